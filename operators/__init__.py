@@ -1,0 +1,3 @@
+"""Operators are thin: check, call, report."""
+
+REGISTERED: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""The sidebar, top to bottom. Layout only."""
+
+REGISTERED: tuple[str, ...] = ()

@@ -1,0 +1,7 @@
+"""What is saved in the .blend."""
+
+REGISTERED = (
+    "pairing",
+    "delivery",
+    "setup",
+)

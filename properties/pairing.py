@@ -1,0 +1,53 @@
+"""Bone pairs and examples."""
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ._shared import LOOP_ITEMS, bone_names, item_setting
+
+
+class M2M_Pair(bpy.types.PropertyGroup):
+    source_bone: item_setting(
+        StringProperty,
+        "Source Bone",
+        "The bone whose motion is read",
+        search=lambda self, context, typed: bone_names(self.id_data.m2m.source, typed),
+    )
+    target_bone: item_setting(
+        StringProperty,
+        "Target Bone",
+        "The bone that follows it",
+        search=lambda self, context, typed: bone_names(self.id_data, typed),
+    )
+    weight: item_setting(
+        FloatProperty, "Weight", "This pair's share of Follow Source", default=1.0, min=0.0, max=1.0, subtype="FACTOR"
+    )
+    rotation_offset: item_setting(
+        FloatVectorProperty,
+        "Rotation Offset",
+        "Turn the target bone by this much on every frame, about its own axes",
+        size=3,
+        subtype="EULER",
+    )
+
+
+class M2M_Example(bpy.types.PropertyGroup):
+    action: item_setting(PointerProperty, "Action", "An action that shows how the target moves", type=bpy.types.Action)
+    fps: item_setting(
+        FloatProperty, "Frame Rate", "The rate this action was made for. 0 uses the scene's", min=0.0, max=1000.0
+    )
+    use_range: item_setting(BoolProperty, "Frame Range", "Use only a part of the action")
+    frame_start: item_setting(IntProperty, "Start", "The first frame to use", default=1)
+    frame_end: item_setting(IntProperty, "End", "The last frame to use", default=30)
+    loop: item_setting(EnumProperty, "Loop", "Whether this example is a cycle", items=LOOP_ITEMS)
+
+
+classes = (M2M_Pair, M2M_Example)

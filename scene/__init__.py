@@ -1,0 +1,3 @@
+"""Blender data in and out: sampling, keys, the preview, overlays, files and version differences."""
+
+REGISTERED: tuple[str, ...] = ()
