@@ -1,10 +1,122 @@
-"""What happens after the solve: bake options, review, batch and export."""
+"""What happens after the solve: bake options, review and batch."""
 
 import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ._shared import saved
+
+VERDICT_ITEMS = (
+    ("NONE", "Not Reviewed", "It has not been reviewed", 0),
+    ("PASS", "Pass", "Nothing was found", 1),
+    ("REVIEW", "Review", "Look at it, and confirm it if it will do", 2),
+    ("FAIL", "Fail", "It is left out of exports unless forced", 3),
+)
+# Blender 4.5 warns about a path that starts with // unless the property says that it expects one.
+_RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
+
+
+class M2M_Finding(bpy.types.PropertyGroup):
+    check: saved(StringProperty, "Check", "The check that found it")
+    severity: saved(StringProperty, "Severity", "NOTE, REVIEW or FAIL")
+    message: saved(StringProperty, "Message", "What was found")
+    bones: saved(CollectionProperty, "Bones", "The bones concerned, by name", type=bpy.types.PropertyGroup)
+    has_frames: saved(BoolProperty, "Has Frames", "Off for a finding about the rig")
+    frame_start: saved(IntProperty, "Start", "The first frame concerned")
+    frame_end: saved(IntProperty, "End", "The last frame concerned")
+    frame_worst: saved(IntProperty, "Worst", "The frame on which it shows most")
+
+
+class M2M_Review(bpy.types.PropertyGroup):
+    """Stored on the action, so that it goes wherever the action goes."""
+
+    verdict: saved(EnumProperty, "Verdict", "The outcome of the last review", items=VERDICT_ITEMS)
+    findings: saved(CollectionProperty, "Findings", "What the last review found", type=M2M_Finding)
+    confirmed: saved(BoolProperty, "Confirmed", "I have looked at this clip, and it may be exported")
+    forced: saved(BoolProperty, "Export Anyway", "Export this clip although it failed its review")
+    digest: saved(StringProperty, "Digest", "Stands for the keys that were reviewed")
+
+
+class M2M_Clip(bpy.types.PropertyGroup):
+    """One row of a batch. Its `name` says where the clip came from, and is the same on every run."""
+
+    label: saved(StringProperty, "Clip", "The source clip's name")
+    action: saved(PointerProperty, "Action", "The result. Empty if there is none", type=bpy.types.Action)
+    error: saved(StringProperty, "Error", "Why there is no result")
+    mapping: saved(StringProperty, "Mapping", "The pairs used, if they were carried onto another skeleton")
+    digest: saved(StringProperty, "Digest", "Stands for the keys as the batch made them")
 
 
 class M2M_Delivery(bpy.types.PropertyGroup):
-    pass
+    use_range: saved(BoolProperty, "Frame Range", "Bake only a part of the source")
+    frame_start: saved(IntProperty, "Start", "The first frame to bake", default=1)
+    frame_end: saved(IntProperty, "End", "The last frame to bake", default=250)
+    step: saved(IntProperty, "Step", "Key every this many frames, and the last", default=1, min=1, soft_max=10)
+    reduce_keys: saved(BoolProperty, "Reduce Keys", "Drop the keys that the motion does not need")
+    tolerance: saved(
+        FloatProperty,
+        "Tolerance",
+        "How far dropping keys may move any limb tip in world space, as a share of the body's size",
+        default=0.003,
+        min=0.00001,
+        max=0.1,
+        soft_max=0.02,
+        step=0.1,
+        precision=4,
+    )
+    review_after_bake: saved(BoolProperty, "Review After Bake", "Check every bake for faults", default=True)
+
+    batch_input: saved(
+        EnumProperty,
+        "Clips",
+        "Where the batch's clips come from",
+        items=(
+            ("ACTIONS", "Actions", "Every action in this file that fits the source", 0),
+            ("FOLDER", "Folder", "Every clip in a folder's BVH, FBX and glTF files", 1),
+        ),
+    )
+    batch_folder: StringProperty(
+        name="Folder",
+        description="The folder that holds the clips",
+        subtype="DIR_PATH",
+        options=_RELATIVE,
+        override={"LIBRARY_OVERRIDABLE"},
+    )
+    batch_filter: saved(
+        StringProperty, "Only", "Take only the clips with these names, such as: Walk*, Run*. Empty takes all"
+    )
+    name_pattern: saved(
+        StringProperty,
+        "Names",
+        "How results are named. {clip}, {target} and {file} are filled in",
+        default="{target}_{clip}",
+    )
+    keep: saved(
+        EnumProperty,
+        "Keep As",
+        "How results are kept in the file",
+        items=(
+            ("FAKE_USER", "Fake User", "Give each result a fake user", 0),
+            ("NLA", "NLA Tracks", "Put each result on a muted NLA track of the target", 1),
+        ),
+    )
+    clips: saved(CollectionProperty, "Results", "The clips of the batches run so far", type=M2M_Clip)
+    active_clip: saved(IntProperty, "Clip", "The selected clip")
 
 
-classes = (M2M_Delivery,)
+classes = (M2M_Finding, M2M_Review, M2M_Clip, M2M_Delivery)
+
+
+def register() -> None:
+    bpy.types.Action.m2m_review = saved(PointerProperty, "Review", "This action's last review", type=M2M_Review)
+
+
+def unregister() -> None:
+    del bpy.types.Action.m2m_review
