@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import time
+
 import bpy
 
 from ..core.errors import UserError
+from ..core.steps import Steps, finish
+
+_SLICE_SECONDS = 0.1  # of work between two looks at the keyboard
 
 
 class ReportingOperator(bpy.types.Operator):
@@ -29,3 +34,58 @@ def target_of(context: bpy.types.Context) -> bpy.types.Object:
     if target is None or target.type != "ARMATURE":
         raise UserError("Choose a target armature.")
     return target
+
+
+class SteppedOperator(ReportingOperator):
+    """Long work. From a button it shows progress and stops on Esc; from a script it runs straight through."""
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        """The work. When it is closed early it must leave nothing behind."""
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> None:
+        finish(self.steps(context))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if context.window is None or bpy.app.background:
+            return self.execute(context)
+        # The context given here is gone once invoke returns.
+        self._work = self.steps(bpy.context)
+        self._timer = context.window_manager.event_timer_add(0.001, window=context.window)
+        context.window_manager.progress_begin(0, 100)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if event.type == "ESC":
+            self.cancel(context)
+            self.report({"INFO"}, f"{self.bl_label} stopped.")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"RUNNING_MODAL"}  # swallowed: the work holds data that an edit or an undo would free
+        progress, pause = 0.0, time.monotonic() + _SLICE_SECONDS
+        try:
+            while time.monotonic() < pause:
+                progress = next(self._work) or progress
+        except StopIteration:
+            self.cancel(context)
+            return {"FINISHED"}
+        except UserError as error:
+            self.cancel(context)
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        except Exception:
+            self.cancel(context)
+            raise
+        context.window_manager.progress_update(100 * progress)
+        context.workspace.status_text_set(f"{self.bl_label}: {progress:.0%}     Esc to stop")
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._work.close()
+        context.window_manager.event_timer_remove(self._timer)
+        context.window_manager.progress_end()
+        if context.workspace is not None:
+            context.workspace.status_text_set(None)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()

@@ -1,0 +1,148 @@
+"""How a clip meets the ground: its heading, its floor, its foot contacts and whether it is a cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import rotation as rot
+from .anatomy import Anatomy, Leg
+from .signal import slope, smooth, tidy
+from .skeleton import Array, Motion, Skeleton
+
+HEADING_SECONDS = 0.25  # long enough to hide the hips' sway within a step
+_HIP_SWAY = np.radians(15)  # a quicker turn than smoothing keeps is sway up to here, and a spin beyond
+_SPIN_SECONDS = 0.06
+_FLOOR_PERCENTILE = 5
+_LOW = 0.12  # in leg lengths: a foot higher than this is not on the floor
+_STILL = 0.35  # in leg lengths a second: a planted foot's speed in noisy mocap
+_STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, and swings are twice the body's
+_CREEP = 0.1  # in leg lengths a second: a treadmill slower than this is a character standing
+_TRAVELS = 0.6  # in leg lengths: a clip that roams less is in place
+_BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
+
+
+@dataclass(frozen=True, eq=False)
+class Gait:
+    feet: Array  # (frames, legs, 3), the points the legs stand on
+    floors: Array  # (legs,), each foot's height when it is down
+    contacts: Array  # (frames, legs) bool
+    treadmill: Array  # (3,): the velocity that an in-place clip implies, per second
+
+
+def foot_positions(skeleton: Skeleton, motion: Motion, legs: Sequence[Leg]) -> Array:
+    ends = [leg.joints[-1] for leg in legs]
+    reach = (skeleton.tails - skeleton.heads)[ends] * np.array([leg.on_tail for leg in legs]).reshape(-1, 1)
+    return motion.positions[:, ends] + rot.rotate(motion.rotations[:, ends], reach.astype(np.float32))
+
+
+def leg_length(skeleton: Skeleton, anatomy: Anatomy) -> float:
+    """The yardstick for speeds and heights. A body with no legs gets one in proportion."""
+    return float(np.mean([leg.length for leg in anatomy.legs])) if anatomy.legs else 0.35 * skeleton.size
+
+
+def centre(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames, 3): the hips, or the middle of a body with no sides, whose first joint may be its head."""
+    if anatomy.legs or anatomy.sides.any():
+        return motion.positions[:, anatomy.body]
+    return motion.positions[:, skeleton.subtree(anatomy.body)].mean(axis=1)
+
+
+def raw_heading(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames,): how far the body has turned about the vertical from its rest pose, unwrapped."""
+    members = [anatomy.body] if anatomy.legs or anatomy.sides.any() else skeleton.subtree(anatomy.body)
+    turns = motion.rotations[:, members].mean(axis=1)
+    left, forward = turns @ anatomy.left, turns @ anatomy.forward
+    # Lying on one side points the left axis up; the forward axis then says where the body faces.
+    level = left[:, 0] + 1j * left[:, 1]
+    level += 1j * (forward[:, 0] + 1j * forward[:, 1]) * left[:, 2] ** 4
+    return np.unwrap(np.angle(level * np.exp(-1j * anatomy.yaw)))
+
+
+def heading(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, period: int = 0) -> Array:
+    """(frames,): the raw heading without the sway of each step, but with any quick spin."""
+    raw = raw_heading(skeleton, anatomy, motion)
+    calm = smooth(raw, HEADING_SECONDS * motion.fps, period, keep_trend=False)
+    spin = (raw - calm) - _HIP_SWAY * np.tanh((raw - calm) / _HIP_SWAY)
+    return calm + smooth(spin, _SPIN_SECONDS * motion.fps, period)
+
+
+def travels(path: Array, unit: float) -> bool:
+    return bool(np.ptp(path[:, :2], axis=0).max() > _TRAVELS * unit)
+
+
+def floors_of(feet: Array, legs: Sequence[Leg]) -> Array:
+    """(legs,): each foot's low point. A foot that never comes down takes the others' floor."""
+    lows = np.percentile(feet[..., 2], _FLOOR_PERCENTILE, axis=0)
+    lifted = lows > lows.min() + 2 * _LOW * np.array([leg.length for leg in legs])
+    return np.where(lifted, lows.min(), lows).astype(np.float32)
+
+
+def measure_gait(
+    skeleton: Skeleton, anatomy: Anatomy, motion: Motion, floors: Array | None = None, period: int = 0
+) -> Gait:
+    feet = foot_positions(skeleton, motion, anatomy.legs)
+    if not anatomy.legs:
+        return Gait(feet, np.zeros(0, np.float32), np.zeros((len(motion), 0), bool), np.zeros(3, np.float32))
+    unit = leg_length(skeleton, anatomy)
+    floors = floors_of(feet, anatomy.legs) if floors is None else floors
+    heights = (feet[..., 2] - floors) / unit
+    velocities = slope(smooth(feet, motion.fps / 75, period), period) * motion.fps
+    path = motion.positions[:, anatomy.body]
+    treadmill = np.zeros(3, np.float32)
+    lowest = heights < np.minimum(np.percentile(heights, 35, axis=0) + 0.005, _LOW)
+    if lowest.any() and not travels(path, unit):
+        treadmill[:2] = -np.median(velocities[lowest][:, :2], axis=0)
+        treadmill *= rot.length(treadmill) > _CREEP * unit
+    pace = slope(smooth(path, HEADING_SECONDS * motion.fps, period), period) * motion.fps + treadmill
+    still = np.maximum(_STILL * unit, _STILL_SHARE * rot.length(pace[:, :2]))
+    contacts = (heights < _LOW) & (rot.length(velocities + treadmill) < still[:, None])
+    shortest = max(1, round(_BRIEFEST_SECONDS * motion.fps))
+    if period:
+        contacts = tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
+    return Gait(feet, floors, contacts if period else tidy(contacts, shortest), treadmill)
+
+
+def body_poses(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames, joints, 3): the body's joints about its hips, heading removed, in body sizes."""
+    members = skeleton.subtree(anatomy.body)
+    points = np.concatenate([motion.positions, motion.tails(skeleton)], axis=1)
+    points = points[:, members + [len(skeleton) + joint for joint in members if not skeleton.children[joint]]]
+    points = points - motion.positions[:, anatomy.body, None] * np.array([1, 1, 0], np.float32)
+    return points @ rot.about_z(raw_heading(skeleton, anatomy, motion)) / skeleton.size
+
+
+def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> int:
+    """Frames in one cycle, or 0. Some cycles end on their first pose, and others on the frame before it."""
+    count = len(motion)
+    if loop == "OFF" or count < 4:
+        return 0
+    first, second, penultimate, last = body_poses(skeleton, anatomy, motion.cut(np.array([0, 1, -2, -1])))
+    gap, leaving, arriving = (
+        float(np.linalg.norm(step)) for step in (first - last, second - first, last - penultimate)
+    )
+    step = max(leaving, arriving)
+    if gap <= 0.35 * step + 1e-5:
+        return count - 1
+    carries_on = np.linalg.norm((first - last) - (second - first + last - penultimate) / 2) < 0.75 * step
+    if carries_on:
+        return count
+    return count - 1 if loop == "ON" else 0
+
+
+def without_opening_pose(skeleton: Skeleton, motion: Motion) -> Motion:
+    """Many takes open on a T-pose that jumps to the real motion. Start them on the motion."""
+    longest = max(1, round(motion.fps / 20))
+    steps = rot.length(np.diff(motion.positions[: longest + 7], axis=0)).mean(axis=1) / skeleton.size
+    for jump in range(min(longest, len(steps) - 3), 0, -1):
+        if steps[:jump].sum() > 0.04 and steps[jump - 1] > 5 * steps[jump : jump + 6].max() > 0:
+            opened = motion.cut(np.maximum(np.arange(len(motion)), jump))
+            back = np.arange(jump, 0, -1, dtype=np.float32)[:, None, None]
+            opened.positions[:jump] -= back * (motion.positions[jump + 1] - motion.positions[jump])
+            for frame in range(jump):
+                ahead = np.full(len(skeleton), frame - jump)
+                opened.rotations[frame] = rot.mix(motion.rotations[jump], motion.rotations[jump + 1], ahead)
+            return opened
+    return motion
