@@ -1,3 +1,8 @@
 """Operators are thin: check, call, report."""
 
-REGISTERED: tuple[str, ...] = ()
+REGISTERED: tuple[str, ...] = (
+    "examples",
+    "pairs",
+    "pair_files",
+    "pick",
+)

@@ -1,3 +1,6 @@
 """The sidebar, top to bottom. Layout only."""
 
-REGISTERED: tuple[str, ...] = ()
+REGISTERED: tuple[str, ...] = (
+    "examples",
+    "pairs",
+)

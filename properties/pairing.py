@@ -11,7 +11,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ._shared import LOOP_ITEMS, bone_names, item_setting
+from ._shared import LOOP_ITEMS, bone_names, item_setting, saved
 
 
 class M2M_Pair(bpy.types.PropertyGroup):
@@ -37,6 +37,19 @@ class M2M_Pair(bpy.types.PropertyGroup):
         size=3,
         subtype="EULER",
     )
+    confidence: saved(FloatProperty, "Confidence", "How sure Auto Pair was", min=0.0, max=1.0, subtype="FACTOR")
+    reason: saved(StringProperty, "Reason", "Why Auto Pair proposed it")
+    proposed_as: saved(StringProperty, "Proposed As", "The two bones as Auto Pair proposed them")
+
+    @property
+    def is_proposed(self) -> bool:
+        """Whether Auto Pair made it. Any edit makes it the user's own."""
+        untouched = self.weight == 1 and not any(self.rotation_offset)
+        return bool(untouched and self.proposed_as == f"{self.source_bone}\n{self.target_bone}")
+
+    def mark_proposed(self, confidence: float, reason: str) -> None:
+        self.confidence, self.reason = confidence, reason
+        self.proposed_as = f"{self.source_bone}\n{self.target_bone}"
 
 
 class M2M_Example(bpy.types.PropertyGroup):

@@ -1,3 +1,5 @@
 """Blender data in and out: sampling, keys, the preview, overlays, files and version differences."""
 
-REGISTERED: tuple[str, ...] = ()
+REGISTERED: tuple[str, ...] = (
+    "overlay",
+)

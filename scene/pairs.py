@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 from ..core.errors import UserError
-from ..core.pairing import formats
+from ..core.pairing import auto, formats
+from ..core.pairing.body import Body, divide
 from ..core.pairing.formats import NamedPair
 from ..core.pairing.resolve import resolve
 from . import preview
+from .rigs import nearest_joint, read_rig, skeleton_of
+from .sampling import frame_range, sample_motion
 
 MAX_FILE_BYTES = 8_000_000  # a map of a thousand bones, with two matrices each, is about one megabyte
+_FRAMES_LOOKED_AT = 120  # enough to see which limbs move, however long the clip
+_EXAMPLES_LOOKED_AT = 3
 _FIELDS_NAMED = 8  # KeeMap has some thirty
 
 
@@ -41,6 +48,105 @@ def set_pairs(target: bpy.types.Object, pairs: Iterable[NamedPair]) -> None:
     preview.refresh(target)
 
 
+def add_pairs(target: bpy.types.Object, new: Iterable[tuple[str, str]]) -> list[int]:
+    """Pair these bones, and return their rows. A target bone that has a row already gets its new source there."""
+    setup, rows = target.m2m, []
+    for source_bone, target_bone in new:
+        existing = rows_with(target, target_bone, is_source=False)
+        rows.append(existing[0] if existing else len(setup.pairs))
+        row = setup.pairs[rows[-1]] if existing else setup.pairs.add()
+        row.source_bone, row.target_bone, row.proposed_as = source_bone, target_bone, ""
+        setup.active_pair = rows[-1]
+    preview.refresh(target)
+    return rows
+
+
+def rows_with(target: bpy.types.Object, bone: str, is_source: bool) -> list[int]:
+    names = [row.source_bone if is_source else row.target_bone for row in target.m2m.pairs]
+    return [number for number, name in enumerate(names) if name == bone]
+
+
+def remove_rows(target: bpy.types.Object, rows: Iterable[int]) -> None:
+    setup = target.m2m
+    remove_items(setup.pairs, rows)
+    setup.active_pair = max(0, min(setup.active_pair, len(setup.pairs) - 1))
+    preview.refresh(target)
+
+
+def remove_items(items: bpy.types.bpy_prop_collection, rows: Iterable[int]) -> None:
+    try:
+        for row in sorted(rows, reverse=True):
+            items.remove(row)
+    except TypeError:
+        raise UserError("That row comes from a linked file, and can only be removed there.") from None
+
+
+def auto_pair(target: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.PropertyGroup]:
+    """Replace the last proposals with new ones, and return their rows. The user's own pairs stay."""
+    setup, source = target.m2m, source_of(target)
+    examples = [example.action for example in setup.examples if example.action][:_EXAMPLES_LOOKED_AT]
+    ours = _body(source, [setup.source_action], scene, setup.source_facing)
+    theirs = _body(target, examples, scene, setup.target_facing)
+    source_rig, target_rig = read_rig(source), read_rig(target)
+    kept = [
+        (nearest_joint(source_rig, row.source_bone), nearest_joint(target_rig, row.target_bone))
+        for row in setup.pairs
+        if not row.is_proposed and row.source_bone in source.data.bones and row.target_bone in target.data.bones
+    ]
+    proposals = auto.propose(ours, theirs, kept)
+    if not proposals and not kept:
+        raise UserError(
+            f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}". Pick pairs by hand.'
+        )
+    remove_items(setup.pairs, [number for number, row in enumerate(setup.pairs) if row.is_proposed])
+    first = len(setup.pairs)
+    for proposal in proposals:
+        row = setup.pairs.add()
+        row.source_bone, row.target_bone = ours.skeleton.names[proposal.source], theirs.skeleton.names[proposal.target]
+        row.mark_proposed(proposal.confidence, proposal.reason)
+    setup.active_pair = min(first, len(setup.pairs) - 1)
+    preview.refresh(target)
+    return list(setup.pairs)[first:]
+
+
+def _body(rig: bpy.types.Object, actions: list[bpy.types.Action | None], scene: bpy.types.Scene, facing: str) -> Body:
+    motions = []
+    for action in actions:
+        try:
+            first, last = frame_range(rig, action, scene)
+        except UserError:
+            continue  # names and shape are enough to go on
+        frames = np.linspace(first, last, min(_FRAMES_LOOKED_AT, round(last - first) + 1))
+        if len(frames) > 1:
+            motions.append(sample_motion(rig, action, scene, frames))
+    return divide(skeleton_of(rig), motions, facing)
+
+
+def carry_pairs(
+    old_source: bpy.types.Object, pairs: Iterable[NamedPair], new_source: bpy.types.Object, scene: bpy.types.Scene
+) -> tuple[list[NamedPair], list[str]]:
+    """The same pairs read from another skeleton, and a sentence for each that it has no bone for.
+
+    Bones are matched by their job: `LeftShoulder` is a collar bone in one capture and an upper arm in the next.
+    """
+    old, new = (_body(rig, [None], scene, "AUTO") for rig in (old_source, new_source))
+    counterparts, old_rig = auto.counterparts(old, new), read_rig(old_source)
+    same_bones = (
+        old_source.data.bones.keys() == new_source.data.bones.keys() and old.skeleton.names == new.skeleton.names
+    )
+    same_bones = same_bones and np.array_equal(old.skeleton.parents, new.skeleton.parents)
+    carried, notes = [], []
+    for pair in pairs:
+        joint = nearest_joint(old_rig, pair.source)
+        if same_bones:
+            carried.append(pair)
+        elif joint in counterparts:
+            carried.append(replace(pair, source=new.skeleton.names[counterparts[joint]]))
+        else:
+            notes.append(f'"{new_source.name}" has no bone like "{pair.source}", so "{pair.target}" is left unpaired.')
+    return carried, notes
+
+
 def load_pairs(target: bpy.types.Object, path: str | Path) -> list[str]:
     """Replace the pairs with a file's. Returns a sentence for each thing left out."""
     path = Path(path)
@@ -63,6 +169,8 @@ def load_pairs(target: bpy.types.Object, path: str | Path) -> list[str]:
             raise UserError(f'No pair in "{path.name}" fits these rigs. {notes[0]}')
         raise UserError(f'There are no pairs in "{path.name}".')
     set_pairs(target, pairs)
+    if bone_map.synonyms and (proposed := auto_pair(target, bpy.context.scene)):
+        notes.append(f"A Rokoko file holds only corrections, so Auto Pair proposed the other {len(proposed)} pairs.")
     if fields := bone_map.left_out:
         more = f" and {len(fields) - _FIELDS_NAMED} more" if len(fields) > _FIELDS_NAMED else ""
         notes.append(f"Not imported: {', '.join(fields[:_FIELDS_NAMED])}{more}.")

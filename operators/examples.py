@@ -1,0 +1,65 @@
+"""The list of examples."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..core.errors import UserError
+from ..scene import examples, pairs, preview
+from ._base import ReportingOperator, target_of
+
+
+class M2M_OT_propose_examples(ReportingOperator):
+    """Add the actions that fit the target, leaving out single poses, deaths, falls and earlier bakes"""
+
+    bl_idname = "m2m.propose_examples"
+    bl_label = "Propose Examples"
+
+    def run(self, context: bpy.types.Context) -> None:
+        target = target_of(context)
+        added = examples.propose_examples(target)
+        listed = {example.action for example in target.m2m.examples}
+        others = sum(action not in listed for action in examples.fitting_actions(target))
+        if not added and not listed and not others:
+            raise UserError(f'No action in this file moves the bones of "{target.name}".')
+        more = f" {others} more fit the target: add them with +." if others else ""
+        self.report({"INFO"}, f"Added {len(added)} example{'s' * (len(added) != 1)}.{more}")
+
+
+class M2M_OT_add_example(ReportingOperator):
+    """Add an action that shows how the target moves"""
+
+    bl_idname = "m2m.add_example"
+    bl_label = "Add Example"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    action: bpy.props.StringProperty(name="Action", description="Empty adds an empty row", options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        if self.action and self.action not in bpy.data.actions:
+            raise UserError(f'There is no action named "{self.action}".')
+        examples.add_example(target_of(context), bpy.data.actions.get(self.action))
+
+
+class M2M_OT_remove_example(ReportingOperator):
+    """Take the selected example off the list. The action stays in the file"""
+
+    bl_idname = "m2m.remove_example"
+    bl_label = "Remove Example"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        target = context.scene.m2m.target
+        cls.poll_message_set("Select an example.")
+        return target is not None and 0 <= target.m2m.active_example < len(target.m2m.examples)
+
+    def run(self, context: bpy.types.Context) -> None:
+        target = target_of(context)
+        setup = target.m2m
+        pairs.remove_items(setup.examples, [setup.active_example])
+        setup.active_example = max(0, min(setup.active_example, len(setup.examples) - 1))
+        preview.refresh(target)
+
+
+classes = (M2M_OT_propose_examples, M2M_OT_add_example, M2M_OT_remove_example)

@@ -1,0 +1,180 @@
+"""The Pairs panel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ..core.pairing.colours import colour_of
+from ..core.pairing.names import bare
+from ..operators.pair_files import load_notes
+from ..scene import pair_hints, pair_presets, picking
+from ._base import SidebarPanel, paragraph
+
+_DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
+_NOTES_SHOWN = 12
+
+_warnings: dict[int, str] = {}  # worked out once a redraw, by the panel, for its list's rows
+
+
+class M2M_UL_pairs(bpy.types.UIList):
+    def draw_item(
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        setup: Any,
+        pair: Any,
+        icon: int,
+        active_data: Any,
+        active_property: str,
+        index: int,
+    ) -> None:
+        row = layout.row(align=True)
+        swatch = row.row(align=True)
+        swatch.ui_units_x = 0.6
+        swatch.template_node_socket(color=(*colour_of(index), 1.0))
+        number = row.row(align=True)
+        number.ui_units_x = 0.8 if len(setup.pairs) < 10 else 1.1
+        number.label(text=str(index + 1))
+        names = row.row(align=True)
+        names.alert = index in _warnings
+        names.label(text=bare(pair.source_bone) or "…", translate=False)
+        names.label(text=bare(pair.target_bone) or "…", translate=False)
+        if index in _warnings:
+            row.label(icon="ERROR")
+        elif pair.is_proposed and pair.confidence < _DOUBTFUL:
+            row.label(icon="QUESTION")
+
+    def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
+        layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
+
+    def filter_items(self, context: bpy.types.Context, setup: Any, name: str) -> tuple[list[int], list[int]]:
+        typed = self.filter_name.casefold()
+        rows = [f"{pair.source_bone}\n{pair.target_bone}".casefold() for pair in setup.pairs]
+        return [self.bitflag_filter_item * (typed in row) for row in rows], []
+
+
+class M2M_MT_pairs(bpy.types.Menu):
+    """Mirror, load, save or remove pairs"""
+
+    bl_label = "Pairs"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.operator("m2m.mirror_pairs", text="Mirror All Pairs", icon="MOD_MIRROR").every = True
+        layout.operator("m2m.pair_limb", icon="LINKED")
+        layout.separator()
+        layout.operator("m2m.load_pairs", text="Load Pairs…", icon="IMPORT")
+        layout.operator("m2m.save_pairs", text="Save Pairs…", icon="EXPORT")
+        layout.separator()
+        layout.operator("m2m.clear_pairs", icon="X")
+
+
+class M2M_PT_pair_presets(bpy.types.Panel):
+    """Pairs kept for use in any file"""
+
+    bl_label = "Pair Presets"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.layout.column()
+        column.emboss = "PULLDOWN_MENU"
+        for name in pair_presets.preset_names():
+            row = column.row(align=True)
+            row.operator("m2m.load_pair_preset", text=name, translate=False).name = name
+            row.operator("m2m.remove_pair_preset", text="", icon="REMOVE").name = name
+        self.layout.operator("m2m.save_pair_preset", text="Save Preset…", icon="ADD")
+
+
+class M2M_PT_pairs(SidebarPanel):
+    bl_label = "Pairs"
+    bl_order = 30
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        settings = context.scene.m2m
+        row = self.layout.row(align=True)
+        row.emboss = "NONE"
+        row.prop(settings, "show_pairs", text="", icon="HIDE_OFF" if settings.show_pairs else "HIDE_ON")
+        row.popover("M2M_PT_pair_presets", text="", icon="PRESET")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, target = self.layout, context.scene.m2m.target
+        setup = target.m2m
+        _warnings.clear()
+        _warnings.update(pair_hints.warnings(target))
+
+        row = layout.row(align=True)
+        row.scale_y = 1.3
+        is_picking = picking.current is not None
+        row.operator(
+            "m2m.pick_pairs", text="Done" if is_picking else "Pick Pairs", icon="EYEDROPPER", depress=is_picking
+        )
+        row.operator("m2m.auto_pair", icon="SHADERFX")
+
+        row = layout.row()
+        row.template_list(
+            "M2M_UL_pairs", "", setup, "pairs", setup, "active_pair", rows=min(max(len(setup.pairs), 3), 6)
+        )
+        buttons = row.column(align=True)
+        buttons.operator("m2m.add_pair", text="", icon="ADD")
+        buttons.operator("m2m.remove_pair", text="", icon="REMOVE")
+        buttons.separator()
+        buttons.menu("M2M_MT_pairs", text="", icon="DOWNARROW_HLT")
+
+        if pair := _active(context):
+            self._draw_pair(context, target, pair)
+        elif not setup.pairs:
+            paragraph(layout, context, "About six pairs are enough. For a walk, pair the legs.")
+        self._draw_load_notes(context, load_notes.get(target.session_uid, []))
+
+    def _draw_pair(self, context: bpy.types.Context, target: bpy.types.Object, pair: Any) -> None:
+        layout, active = self.layout, target.m2m.active_pair
+        fields = layout.column(align=True)
+        for label, name in (("Source", "source_bone"), ("Target", "target_bone")):
+            split = fields.split(factor=0.25, align=True)
+            split.label(text=label)
+            split.prop(pair, name, text="", icon="BONE_DATA")
+        if active in _warnings:
+            paragraph(layout, context, _warnings[active], "ERROR")
+        elif pair.is_proposed:
+            paragraph(layout, context, f"{pair.confidence:.0%} sure. {pair.reason}", "SHADERFX")
+        if others := [str(row + 1) for row in _warnings if row != active]:
+            paragraph(layout, context, f"Check row{'s' * (len(others) > 1)} {', '.join(others)}.", "ERROR")
+        for source, _ in pair_hints.mirrored(target, [(pair.source_bone, pair.target_bone)]):
+            layout.operator("m2m.mirror_pairs", text=f"Pair {bare(source)} Too", icon="MOD_MIRROR", translate=False)
+
+    def _draw_load_notes(self, context: bpy.types.Context, notes: list[str]) -> None:
+        if not notes:
+            return
+        box = self.layout.box()
+        row = box.row()
+        row.label(text="From the pairs file")
+        row.operator("m2m.dismiss_pair_notes", text="", icon="X", emboss=False)
+        for note in notes[:_NOTES_SHOWN]:
+            paragraph(box, context, note, "DOT")
+        if len(notes) > _NOTES_SHOWN:
+            paragraph(box, context, f"{len(notes) - _NOTES_SHOWN} more are in the Info editor.")
+
+
+class M2M_PT_pair(SidebarPanel):
+    bl_label = "Weight and Offset"
+    bl_parent_id = "M2M_PT_pairs"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and _active(context) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(_active(context), "weight")
+        self.layout.column().prop(_active(context), "rotation_offset")
+
+
+def _active(context: bpy.types.Context) -> Any:
+    setup = context.scene.m2m.target.m2m
+    return setup.pairs[setup.active_pair] if 0 <= setup.active_pair < len(setup.pairs) else None
+
+
+classes = (M2M_UL_pairs, M2M_MT_pairs, M2M_PT_pair_presets, M2M_PT_pairs, M2M_PT_pair)

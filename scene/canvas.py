@@ -1,0 +1,92 @@
+"""Lines, numbered badges and labels, drawn over a viewport in pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import blf
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ..core.skeleton import Array
+
+BLACK, WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+_FONT = 0
+_DASH = 6.0  # pixels
+_MOST_DASHES = 200  # a link to a bone far off screen can be millions of pixels long
+_CIRCLE = np.stack([np.cos(np.linspace(0, 2 * np.pi, 21)), np.sin(np.linspace(0, 2 * np.pi, 21))], axis=1)
+
+
+class Canvas:
+    """Widths and sizes are at interface scale 1. Anything with a NaN is out of view and skipped."""
+
+    def __init__(self, size: tuple[int, int], scale: float) -> None:
+        self.size, self.scale = size, scale
+
+    def __enter__(self) -> Canvas:
+        gpu.state.blend_set("ALPHA")
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        gpu.state.blend_set("NONE")
+
+    def lines(self, lines: Array, colours: Sequence[float] | Array, width: float, alpha: float = 1.0) -> None:
+        """Lines (count, 2, 2), in one colour or one each."""
+        rgba = np.full((len(lines), 2, 4), alpha, np.float32)
+        rgba[..., :3] = np.reshape(colours, (-1, 1, 3))
+        seen = np.isfinite(lines).all(axis=(1, 2))
+        if not seen.any():
+            return
+        points = np.zeros((int(seen.sum()) * 2, 3), np.float32)
+        points[:, :2] = lines[seen].reshape(-1, 2)
+        shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
+        batch = batch_for_shader(shader, "LINES", {"pos": points, "color": rgba[seen].reshape(-1, 4)})
+        gpu.state.blend_set("ALPHA")  # drawing text turns it off
+        shader.bind()
+        shader.uniform_float("viewportSize", self.size)
+        shader.uniform_float("lineWidth", width * self.scale)
+        batch.draw(shader)
+
+    def bones(self, lines: Array, colours: Sequence[float] | Array, width: float, rim: Sequence[float] = BLACK) -> None:
+        self.lines(lines, rim, width + 2.5, 0.85)
+        self.lines(lines, colours, width)
+
+    def dashes(self, line: Array, colour: Sequence[float], width: float) -> None:
+        if np.isfinite(line).all():
+            count = int(np.clip(np.linalg.norm(line[1] - line[0]) / (2 * _DASH * self.scale), 1, _MOST_DASHES))
+            self.lines(np.linspace(line[0], line[1], 2 * count).reshape(-1, 2, 2), colour, width)
+
+    def badge(self, centre: Array, text: str, colour: Sequence[float], radius: float, rim: Sequence[float]) -> None:
+        outline = centre + _CIRCLE * radius * self.scale
+        self._fill(outline[:-1], (*colour, 1.0))
+        self.lines(np.stack([outline[:-1], outline[1:]], axis=1), rim, 1.5)
+        self._write(centre - self._measure(text, radius * 1.35) / 2, text, BLACK)
+
+    def label(self, corner: Array, text: str, colour: Sequence[float] = WHITE, centred: bool = False) -> None:
+        """Text on a dark plate, kept inside the view."""
+        if not np.isfinite(corner).all():
+            return
+        padding = 5 * self.scale
+        extent = np.array([self._measure(text, 12)[0], 10 * self.scale]) + 2 * padding
+        corner = np.maximum(np.minimum(corner - [extent[0] / 2 * centred, 0], self.size - extent), 0)
+        self._fill(corner + extent * [[0, 0], [1, 0], [1, 1], [0, 1]], (0.07, 0.07, 0.07, 0.88))
+        self._write(corner + padding, text, colour)
+
+    def _measure(self, text: str, size: float) -> Array:
+        blf.size(_FONT, size * self.scale)
+        return np.array(blf.dimensions(_FONT, text))
+
+    def _write(self, corner: Array, text: str, colour: Sequence[float]) -> None:
+        blf.color(_FONT, *colour, 1.0)
+        blf.position(_FONT, round(corner[0]), round(corner[1]), 0)
+        blf.draw(_FONT, text)
+
+    def _fill(self, outline: Array, rgba: Sequence[float]) -> None:
+        shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+        fan = [(0, corner, corner + 1) for corner in range(1, len(outline) - 1)]
+        batch = batch_for_shader(shader, "TRIS", {"pos": outline.tolist()}, indices=fan)
+        gpu.state.blend_set("ALPHA")
+        shader.bind()
+        shader.uniform_float("color", rgba)
+        batch.draw(shader)

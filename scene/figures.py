@@ -1,0 +1,124 @@
+"""Rigs as the viewport overlay draws them and the pointer picks them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ..core.pairing import pointing
+from ..core.skeleton import Array
+
+_REACH = 12.0  # pixels, at interface scale 1: how near the pointer has to be
+_SHAPE_HANDICAP = 4.0  # pixels: a bone's own line wins over a neighbour's custom shape that crosses it
+
+
+@dataclass(frozen=True)
+class View:
+    """A viewport's projection."""
+
+    matrix: Array
+    size: tuple[int, int]
+    scale: float  # of the interface
+
+    @classmethod
+    def of(cls, region: bpy.types.Region) -> View:
+        scale = bpy.context.preferences.system.ui_scale or 1.0
+        return cls(np.array(region.data.perspective_matrix), (region.width, region.height), scale)
+
+    def pixels(self, points: Array) -> Array:
+        return pointing.project(points, self.matrix, self.size)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A rig's current pose. Holds Blender data, so it must not outlive the event it was made for."""
+
+    rig: bpy.types.Object
+    index: dict[str, int]
+    ends: Array  # (bones, 2, 3): heads and tails, in the armature's space
+    placement: Array  # (4, 4): from there to where it is drawn
+
+    @classmethod
+    def of(cls, rig: bpy.types.Object) -> Figure:
+        bones = rig.pose.bones
+        ends = np.empty((2, len(bones) * 3), np.float32)
+        bones.foreach_get("head", ends[0])
+        bones.foreach_get("tail", ends[1])
+        index = {name: number for number, name in enumerate(bones.keys())}
+        return cls(rig, index, ends.reshape(2, -1, 3).transpose(1, 0, 2), np.array(rig.matrix_world))
+
+    def moved(self, matrix: Array) -> Figure:
+        return replace(self, placement=matrix @ self.placement)
+
+    def lines(self, names: list[str]) -> Array:
+        """(bones, 2, 3) in the world."""
+        return _transformed(self.ends[[self.index[name] for name in names]], self.placement)
+
+    def shown(self, deforming_only: bool = False) -> list[str]:
+        """The bones on offer: those Blender shows, or the deforming ones whether hidden or not."""
+        bones = list(self.rig.pose.bones)
+        chosen = [bone for bone in bones if (bone.bone.use_deform if deforming_only else _is_visible(bone))]
+        return [bone.name for bone in chosen or bones]
+
+    def shape(self, name: str) -> tuple[Array, Array] | None:
+        """The edges (count, 2, 3) and triangles (count, 3, 3) of a bone's custom shape, in the world."""
+        bone = self.rig.pose.bones[name]
+        widget = bone.custom_shape
+        if (
+            widget is None
+            or widget.type != "MESH"
+            or not widget.data.edges
+            or not self.rig.data.show_bone_custom_shapes
+        ):
+            return None
+        mesh = widget.data
+        own = np.eye(4)
+        length = bone.bone.length if bone.use_custom_shape_bone_size else 1.0
+        own[:3, :3] = np.array(bone.custom_shape_rotation_euler.to_matrix()) * bone.custom_shape_scale_xyz * length
+        own[:3, 3] = bone.custom_shape_translation
+        matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix) @ own
+        points = _transformed(_read(mesh.vertices, "co", 3, np.float32), matrix)
+        return points[_read(mesh.edges, "vertices", 2, np.int32)], points[
+            _read(mesh.loop_triangles, "vertices", 3, np.int32)
+        ]
+
+    def near(self, names: list[str], view: View, pointer: Array) -> list[tuple[float, str]]:
+        """The bones within reach of the pointer, each after its distance."""
+        reach, handicap = _REACH * view.scale, _SHAPE_HANDICAP * view.scale
+        found = []
+        for name, distance in zip(names, pointing.bone_distances(view.pixels(self.lines(names)), pointer), strict=True):
+            if distance > handicap and (shape := self.shape(name)):
+                distance = min(distance, handicap + pointing.distances(view.pixels(shape[0]), pointer).min())
+                if distance > reach and pointing.covers(view.pixels(shape[1]), pointer):
+                    distance = reach
+            if distance <= reach:
+                found.append((float(distance), name))
+        return found
+
+
+def bounds(figure: Figure) -> Array:
+    """(2, 3): the box around the deforming bones as they are posed."""
+    points = figure.lines(figure.shown(deforming_only=True)).reshape(-1, 3)
+    return np.stack([points.min(axis=0), points.max(axis=0)])
+
+
+def size_of(box: Array) -> float:
+    return max(float((box[1] - box[0]).max()), 1e-9)
+
+
+def _is_visible(bone: bpy.types.PoseBone) -> bool:
+    hidden = getattr(bone, "hide", bone.bone.hide)  # Blender 5 keeps it on the pose bone
+    groups = bone.bone.collections
+    return not hidden and (not groups or any(group.is_visible_effectively for group in groups))
+
+
+def _transformed(points: Array, matrix: Array) -> Array:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _read(items: bpy.types.bpy_prop_collection, field: str, width: int, kind: type) -> Array:
+    values: Array = np.empty(len(items) * width, kind)
+    items.foreach_get(field, values)
+    return values.reshape(-1, width)
