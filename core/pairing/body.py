@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,8 +15,10 @@ from .limb_joints import arm_joints, distances_along, leg_joints, up_to_hand
 from .roles import ARM, LEG, Role, roles_of
 
 _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
+_INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis
 _WING = 1.6  # in leg lengths; no arm is this long
 _STILL = 1e-3  # radians
+_END_MARKER = re.compile(r"(_end|_End|Nub|_leaf)(_[lrLR])?$")
 _SERPENT_FRONT = 0.35  # the share of a limbless body that does a spine's work; the rest is tail
 
 
@@ -59,7 +62,7 @@ def divide(skeleton: Skeleton, motions: Sequence[Motion] = (), facing: str = "AU
     anatomy = analyse(skeleton, motions, facing)
     roles = roles_of(skeleton.names)
     turning, bending = _movement(skeleton, motions) if motions else (None, None)
-    limbs = _legs(skeleton, anatomy, roles, bending)
+    limbs = _legs(skeleton, anatomy, roles, turning, bending)
     limbs += _arms(skeleton, anatomy, roles, limbs)
     axis = _trunk(skeleton, anatomy, roles, limbs, turning) if limbs else _serpent(skeleton, anatomy, roles)
     return Body(skeleton, anatomy, roles, (*limbs, *axis), tuple(motions), turning)
@@ -81,6 +84,14 @@ def _onward(anatomy: Anatomy, joint: int) -> list[int]:
     return chain
 
 
+def _unmarked(skeleton: Skeleton, joints: Sequence[int]) -> list[int]:
+    """The chain without the bones that exporters add to mark its end."""
+    kept = list(joints)
+    while len(kept) > 2 and _END_MARKER.search(skeleton.names[kept[-1]]):
+        kept.pop()
+    return kept
+
+
 def _named(skeleton: Skeleton, roles: list[Role | None], parts: Sequence[str], side: int) -> tuple[int, ...]:
     """The joints with these roles, if they all exist and hang one from the other."""
     if Role(parts[-1], side) not in roles:
@@ -95,16 +106,23 @@ def _between(skeleton: Skeleton, base: int, tip: int) -> list[int]:
     return line[line.index(base) :]
 
 
-def _legs(skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], bending: Array | None) -> list[Part]:
+def _legs(
+    skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], turning: Array | None, bending: Array | None
+) -> list[Part]:
     legs = []
     for side in (1, -1):
         if named := _named(skeleton, roles, LEG[:3], side):
             joints = _between(skeleton, named[0], named[-1])[:-1] + _onward(anatomy, named[-1])
-            legs.append(Part("leg", side, tuple(joints), named))
+            legs.append(Part("leg", side, tuple(_unmarked(skeleton, joints)), named))
     for leg in anatomy.legs:
         side = int(anatomy.sides[leg.joints[0]])
         if side and not any(set(leg.joints) & set(other.joints) for other in legs):
-            legs.append(Part("leg", side, leg.joints, leg_joints(skeleton, leg.joints, bending)))
+            joints = _unmarked(skeleton, leg.joints)
+            across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[anatomy.body]) @ anatomy.left)
+            is_fixed = turning is not None and turning[joints[0]] < _STILL < turning[joints[:2]].max()
+            if len(joints) > 3 and (is_fixed or across[0] < _INBOARD * across[1]):
+                joints = joints[1:]  # a pelvis bone that lies along the leg
+            legs.append(Part("leg", side, tuple(joints), leg_joints(skeleton, joints, bending)))
     return sorted(legs, key=lambda leg: skeleton.heads[[leg.joints[0], leg.joints[-1]]].sum(axis=0) @ anatomy.forward)
 
 
@@ -123,7 +141,7 @@ def _arms(skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], legs: 
         if named and root in skeleton.lineage(named[0]):
             found.append((np.inf, Part("arm", side, tuple(_between(skeleton, root, named[-1])), named)))
             continue
-        chain = _onward(anatomy, root)
+        chain = _unmarked(skeleton, _onward(anatomy, root))
         reach = distances_along(skeleton, chain)[-1]
         if len(chain) < 2 or reach < _SHORTEST_LIMB * leg_length:
             continue
@@ -154,8 +172,11 @@ def _trunk(
     if named is None:
         forks = [place for place in range(chest + 1, len(line)) if len(skeleton.children[line[place]]) > 1]
         line = line[: forks[0] + 1] if forks else line
-        while turning is not None and len(line) > chest + 2 and turning[line[-1]] < _STILL:
+        if turning is not None and len(line) > chest + 2 and turning[line[-1]] < _STILL:
             line.pop()  # a snout or an end marker
+    if chest == 0 and len(line) > 2:  # some rigs hang every limb from one bone
+        shoulders = max((skeleton.heads[limb.joints[0]] for limb in limbs), key=lambda at: at @ (anatomy.forward + UP))
+        chest = int(length(skeleton.heads[line[:-1]] - shoulders).argmin())
     parts = [Part("spine", 0, tuple(line[: chest + 1]), (line[chest],))]
     if line[chest + 1 :]:
         parts.append(Part("head", 0, tuple(line[chest + 1 :]), (line[-1],)))

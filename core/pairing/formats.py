@@ -72,8 +72,9 @@ def read(text: str) -> BoneMap:
 def _without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in items:
-        if found.setdefault(key, value) != value:
+        if key in found and found[key] != value:
             raise UserError(f'"{key}" is given twice, with different values.')
+        found[key] = value
     return found
 
 

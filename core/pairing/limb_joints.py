@@ -66,7 +66,9 @@ def arm_joints(skeleton: Skeleton, joints: Sequence[int], from_midline: Array) -
         shoulder, elbow, wrist = along[list(places)]
         balance = abs(np.log((elbow - shoulder) / (wrist - elbow) / _UPPER_ARM))
         width = min(abs(from_midline[joints[places[0]]] / (wrist - shoulder) - _SHOULDER_WIDTH), 0.3)
-        return float(balance + 3 * width + 2 * (1 - (wrist - shoulder) / along[-1]))
+        left_over = 1 - (wrist - shoulder) / along[-1]
+        skipped = places[2] - places[0] - 2  # twist bones exist, but are the rarer reading
+        return float(balance + 3 * width + 2 * left_over + 0.25 * skipped)
 
     places = np.unique(np.linspace(0, len(joints) - 1, 16).round().astype(int))  # a tentacle may have hundreds
     return tuple(joints[place] for place in min(combinations(places.tolist(), 3), key=misfit))
