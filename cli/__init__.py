@@ -1,0 +1,77 @@
+"""The `motion2motion` command, on the same calls as the operators."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import traceback
+from importlib import import_module
+from typing import NoReturn
+
+from ..core.errors import UserError
+
+# Each module has `add_parser(commands)`, whose parser sets `run(options)`, which returns the exit status.
+COMMANDS = ("transfer",)
+BAD_INPUT = 1
+INTERNAL_ERROR = 70
+INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="motion2motion", description="Move animation between skeletons that have nothing in common."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        import_module(f".{name}", __package__).add_parser(commands)
+    return parser
+
+
+def _start_blender() -> None:
+    import bpy
+
+    from .. import register
+
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    # Also stops the Python drivers of files that are appended, not opened.
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    if not hasattr(bpy.types.Object, "m2m"):
+        register()
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command in this process, in place of the open file, and return its exit status."""
+    try:
+        options = _parser().parse_args(arguments)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        _start_blender()
+        return int(options.run(options) or 0)
+    except UserError as error:
+        print(f"motion2motion: {error}", file=sys.stderr)
+        return BAD_INPUT
+
+
+def _silence_blender() -> None:
+    """Blender logs to file descriptor 1, so Python's output moves to a copy of it."""
+    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def main() -> NoReturn:
+    _silence_blender()
+    try:
+        status = run(sys.argv[1:])
+    except (KeyboardInterrupt, BrokenPipeError):
+        status = INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        status = INTERNAL_ERROR
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        # The bpy wheels can crash or hang as the interpreter shuts down, which would hide the real status.
+        os._exit(status)

@@ -1,0 +1,5 @@
+"""`python -m motion2motion.cli`"""
+
+from . import main
+
+main()

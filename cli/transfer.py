@@ -1,0 +1,36 @@
+"""`motion2motion transfer`: one clip onto one character."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..scene.bake import bake
+from ..scene.files.paths import check_readable
+from . import setup
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "transfer",
+        help="transfer one clip to a character",
+        description="Transfer one clip to a character. Formats go by extension: BVH, FBX, glTF, GLB and .blend.",
+    )
+    setup.add_source_arguments(parser)
+    setup.add_target_arguments(parser)
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="the file to write")
+    setup.add_export_arguments(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    setup.check_output(options.output, [options.source, options.target, options.pairs, *options.example])
+    check_readable(options.source)
+    target = setup.open_target(options)
+    setup.load_source(target, options)
+    setup.set_pairs(target, options)
+    action = bake(target, bpy.context.scene)
+    return setup.write_output(target, [action], options.output, options)

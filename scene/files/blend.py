@@ -1,0 +1,78 @@
+"""Reading and writing .blend files. Scripts inside them are never run."""
+
+from __future__ import annotations
+
+from pathlib import Path, PureWindowsPath
+
+import bpy
+
+from ...core.errors import UserError
+from ..actions import scene_fps
+from .paths import atomic, check_readable
+from .readers import Contents, Take, armatures_in, fits
+from .scratch import NewData, remove_data
+
+
+def _unreadable(path: Path) -> UserError:
+    return UserError(f'"{path.name}" is cut off, damaged, or not a .blend file that this Blender can open.')
+
+
+def takes_among(rigs: list[bpy.types.Object], actions: dict[str, bpy.types.Action]) -> list[Take]:
+    return [Take(rig, name, action) for rig in rigs for name, action in actions.items() if fits(action, rig)]
+
+
+def read_blend(path: Path, scratch: bpy.types.Scene) -> Contents:
+    """Append the file's armatures, with what they deform, and its actions."""
+    new = NewData()
+    try:
+        with bpy.data.libraries.load(str(path)) as (offered, appended):
+            action_names = list(offered.actions)
+            appended.actions, appended.scenes = list(offered.actions), list(offered.scenes)
+            appended.objects = list(offered.objects)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise _unreadable(path) from error
+    _find_libraries(path, new.blocks(bpy.types.Library))
+    scenes = new.blocks(bpy.types.Scene)
+    fps = scene_fps(max(scenes, key=lambda scene: len(armatures_in(scene))) if scenes else scratch)
+    objects = {item for scene in scenes for item in scene.objects} or set(new.blocks(bpy.types.Object))
+    rigs = {item for item in objects if item.type == "ARMATURE"}
+    for item in objects:
+        if item in rigs or item.find_armature() in rigs or (item.parent in rigs and item.type == "MESH"):
+            scratch.collection.objects.link(item)
+    remove_data(scenes)
+    actions = {name: action for name, action in zip(action_names, appended.actions, strict=True) if action}
+    return Contents(takes_among(armatures_in(scratch), actions), fps, fps)
+
+
+def open_blend(path: Path) -> None:
+    """Replace the open file."""
+    check_readable(path)
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        raise _unreadable(path) from error
+    _find_libraries(path, list(bpy.data.libraries))
+
+
+def _find_libraries(path: Path, libraries: list[bpy.types.Library]) -> None:
+    """A file from another machine links to that machine's paths. Look beside it and one folder up."""
+    for library in libraries:
+        if Path(bpy.path.abspath(library.filepath)).is_file():
+            continue
+        name = PureWindowsPath(library.filepath).name
+        folder = path.resolve().parent
+        if found := [place / name for place in (folder, folder.parent) if (place / name).is_file()]:
+            library.filepath = str(found[0])
+            library.reload()
+        elif any(rig.library == library for rig in bpy.data.armatures):
+            raise UserError(f'"{path.name}" links its rig from "{name}", which is not beside it or one folder up.')
+
+
+def save_blend(path: Path) -> None:
+    """Save a copy of the open file."""
+    with atomic(path) as draft:
+        draft.unlink()  # or Blender keeps it as a .blend1
+        try:
+            bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
+        except RuntimeError as error:
+            raise UserError(f'"{path}" could not be saved.') from error

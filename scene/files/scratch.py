@@ -1,0 +1,117 @@
+"""A scene of our own for Blender's importers and exporters, which change mode, selection and frame rate."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from typing import Any
+
+import addon_utils
+import bpy
+
+from ...core.errors import UserError
+
+_ADD_ONS = {"bvh": "io_anim_bvh", "fbx": "io_scene_fbx", "gltf": "io_scene_gltf2"}
+_INTERFACE_DATA = {"all_ids", "screens", "window_managers", "workspaces"}
+
+
+def set_scene_fps(scene: bpy.types.Scene, fps: float) -> None:
+    scene.render.fps = max(1, round(fps))
+    scene.render.fps_base = scene.render.fps / fps
+
+
+def _all_data() -> Iterator[bpy.types.ID]:
+    for field in bpy.data.bl_rna.properties:
+        if field.type == "COLLECTION" and field.identifier not in _INTERFACE_DATA:
+            yield from getattr(bpy.data, field.identifier)
+
+
+class NewData:
+    """Tells which data-blocks were made after it was."""
+
+    def __init__(self) -> None:
+        self._known = {block.session_uid for block in _all_data()}
+
+    def blocks(self, kind: type = bpy.types.ID) -> list[bpy.types.ID]:
+        return [block for block in _all_data() if block.session_uid not in self._known and isinstance(block, kind)]
+
+
+def remove_data(blocks: Iterable[bpy.types.ID]) -> None:
+    """Delete those that still exist. Shape keys go with their mesh."""
+    alive = []
+    for block in blocks:
+        with suppress(ReferenceError):
+            if block.session_uid and not isinstance(block, bpy.types.Key):
+                alive.append(block)
+    bpy.data.batch_remove(alive)
+
+
+@contextmanager
+def removed_on_error() -> Iterator[NewData]:
+    new = NewData()
+    try:
+        yield new
+    except BaseException:
+        remove_data(new.blocks())
+        raise
+
+
+@contextmanager
+def removed_afterwards() -> Iterator[NewData]:
+    new = NewData()
+    try:
+        yield new
+    finally:
+        remove_data(new.blocks())
+
+
+@contextmanager
+def scratch_scene(fps: float) -> Iterator[bpy.types.Scene]:
+    """An empty scene, current for the duration. What was made in it outlives it."""
+    window = bpy.context.window or bpy.context.window_manager.windows[0]
+    home, layer = window.scene, window.view_layer
+    scratch = bpy.data.scenes.new("Motion2Motion Files")
+    set_scene_fps(scratch, fps)
+    try:
+        # Operators find the active object through the window, so overriding the context is not enough.
+        window.scene = scratch
+        with bpy.context.temp_override(window=window, scene=scratch, view_layer=scratch.view_layers[0]):
+            yield scratch
+    finally:
+        window.scene = home
+        window.view_layer = layer
+        bpy.data.scenes.remove(scratch)
+
+
+@contextmanager
+def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
+    """The edit bones of a rig that is in the current scratch scene."""
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        yield rig.data.edit_bones
+    finally:
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def run_file_operator(name: str, failure: str, **options: Any) -> None:
+    """Run an importer or exporter such as "import_scene.fbx" silently, with the options this Blender has."""
+    group, file_format = name.split(".")
+    operator = getattr(getattr(bpy.ops, group), file_format)
+    if file_format not in dir(getattr(bpy.ops, group)):
+        addon_utils.enable(_ADD_ONS[file_format])
+    known = operator.get_rna_type().properties.keys()
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            outcome = operator(**{key: value for key, value in options.items() if key in known})
+    except RuntimeError as error:
+        raise UserError(f"{failure} ({_cause(error)}).") from error
+    if "FINISHED" not in outcome:
+        raise UserError(f"{failure}.")
+
+
+def _cause(error: RuntimeError) -> str:
+    """The last line of an operator's report, which may be a whole traceback."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+    return lines[-1].removeprefix("Error: ").strip().rstrip(".")[:200] if lines else "no reason given"

@@ -1,0 +1,97 @@
+"""Frame rates, and keys moved from one rate to another."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.rotation import unroll_quaternions
+from ..actions import curves_of, key_points
+from ..rigs import gather
+
+FIRST_FRAME = 1  # where imported actions start, as a new scene does
+_COMMON_RATES = (30.0, 24.0, 25.0, 60.0, 50.0, 48.0, 120.0, 100.0)
+_NTSC_RATES = (24000 / 1001, 30000 / 1001, 60000 / 1001)
+_RATE_ROUNDING = 0.005  # "Frame Time: 0.0083" still means 120
+_SLOWEST_SAMPLED_RATE = 10.0  # keys further apart than this are an animator's poses, not frames
+_ON_FRAME = 0.02  # in frames: more than float32 loses at the longest clip, less than any real spacing
+
+
+def round_rate(fps: float) -> float:
+    """The rate that a file with few digits meant."""
+    whole = float(max(round(fps), 1))
+    if broadcast := [rate for rate in _NTSC_RATES if abs(rate / fps - 1) < 2e-4]:
+        return broadcast[0]
+    return whole if abs(whole / fps - 1) < _RATE_ROUNDING else fps
+
+
+def rate_of_keys(actions: list[bpy.types.Action], fps: float) -> float:
+    """The rate that actions now timed for `fps` were made at. glTF stores seconds and no rate."""
+    densest = [
+        max(curves, key=lambda curve: len(curve.keyframe_points)) for curves in map(curves_of, actions) if curves
+    ]
+    gaps = np.concatenate([np.zeros(0), *(np.diff(key_points(curve)[:, 0].astype(float)) / fps for curve in densest)])
+    gaps = gaps[gaps > 0]
+    if not len(gaps):
+        return _COMMON_RATES[0]
+    usual = gaps[np.abs(gaps / np.sort(gaps)[len(gaps) // 2] - 1) < 0.05]
+    if len(usual) > 0.8 * len(gaps) and usual.mean() <= 1.001 / _SLOWEST_SAMPLED_RATE:
+        return round_rate(1 / float(usual.mean()))
+    on_frames = [(np.abs(gaps * rate - np.round(gaps * rate)) < _ON_FRAME).mean() for rate in _COMMON_RATES]
+    return next(rate for rate, share in zip(_COMMON_RATES, on_frames, strict=True) if share >= 0.95 * max(on_frames))
+
+
+def retime(action: bpy.types.Action, stretch: float, start: float | None = None) -> None:
+    """Stretch the action in time, with `start` (its first key, by default) landing on the first frame.
+
+    Every key is kept, between frames if need be.
+    """
+    curves = [curve for curve in curves_of(action) if curve.keyframe_points]
+    if start is None:
+        start = min((curve.keyframe_points[0].co.x for curve in curves), default=FIRST_FRAME)
+    if action.use_frame_range:
+        action.frame_range = [(frame - start) * stretch + FIRST_FRAME for frame in action.frame_range]
+    for curve in curves:
+        for part in ("co", "handle_left", "handle_right"):
+            points = gather(curve.keyframe_points, part, 2)
+            frames = (points[:, 0].astype(float) - start) * stretch + FIRST_FRAME
+            near = np.abs(frames - np.round(frames)) < _ON_FRAME * min(stretch, 1)
+            points[:, 0] = np.where(near, np.round(frames), frames)
+            curve.keyframe_points.foreach_set(part, points.ravel())
+    action.update_tag()
+
+
+def stretch_blend_data(blocks: list[bpy.types.ID], stretch: float) -> None:
+    """Stretch appended actions, and the NLA strips that play them, about the first frame."""
+    if stretch == 1:
+        return
+
+    def moved(frame: float) -> float:
+        return (frame - FIRST_FRAME) * stretch + FIRST_FRAME
+
+    for block in blocks:
+        if isinstance(block, bpy.types.Action):
+            retime(block, stretch, FIRST_FRAME)
+        for track in getattr(getattr(block, "animation_data", None), "nla_tracks", ()):
+            # In the order that keeps a strip from running into its neighbour.
+            for strip in sorted(track.strips, key=lambda strip: strip.frame_start, reverse=stretch > 1):
+                first, last = moved(strip.action_frame_start), moved(strip.action_frame_end)
+                blends = strip.blend_in * stretch, strip.blend_out * stretch
+                strip.frame_start_ui = moved(strip.frame_start)
+                strip.action_frame_end = max(last, strip.action_frame_end)
+                strip.action_frame_start, strip.action_frame_end = first, last
+                strip.blend_in, strip.blend_out = blends
+
+
+def unflip_quaternions(action: bpy.types.Action) -> None:
+    """Keep each key on its neighbour's side, or the bone swings the long way round between them."""
+    groups: dict[str, list[bpy.types.FCurve]] = {}
+    for curve in curves_of(action):
+        if curve.data_path.endswith("rotation_quaternion"):
+            groups.setdefault(curve.data_path, []).append(curve)
+    for curves in groups.values():
+        points = np.stack([key_points(curve) for curve in curves])
+        points[..., 1] = unroll_quaternions(points[..., 1].T).T
+        for curve, own in zip(curves, points, strict=True):
+            curve.keyframe_points.foreach_set("co", own.ravel())
+            curve.update()
