@@ -64,7 +64,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         FloatProperty,
         "Tolerance",
         "How far dropping keys may move any limb tip in world space, as a share of the body's size",
-        default=0.003,
+        default=0.005,
         min=0.00001,
         max=0.1,
         soft_max=0.02,
