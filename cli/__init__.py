@@ -12,7 +12,10 @@ from typing import NoReturn
 from ..core.errors import UserError
 
 # Each module has `add_parser(commands)`, whose parser sets `run(options)`, which returns the exit status.
-COMMANDS = ("transfer",)
+COMMANDS = (
+    "demo",
+    "transfer",
+)
 BAD_INPUT = 1
 INTERNAL_ERROR = 70
 INTERRUPTED = 130

@@ -14,7 +14,7 @@ from ..core.errors import UserError
 from ..scene import pairs
 from ..scene.actions import assign
 from ..scene.examples import add_example, propose_examples
-from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Imported, export, import_file
+from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, Imported, export, import_file
 from ..scene.files.adopting import adopt
 from ..scene.files.blend import open_blend, save_blend
 from ..scene.files.importing import contents_of_open_file, listed, unnumbered
@@ -200,11 +200,9 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
         assign(file.rig, setup.source_action)
     elif len(file.actions) > 1 and playing is not None:
         print(f'Source action: "{unnumbered(playing.name)}" (choose another with --source-action)')
-    elif (
-        len(file.actions) == 1
-        and playing is None
-        and not (file.rig.animation_data and file.rig.animation_data.nla_tracks)
-    ):
+    elif len(file.actions) > 1 and not file.plays:
+        raise UserError(f'"{file.path.name}" holds {listed(list(file.actions))}, so choose one with --source-action.')
+    elif file.actions and not file.plays:
         assign(file.rig, next(iter(file.actions.values())))
     overridden = any(assignment.partition("=")[0].strip() == "source_fps" for assignment in options.set)
     set_scene_fps(scene, (overridden and setup.source_fps) or file.fps)
@@ -241,6 +239,9 @@ def write_output(
         save_blend(path)
         print(f'Wrote "{path.name}".')
         return 0
-    exported = export(target, actions, path, scene, options.preset.upper(), options.in_place)
+    return report_export(export(target, actions, path, scene, options.preset.upper(), options.in_place))
+
+
+def report_export(exported: Exported) -> int:
     print(exported.message, file=sys.stdout if exported.matches else sys.stderr)
     return 0 if exported.matches else EXPORT_DIFFERS

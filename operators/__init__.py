@@ -2,6 +2,7 @@
 
 REGISTERED: tuple[str, ...] = (
     "examples",
+    "files",
     "pairs",
     "pair_files",
     "pick",

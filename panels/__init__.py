@@ -3,4 +3,5 @@
 REGISTERED: tuple[str, ...] = (
     "examples",
     "pairs",
+    "export",
 )

@@ -45,6 +45,14 @@ class Imported:
         """The actions of `rig`, by the names that the file gives them."""
         return {take.name: take.action for take in self.takes if take.rig == self.rig}
 
+    @property
+    def plays(self) -> bool:
+        """Whether `rig` came with an action assigned, or with NLA strips."""
+        data = self.rig.animation_data
+        return data is not None and bool(
+            data.action or any(not track.mute and track.strips for track in data.nla_tracks)
+        )
+
     def find(self, name: str) -> bpy.types.Action | None:
         """The action that a user means by this name, in any letter case, with or without "Armature|" before it."""
         actions = self.actions

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Preset:
+    label: str
+    description: str
     suffix: str  # the format that the engine prefers
     applies_transform: bool = True  # the object's rotation and scale go into the bones, and it stands at the origin
     fbx_units_per_metre: float = 1.0
@@ -17,9 +19,22 @@ class Preset:
 
 PRESETS = {
     # The rig as it stands, with Blender's own defaults, so that clips play on the file that the rig came from.
-    "GENERIC": Preset(".glb", applies_transform=False, fbx_scale_option="FBX_SCALE_NONE"),
-    "UNITY": Preset(".fbx"),
+    "GENERIC": Preset(
+        "Generic",
+        "The rig as it stands, for Blender, the web and other tools",
+        ".glb",
+        applies_transform=False,
+        fbx_scale_option="FBX_SCALE_NONE",
+    ),
+    "UNITY": Preset("Unity", "FBX in metres with Y up, and no scale or turn on any node", ".fbx"),
     # Unreal makes a bone of the armature's node, and then finds no root motion on it, unless it has this name.
-    "UNREAL": Preset(".fbx", fbx_units_per_metre=100.0, fbx_y_up=False, fbx_armature_name="Armature"),
-    "GODOT": Preset(".glb"),
+    "UNREAL": Preset(
+        "Unreal",
+        "FBX in centimetres with Z up, and one root bone",
+        ".fbx",
+        fbx_units_per_metre=100.0,
+        fbx_y_up=False,
+        fbx_armature_name="Armature",
+    ),
+    "GODOT": Preset("Godot", "GLB in metres, with the object's transform applied", ".glb"),
 }

@@ -1,0 +1,36 @@
+"""The Export panel."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..operators.files import last_export
+from ..scene import verdicts
+from ..scene.files.presets import PRESETS
+from ._base import SidebarPanel, paragraph
+
+
+class M2M_PT_export(SidebarPanel):
+    bl_label = "Export"
+    bl_order = 80
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, target = self.layout, context.scene.m2m.target
+        bakes = verdicts.bakes_of(target)
+        held = sum(verdicts.held_back(action) is not None for action in bakes)
+        if not bakes:
+            paragraph(layout, context, "Bake a clip first.")
+        elif held:
+            paragraph(layout, context, f"{held} of {len(bakes)} held back by review. Confirm clips to export them.")
+        else:
+            layout.label(text=f"{len(bakes)} clip{'s' * (len(bakes) > 1)} ready", icon="ACTION")
+        buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        buttons.enabled = bool(bakes)
+        for key, preset in PRESETS.items():
+            buttons.operator("m2m.export", text=preset.label, icon="EXPORT").preset = key
+        if exported := last_export.get(target.session_uid):
+            paragraph(layout, context, exported.message, "CHECKMARK" if exported.matches else "ERROR")
+
+
+classes = (M2M_PT_export,)
