@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.errors import UserError
 from ..scene import overlay, pair_hints, pairs, picking
-from ..scene.figures import View, bounds
+from ..scene.figures import View, bounds, can_be_drawn
 from ..scene.picking import SOURCE, Picking
 from ._base import target_of
 
@@ -195,11 +195,12 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
 
 def _ready_target(context: bpy.types.Context) -> bpy.types.Object:
     target = target_of(context)
-    for rig in (pairs.source_of(target), target):
-        if not rig.data.bones:
-            raise UserError(f'"{rig.name}" has no bones.')
+    source = pairs.source_of(target)
     if context.mode not in ("OBJECT", "POSE"):
         raise UserError("Switch to Object Mode or Pose Mode.")
+    for rig in (source, target):
+        if not can_be_drawn(rig):
+            raise UserError(f'"{rig.name}" has no bones in this scene.')
     return target
 
 
@@ -236,3 +237,9 @@ def _on_gizmos(area: bpy.types.Area, region: bpy.types.Region, pointer: np.ndarr
 
 
 classes = (M2M_OT_pick_pairs,)
+
+
+def unregister() -> None:
+    if picking.current and bpy.context.workspace:
+        bpy.context.workspace.status_text_set(None)
+    picking.current = None

@@ -7,13 +7,14 @@ from typing import Any
 import bpy
 
 from ..core.pairing.colours import colour_of
-from ..core.pairing.names import bare
+from ..core.pairing.names import bare, shortened
 from ..operators.pair_files import load_notes
 from ..scene import pair_hints, pair_presets, picking
 from ._base import SidebarPanel, paragraph
 
 _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
 _NOTES_SHOWN = 12
+_AROUND_NAMES, _LETTER = 135, 6.6  # pixels of the sidebar's width, at interface scale 1
 
 _warnings: dict[int, str] = {}  # worked out once a redraw, by the panel, for its list's rows
 
@@ -39,8 +40,9 @@ class M2M_UL_pairs(bpy.types.UIList):
         number.label(text=str(index + 1))
         names = row.row(align=True)
         names.alert = index in _warnings
-        names.label(text=bare(pair.source_bone) or "…", translate=False)
-        names.label(text=bare(pair.target_bone) or "…", translate=False)
+        width = context.region.width / (context.preferences.system.ui_scale or 1.0) - _AROUND_NAMES
+        for name in (pair.source_bone, pair.target_bone):
+            names.label(text=shortened(name, max(6, int(width / 2 / _LETTER))) or "…", translate=False)
         if index in _warnings:
             row.label(icon="ERROR")
         elif pair.is_proposed and pair.confidence < _DOUBTFUL:
@@ -139,7 +141,7 @@ class M2M_PT_pairs(SidebarPanel):
         if active in _warnings:
             paragraph(layout, context, _warnings[active], "ERROR")
         elif pair.is_proposed:
-            paragraph(layout, context, f"{pair.confidence:.0%} sure. {pair.reason}", "SHADERFX")
+            paragraph(layout, context, f"{pair.reason} Confidence {pair.confidence:.0%}.", "SHADERFX")
         if others := [str(row + 1) for row in _warnings if row != active]:
             paragraph(layout, context, f"Check row{'s' * (len(others) > 1)} {', '.join(others)}.", "ERROR")
         for source, _ in pair_hints.mirrored(target, [(pair.source_bone, pair.target_bone)]):

@@ -12,6 +12,7 @@ from gpu_extras.batch import batch_for_shader
 from ..core.skeleton import Array
 
 BLACK, WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+_PLATE = (0.07, 0.07, 0.07, 0.88)
 _FONT = 0
 _DASH = 6.0  # pixels
 _MOST_DASHES = 200  # a link to a bone far off screen can be millions of pixels long
@@ -41,12 +42,10 @@ class Canvas:
         points = np.zeros((int(seen.sum()) * 2, 3), np.float32)
         points[:, :2] = lines[seen].reshape(-1, 2)
         shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
-        batch = batch_for_shader(shader, "LINES", {"pos": points, "color": rgba[seen].reshape(-1, 4)})
-        gpu.state.blend_set("ALPHA")  # drawing text turns it off
         shader.bind()
         shader.uniform_float("viewportSize", self.size)
         shader.uniform_float("lineWidth", width * self.scale)
-        batch.draw(shader)
+        _draw(shader, "LINES", points, rgba[seen].reshape(-1, 4))
 
     def bones(self, lines: Array, colours: Sequence[float] | Array, width: float, rim: Sequence[float] = BLACK) -> None:
         self.lines(lines, rim, width + 2.5, 0.85)
@@ -57,11 +56,14 @@ class Canvas:
             count = int(np.clip(np.linalg.norm(line[1] - line[0]) / (2 * _DASH * self.scale), 1, _MOST_DASHES))
             self.lines(np.linspace(line[0], line[1], 2 * count).reshape(-1, 2, 2), colour, width)
 
-    def badge(self, centre: Array, text: str, colour: Sequence[float], radius: float, rim: Sequence[float]) -> None:
-        outline = centre + _CIRCLE * radius * self.scale
-        self._fill(outline[:-1], (*colour, 1.0))
-        self.lines(np.stack([outline[:-1], outline[1:]], axis=1), rim, 1.5)
-        self._write(centre - self._measure(text, radius * 1.35) / 2, text, BLACK)
+    def badges(self, centres: Array, texts: list[str], colours: Array, radius: float, rim: Sequence[float]) -> None:
+        if not texts:
+            return
+        outlines = centres[:, None] + _CIRCLE * radius * self.scale
+        self._fill(outlines[:, :-1], np.column_stack([colours, np.ones(len(colours))]))
+        self.lines(np.stack([outlines[:, :-1], outlines[:, 1:]], axis=2).reshape(-1, 2, 2), rim, 1.5)
+        for centre, text in zip(centres, texts, strict=True):
+            self._write(centre - self._measure(text, radius * 1.35) / 2, text, BLACK)
 
     def label(self, corner: Array, text: str, colour: Sequence[float] = WHITE, centred: bool = False) -> None:
         """Text on a dark plate, kept inside the view."""
@@ -70,7 +72,7 @@ class Canvas:
         padding = 5 * self.scale
         extent = np.array([self._measure(text, 12)[0], 10 * self.scale]) + 2 * padding
         corner = np.maximum(np.minimum(corner - [extent[0] / 2 * centred, 0], self.size - extent), 0)
-        self._fill(corner + extent * [[0, 0], [1, 0], [1, 1], [0, 1]], (0.07, 0.07, 0.07, 0.88))
+        self._fill(corner + extent * [[[0, 0], [1, 0], [1, 1], [0, 1]]], np.array([_PLATE]))
         self._write(corner + padding, text, colour)
 
     def _measure(self, text: str, size: float) -> Array:
@@ -82,11 +84,14 @@ class Canvas:
         blf.position(_FONT, round(corner[0]), round(corner[1]), 0)
         blf.draw(_FONT, text)
 
-    def _fill(self, outline: Array, rgba: Sequence[float]) -> None:
-        shader = gpu.shader.from_builtin("UNIFORM_COLOR")
-        fan = [(0, corner, corner + 1) for corner in range(1, len(outline) - 1)]
-        batch = batch_for_shader(shader, "TRIS", {"pos": outline.tolist()}, indices=fan)
-        gpu.state.blend_set("ALPHA")
-        shader.bind()
-        shader.uniform_float("color", rgba)
-        batch.draw(shader)
+    def _fill(self, outlines: Array, rgba: Array) -> None:
+        """Convex shapes (count, corners, 2), each in its colour (count, 4)."""
+        fan = [corner for step in range(1, outlines.shape[1] - 1) for corner in (0, step, step + 1)]
+        points = np.pad(outlines[:, fan].reshape(-1, 2), ((0, 0), (0, 1)))
+        _draw(gpu.shader.from_builtin("SMOOTH_COLOR"), "TRIS", points, rgba.repeat(len(fan), axis=0))
+
+
+def _draw(shader: gpu.types.GPUShader, kind: str, points: Array, rgba: Array) -> None:
+    content = {"pos": np.ascontiguousarray(points, np.float32), "color": np.ascontiguousarray(rgba, np.float32)}
+    gpu.state.blend_set("ALPHA")  # drawing text turns it off
+    batch_for_shader(shader, kind, content).draw(shader)

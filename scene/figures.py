@@ -8,7 +8,10 @@ import bpy
 import numpy as np
 
 from ..core.pairing import pointing
+from ..core.pairing.aiming import joined_up
 from ..core.skeleton import Array
+from .rigs import gather, pose_order
+from .sampling import has_mechanism
 
 _REACH = 12.0  # pixels, at interface scale 1: how near the pointer has to be
 _SHAPE_HANDICAP = 4.0  # pixels: a bone's own line wins over a neighbour's custom shape that crosses it
@@ -37,17 +40,19 @@ class Figure:
 
     rig: bpy.types.Object
     index: dict[str, int]
-    ends: Array  # (bones, 2, 3): heads and tails, in the armature's space
+    ends: Array  # (bones, 2, 3): the lines that stand for the bones, in the armature's space
+    true_ends: Array  # the same for their heads and tails, which Blender draws
     placement: Array  # (4, 4): from there to where it is drawn
 
     @classmethod
     def of(cls, rig: bpy.types.Object) -> Figure:
-        bones = rig.pose.bones
-        ends = np.empty((2, len(bones) * 3), np.float32)
-        bones.foreach_get("head", ends[0])
-        bones.foreach_get("tail", ends[1])
+        order, bones = pose_order(rig), rig.data.bones
+        ends = np.stack([gather(rig.pose.bones, end, 3)[order] for end in ("head", "tail")], axis=1)
         index = {name: number for number, name in enumerate(bones.keys())}
-        return cls(rig, index, ends.reshape(2, -1, 3).transpose(1, 0, 2), np.array(rig.matrix_world))
+        parents = np.array([index[bone.parent.name] if bone.parent else -1 for bone in bones])
+        # A rig with constraints was built in Blender, and its hierarchy is not its anatomy.
+        drawn = ends if has_mechanism(rig) else joined_up(ends, parents)
+        return cls(rig, index, drawn, ends, np.array(rig.matrix_world))
 
     def moved(self, matrix: Array) -> Figure:
         return replace(self, placement=matrix @ self.placement)
@@ -79,16 +84,22 @@ class Figure:
         own[:3, :3] = np.array(bone.custom_shape_rotation_euler.to_matrix()) * bone.custom_shape_scale_xyz * length
         own[:3, 3] = bone.custom_shape_translation
         matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix) @ own
-        points = _transformed(_read(mesh.vertices, "co", 3, np.float32), matrix)
-        return points[_read(mesh.edges, "vertices", 2, np.int32)], points[
-            _read(mesh.loop_triangles, "vertices", 3, np.int32)
-        ]
+        points = _transformed(gather(mesh.vertices, "co", 3), matrix)
+        edges, triangles = (
+            gather(mesh.edges, "vertices", 2, np.int32),
+            gather(mesh.loop_triangles, "vertices", 3, np.int32),
+        )
+        return points[edges], points[triangles]
 
     def near(self, names: list[str], view: View, pointer: Array) -> list[tuple[float, str]]:
         """The bones within reach of the pointer, each after its distance."""
         reach, handicap = _REACH * view.scale, _SHAPE_HANDICAP * view.scale
+        to_drawn, to_true = (
+            pointing.bone_distances(view.pixels(figure.lines(names)), pointer)
+            for figure in (self, replace(self, ends=self.true_ends))
+        )
         found = []
-        for name, distance in zip(names, pointing.bone_distances(view.pixels(self.lines(names)), pointer), strict=True):
+        for name, distance in zip(names, np.minimum(to_drawn, to_true + handicap), strict=True):
             if distance > handicap and (shape := self.shape(name)):
                 distance = min(distance, handicap + pointing.distances(view.pixels(shape[0]), pointer).min())
                 if distance > reach and pointing.covers(view.pixels(shape[1]), pointer):
@@ -96,6 +107,13 @@ class Figure:
             if distance <= reach:
                 found.append((float(distance), name))
         return found
+
+
+def can_be_drawn(rig: bpy.types.Object | None) -> bool:
+    """The pose of a rig in Edit Mode, or of one that Blender has not evaluated, lags behind its bones."""
+    if rig is None or rig.type != "ARMATURE" or rig.mode == "EDIT" or rig.pose is None:
+        return False
+    return 0 < len(rig.pose.bones) == len(rig.data.bones)
 
 
 def bounds(figure: Figure) -> Array:
@@ -116,9 +134,3 @@ def _is_visible(bone: bpy.types.PoseBone) -> bool:
 
 def _transformed(points: Array, matrix: Array) -> Array:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
-def _read(items: bpy.types.bpy_prop_collection, field: str, width: int, kind: type) -> Array:
-    values: Array = np.empty(len(items) * width, kind)
-    items.foreach_get(field, values)
-    return values.reshape(-1, width)

@@ -9,7 +9,7 @@ from ..core.pairing.colours import colour_of
 from ..core.skeleton import Array
 from . import picking
 from .canvas import BLACK, WHITE, Canvas
-from .figures import Figure, View
+from .figures import Figure, View, can_be_drawn
 from .picking import SOURCE, TARGET, Bone, Picking
 
 _UNPAIRED = {SOURCE: (0.62, 0.70, 0.80), TARGET: (0.82, 0.78, 0.70)}
@@ -26,7 +26,6 @@ def register() -> None:
 
 def unregister() -> None:
     bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
-    picking.current = None
 
 
 def redraw() -> None:
@@ -39,7 +38,7 @@ def redraw() -> None:
 def _draw() -> None:
     context, state = bpy.context, picking.current
     target = context.scene.m2m.target
-    if target is None or not all(_is_posed(rig) for rig in (target, target.m2m.source)):
+    if target is None or not all(can_be_drawn(rig) for rig in (target, target.m2m.source)):
         return
     wanted = context.scene.m2m.show_pairs and context.space_data.overlay.show_overlays and len(target.m2m.pairs)
     if not state and not wanted:
@@ -59,13 +58,10 @@ def _draw() -> None:
             painter.picking(state, context.region.as_pointer() == state.region)
 
 
-def _is_posed(rig: bpy.types.Object | None) -> bool:
-    return rig is not None and rig.type == "ARMATURE" and rig.mode != "EDIT" and bool(rig.pose and rig.pose.bones)
-
-
 class _Painter:
     def __init__(self, canvas: Canvas, view: View, figures: dict[str, Figure]) -> None:
         self.canvas, self.view, self.figures = canvas, view, figures
+        self.lines = {rig: view.pixels(figure.lines(list(figure.index))) for rig, figure in figures.items()}
 
     def skeletons(self, state: Picking) -> None:
         for rig, figure in self.figures.items():
@@ -76,7 +72,8 @@ class _Painter:
             points = lines[np.isfinite(lines).all(axis=-1)]
             if len(points):
                 corner = np.array([np.median(points[:, 0]), points[:, 1].min() - 38 * self.view.scale])
-                self.canvas.label(corner, f"{rig}: {figure.rig.name}", _UNPAIRED[rig], centred=True)
+                moved = " (drawn side by side)" * (rig == SOURCE and state.beside is not None)
+                self.canvas.label(corner, f"{rig}: {figure.rig.name}{moved}", _UNPAIRED[rig], centred=True)
 
     def pairs(self, setup: bpy.types.PropertyGroup) -> None:
         rows = [(Bone(SOURCE, row.source_bone), Bone(TARGET, row.target_bone)) for row in setup.pairs]
@@ -93,17 +90,20 @@ class _Painter:
                 self._control_shape(bone, colour)
         self.canvas.bones(middles[active : active + 1], colours[active], 2.0)
         self.canvas.bones(lines[active], colours[active], 6.0, rim=WHITE)
-        self._badges(middles, active)
+        self._badges(middles, colours, active)
 
-    def _badges(self, middles: Array, active: int) -> None:
+    def _badges(self, middles: Array, colours: Array, active: int) -> None:
         """A number on each bone where there is room, and always on the active pair."""
-        taken = np.empty((0, 2))
-        for row in sorted(range(len(middles)), key=lambda row: row != active):
-            radius, rim = (_ACTIVE_BADGE_RADIUS, WHITE) if row == active else (_BADGE_RADIUS, BLACK)
-            for middle in middles[row][np.isfinite(middles[row]).all(axis=-1)]:
-                if (np.linalg.norm(taken - middle, axis=1) > 2.3 * _BADGE_RADIUS * self.view.scale).all():
-                    self.canvas.badge(middle, str(row + 1), colour_of(row), radius, rim)
-                    taken = np.vstack([taken, middle])
+        points = middles.reshape(-1, 2)
+        free = np.isfinite(points).all(axis=-1)
+        on_active, others = [place for place in (2 * active, 2 * active + 1) if free[place]], []
+        for place in (*on_active, *range(len(points))):
+            if free[place]:
+                free &= np.linalg.norm(points - points[place], axis=-1) > 2.3 * _BADGE_RADIUS * self.view.scale
+                others += [place] * (place not in on_active)
+        for places, radius, rim in ((others, _BADGE_RADIUS, BLACK), (on_active, _ACTIVE_BADGE_RADIUS, WHITE)):
+            rows = [place // 2 for place in places]
+            self.canvas.badges(points[places], [str(row + 1) for row in rows], colours[rows], radius, rim)
 
     def picking(self, state: Picking, has_pointer: bool) -> None:
         for source, target in state.planned + state.offered:
@@ -133,7 +133,7 @@ class _Painter:
         figure = self.figures.get(bone.rig)
         if figure is None or bone.name not in figure.index:
             return np.full((2, 2), np.nan)
-        return self.view.pixels(figure.lines([bone.name]))[0]
+        return self.lines[bone.rig][figure.index[bone.name]]
 
     def _control_shape(self, bone: Bone, colour: Array) -> None:
         """A control is known by its shape. A deforming bone's, such as the glTF importer's spheres, is clutter."""

@@ -100,7 +100,9 @@ def warnings(target: bpy.types.Object) -> dict[int, str]:
             found[number] = (
                 f'Sides are crossed: "{source_bone}" is on the {sides[0]}, "{target_bone}" on the {sides[1]}.'
             )
-        elif curves is not None and _is_still(source, source_bone, curves):
+        elif curves is None or (target.m2m.pairs[number].is_proposed and source_bone in curves):
+            continue  # Auto Pair passes on a held pose, such as a fist, on purpose
+        elif _is_still(source, source_bone, curves):
             found[number] = f'"{source_bone}" never moves in this action, so it holds "{target_bone}" still.'
     return dict(sorted(found.items()))
 

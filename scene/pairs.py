@@ -15,6 +15,7 @@ from ..core.pairing.body import Body, divide
 from ..core.pairing.formats import NamedPair
 from ..core.pairing.resolve import resolve
 from . import preview
+from .files.paths import atomic
 from .rigs import nearest_joint, read_rig, skeleton_of
 from .sampling import frame_range, sample_motion
 
@@ -93,7 +94,8 @@ def auto_pair(target: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.type
         for row in setup.pairs
         if not row.is_proposed and row.source_bone in source.data.bones and row.target_bone in target.data.bones
     ]
-    proposals = auto.propose(ours, theirs, kept)
+    excluded = {item.bone for item in setup.excluded}
+    proposals = [p for p in auto.propose(ours, theirs, kept) if theirs.skeleton.names[p.target] not in excluded]
     if not proposals and not kept:
         raise UserError(
             f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}". Pick pairs by hand.'
@@ -180,7 +182,5 @@ def load_pairs(target: bpy.types.Object, path: str | Path) -> list[str]:
 def save_pairs(target: bpy.types.Object, path: str | Path) -> None:
     source = target.m2m.source
     pairs = [pair for pair in pairs_of(target) if pair.source or pair.target]
-    try:
-        Path(path).write_text(formats.write(pairs, source.name if source else "", target.name), encoding="utf-8")
-    except OSError as error:
-        raise UserError(f'Cannot write "{path}": {error.strerror}.') from None
+    with atomic(Path(path)) as draft:
+        draft.write_text(formats.write(pairs, source.name if source else "", target.name), encoding="utf-8")

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from pairing_rigs import from_bvh, names_in, person, rows, set_up, sway
 
+from motion2motion.core.pairing.colours import colour_of
+from motion2motion.core.pairing.names import shortened
 from motion2motion.scene import actions, pair_hints, picking
 from motion2motion.scene.figures import Figure, View, bounds, size_of
 
@@ -104,6 +106,29 @@ def test_the_pointer_finds_bones_and_custom_shapes_but_not_hidden_bones():
     collection.assign(head.bone)
     collection.is_visible = False
     assert picked(rig, 0.4, 1.62) is None
+
+
+def test_bones_that_point_out_of_the_body_are_picked_between_their_joints():
+    rig = person("Unreal")
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.tail = np.add(bone.head, (0.2, 0, 0.2))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert [picked(rig, 0.1, 0.35), picked(rig, -0.33, 1.46)] == ["calf_l", "upperarm_r"]
+    assert picked(rig, 0.28, 0.7) == "calf_l"  # where Blender draws it
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["b_{side}Leg0{n}_01{n}", "Back_Leg_Upper_{n}_{s}", "mixamorig:{side}HandIndex{n}", "DEF-upper_arm.{s}.00{n}"],
+)
+def test_a_limbs_bones_stay_distinct_in_a_narrow_list(pattern):
+    names = {shortened(pattern.format(side=side, s=side[0], n=n), 10) for side in ("Left", "Right") for n in (1, 2)}
+    assert len(names) == 4 and max(map(len, names)) <= 10
+
+
+def test_every_row_has_a_colour_of_its_own():
+    assert len({tuple(np.round(colour_of(row), 2)) for row in range(60)}) == 60
 
 
 @pytest.mark.parametrize(("scale", "x", "awkward"), [(1, 2, False), (1, 0.1, True), (100, 200, True), (1, 40, True)])

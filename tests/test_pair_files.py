@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import bpy
 import pytest
@@ -93,7 +94,10 @@ def test_the_strictest_reading_wins():
     ("content", "cause"),
     [
         ("", "empty"),
-        ('{"mapping": [\n{"source": "Hips",}]}', "line 2"),
+        ('{"mapping": [\n{"source": "Hips",}]}', "line 2.*a comma follows the last item"),
+        ('// legs\n{"mapping": []}', "line 1.*a comment"),
+        ('```json\n{"mapping": []}', "line 1.*reads ```json"),
+        ('{"mapping": [{"source": ', "cut off"),
         ("[" * 100_000, "nested too deeply"),
         ('{"mapping": []}'.encode("utf-16"), "UTF-8"),
         ({"pairs": []}, '"mapping"'),
@@ -125,6 +129,13 @@ def test_saving_and_loading_keeps_weights_and_offsets(target, tmp_path):
     (row,) = target.m2m.pairs
     assert (row.target_bone, row.weight) == ('tête "1"', 0.25)
     assert tuple(row.rotation_offset) == pytest.approx((math.pi / 2, 0, -0.1), abs=1e-5)
+
+
+def test_a_file_from_version_1_0_still_opens(target):
+    assert pairs.load_pairs(target, Path(__file__).parent / "fixtures" / "pairs-1.0.json") == []
+    assert rows(target) == [*LEGS, ("mixamorig:Head", "DEF-spine.006")]
+    assert [row.weight for row in target.m2m.pairs] == [1, 0.25, 1]
+    assert tuple(target.m2m.pairs[2].rotation_offset) == pytest.approx((math.pi / 2, 0, -math.pi / 4))
 
 
 @given(st.lists(st.builds(formats.NamedPair, st.text(), st.text())))

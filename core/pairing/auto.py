@@ -21,7 +21,8 @@ _UNNAMED_SIDES = 0.1  # taken off where left and right had to be worked out from
 
 _SAME_RIG = 0.9  # the share of the smaller rig's bones that are in the other, under the same parent
 _SAME_POSTURE = np.cos(np.radians(35))  # between the two spines
-_GESTURE = 1.5  # against the legs' swing: a walker's arms swing about as far as its legs
+_GESTURE = 2.0  # against the legs' swing: a walker's arms swing up to one and a half times as far
+_OUT_OF_STEP = 0.14  # in limb lengths: a walker's or a runner's arms stay under 0.11
 _IDLE_LIMB = 0.02  # in limb lengths
 _STILL = 1e-3  # radians
 _NUMBERED = re.compile(r"(bone|joint|jnt|node|j|b)?[\d_]*")
@@ -37,14 +38,17 @@ class Proposal:
 
 def propose(source: Body, target: Body, kept: Sequence[tuple[int, int]] = ()) -> list[Proposal]:
     """Pairs to add to those `kept`. A kept pair also decides which limb its own limb, and its twin, go with."""
-    if same := _same_rig(source, target):
+    same = _same_rig(source, target)
+    alike = bool(same) or _are_alike(source, target)
+    if same:
         found = [Proposal(*pair, _SAME_NAME, "Both rigs have this bone.") for pair in same]
     else:
-        found = list(_by_parts(source, target, kept))
+        found = list(_by_parts(source, target, kept, alike))
     sources, targets = {ours for ours, _ in kept}, {theirs for _, theirs in kept}
     chosen = []
     for proposal in found:
-        if proposal.source not in sources and proposal.target not in targets and _moves(source, proposal.source):
+        is_free = proposal.source not in sources and proposal.target not in targets
+        if is_free and _has_something_to_give(source, proposal.source, alike):
             chosen.append(proposal)
             targets.add(proposal.target)
     return chosen
@@ -85,15 +89,13 @@ def _same_rig(source: Body, target: Body) -> Joints:
     return [(ours, theirs) for ours, theirs in same.items() if ours not in above]
 
 
-def _moves(body: Body, joint: int) -> bool:
-    """Whether it, or its limb above it, ever turns. An end marker has nothing to give."""
+def _has_something_to_give(body: Body, joint: int, alike: bool) -> bool:
+    """Whether it, or its limb above it, ever turns. Between like bodies a held pose counts too: a fist, or an aim."""
     if body.turning is None:
         return True
-    skeleton = body.skeleton
-    part = body.part_with(joint)
-    if body.turning[joint] < _STILL and not skeleton.children[joint] and not (part and joint in part.main):
-        return False
-    return bool(body.turning[limb_above(body, joint)].max() >= _STILL)
+    turns, part = body.posing if alike else body.turning, body.part_with(joint)
+    is_end_marker = not body.skeleton.children[joint] and not (part and joint in part.main)
+    return bool(turns[[joint] if is_end_marker else limb_above(body, joint)].max() >= _STILL)
 
 
 def limb_above(body: Body, joint: int) -> list[int]:
@@ -107,8 +109,7 @@ def limb_above(body: Body, joint: int) -> list[int]:
     return chain
 
 
-def _by_parts(source: Body, target: Body, kept: Sequence[tuple[int, int]]) -> Iterator[Proposal]:
-    alike = _are_alike(source, target)
+def _by_parts(source: Body, target: Body, kept: Sequence[tuple[int, int]], alike: bool) -> Iterator[Proposal]:
     matched = _by_hand(source, target, kept)
     for ours, theirs in _same_parts(source, target) if alike else _parts_that_matter(source, target):
         if not any(ours == other or theirs == others for other, others in matched):
@@ -172,14 +173,21 @@ def _same_parts(source: Body, target: Body) -> list[tuple[Part, Part]]:
 def _parts_that_matter(source: Body, target: Body) -> list[tuple[Part, Part]]:
     """Between unlike bodies, pair what carries the action and leave the rest to the examples.
 
-    In a walk that is the legs: a fox's front legs look better walking as a fox's than swinging as arms.
+    In a walk that is the legs: a fox's front legs look better walking as a fox's than swinging as arms. Only
+    on the spot can it spare them for an arm's gesture.
     """
     same = _same_parts(source, target)
     legs = [(ours, theirs) for ours, theirs in same if ours.kind == "leg"]
     stepping = max((source.swing(ours) for ours, _ in legs), default=0.0)
-    gestures = [part for part in source.parts if part.kind != "leg" and source.swing(part) > _GESTURE * stepping]
-    if legs and not gestures:
-        return legs
+    gestures = [
+        part
+        for part in source.parts
+        if part.kind != "leg"
+        and (source.swing(part) > _GESTURE * stepping or source.swing_out_of_step(part) > _OUT_OF_STEP)
+    ]
+    if legs and (source.travels or not gestures):
+        gesturing = {part.kind for part in gestures}
+        return legs + [(ours, theirs) for ours, theirs in same if ours.kind in gesturing]
     matched = [(ours, theirs) for ours, theirs in same if ours.kind != "leg" or stepping > _IDLE_LIMB]
     for side in (1, -1):
         ours, theirs = _forelimb(source, side), _forelimb(target, side)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from .. import gait
 from ..anatomy import UP, Anatomy, analyse, without_girdle
 from ..rotation import length, unit, unrotate
 from ..skeleton import Array, Motion, Skeleton
@@ -18,6 +20,7 @@ _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
 _INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis
 _WING = 1.6  # in leg lengths; no arm is this long
 _STILL = 1e-3  # radians
+_MINOR_MOTION = 0.15  # against the legs' main swing; with less they could be made to fit anything
 _END_MARKER = re.compile(r"(_end|_End|Nub|_leaf)(_[lrLR])?$")
 _SERPENT_FRONT = 0.35  # the share of a limbless body that does a spine's work; the rest is tail
 
@@ -45,17 +48,38 @@ class Body:
     def part_with(self, joint: int) -> Part | None:
         return next((part for part in self.parts if joint in part.joints), None)
 
+    @cached_property
+    def posing(self) -> Array:
+        """(joints,): the furthest that each is turned from its rest pose, in radians. It needs motion."""
+        return np.linalg.norm(_local(self.skeleton, self.motions) - np.eye(3), axis=(2, 3)).max(axis=0) / np.sqrt(2)
+
+    @property
+    def travels(self) -> bool:
+        unit = gait.leg_length(self.skeleton, self.anatomy)
+        return any(gait.travels(motion.positions[:, self.anatomy.body], unit) for motion in self.motions)
+
     def swing(self, part: Part) -> float:
         """How far the part's tip strays about its base, in its own lengths."""
-        base, tip = part.main[0], part.joints[-1]
-        holder = self.skeleton.parents[base] if self.skeleton.parents[base] >= 0 else base
-        reach = max(distances_along(self.skeleton, part.joints[part.joints.index(base) :])[-1], 1e-12)
-        bone = self.skeleton.tails[tip] - self.skeleton.heads[tip]
-        spans = [
-            unrotate(m.rotations[:, holder], m.positions[:, tip] + m.rotations[:, tip] @ bone - m.positions[:, base])
-            for m in self.motions
-        ]
-        return max((float(length(span.std(axis=0)) / reach) for span in spans), default=0.0)
+        return max((float(length(self._strays(part, motion).std(axis=0))) for motion in self.motions), default=0.0)
+
+    def swing_out_of_step(self, part: Part) -> float:
+        """What is left of `swing` after all that keeps time with the legs."""
+        found = [0.0]
+        for motion in self.motions:
+            legs = [self._strays(leg, motion) for leg in self.parts if leg.kind == "leg"]
+            own, steps = self._strays(part, motion), np.hstack([np.zeros((len(motion), 1)), *legs])
+            in_step = steps @ np.linalg.lstsq(steps, own, rcond=_MINOR_MOTION)[0]
+            found.append(float(length((own - in_step).std(axis=0))))
+        return max(found)
+
+    def _strays(self, part: Part, motion: Motion) -> Array:
+        """(frames, 3): the tip about its usual place, as the bone that holds the part sees it."""
+        skeleton, base, tip = self.skeleton, part.main[0], part.joints[-1]
+        holder = skeleton.parents[base] if skeleton.parents[base] >= 0 else base
+        reach = max(distances_along(skeleton, part.joints[part.joints.index(base) :])[-1], 1e-12)
+        end = motion.positions[:, tip] + motion.rotations[:, tip] @ (skeleton.tails[tip] - skeleton.heads[tip])
+        spans = unrotate(motion.rotations[:, holder], end - motion.positions[:, base]) / reach
+        return spans - spans.mean(axis=0)
 
 
 def divide(skeleton: Skeleton, motions: Sequence[Motion] = (), facing: str = "AUTO") -> Body:
@@ -68,11 +92,17 @@ def divide(skeleton: Skeleton, motions: Sequence[Motion] = (), facing: str = "AU
     return Body(skeleton, anatomy, roles, (*limbs, *axis), tuple(motions), turning)
 
 
-def _movement(skeleton: Skeleton, motions: Sequence[Motion]) -> tuple[Array, Array]:
-    """How far each joint turns against its parent, and how far it does so other than about its own length."""
+def _local(skeleton: Skeleton, motions: Sequence[Motion]) -> Array:
+    """(frames, joints, 3, 3): each joint's turn against its parent."""
     rotations = np.concatenate([motion.rotations for motion in motions])
     local = rotations[:, np.maximum(skeleton.parents, 0)].swapaxes(-1, -2) @ rotations
     local[:, skeleton.parents < 0] = rotations[:, skeleton.parents < 0]
+    return local
+
+
+def _movement(skeleton: Skeleton, motions: Sequence[Motion]) -> tuple[Array, Array]:
+    """How far each joint turns against its parent, and how far it does so other than about its own length."""
+    local = _local(skeleton, motions).astype(np.float64)
     aims = np.einsum("fjab,jb->fja", local, unit(skeleton.tails - skeleton.heads))
     return np.linalg.norm(local.std(axis=0), axis=(1, 2)) / np.sqrt(2), length(aims.std(axis=0))
 

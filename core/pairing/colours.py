@@ -1,5 +1,7 @@
 """Each row's colour. The row's number is shown beside it, so nothing rests on colour alone."""
 
+import colorsys
+
 Colour = tuple[float, float, float]
 
 # Light enough for black numbers and the grey viewport. Neighbours differ in lightness as well as hue.
@@ -15,7 +17,10 @@ _PALETTE: tuple[Colour, ...] = (
     (0.68, 0.92, 0.40),
     (0.92, 0.76, 0.62),
 )
+_GOLDEN_TURN = 0.381966  # round the hues: no two rows land on the same one
 
 
 def colour_of(row: int) -> Colour:
-    return _PALETTE[row % len(_PALETTE)]
+    if row < len(_PALETTE):
+        return _PALETTE[row]
+    return colorsys.hsv_to_rgb(row * _GOLDEN_TURN % 1, 0.3 + 0.15 * (row % 3), 0.95)

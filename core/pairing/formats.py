@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -54,7 +55,9 @@ def read(text: str) -> BoneMap:
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise UserError(f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}).") from None
+        raise UserError(
+            f"it is not valid JSON at line {error.lineno}, column {error.colno}, {_json_fault(text, error.pos)}."
+        ) from None
     except (RecursionError, ValueError):
         raise UserError("it is nested too deeply, or holds a number that is too long.") from None
     if isinstance(document, dict):
@@ -67,6 +70,17 @@ def read(text: str) -> BoneMap:
         if "bones" in document:
             return _keemap(document)
     raise UserError('it has no "mapping" list, and is not a map from Auto-Rig Pro, Mwni, KeeMap or Rokoko.')
+
+
+def _json_fault(text: str, at: int) -> str:
+    before, after = text[:at].rstrip(), text[at:].strip()
+    if not after:
+        return "where it is cut off"
+    if after.startswith(("//", "/*", "#")):
+        return "where it has a comment"
+    if re.match(r",\s*[]}]", before[-1:] + after) or re.match(r",\s*[]}]", after):
+        return "where a comma follows the last item"
+    return f"where it reads {after.splitlines()[0][:30]}"
 
 
 def _without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:

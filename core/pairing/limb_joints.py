@@ -12,6 +12,7 @@ from ..skeleton import Array, Skeleton
 
 _BENT = np.cos(np.radians(8))  # at rest; a twist bone carries straight on
 _BENDS = 0.08  # radians of movement; a twist bone only rolls
+_RIGID = 0.02  # against the leg's freest joint: a bend that is built in, and never moves
 _KNEE, _KNEE_RANGE, _ANKLE = 0.43, (0.18, 0.62), 0.85  # along a leg, from the hip
 _HAND_SHARE = 0.4  # a fork this near the end of a limb is a hand; one farther up holds a twist bone or a feather
 # A person's arm: upper arm against forearm, and the shoulder's distance from the midline against both.
@@ -36,11 +37,11 @@ def leg_joints(skeleton: Skeleton, joints: Sequence[int], bending: Array | None)
         return tuple(joints)
     shares = shares_along(skeleton, joints)
     bones = unit(np.diff([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]], axis=0))
-    hinges = [
-        place
-        for place in range(1, len(joints))
-        if dot(bones[place - 1], bones[place]) < _BENT or (bending is not None and bending[joints[place]] > _BENDS)
-    ]
+    is_hinge = dot(bones[:-1], bones[1:]) < _BENT
+    if bending is not None:
+        bends = bending[list(joints[1:])]
+        is_hinge = (is_hinge | (bends > _BENDS)) & (bends >= _RIGID * bends.max())
+    hinges = (np.flatnonzero(is_hinge) + 1).tolist()
     knees = [place for place in hinges if _KNEE_RANGE[0] < shares[place] < _KNEE_RANGE[1] and place < len(joints) - 1]
     knee = knees[0] if knees else 1 + int(np.argmin(np.abs(shares[1:-1] - _KNEE)))
     ankles = [place for place in hinges if shares[place] > shares[knee] + 0.1]

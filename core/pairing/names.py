@@ -7,16 +7,33 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from ..sides import CENTRE, LEFT, RIGHT, side_of, without_side
+
 # A namespace, or what Mixamo, Rigify, 3ds Max, VRM, Character Creator and the SMPL rigs put before every bone.
 _PREFIX = re.compile(
     r"^(?:.*[:|])?(?:mixamorig\d*|def(?=[\W_])|bip\d+(?=[\W_]+\w)|j_bip(?:_c(?=_))?|cc_base|[fm]_avg)?", re.IGNORECASE
 )
+_EXPORTER_MARKS = re.compile(r"^b_|(?<=\d)_\d+$")  # b_LeftLeg01_015
 _RESEARCH_SUFFIX = re.compile(r"__[A-Za-z0-9]{3}$")  # the Motion2Motion research code's BVH files
 
 
 def bare(name: str) -> str:
     """The name without what an exporter added to it."""
     return _RESEARCH_SUFFIX.sub("", _PREFIX.sub("", name.strip(), count=1))
+
+
+def shortened(name: str, room: int) -> str:
+    """The name in `room` characters. It keeps its side and its end, where a limb's bones differ."""
+    name = bare(name) or name
+    if len(name) <= room:
+        return name
+    side = {LEFT: " L", RIGHT: " R", CENTRE: ""}[side_of(name)]
+    words = re.findall(r"[^\W_]+", _EXPORTER_MARKS.sub("", without_side(name)))
+    stem, room = "".join(word[0].upper() + word[1:] for word in words), room - len(side)
+    if len(stem) > room:
+        start = room // 4
+        stem = f"{stem[:start]}…{stem[len(stem) - max(room - start - 1, 1) :]}"
+    return stem + side
 
 
 def _folded(name: str) -> str:
