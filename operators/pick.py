@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 
 from ..core.errors import UserError
-from ..scene import overlay, pair_hints, pairs, picking
-from ..scene.figures import View, bounds, can_be_drawn
+from ..scene import framing, overlay, pair_hints, pairs, picking
+from ..scene.figures import View, body_points, can_be_drawn
 from ..scene.picking import SOURCE, Picking
 from ._base import target_of
 
@@ -15,7 +15,6 @@ from ._base import target_of
 _PASSED = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "NDOF", "NUMPAD", "TIMER", "WINDOW", "INBETWEEN", "NONE")
 _PASSED_KEYS = {"SPACE", "HOME", "ACCENT_GRAVE", "N", "LEFT_ARROW", "RIGHT_ARROW", "UP_ARROW", "DOWN_ARROW"}
 _GIZMO_CORNER = (110, 290)  # pixels from the top right that hold Blender's navigation buttons
-_COMFORTABLE = 0.3  # the share of the viewport that both rigs should span before they are left unframed
 _KEYS = (
     (("MOUSE_LMB",), "Pick"),
     (("EVENT_SHIFT", "MOUSE_LMB"), "Whole Limb"),
@@ -60,8 +59,8 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         self.state.region = region.as_pointer()
         if picking.are_awkward(target):
             self.state.beside = picking.place_beside(target, region)
-        if not self._is_framed(target, context.area, region):
-            self._frame(target, context.area, region)
+        if not framing.is_framed(self._points(target), context.area, region):
+            framing.frame(self._points(target), context.area, region)
         context.workspace.status_text_set(_draw_keys)
         context.window_manager.modal_handler_add(self)
         overlay.redraw()
@@ -122,7 +121,7 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         elif pressed == "S":
             state.beside = None if state.beside else picking.place_beside(target, region)
         elif pressed == "F":
-            self._frame(target, area, region)
+            framing.frame(self._points(target), area, region)
         state.planned = self._plan(target, event.shift)
         return {"PASS_THROUGH"} if event.type.startswith(_PASSED) or event.type in _PASSED_KEYS else {"RUNNING_MODAL"}
 
@@ -149,8 +148,8 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         rows = pairs.add_pairs(target, new)
         bpy.ops.ed.undo_push(message="Pair Bones")
         warnings = pair_hints.warnings(target)
-        self.state.first, self.state.offered = None, pair_hints.mirrored(target, new)
         self.state.warning = next((warnings[row] for row in rows if row in warnings), "")
+        self.state.first, self.state.offered = None, [] if self.state.warning else pair_hints.mirrored(target, new)
 
     def _unpair(self, target: bpy.types.Object, bone: picking.Bone) -> None:
         if rows := pairs.rows_with(target, bone.name, bone.rig == SOURCE):
@@ -171,26 +170,10 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         self.state.first, self.state.planned, self.state.offered, self.state.warning = None, [], [], ""
         return {"RUNNING_MODAL"} if half_made else {"PASS_THROUGH"}
 
-    def _corners(self, target: bpy.types.Object) -> np.ndarray:
-        return np.concatenate([bounds(figure) for figure in picking.figures_of(target, self.state.beside).values()])
-
-    def _is_framed(self, target: bpy.types.Object, area: bpy.types.Area, region: bpy.types.Region) -> bool:
-        shares = View.of(region).pixels(self._corners(target)) / _free_size(area, region)
-        return bool(((shares > 0) & (shares < 1)).all() and np.ptp(shares, axis=0).max() > _COMFORTABLE)
-
-    def _frame(self, target: bpy.types.Object, area: bpy.types.Area, region: bpy.types.Region) -> None:
-        """Fit both rigs into the part of the viewport that the sidebar leaves free."""
-        view = region.data
-        if view.view_perspective == "CAMERA":
-            view.view_perspective = "PERSP"
-        corners = self._corners(target)
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        free = _free_size(area, region)
-        # A viewport's lens is for a 72 mm sensor across its longer side.
-        pixels_per_radian = max(region.width, region.height) * area.spaces.active.lens / 72
-        view.view_distance = 1.1 * float(np.linalg.norm(high - low)) * pixels_per_radian / free.min()
-        shift = (region.width - free[0]) / 2 / pixels_per_radian * view.view_distance
-        view.view_location = (low + high) / 2 + shift * np.array(view.view_matrix)[0, :3]
+    def _points(self, target: bpy.types.Object) -> np.ndarray:
+        return np.concatenate(
+            [body_points(figure) for figure in picking.figures_of(target, self.state.beside).values()]
+        )
 
 
 def _ready_target(context: bpy.types.Context) -> bpy.types.Object:
@@ -227,13 +210,9 @@ def _viewport_under(window: bpy.types.Window, event: bpy.types.Event) -> tuple[b
     return None
 
 
-def _free_size(area: bpy.types.Area, region: bpy.types.Region) -> np.ndarray:
-    return np.array([overlay.free_width(area, region), region.height], float)
-
-
 def _on_gizmos(area: bpy.types.Area, region: bpy.types.Region, pointer: np.ndarray) -> bool:
     corner = np.array(_GIZMO_CORNER) * View.of(region).scale
-    return area.spaces.active.show_gizmo and bool((_free_size(area, region) - pointer < corner).all())
+    return area.spaces.active.show_gizmo and bool((framing.free_size(area, region) - pointer < corner).all())
 
 
 classes = (M2M_OT_pick_pairs,)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import blf
 import bpy
 
 from ..core.pairing.colours import colour_of
@@ -14,7 +15,9 @@ from ._base import SidebarPanel, paragraph
 
 _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
 _NOTES_SHOWN = 12
-_AROUND_NAMES, _LETTER = 135, 6.6  # pixels of the sidebar's width, at interface scale 1
+_FEWEST_LETTERS = 6
+_MOST_ROWS = 6  # before the list scrolls
+_AROUND_NAMES, _ICON = 135, 16  # pixels of the sidebar's width, at interface scale 1
 
 _warnings: dict[int, str] = {}  # worked out once a redraw, by the panel, for its list's rows
 
@@ -31,6 +34,8 @@ class M2M_UL_pairs(bpy.types.UIList):
         active_property: str,
         index: int,
     ) -> None:
+        is_doubtful = pair.is_proposed and pair.confidence < _DOUBTFUL
+        mark = "ERROR" if index in _warnings else "QUESTION" if is_doubtful else ""
         row = layout.row(align=True)
         swatch = row.row(align=True)
         swatch.ui_units_x = 0.6
@@ -39,14 +44,12 @@ class M2M_UL_pairs(bpy.types.UIList):
         number.ui_units_x = 0.8 if len(setup.pairs) < 10 else 1.1
         number.label(text=str(index + 1))
         names = row.row(align=True)
-        names.alert = index in _warnings
-        width = context.region.width / (context.preferences.system.ui_scale or 1.0) - _AROUND_NAMES
+        around = _AROUND_NAMES + _ICON * (bool(mark) + (len(setup.pairs) > _MOST_ROWS))
+        width = (context.region.width / (context.preferences.system.ui_scale or 1.0) - around) / 2
         for name in (pair.source_bone, pair.target_bone):
-            names.label(text=shortened(name, max(6, int(width / 2 / _LETTER))) or "…", translate=False)
-        if index in _warnings:
-            row.label(icon="ERROR")
-        elif pair.is_proposed and pair.confidence < _DOUBTFUL:
-            row.label(icon="QUESTION")
+            names.label(text=_fitted(context, name, width) or "…", translate=False)
+        if mark:
+            row.label(icon=mark)
 
     def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
         layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
@@ -117,7 +120,7 @@ class M2M_PT_pairs(SidebarPanel):
 
         row = layout.row()
         row.template_list(
-            "M2M_UL_pairs", "", setup, "pairs", setup, "active_pair", rows=min(max(len(setup.pairs), 3), 6)
+            "M2M_UL_pairs", "", setup, "pairs", setup, "active_pair", rows=min(max(len(setup.pairs), 3), _MOST_ROWS)
         )
         buttons = row.column(align=True)
         buttons.operator("m2m.add_pair", text="", icon="ADD")
@@ -144,7 +147,8 @@ class M2M_PT_pairs(SidebarPanel):
             paragraph(layout, context, f"{pair.reason} Confidence {pair.confidence:.0%}.", "SHADERFX")
         if others := [str(row + 1) for row in _warnings if row != active]:
             paragraph(layout, context, f"Check row{'s' * (len(others) > 1)} {', '.join(others)}.", "ERROR")
-        for source, _ in pair_hints.mirrored(target, [(pair.source_bone, pair.target_bone)]):
+        sound = [] if active in _warnings else [(pair.source_bone, pair.target_bone)]
+        for source, _ in pair_hints.mirrored(target, sound):
             layout.operator("m2m.mirror_pairs", text=f"Pair {bare(source)} Too", icon="MOD_MIRROR", translate=False)
 
     def _draw_load_notes(self, context: bpy.types.Context, notes: list[str]) -> None:
@@ -172,6 +176,13 @@ class M2M_PT_pair(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(_active(context), "weight")
         self.layout.column().prop(_active(context), "rotation_offset")
+
+
+def _fitted(context: bpy.types.Context, name: str, width: float) -> str:
+    """Blender would cut the name's end off, and that is where a limb's bones differ."""
+    blf.size(0, context.preferences.ui_styles[0].widget.points)
+    shorter = (shortened(name, room) for room in range(len(name), _FEWEST_LETTERS, -1))
+    return next((text for text in shorter if blf.dimensions(0, text)[0] <= width), shortened(name, _FEWEST_LETTERS))
 
 
 def _active(context: bpy.types.Context) -> Any:

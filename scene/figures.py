@@ -40,19 +40,22 @@ class Figure:
 
     rig: bpy.types.Object
     index: dict[str, int]
+    parents: Array
     ends: Array  # (bones, 2, 3): the lines that stand for the bones, in the armature's space
     true_ends: Array  # the same for their heads and tails, which Blender draws
     placement: Array  # (4, 4): from there to where it is drawn
 
     @classmethod
     def of(cls, rig: bpy.types.Object) -> Figure:
+        # The original's pose is copied back from this one only when Blender's own window evaluated it.
+        rig = rig.evaluated_get(bpy.context.view_layer.depsgraph or bpy.context.evaluated_depsgraph_get())
         order, bones = pose_order(rig), rig.data.bones
         ends = np.stack([gather(rig.pose.bones, end, 3)[order] for end in ("head", "tail")], axis=1)
         index = {name: number for number, name in enumerate(bones.keys())}
         parents = np.array([index[bone.parent.name] if bone.parent else -1 for bone in bones])
         # A rig with constraints was built in Blender, and its hierarchy is not its anatomy.
         drawn = ends if has_mechanism(rig) else joined_up(ends, parents)
-        return cls(rig, index, drawn, ends, np.array(rig.matrix_world))
+        return cls(rig, index, parents, drawn, ends, np.array(rig.matrix_world))
 
     def moved(self, matrix: Array) -> Figure:
         return replace(self, placement=matrix @ self.placement)
@@ -61,16 +64,23 @@ class Figure:
         """(bones, 2, 3) in the world."""
         return _transformed(self.ends[[self.index[name] for name in names]], self.placement)
 
+    def gaps(self, names: list[str]) -> Array:
+        """Lines (count, 2, 3) that join these bones to their parents, so that they read as one body."""
+        bones = np.array([self.index[name] for name in names])
+        bones = bones[np.isin(self.parents[bones], bones)]
+        bones = bones[self.parents[self.parents[bones]] >= 0]  # a root is no part of the body
+        return _transformed(np.stack([self.ends[self.parents[bones], 1], self.ends[bones, 0]], axis=1), self.placement)
+
     def shown(self, deforming_only: bool = False) -> list[str]:
         """The bones on offer: those Blender shows, or the deforming ones whether hidden or not."""
-        bones = list(self.rig.pose.bones)
+        bones = list(self.rig.original.pose.bones)
         chosen = [bone for bone in bones if (bone.bone.use_deform if deforming_only else _is_visible(bone))]
         return [bone.name for bone in chosen or bones]
 
     def shape(self, name: str) -> tuple[Array, Array] | None:
         """The edges (count, 2, 3) and triangles (count, 3, 3) of a bone's custom shape, in the world."""
         bone = self.rig.pose.bones[name]
-        widget = bone.custom_shape
+        widget = bone.custom_shape and bone.custom_shape.original
         if (
             widget is None
             or widget.type != "MESH"
@@ -116,9 +126,14 @@ def can_be_drawn(rig: bpy.types.Object | None) -> bool:
     return 0 < len(rig.pose.bones) == len(rig.data.bones)
 
 
+def body_points(figure: Figure) -> Array:
+    """(count, 3): the ends of the deforming bones as they are posed."""
+    return figure.lines(figure.shown(deforming_only=True)).reshape(-1, 3)
+
+
 def bounds(figure: Figure) -> Array:
-    """(2, 3): the box around the deforming bones as they are posed."""
-    points = figure.lines(figure.shown(deforming_only=True)).reshape(-1, 3)
+    """(2, 3): the box around them."""
+    points = body_points(figure)
     return np.stack([points.min(axis=0), points.max(axis=0)])
 
 

@@ -10,6 +10,7 @@ from ..core.skeleton import Array
 from . import picking
 from .canvas import BLACK, WHITE, Canvas
 from .figures import Figure, View, can_be_drawn
+from .framing import free_size
 from .picking import SOURCE, TARGET, Bone, Picking
 
 _UNPAIRED = {SOURCE: (0.62, 0.70, 0.80), TARGET: (0.82, 0.78, 0.70)}
@@ -46,16 +47,18 @@ def _draw() -> None:
     figures = picking.figures_of(target, state.beside if state else None)
     if not state:
         figures = {
-            rig: figure for rig, figure in figures.items() if figure.rig.visible_get(viewport=context.space_data)
+            rig: figure
+            for rig, figure in figures.items()
+            if figure.rig.original.visible_get(viewport=context.space_data)
         }
     view = View.of(context.region)
     with Canvas(view.size, view.scale) as canvas:
         painter = _Painter(canvas, view, figures)
         if state:
             painter.skeletons(state)
-        painter.pairs(target.m2m)
-        if state:
-            painter.picking(state, context.region.as_pointer() == state.region)
+        painter.pairs(target.m2m, state)
+        if state and context.region.as_pointer() == state.region:
+            painter.hints(state)
 
 
 class _Painter:
@@ -65,7 +68,9 @@ class _Painter:
 
     def skeletons(self, state: Picking) -> None:
         for rig, figure in self.figures.items():
-            lines = self.view.pixels(figure.lines(figure.shown(state.deforming_only)))
+            names = figure.shown(state.deforming_only)
+            lines = self.view.pixels(figure.lines(names))
+            self.canvas.lines(self.view.pixels(figure.gaps(names)), _UNPAIRED[rig], 1.0, alpha=0.35)
             self.canvas.bones(lines, _UNPAIRED[rig], 1.5)
             joints = lines[:, :1] + np.array([[-2.0, 0], [2.0, 0]]) * self.view.scale
             self.canvas.lines(joints, _UNPAIRED[rig], 4)
@@ -75,9 +80,10 @@ class _Painter:
                 moved = " (drawn side by side)" * (rig == SOURCE and state.beside is not None)
                 self.canvas.label(corner, f"{rig}: {figure.rig.name}{moved}", _UNPAIRED[rig], centred=True)
 
-    def pairs(self, setup: bpy.types.PropertyGroup) -> None:
+    def pairs(self, setup: bpy.types.PropertyGroup, state: Picking | None) -> None:
         rows = [(Bone(SOURCE, row.source_bone), Bone(TARGET, row.target_bone)) for row in setup.pairs]
         if not rows:
+            self._pending(state)
             return
         lines = np.array([[self._line(bone) for bone in row] for row in rows])  # (rows, rigs, ends, 2)
         middles = lines.mean(axis=2)
@@ -90,6 +96,7 @@ class _Painter:
                 self._control_shape(bone, colour)
         self.canvas.bones(middles[active : active + 1], colours[active], 2.0)
         self.canvas.bones(lines[active], colours[active], 6.0, rim=WHITE)
+        self._pending(state)
         self._badges(middles, colours, active)
 
     def _badges(self, middles: Array, colours: Array, active: int) -> None:
@@ -105,7 +112,10 @@ class _Painter:
             rows = [place // 2 for place in places]
             self.canvas.badges(points[places], [str(row + 1) for row in rows], colours[rows], radius, rim)
 
-    def picking(self, state: Picking, has_pointer: bool) -> None:
+    def _pending(self, state: Picking | None) -> None:
+        """In white: the bones in hand, and the pairs that a click or a mirror would make."""
+        if state is None:
+            return
         for source, target in state.planned + state.offered:
             ends = np.array([self._line(Bone(SOURCE, source)), self._line(Bone(TARGET, target))])
             for line in ends:
@@ -114,8 +124,8 @@ class _Painter:
         for bone in filter(None, (state.first, state.hovered)):
             self.canvas.bones(self._line(bone)[None], WHITE, 5.0)
             self._control_shape(bone, np.array(WHITE))
-        if not has_pointer:
-            return
+
+    def hints(self, state: Picking) -> None:
         if state.first and not state.planned:
             self.canvas.dashes(np.array([self._line(state.first).mean(axis=0), state.pointer]), WHITE, 1.2)
         if state.hovered:
@@ -125,7 +135,7 @@ class _Painter:
         for line, (text, colour) in enumerate([(prompt(state), WHITE), (state.warning, _WARNING)]):
             if text:
                 corner = np.array(
-                    [free_width(bpy.context.area, bpy.context.region) / 2, (16 + 26 * line) * self.view.scale]
+                    [free_size(bpy.context.area, bpy.context.region)[0] / 2, (16 + 26 * line) * self.view.scale]
                 )
                 self.canvas.label(corner, text, colour, centred=True)
 
@@ -153,10 +163,3 @@ def prompt(state: Picking) -> str:
     if state.offered:
         return f"Press M to pair the other side too ({len(state.offered)} pairs)"
     return "Click a bone on either rig. Press Esc when you are done"
-
-
-def free_width(area: bpy.types.Area, region: bpy.types.Region) -> int:
-    """The viewport's width less the sidebar that covers its right side."""
-    sidebar = next(other for other in area.regions if other.type == "UI")
-    covers = sidebar.width > 1 and region.x + region.width / 4 < sidebar.x < region.x + region.width
-    return int(sidebar.x - region.x if covers else region.width)

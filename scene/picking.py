@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ..core.skeleton import Array
-from .figures import Figure, View, bounds, size_of
+from .figures import Figure, View, body_points, bounds, size_of
 
 SOURCE, TARGET = "Source", "Target"
 _UNLIKE_SIZES = 4.0  # past this ratio, the smaller rig is hard to click in a view that holds both
@@ -104,13 +104,9 @@ def place_beside(target: bpy.types.Object, region: bpy.types.Region) -> Beside:
     return Beside(scale, -right * clearance, own_box[0, 2] - scale * source_box[0, 2])
 
 
-def _ground_points(figure: Figure) -> Array:
-    return figure.lines(figure.shown(deforming_only=True)).reshape(-1, 3)[:, :2]
-
-
 def _middle(figure: Figure) -> Array:
-    return _ground_points(figure).mean(axis=0)
+    return body_points(figure)[:, :2].mean(axis=0)
 
 
 def _spread(figure: Figure, direction: Array) -> Array:
-    return (_ground_points(figure) - _middle(figure)) @ direction
+    return (body_points(figure)[:, :2] - _middle(figure)) @ direction
