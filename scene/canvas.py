@@ -13,6 +13,8 @@ from ..core.skeleton import Array
 
 BLACK, WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
 _PLATE = (0.07, 0.07, 0.07, 0.88)
+_VEIL = (0.16, 0.16, 0.16, 0.6)
+_SQUARE = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]])
 _FONT = 0
 _DASH = 6.0  # pixels
 _MOST_DASHES = 200  # a link to a bone far off screen can be millions of pixels long
@@ -22,8 +24,8 @@ _CIRCLE = np.stack([np.cos(np.linspace(0, 2 * np.pi, 21)), np.sin(np.linspace(0,
 class Canvas:
     """Widths and sizes are at interface scale 1. Anything with a NaN is out of view and skipped."""
 
-    def __init__(self, size: tuple[int, int], scale: float) -> None:
-        self.size, self.scale = size, scale
+    def __init__(self, size: tuple[int, int], uncovered: Array, scale: float) -> None:
+        self.size, self.uncovered, self.scale = size, uncovered, scale
 
     def __enter__(self) -> Canvas:
         gpu.state.blend_set("ALPHA")
@@ -31,6 +33,9 @@ class Canvas:
 
     def __exit__(self, *error: object) -> None:
         gpu.state.blend_set("NONE")
+
+    def dim(self) -> None:
+        self._fill(np.array(self.size) * _SQUARE, np.array([_VEIL]))
 
     def lines(self, lines: Array, colours: Sequence[float] | Array, width: float, alpha: float = 1.0) -> None:
         """Lines (count, 2, 2), in one colour or one each."""
@@ -66,13 +71,13 @@ class Canvas:
             self._write(centre - self._measure(text, radius * 1.35) / 2, text, BLACK)
 
     def label(self, corner: Array, text: str, colour: Sequence[float] = WHITE, centred: bool = False) -> None:
-        """Text on a dark plate, kept inside the view."""
+        """Text on a dark plate, kept clear of the sidebar."""
         if not np.isfinite(corner).all():
             return
         padding = 5 * self.scale
         extent = np.array([self._measure(text, 12)[0], 10 * self.scale]) + 2 * padding
-        corner = np.maximum(np.minimum(corner - [extent[0] / 2 * centred, 0], self.size - extent), 0)
-        self._fill(corner + extent * [[[0, 0], [1, 0], [1, 1], [0, 1]]], np.array([_PLATE]))
+        corner = np.maximum(np.minimum(corner - [extent[0] / 2 * centred, 0], self.uncovered - extent), 0)
+        self._fill(corner + extent * _SQUARE, np.array([_PLATE]))
         self._write(corner + padding, text, colour)
 
     def _measure(self, text: str, size: float) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..core.pairing import pointing
 from ..core.pairing.aiming import joined_up
@@ -32,6 +33,25 @@ class View:
 
     def pixels(self, points: Array) -> Array:
         return pointing.project(points, self.matrix, self.size)
+
+
+@dataclass(frozen=True)
+class Shape:
+    mesh: bpy.types.Mesh
+    points: Array  # (count, 3), in the world
+
+    @property
+    def edges(self) -> Array:
+        return gather(self.mesh.edges, "vertices", 2, np.int32)
+
+    def distance(self, view: View, pointer: Array, reach: float, handicap: float) -> float:
+        """To its nearest edge. Over one of its faces, the pointer is just within reach."""
+        pixels = view.pixels(self.points)
+        if (pointer < pixels.min(axis=0) - reach).any() or (pointer > pixels.max(axis=0) + reach).any():
+            return np.inf
+        to_edge = handicap + float(pointing.distances(pixels[self.edges], pointer).min())
+        triangles = gather(self.mesh.loop_triangles, "vertices", 3, np.int32)
+        return min(to_edge, reach) if pointing.covers(pixels[triangles], pointer) else to_edge
 
 
 @dataclass(frozen=True)
@@ -68,7 +88,8 @@ class Figure:
         """Lines (count, 2, 3) that join these bones to their parents, so that they read as one body."""
         bones = np.array([self.index[name] for name in names])
         bones = bones[np.isin(self.parents[bones], bones)]
-        bones = bones[self.parents[self.parents[bones]] >= 0]  # a root is no part of the body
+        is_root_control = (self.parents < 0) & ~gather(self.rig.data.bones, "use_deform", kind=bool)[:, 0]
+        bones = bones[~is_root_control[self.parents[bones]]]
         return _transformed(np.stack([self.ends[self.parents[bones], 1], self.ends[bones, 0]], axis=1), self.placement)
 
     def shown(self, deforming_only: bool = False) -> list[str]:
@@ -77,29 +98,16 @@ class Figure:
         chosen = [bone for bone in bones if (bone.bone.use_deform if deforming_only else _is_visible(bone))]
         return [bone.name for bone in chosen or bones]
 
-    def shape(self, name: str) -> tuple[Array, Array] | None:
-        """The edges (count, 2, 3) and triangles (count, 3, 3) of a bone's custom shape, in the world."""
+    def shape(self, name: str) -> Shape | None:
+        """A bone's custom shape."""
         bone = self.rig.pose.bones[name]
         widget = bone.custom_shape and bone.custom_shape.original
-        if (
-            widget is None
-            or widget.type != "MESH"
-            or not widget.data.edges
-            or not self.rig.data.show_bone_custom_shapes
-        ):
+        if not (widget and widget.type == "MESH" and widget.data.edges and self.rig.data.show_bone_custom_shapes):
             return None
-        mesh = widget.data
-        own = np.eye(4)
-        length = bone.bone.length if bone.use_custom_shape_bone_size else 1.0
-        own[:3, :3] = np.array(bone.custom_shape_rotation_euler.to_matrix()) * bone.custom_shape_scale_xyz * length
-        own[:3, 3] = bone.custom_shape_translation
-        matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix) @ own
-        points = _transformed(gather(mesh.vertices, "co", 3), matrix)
-        edges, triangles = (
-            gather(mesh.edges, "vertices", 2, np.int32),
-            gather(mesh.loop_triangles, "vertices", 3, np.int32),
-        )
-        return points[edges], points[triangles]
+        scale = bone.custom_shape_scale_xyz * (bone.bone.length if bone.use_custom_shape_bone_size else 1.0)
+        own = Matrix.LocRotScale(bone.custom_shape_translation, bone.custom_shape_rotation_euler, scale)
+        matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix @ own)
+        return Shape(widget.data, _transformed(gather(widget.data.vertices, "co", 3), matrix))
 
     def near(self, names: list[str], view: View, pointer: Array) -> list[tuple[float, str]]:
         """The bones within reach of the pointer, each after its distance."""
@@ -111,9 +119,7 @@ class Figure:
         found = []
         for name, distance in zip(names, np.minimum(to_drawn, to_true + handicap), strict=True):
             if distance > handicap and (shape := self.shape(name)):
-                distance = min(distance, handicap + pointing.distances(view.pixels(shape[0]), pointer).min())
-                if distance > reach and pointing.covers(view.pixels(shape[1]), pointer):
-                    distance = reach
+                distance = min(distance, shape.distance(view, pointer, reach, handicap))
             if distance <= reach:
                 found.append((float(distance), name))
         return found

@@ -52,7 +52,7 @@ def _draw() -> None:
             if figure.rig.original.visible_get(viewport=context.space_data)
         }
     view = View.of(context.region)
-    with Canvas(view.size, view.scale) as canvas:
+    with Canvas(view.size, free_size(context.area, context.region), view.scale) as canvas:
         painter = _Painter(canvas, view, figures)
         if state:
             painter.skeletons(state)
@@ -67,6 +67,8 @@ class _Painter:
         self.lines = {rig: view.pixels(figure.lines(list(figure.index))) for rig, figure in figures.items()}
 
     def skeletons(self, state: Picking) -> None:
+        if state.beside:
+            self.canvas.dim()  # the source itself is still there, and is not what a click takes
         for rig, figure in self.figures.items():
             names = figure.shown(state.deforming_only)
             lines = self.view.pixels(figure.lines(names))
@@ -134,9 +136,7 @@ class _Painter:
             self.canvas.label(state.pointer + 16 * self.view.scale, text)
         for line, (text, colour) in enumerate([(prompt(state), WHITE), (state.warning, _WARNING)]):
             if text:
-                corner = np.array(
-                    [free_size(bpy.context.area, bpy.context.region)[0] / 2, (16 + 26 * line) * self.view.scale]
-                )
+                corner = np.array([self.canvas.uncovered[0] / 2, (16 + 26 * line) * self.view.scale])
                 self.canvas.label(corner, text, colour, centred=True)
 
     def _line(self, bone: Bone) -> Array:
@@ -150,7 +150,7 @@ class _Painter:
         figure = self.figures.get(bone.rig)
         is_control = figure and bone.name in figure.index and not figure.rig.pose.bones[bone.name].bone.use_deform
         if figure and is_control and (shape := figure.shape(bone.name)):
-            self.canvas.lines(self.view.pixels(shape[0]), colour, 2.0)
+            self.canvas.lines(self.view.pixels(shape.points)[shape.edges], colour, 2.0)
 
 
 def prompt(state: Picking) -> str:

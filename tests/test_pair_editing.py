@@ -127,6 +127,11 @@ def test_a_limbs_bones_stay_distinct_in_a_narrow_list(pattern):
     assert len(names) == 4 and max(map(len, names)) <= 10
 
 
+def test_a_rigs_prefix_is_left_out_of_the_list():
+    names = ("DEF-thigh.L", "mixamorig:LeftLeg", "Bip01 L Calf", "m_avg_L_Knee")
+    assert [shortened(name, 12) for name in names] == ["thigh.L", "LeftLeg", "L Calf", "L_Knee"]
+
+
 def test_every_row_has_a_colour_of_its_own():
     assert len({tuple(np.round(colour_of(row), 2)) for row in range(60)}) == 60
 

@@ -19,7 +19,7 @@ _RESEARCH_SUFFIX = re.compile(r"__[A-Za-z0-9]{3}$")  # the Motion2Motion researc
 
 def bare(name: str) -> str:
     """The name without what an exporter added to it."""
-    return _RESEARCH_SUFFIX.sub("", _PREFIX.sub("", name.strip(), count=1))
+    return _RESEARCH_SUFFIX.sub("", _PREFIX.sub("", name.strip(), count=1)).lstrip("-_. ")
 
 
 def shortened(name: str, room: int) -> str:
