@@ -23,6 +23,12 @@ VERDICT_ITEMS = (
 _RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
 
+def _clip_chosen(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.showing import show_chosen_clip
+
+    show_chosen_clip(self.id_data, context.scene)
+
+
 class M2M_Finding(bpy.types.PropertyGroup):
     check: saved(StringProperty, "Check", "The check that found it")
     severity: saved(StringProperty, "Severity", "NOTE, REVIEW or FAIL")
@@ -42,14 +48,17 @@ class M2M_Review(bpy.types.PropertyGroup):
     confirmed: saved(BoolProperty, "Confirmed", "I have looked at this clip, and it may be exported")
     forced: saved(BoolProperty, "Export Anyway", "Export this clip although it failed its review")
     digest: saved(StringProperty, "Digest", "Stands for the keys that were reviewed")
+    made_with: saved(StringProperty, "Made With", "The pairs and settings that the bake is judged by, as JSON")
 
 
 class M2M_Clip(bpy.types.PropertyGroup):
-    """One row of a batch. Its `name` says where the clip came from, and is the same on every run."""
+    """One row of a batch. Its `name` stands for its file and label, and is the same on every run."""
 
     label: saved(StringProperty, "Clip", "The source clip's name")
     action: saved(PointerProperty, "Action", "The result. Empty if there is none", type=bpy.types.Action)
+    file: saved(StringProperty, "File", "The file that it was in. Empty for an action of this file")
     error: saved(StringProperty, "Error", "Why there is no result")
+    skipped: saved(BoolProperty, "Skipped", "The error is no fault")
     mapping: saved(StringProperty, "Mapping", "The pairs used, if they were carried onto another skeleton")
     digest: saved(StringProperty, "Digest", "Stands for the keys as the batch made them")
 
@@ -107,8 +116,15 @@ class M2M_Delivery(bpy.types.PropertyGroup):
             ("NLA", "NLA Tracks", "Put each result on a muted NLA track of the target", 1),
         ),
     )
+    report_path: StringProperty(
+        name="Report",
+        description="A .html or .json report to write after each batch. Empty writes none",
+        subtype="FILE_PATH",
+        options=_RELATIVE,
+        override={"LIBRARY_OVERRIDABLE"},
+    )
     clips: saved(CollectionProperty, "Results", "The clips of the batches run so far", type=M2M_Clip)
-    active_clip: saved(IntProperty, "Clip", "The selected clip")
+    active_clip: saved(IntProperty, "Clip", "Click a clip to see it on the target", update=_clip_chosen)
 
 
 classes = (M2M_Finding, M2M_Review, M2M_Clip, M2M_Delivery)

@@ -1,10 +1,60 @@
-"""Which actions may be exported."""
+"""The reviews stored on actions, and which actions they let into an export."""
 
 from __future__ import annotations
 
-import bpy
+import hashlib
+from collections.abc import Sequence
 
-from .actions import bones_keyed, is_bake
+import bpy
+import numpy as np
+
+from ..core.review.findings import Finding, Frames, verdict_of
+from .actions import bones_keyed, curves_of, is_bake
+from .rigs import gather
+
+
+def digest(action: bpy.types.Action) -> str:
+    """Changes when a key or a curve does."""
+    summed = hashlib.sha256()
+    for curve in curves_of(action):
+        summed.update(f"{curve.data_path} {curve.array_index} {curve.mute} {len(curve.modifiers)}".encode())
+        summed.update(gather(curve.keyframe_points, "co", 2).tobytes())
+        summed.update(gather(curve.keyframe_points, "interpolation", kind=np.int32).tobytes())
+    return summed.hexdigest()
+
+
+def is_current(action: bpy.types.Action) -> bool:
+    """Whether the action was reviewed as it is now."""
+    return bool(action.m2m_review.digest == digest(action))
+
+
+def store(action: bpy.types.Action, findings: Sequence[Finding], made_with: str) -> None:
+    """A confirmation stands only for as long as the keys and the findings are those that were confirmed."""
+    stored = action.m2m_review
+    if not is_current(action) or findings_of(action) != list(findings):
+        stored.confirmed = stored.forced = False
+    stored.verdict, stored.digest, stored.made_with = verdict_of(findings), digest(action), made_with
+    stored.findings.clear()
+    for number, finding in enumerate(findings):
+        row = stored.findings.add()
+        row.name, row.check, row.severity, row.message = str(number), finding.check, finding.severity, finding.message
+        for bone in finding.bones:
+            row.bones.add().name = bone
+        if at := finding.frames:
+            row.has_frames, row.frame_start, row.frame_end, row.frame_worst = True, at.first, at.last, at.worst
+
+
+def findings_of(action: bpy.types.Action) -> list[Finding]:
+    return [
+        Finding(
+            row.check,
+            row.severity,
+            row.message,
+            tuple(bone.name for bone in row.bones),
+            Frames(row.frame_start, row.frame_end, row.frame_worst) if row.has_frames else None,
+        )
+        for row in action.m2m_review.findings
+    ]
 
 
 def batch_results(target: bpy.types.Object) -> list[bpy.types.Action]:

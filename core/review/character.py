@@ -1,0 +1,152 @@
+"""What a review knows of a rig before it sees a clip: its limbs, its floor and its examples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import rotation as rot
+from ..anatomy import Anatomy, without_girdle
+from ..gait import leg_length
+from ..reduction import levers
+from ..skeleton import Array, Motion, Skeleton
+
+_SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter
+_FINGER_REACH = 0.3  # of an arm: a fork this near its end is the hand
+_SOLE = 0.15  # in leg lengths: joints this near the floor at rest are the foot
+_VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
+_VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
+_EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    points: Array  # (vertices, 3), at rest in world space
+    owners: Array  # (vertices,), the joint with the most weight, or -1
+    unweighted: dict[str, int]  # vertices that no bone moves, by mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    skeleton: Skeleton
+    anatomy: Anatomy
+    examples: tuple[Motion, ...] = ()
+    skin: Skin | None = None
+    origin_height: float = 0.0  # of its object
+    floor_offset: float = 0.0
+
+    def names(self, joints: list[int] | Array) -> list[str]:
+        return [self.skeleton.names[joint] for joint in joints]
+
+    @cached_property
+    def leg(self) -> float:
+        return leg_length(self.skeleton, self.anatomy)
+
+    @cached_property
+    def members(self) -> Array:
+        """The hips and all below them. Root bones and loose IK targets are not part of the body."""
+        return np.array(self.skeleton.subtree(self.anatomy.body))
+
+    @cached_property
+    def visible(self) -> Array:
+        """(members,) bool: those whose turns show."""
+        least = np.where(self.anatomy.sides, _VISIBLE, _VISIBLE_ON_MIDLINE) * self.skeleton.size
+        return (levers(self.skeleton) > least)[self.members]
+
+    @cached_property
+    def known(self) -> Motion | None:
+        """The examples' poses as one motion."""
+        if not self.examples:
+            return None
+        stride = -(-sum(map(len, self.examples)) // _EXAMPLE_FRAMES)
+        parts = [example.cut(slice(None, None, stride)) for example in self.examples]
+        positions, rotations = (
+            np.concatenate(arrays) for arrays in zip(*((p.positions, p.rotations) for p in parts), strict=True)
+        )
+        return Motion(positions, rotations, parts[0].fps)
+
+    @cached_property
+    def arms(self) -> list[list[int]]:
+        """Each side limb that is not a leg, from shoulder to hand."""
+        skeleton, anatomy = self.skeleton, self.anatomy
+        in_legs = {joint for leg in anatomy.legs for joint in skeleton.lineage(leg.joints[0])}
+        arms = []
+        for start in self.members[1:].tolist():
+            if anatomy.sides[start] and not anatomy.sides[skeleton.parents[start]] and start not in in_legs:
+                chain = [start]
+                while anatomy.main_child[chain[-1]] >= 0:
+                    chain.append(int(anatomy.main_child[chain[-1]]))
+                along = np.cumsum(rot.length(np.diff(skeleton.heads[[start, *chain]], axis=0)))
+                near_end = along >= (1 - _FINGER_REACH) * along[-1]
+                forks = [place for place, j in enumerate(chain) if near_end[place] and len(skeleton.children[j]) > 1]
+                chain = chain[: forks[0] + 1] if forks else chain
+                if len(chain) >= 3 and along[-1] > _SHORTEST_LIMB * skeleton.size:
+                    arms.append(without_girdle(skeleton, chain, False))
+        return arms
+
+    @cached_property
+    def limbs(self) -> list[list[int]]:
+        return [list(leg.joints) for leg in self.anatomy.legs] + self.arms
+
+    @cached_property
+    def soles(self) -> list[tuple[Array, Array]]:
+        """For each leg, the joints that make its foot and the points on them (joints, 3) that stand, at rest."""
+        soles = []
+        for leg in self.anatomy.legs:
+            joints = np.array([*leg.joints[1:], leg.joints[-1]])
+            points = self.skeleton.heads[joints]
+            # A leg that ends at its ankle pivots on the tail of that bone.
+            tail = self.skeleton.tails[joints[-1]]
+            ends_at_ankle = (points[:-1, 2] < points[-1, 2] + _SOLE * leg.length).sum() == 1
+            if leg.on_tail or (ends_at_ankle and rot.length(tail - points[-1]) < 2 * _SOLE * leg.length):
+                points[-1] = tail
+            low = points[:, 2] < points[:, 2].min() + _SOLE * leg.length
+            joints, points = joints[low], points[low]
+            if self.skin is not None and len(flesh := self.skin.points[np.isin(self.skin.owners, joints)]):
+                # An exporter's end bones have any length, and may reach far out of the foot.
+                points[:, :2] = points[:, :2].clip(flesh[:, :2].min(axis=0), flesh[:, :2].max(axis=0))
+            soles.append((joints, points))
+        return soles
+
+    def sole_points(self, motion: Motion, leg: int) -> Array:
+        """(frames, points, 3), lowered so that all of a foot's points are level when it stands as it does at rest."""
+        joints, rest = self.soles[leg]
+        points = motion.positions[:, joints] + rot.rotate(
+            motion.rotations[:, joints], rest - self.skeleton.heads[joints]
+        )
+        points[..., 2] -= rest[:, 2] - rest[:, 2].min()
+        return points
+
+    def low_point(self, motion: Motion) -> float:
+        """The height that a clip stands at."""
+        if not self.soles:
+            return float(np.percentile(motion.positions[:, self.members, 2].min(axis=1), 10))
+        heights = [self.sole_points(motion, leg)[..., 2].min(axis=1) for leg in range(len(self.soles))]
+        return float(np.percentile(np.min(heights, axis=0), 10))
+
+    @cached_property
+    def rest_floor(self) -> float:
+        resting = [points[:, 2].min() for _, points in self.soles] or self.skeleton.heads[self.members, 2]
+        return float(np.min(resting))
+
+    @property
+    def rests_on_origin(self) -> bool:
+        return abs(self.rest_floor - self.origin_height) < _SOLE * self.leg
+
+    @property
+    def sole_thickness(self) -> float:
+        """A foot's joints are inside it, this far above the floor."""
+        return max(0.0, self.rest_floor - self.origin_height) if self.rests_on_origin else 0.0
+
+    @cached_property
+    def floor(self) -> float | None:
+        """The height of a standing foot. None for mocap, whose rest pose hangs from its hips."""
+        rest, stands = self.rest_floor, self.rests_on_origin
+        lows = np.array([self.low_point(example) for example in self.examples])
+        # Flying and swimming examples say nothing of the floor.
+        grounded = lows[np.abs(lows - rest) < _SOLE * self.leg] if stands else lows
+        if len(grounded):
+            return float(np.median(grounded)) + self.floor_offset
+        return rest + self.floor_offset if stands else None

@@ -1,0 +1,103 @@
+"""What the set-up lacks: examples, pairs, a mesh or weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .. import gait
+from .. import rotation as rot
+from ..hierarchy import offsets
+from ..skeleton import Array, Motion
+from .character import Character
+from .clip import Clip, Origin
+from .findings import Check, Finding, Frames
+from .following import MOVES, tip_swing
+
+NOT_COVERED = Check("not_covered", review=0.4)  # limb lengths from the nearest example pose
+
+_LASTING_SECONDS = 0.25  # a briefer departure is blended over
+_LEFT_TO_EXAMPLES = 0.25  # of the body's bone length: with less unpaired, an example would change little
+_THE_GESTURE = 3.0  # an unpaired limb that moves this many times more than any paired one is what the clip is about
+_BLOCK = 2000  # frames compared at a time
+
+
+def _poses(character: Character, motion: Motion, limbs: list[list[int]]) -> Array:
+    """(frames, limbs + 1, 3): each limb's tip about its base, in limb lengths, and how the hips tilt."""
+    skeleton, anatomy = character.skeleton, character.anatomy
+    lengths = np.array([offsets(skeleton)[limb[1:]].sum() + 1e-9 for limb in limbs], np.float32).reshape(-1, 1)
+    tips = (
+        motion.positions[:, [limb[-1] for limb in limbs]] - motion.positions[:, [limb[0] for limb in limbs]]
+    ) / lengths
+    poses = np.concatenate([tips, motion.rotations[:, anatomy.body, None, :, 2]], axis=1)
+    return poses @ rot.about_z(gait.raw_heading(skeleton, anatomy, motion) + anatomy.yaw).astype(np.float32)
+
+
+def _unpaired_share(character: Character, paired: set[int]) -> float:
+    """How much of the body is in branches that hold no pair and hang from no paired limb."""
+    skeleton = character.skeleton
+    led = {joint for pair in paired for joint in skeleton.lineage(pair)}
+    led |= {joint for pair in paired if character.anatomy.sides[pair] for joint in skeleton.subtree(pair)}
+    lengths = offsets(skeleton)[character.members[1:]]
+    return float(lengths[~np.isin(character.members[1:], list(led))].sum() / max(lengths.sum(), 1e-9))
+
+
+def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
+    character, paired = clip.character, {pair.target for pair in origin.pairs}
+    if not character.known:
+        return
+    limbs = [limb for limb in character.limbs if paired.intersection(limb)]
+    made, known = _poses(character, clip.motion, limbs), _poses(character, character.known, limbs)
+    # An example teaches its mirror image too.
+    rest = character.skeleton.heads[[limb[-1] for limb in limbs]] - character.skeleton.heads[character.anatomy.body]
+    mirrored = rest - 2 * np.outer(rest @ character.anatomy.left, character.anatomy.left)
+    twins = [int(rot.length(rest - point).argmin()) for point in mirrored] + [len(limbs)]
+    known = np.concatenate([known, known[:, twins] * np.array([-1, 1, 1], np.float32)])
+    flat = known.reshape(len(known), -1)
+    nearest = np.concatenate(
+        [
+            (rot.dot(flat, flat) - 2 * block.reshape(len(block), -1) @ flat.T).argmin(axis=1)
+            for block in np.split(made, range(_BLOCK, len(made), _BLOCK))
+        ]
+    )
+    ends = [limb[-1] for limb in limbs] + [character.anatomy.body]
+    matters = _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
+    gaps = rot.length(made - known[nearest])
+    for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), clip.fps):
+        if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * clip.fps, len(clip)):
+            message = "Add an example like this, to show what the unpaired bones should do."
+            finding = NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)
+            yield finding if matters else replace(finding, severity="NOTE")
+
+
+def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
+    source, paired = origin.source, {pair.source for pair in origin.pairs if pair.weight > 0}
+    skeleton = source.character.skeleton
+    loose, liveliest_paired = {}, 0.0
+    for limb in source.character.limbs:
+        swing = tip_swing(source, limb, limb[-1])
+        strays = rot.length(swing - swing.mean(axis=0))
+        amount = float(np.sqrt((strays**2).mean()))
+        if paired.intersection(skeleton.subtree(limb[0])):
+            liveliest_paired = max(liveliest_paired, amount)
+        elif amount > MOVES:
+            loose[skeleton.names[limb[-1]]] = amount, int(strays.argmax())
+    if loose:
+        amount, worst = max(loose.values())
+        names = " and ".join(f'"{name}"' for name in loose)
+        lost = amount > _THE_GESTURE * max(liveliest_paired, MOVES / 2)
+        message = f"The source moves {names}, which no pair carries over" + (", and little else." if lost else ".")
+        yield Finding(
+            "unpaired_limb", "REVIEW" if lost else "NOTE", message, tuple(loose), Frames(0, len(source) - 1, worst)
+        )
+
+
+def rig_faults(character: Character) -> Iterator[Finding]:
+    if character.skin is None:
+        yield Finding("no_mesh", "NOTE", "The target deforms no mesh, so an export holds only its bones.")
+        return
+    for mesh, count in character.skin.unweighted.items():
+        vertices = "1 vertex has" if count == 1 else f"{count:,} vertices have"
+        yield Finding("unweighted_vertices", "REVIEW", f'In "{mesh}", {vertices} no weight, and will be left behind.')
