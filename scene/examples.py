@@ -13,7 +13,8 @@ from .actions import bones_keyed, curves_of, is_bake
 MOST_PROPOSED = 8  # a few good examples match better, and sooner, than a whole pack
 _FITS = 0.8  # the share of an action's bones that the rig must have; exporters drop a few helpers
 _STILL = 1e-4  # importers leave this much noise on a held pose
-_EVERYDAY = ("walk", "run|jog|trot|gallop", "idle|stand", "fly|flap|swim|slither|crawl", "jump")
+_EVERYDAY = ("walk", "run|jog|trot|gallop", "idle|stand", "fly|flap|slither", "jump")
+_OFF_ITS_FEET = re.compile(r"swim|crawl|sleep|(?<![a-z])(sit|driv)")  # for a walker, poor guides to where the floor is
 _COLLAPSES = re.compile(r"death|dead|(?<![a-z])(die|dying|fall|lie|lying|ragdoll|knock)")
 
 
@@ -68,6 +69,8 @@ def propose_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
     """Add the best of the fitting actions to the examples, and return those added."""
     present = {example.action for example in target.m2m.examples}
     usable = [action for action in fitting_actions(target) if not _COLLAPSES.search(_title(action))]
+    if any(re.search(_EVERYDAY[0], _title(action)) for action in usable):
+        usable = [action for action in usable if not _OFF_ITS_FEET.search(_title(action))]
     added = [action for action in _ranked(usable)[:MOST_PROPOSED] if action not in present]
     for action in added:
         add_example(target, action)

@@ -75,6 +75,7 @@ def test_proposed_examples_leave_out_what_would_mislead():
     sway(target, "T-Pose", frames=[1])
     sway(target, "Held", frames=[1, 25])
     sway(target, "Death")
+    sway(target, "Swim_Idle")
     sway(target, "Earlier Walk")[actions.BAKE_MARK] = True
     sway(target, "Bow")
     sway(target, "Walk", frames=[3, 9, 15])
