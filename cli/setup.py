@@ -16,7 +16,7 @@ from ..scene.actions import assign
 from ..scene.examples import add_example, propose_examples
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, Imported, export, import_file
 from ..scene.files.adopting import adopt
-from ..scene.files.blend import open_blend, save_blend
+from ..scene.files.blend import is_open, open_blend, save_blend
 from ..scene.files.importing import contents_of_open_file, listed, unnumbered
 from ..scene.files.paths import check_readable, suffix_of
 from ..scene.files.presets import PRESETS
@@ -188,10 +188,20 @@ def _apply_setting(setup: bpy.types.PropertyGroup, assignment: str) -> None:
     setattr(owner, name, value)
 
 
+def _source_file(path: Path, target: bpy.types.Object) -> Imported:
+    if not is_open(path):
+        return import_file(path, bpy.context.scene, retime=False)
+    file = contents_of_open_file(path, bpy.context.scene)
+    others = [rig for rig in file.armatures if rig != target]
+    if not others:
+        raise UserError(f'"{path.name}" holds no armature but the target, which cannot be its own source.')
+    return replace(file, armatures=others)
+
+
 def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Imported:
     """Import the source, and give the scene its frame rate."""
     scene, name = bpy.context.scene, options.source_action
-    file = import_file(options.source, scene, retime=False)
+    file = _source_file(options.source, target)
     file = choose_rig(file, options.source_armature, [name] if name else [], "--source-armature")
     setup, playing = target.m2m, playing_action(file.rig)
     setup.source, setup.source_action = file.rig, None

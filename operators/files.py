@@ -67,6 +67,8 @@ class M2M_OT_load_demo(ReportingOperator):
         target = build_demo(scene)
         window = context.window or context.window_manager.windows[0]
         window.scene = scene
+        context.evaluated_depsgraph_get()  # only the window's own evaluation writes poses back, for undo to store
+        scene.frame_set(scene.frame_current)
         frame_demo(window.screen)
         target.m2m.preview = True
         self.report({"INFO"}, "Press Space to play the demo")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 import bpy
+import numpy as np
 from mathutils import Euler
 
 from ..actions import assign
 from ..examples import add_example
 from ..files.plain_rig import key_turns, new_armature
 from ..files.scratch import removed_on_error, scratch_scene, set_scene_fps
+from ..framing import frame
 from ..pairs import add_pairs
 from .bodies import BIPED, QUADRUPED, Body
 from .gaits import CURVED_WALK, EXAMPLES, FPS, Gait, perform
@@ -25,6 +27,8 @@ PAIRS = [
 VIEW_CENTRE = (1.2, -1.7, 0.5)
 VIEW_TURN = Euler((math.radians(63), 0, math.radians(108))).to_quaternion()
 VIEW_DISTANCE = 8.0
+# Both characters, where they start and where they stop.
+_EXTENT = np.array([(-1.2, 0.3, 1.8), (1.2, 1.2, 0.7), (1.2, 0.6, 0), (2.4, -4.2, 1.8), (2.4, -4.2, 0), (4.2, -3, 0)])
 
 
 def _character(body: Body, x: float, collection: bpy.types.Collection) -> bpy.types.Object:
@@ -65,9 +69,12 @@ def build_demo(scene: bpy.types.Scene) -> bpy.types.Object:
 
 
 def frame_demo(screen: bpy.types.Screen) -> None:
-    """Turn the screen's viewports to the demo."""
+    """Turn the screen's viewports to the demo, clear of the sidebar."""
     for area in screen.areas:
         if area.type == "VIEW_3D":
             view = area.spaces.active.region_3d
             view.view_perspective = "PERSP"
             view.view_location, view.view_rotation, view.view_distance = VIEW_CENTRE, VIEW_TURN, VIEW_DISTANCE
+            region = next(region for region in area.regions if region.type == "WINDOW")
+            if not bpy.app.background:
+                frame(_EXTENT, area, region)

@@ -17,12 +17,18 @@ def _unreadable(path: Path) -> UserError:
     return UserError(f'"{path.name}" is cut off, damaged, or not a .blend file that this Blender can open.')
 
 
+def is_open(path: Path) -> bool:
+    return bool(bpy.data.filepath) and path.resolve() == Path(bpy.data.filepath).resolve()
+
+
 def takes_among(rigs: list[bpy.types.Object], actions: dict[str, bpy.types.Action]) -> list[Take]:
     return [Take(rig, name, action) for rig in rigs for name, action in actions.items() if fits(action, rig)]
 
 
 def read_blend(path: Path, scratch: bpy.types.Scene) -> Contents:
     """Append the file's armatures, with what they deform, and its actions."""
+    if is_open(path):
+        raise UserError(f'"{path.name}" is the file that is open, so its rigs are here already.')
     new = NewData()
     try:
         with bpy.data.libraries.load(str(path)) as (offered, appended):

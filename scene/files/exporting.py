@@ -13,6 +13,7 @@ import numpy as np
 
 from ...core.anatomy import analyse
 from ...core.errors import UserError
+from ...core.rotation import about_z
 from ...core.signal import smooth
 from ...core.skeleton import Array
 from ...core.steps import Steps, finish
@@ -51,8 +52,9 @@ class Exported:
     def message(self) -> str:
         wrote = f'Wrote {len(self.clips)} clip{"s" * (len(self.clips) != 1)} to "{self.path.name}"'
         if self.matches:
-            return f"{wrote}. Read back, it matches to {self.error:.4%} of the body's size."
-        return f"{wrote}, but read back, {self.where} is off by {self.error:.2%} of the body's size."
+            return f"{wrote}. Read back, it matches within {max(self.error, 1e-5):.3%} of the body's size."
+        hint = " BVH cannot hold scaled bones." if self.path.suffix.lower() == ".bvh" else ""
+        return f"{wrote}, but read back, {self.where} is off by {self.error:.2%} of the body's size.{hint}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ def export_steps(
     # BVH has no units, and keeps the rig's.
     space = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)
     if PRESETS[preset].applies_transform:
-        space = space @ affine(np.eye(3), -character.standing[:3, 3] * (1, 1, 0))
+        space = space @ _to_front(target, character.standing)
     with tempfile.TemporaryDirectory() as folder:
         written = Path(folder) / (path.stem + suffix)
         with removed_afterwards(), scratch_scene(fps):
@@ -122,6 +124,15 @@ def _check_actions(target: bpy.types.Object, actions: Sequence[bpy.types.Action]
             raise UserError(f'The action "{action.name}" is empty.')
         if not fits(action, target):
             raise UserError(f'The action "{action.name}" does not move the bones of "{target.name}".')
+
+
+def _to_front(target: bpy.types.Object, standing: Array) -> Array:
+    """Moves the character at rest to the origin, facing -Y, which every exporter turns into its engine's front."""
+    yaw = analyse(read_rig(target, standing).skeleton, facing=target.m2m.target_facing).yaw
+    own_x = np.arctan2(standing[1, 0], standing[0, 0])
+    # By quarter turns from the object's own axes, so that a lopsided rest pose does not skew the file.
+    yaw = own_x + np.pi / 2 * np.round((yaw - own_x) / (np.pi / 2))
+    return affine(about_z(-yaw)) @ affine(np.eye(3), -standing[:3, 3] * (1, 1, 0))
 
 
 def _clip_name(action: bpy.types.Action, taken: dict[str, dict[str, Array]]) -> str:

@@ -10,7 +10,7 @@ class Preset:
     label: str
     description: str
     suffix: str  # the format that the engine prefers
-    applies_transform: bool = True  # the object's rotation and scale go into the bones, and it stands at the origin
+    applies_transform: bool = True  # the object's transform goes into the bones, and it faces front at the origin
     fbx_units_per_metre: float = 1.0
     fbx_scale_option: str = "FBX_SCALE_ALL"  # units go in the file's header, so that no node is scaled by 100
     fbx_y_up: bool = True

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+import statistics
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +97,7 @@ def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
     )
     takes = []
     for rig in armatures_in(scratch):
+        _restore_lengths(rig)
         # The importer stashes each animation on a track that has its true name.
         tracks = list(rig.animation_data.nla_tracks) if rig.animation_data else []
         takes += [Take(rig, track.name, track.strips[0].action) for track in reversed(tracks) if track.strips]
@@ -104,6 +107,25 @@ def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
                 animation.nla_tracks.remove(track)
     keyed_at = scene_fps(scratch)
     return Contents(_named_after_file(takes, path), rate_of_keys([take.action for take in takes], keyed_at), keyed_at)
+
+
+def _restore_lengths(rig: bpy.types.Object) -> None:
+    """The importer makes a bone reach its nearest child, then divides by the object's scale.
+
+    At Mixamo's 0.01 that gives bones 100 times too long, and props that float far from their hands.
+    """
+    reaches = [
+        min(_gap(bone, child) for child in bone.children) / bone.length for bone in rig.data.bones if bone.children
+    ]
+    factor = statistics.median([reach for reach in reaches if reach > 1e-6] or [1.0])
+    if math.isclose(factor, max(rig.scale), rel_tol=1e-3) and not math.isclose(factor, 1, rel_tol=1e-3):
+        with editing(rig) as bones:
+            for bone in bones:
+                bone.length *= factor
+
+
+def _gap(bone: bpy.types.Bone, other: bpy.types.Bone) -> float:
+    return float((other.head_local - bone.head_local).length)
 
 
 def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
@@ -118,8 +140,8 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
         own = [action for action in new.blocks(bpy.types.Action) if action.name.startswith(f"{rig.name}|"[:59])]
         takes += [Take(rig, _fbx_take_name(action.name, taken), action) for action in own]
         _free_sliding_bones(rig, own)
-    fps = round_rate(scene_fps(scratch))
-    return Contents(_named_after_file(takes, path), fps, fps)
+    # The importer gives the scene the file's rate, but times the keys for the nearest whole one.
+    return Contents(_named_after_file(takes, path), round_rate(scene_fps(scratch)), scratch.render.fps)
 
 
 def _fbx_take_name(name: str, taken: set[str]) -> str:

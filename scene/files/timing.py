@@ -52,11 +52,13 @@ def retime(action: bpy.types.Action, stretch: float, start: float | None = None)
     if action.use_frame_range:
         action.frame_range = [(frame - start) * stretch + FIRST_FRAME for frame in action.frame_range]
     for curve in curves:
+        frames = (key_points(curve)[:, 0].astype(float) - start) * stretch
+        # Times stored in seconds come back a hair beside their frames.
+        nudges = np.round(frames) - frames
+        nudges *= np.abs(nudges).max() < _ON_FRAME * min(stretch, 1)
         for part in ("co", "handle_left", "handle_right"):
             points = gather(curve.keyframe_points, part, 2)
-            frames = (points[:, 0].astype(float) - start) * stretch + FIRST_FRAME
-            near = np.abs(frames - np.round(frames)) < _ON_FRAME * min(stretch, 1)
-            points[:, 0] = np.where(near, np.round(frames), frames)
+            points[:, 0] = (points[:, 0].astype(float) - start) * stretch + nudges + FIRST_FRAME
             curve.keyframe_points.foreach_set(part, points.ravel())
     action.update_tag()
 

@@ -6,7 +6,8 @@ import base64
 import json
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import bpy
@@ -68,23 +69,35 @@ def write_gltf(path: Path, rig: bpy.types.Object, clips: Clips, preset: Preset) 
 def write_fbx(path: Path, rig: bpy.types.Object, clips: Clips, preset: Preset) -> None:
     _stack(rig, clips)
     bpy.context.scene.unit_settings.scale_length = 1 / preset.fbx_units_per_metre
-    run_file_operator(
-        "export_scene.fbx",
-        "Blender's FBX exporter failed",
-        filepath=str(path),
-        object_types={"ARMATURE", "MESH"},
-        apply_scale_options=preset.fbx_scale_option,
-        axis_up="Y" if preset.fbx_y_up else "Z",
-        axis_forward="-Z" if preset.fbx_y_up else "Y",
-        add_leaf_bones=False,
-        use_mesh_modifiers=False,
-        mesh_smooth_type="FACE",
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=True,
-        bake_anim_simplify_factor=0.0,
-        path_mode="COPY",
-        embed_textures=True,
-    )
+    with _pictures_named(path.parent):
+        run_file_operator(
+            "export_scene.fbx",
+            "Blender's FBX exporter failed",
+            filepath=str(path),
+            object_types={"ARMATURE", "MESH"},
+            apply_scale_options=preset.fbx_scale_option,
+            axis_up="Y" if preset.fbx_y_up else "Z",
+            axis_forward="-Z" if preset.fbx_y_up else "Y",
+            add_leaf_bones=False,
+            use_mesh_modifiers=False,
+            mesh_smooth_type="FACE",
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=True,
+            bake_anim_simplify_factor=0.0,
+            path_mode="COPY",
+            embed_textures=True,
+        )
+
+
+@contextmanager
+def _pictures_named(folder: Path) -> Iterator[None]:
+    """A picture that came packed in a GLB has no file name, and without one no engine can unpack it from an FBX."""
+    with ExitStack() as cleanup:
+        for image in bpy.data.images:
+            if image.packed_file and not image.filepath_raw and any(image.size):  # reading the size finds the format
+                cleanup.callback(setattr, image, "filepath_raw", "")
+                image.filepath_raw = str(folder / f"{bpy.path.clean_name(image.name)}.{image.file_format.lower()}")
+        yield
 
 
 def write_bvh(path: Path, rig: bpy.types.Object, clips: Clips, rotation_order: str) -> None:
