@@ -117,9 +117,12 @@ class Figure:
             for figure in (self, replace(self, ends=self.true_ends))
         )
         found = []
-        for name, distance in zip(names, np.minimum(to_drawn, to_true + handicap), strict=True):
-            if distance > handicap and (shape := self.shape(name)):
-                distance = min(distance, shape.distance(view, pointer, reach, handicap))
+        for name, distance, to_bone in zip(names, to_drawn, to_true, strict=True):
+            if distance > handicap:  # try it as Blender draws it
+                shape = self.shape(name)
+                distance = min(
+                    distance, shape.distance(view, pointer, reach, handicap) if shape else to_bone + handicap
+                )
             if distance <= reach:
                 found.append((float(distance), name))
         return found

@@ -119,6 +119,16 @@ def test_bones_that_point_out_of_the_body_are_picked_between_their_joints():
     assert picked(rig, 0.28, 0.7) == "calf_l"  # where Blender draws it
 
 
+def test_bones_a_hundred_times_too_long_do_not_swell_the_rig():
+    rig = person("Unreal")
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.length *= 100
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert picked(rig, 0.1, 0.35) == "calf_l"
+    assert size_of(bounds(Figure.of(rig))) == pytest.approx(1.7, abs=0.1)
+
+
 @pytest.mark.parametrize(
     "pattern",
     ["b_{side}Leg0{n}_01{n}", "Back_Leg_Upper_{n}_{s}", "mixamorig:{side}HandIndex{n}", "DEF-upper_arm.{s}.00{n}"],

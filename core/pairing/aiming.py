@@ -8,6 +8,7 @@ from ..rotation import dot, length, unit
 from ..skeleton import Array
 
 _AIMED = np.cos(np.radians(30))
+_OVERSHOOT = 3  # the glTF importer makes the bones of a rig at scale 0.01 a hundred times too long
 _LAST_BONE = 0.6  # of the bone before it
 
 
@@ -24,8 +25,9 @@ def joined_up(ends: Array, parents: Array) -> Array:
             if onward[parent] < 0 or below[bone] >= below[onward[parent]]:
                 onward[parent] = bone
     steps = heads[onward] - heads
-    leads_on = (onward >= 0) & (length(steps) > 1e-3 * length(tails - heads))
-    misses = leads_on & (dot(unit(steps), unit(tails - heads)) < _AIMED)
+    leads_on = (onward >= 0) & (length(steps) > 1e-5 * length(tails - heads))
+    overshoots = length(tails - heads) > _OVERSHOOT * length(steps)
+    misses = leads_on & (overshoots | (dot(unit(steps), unit(tails - heads)) < _AIMED))
     if 2 * misses.sum() <= leads_on.sum():
         return ends
     is_last = (onward < 0) & (parents >= 0)
