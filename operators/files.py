@@ -110,14 +110,15 @@ class M2M_OT_export(SteppedOperator):
         return context.scene.m2m.target is not None
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        folder = Path(self.filepath or bpy.data.filepath).parent if self.filepath or bpy.data.filepath else Path.home()
+        beside = bpy.path.abspath(self.filepath) or bpy.data.filepath
+        folder, self._shown_preset = Path(beside).parent if beside else Path.home(), self.preset
         self.filepath = str(folder / (bpy.path.clean_name(target_of(context).name) + PRESETS[self.preset].suffix))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def check(self, context: bpy.types.Context) -> bool:
         """The file browser's name follows the preset, and always has an extension that can be written."""
-        path, shown = Path(self.filepath), getattr(self, "_shown_preset", self.preset)
+        path, shown = Path(self.filepath), self._shown_preset
         self._shown_preset = self.preset
         known = path.suffix.lower() in EXPORT_SUFFIXES
         if not path.name or (known and shown == self.preset):

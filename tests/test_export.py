@@ -140,6 +140,18 @@ def test_a_control_rig_goes_out_as_its_deforming_bones(tmp_path, scene):
     assert np.abs(rigs.places(rigs.play(file.rig, [1, 10], ["foot.L"])) - wanted).max() < 1e-4
 
 
+def test_a_root_that_does_not_deform_stays_for_root_motion(tmp_path, scene):
+    rig, walk = beast()
+    rigs.add_bones(rig, [("MCH", None, (0, -0.6, 0.8), (0, -0.6, 0.9)), ("ear", "MCH", (0, -0.6, 0.8), (0, -0.6, 1))])
+    rig.data.bones["root"].use_deform = rig.data.bones["MCH"].use_deform = False
+
+    assert export(rig, [walk], tmp_path / "out.fbx", scene, "UNREAL").matches
+
+    bones = import_file(tmp_path / "out.fbx", new_file()).rig.data.bones
+    assert [bone.name for bone in bones if bone.parent is None] == ["root"]
+    assert (bones["hips"].parent.name, bones["ear"].parent.name) == ("root", "head")
+
+
 @pytest.mark.parametrize("carrier", ["root", "hips", "object"])
 @pytest.mark.parametrize("in_place", [False, True])
 def test_travel_is_kept_or_left_out_whatever_carries_it(carrier, in_place, tmp_path, scene):

@@ -68,6 +68,11 @@ def test_the_scene_is_left_as_it_was(suffix, tmp_path):
     rigs.walk(target, "Walk", play=False)
     bpy.context.scene.frame_set(7)
     rigs.set_mode(target, "POSE")
+    bpy.context.scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    bpy.context.scene.collection.objects.link(bpy.context.scene.camera)
+    areas = bpy.context.window_manager.windows[0].screen.areas
+    view = next(area for area in areas if area.type == "VIEW_3D").spaces.active
+    view.camera, view.region_3d.view_perspective = bpy.context.scene.camera, "CAMERA"
     before, new = rigs.user_data(), NewData()
 
     file = import_file(tmp_path / f"walk{suffix}", bpy.context.scene)
@@ -75,6 +80,7 @@ def test_the_scene_is_left_as_it_was(suffix, tmp_path):
     file.remove()
 
     assert rigs.user_data() == before
+    assert (view.camera, view.region_3d.view_perspective) == (bpy.context.scene.camera, "CAMERA")
     assert not new.blocks()
 
 

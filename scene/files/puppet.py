@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core.hierarchy import find_body
 from ...core.skeleton import Array
 from ..rigs import skeleton_of, world_matrix
 from .plain_rig import BoneShape, affine, key_poses, new_armature, rest_matrices, split_linear
@@ -66,13 +67,11 @@ def _is_skinned(item: bpy.types.Object, target: bpy.types.Object) -> bool:
 
 
 def exported_bones(target: bpy.types.Object, parts: Sequence[Part]) -> dict[str, str | None]:
-    """Each bone to export, with its parent: those that deform, those that hold a prop, and the root above them."""
+    """Each bone to export, with its parent: those that deform, those that hold a prop, and the root above the hips."""
     skeleton, bones = skeleton_of(target), target.data.bones
     kept = {bone.name for bone in bones if bone.use_deform} | set(skeleton.names)
     kept |= {part.bone for part in parts if part.bone}
-    tops = {name: (bones[name].parent_recursive or [bones[name]])[-1].name for name in kept}
-    if len(set(tops.values())) == 1:
-        kept |= set(tops.values())
+    kept |= {root.name for root in bones[skeleton.names[find_body(skeleton)]].parent_recursive[-1:]}
     parents = {
         bone.name: next((above.name for above in bone.parent_recursive if above.name in kept), None)
         for bone in bones

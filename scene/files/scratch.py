@@ -71,6 +71,9 @@ def scratch_scene(fps: float) -> Iterator[bpy.types.Scene]:
     """An empty scene, current for the duration. What was made in it outlives it."""
     window = bpy.context.window or bpy.context.window_manager.windows[0]
     home, layer = window.scene, window.view_layer
+    # A scene with no camera throws every viewport out of its camera view.
+    views = [area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"]
+    outlooks = [(view, view.camera, view.region_3d.view_perspective) for view in views]
     scratch = bpy.data.scenes.new("Motion2Motion Files")
     set_scene_fps(scratch, fps)
     try:
@@ -82,6 +85,10 @@ def scratch_scene(fps: float) -> Iterator[bpy.types.Scene]:
         window.scene = home
         window.view_layer = layer
         bpy.data.scenes.remove(scratch)
+        for view, camera, perspective in outlooks:
+            if view.camera != camera:
+                view.camera = camera
+            view.region_3d.view_perspective = perspective
 
 
 @contextmanager
