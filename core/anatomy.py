@@ -57,7 +57,7 @@ def analyse(
     sides = _sides(skeleton, body, left)
     main_child = _main_children(skeleton, sides)
     ends = [_chain_end(main_child, foot) for foot in feet] or _low_ends(skeleton, body, sides)
-    legs = _legs(skeleton, body, sides, ends)
+    legs = _legs(skeleton, body, sides, ends, left)
     if guessed and _faces_backward(skeleton, body, legs, np.cross(left, UP), motions):
         left = -left
         sides = _sides(skeleton, body, left)
@@ -186,7 +186,7 @@ def _low_ends(skeleton: Skeleton, body: int, sides: Array) -> list[int]:
     return sorted(end for end in ends if lengths[end] > 0.3 * longest)
 
 
-def _legs(skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int]) -> tuple[Leg, ...]:
+def _legs(skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int], left: Array) -> tuple[Leg, ...]:
     lines = {end: skeleton.lineage(end) for end in ends}
     legs = []
     for end, line in lines.items():
@@ -195,6 +195,9 @@ def _legs(skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int]) -> t
         if joints:
             drop = skeleton.heads[end, 2] - skeleton.tails[end, 2]
             on_tail = bool(len(joints) < 3 or drop > _TAIL_DROP * _along(skeleton, joints, True))
+            across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[body]) @ left) / skeleton.size
+            if len(joints) + on_tail > 3 and across[0] < _OFF_CENTRE / 3 and across[1] > _OFF_CENTRE:
+                joints = joints[1:]  # a pelvis bone, which starts on the spine
             joints = without_girdle(skeleton, joints, on_tail)
             legs.append(Leg(tuple(joints), on_tail, _along(skeleton, joints, on_tail)))
     return tuple(leg for leg in legs if leg.length > 0)

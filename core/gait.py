@@ -21,6 +21,8 @@ _STILL = 0.35  # in leg lengths a second: a planted foot's speed in noisy mocap
 _STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, and swings are twice the body's
 _CREEP = 0.1  # in leg lengths a second: a treadmill slower than this is a character standing
 _TRAVELS = 0.6  # in leg lengths: a clip that roams less is in place
+_LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
+_LAGGING = 2.0  # times the speed of a contact: a foot slower than this is being left behind by the body
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 
 
@@ -30,6 +32,7 @@ class Gait:
     floors: Array  # (legs,), each foot's height when it is down
     contacts: Array  # (frames, legs) bool
     treadmill: Array  # (3,): the velocity that an in-place clip implies, per second
+    stances: Array  # (frames, legs) bool: the contacts, widened to where a foot ought to be planted
 
 
 def foot_positions(skeleton: Skeleton, motion: Motion, legs: Sequence[Leg]) -> Array:
@@ -85,24 +88,42 @@ def measure_gait(
 ) -> Gait:
     feet = foot_positions(skeleton, motion, anatomy.legs)
     if not anatomy.legs:
-        return Gait(feet, np.zeros(0, np.float32), np.zeros((len(motion), 0), bool), np.zeros(3, np.float32))
+        never = np.zeros((len(motion), 0), bool)
+        return Gait(feet, np.zeros(0, np.float32), never, np.zeros(3, np.float32), never)
     unit = leg_length(skeleton, anatomy)
     floors = floors_of(feet, anatomy.legs) if floors is None else floors
     heights = (feet[..., 2] - floors) / unit
     velocities = slope(smooth(feet, motion.fps / 75, period), period) * motion.fps
     path = motion.positions[:, anatomy.body]
     treadmill = np.zeros(3, np.float32)
-    lowest = heights < np.minimum(np.percentile(heights, 35, axis=0) + 0.005, _LOW)
-    if lowest.any() and not travels(path, unit):
-        treadmill[:2] = -np.median(velocities[lowest][:, :2], axis=0)
-        treadmill *= rot.length(treadmill) > _CREEP * unit
+    if not travels(path, unit):
+        treadmill[:2] = _treadmill(heights, velocities[..., :2] / unit) * unit
     pace = slope(smooth(path, HEADING_SECONDS * motion.fps, period), period) * motion.fps + treadmill
     still = np.maximum(_STILL * unit, _STILL_SHARE * rot.length(pace[:, :2]))
-    contacts = (heights < _LOW) & (rot.length(velocities + treadmill) < still[:, None])
-    shortest = max(1, round(_BRIEFEST_SECONDS * motion.fps))
+    unrest = rot.length(velocities + treadmill) / still[:, None]
+    contacts = _tidied((heights < _LOW) & (unrest < 1), motion.fps, period)
+    # A keyed walk's feet slip and hover, yet each bears weight for the part of the cycle when it is lowest and slowest.
+    effort = unrest + heights / _LOW
+    bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * _LOW) & (unrest < _LAGGING)
+    return Gait(feet, floors, contacts, treadmill, _tidied(contacts | bearing, motion.fps, period))
+
+
+def _tidied(contacts: Array, fps: float, period: int) -> Array:
+    shortest = max(1, round(_BRIEFEST_SECONDS * fps))
     if period:
-        contacts = tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
-    return Gait(feet, floors, contacts if period else tidy(contacts, shortest), treadmill)
+        return tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
+    return tidy(contacts, shortest)
+
+
+def _treadmill(heights: Array, velocities: Array) -> Array:
+    """(2,): feet that move one way while they are low, and back while they are high, are walking."""
+    low = velocities[heights <= np.minimum(np.median(heights, axis=0), 2 * _LOW)]
+    drift = low.mean(axis=0) if len(low) else np.zeros(2)
+    if rot.length(drift) < max(_CREEP / 2, 0.25 * rot.length(velocities).mean()):
+        return np.zeros(2)
+    along = low @ rot.unit(drift)
+    speed = np.median(along[along > 0])
+    return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)
 
 
 def body_poses(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
@@ -132,17 +153,24 @@ def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str
     return count - 1 if loop == "ON" else 0
 
 
-def without_opening_pose(skeleton: Skeleton, motion: Motion) -> Motion:
-    """Many takes open on a T-pose that jumps to the real motion. Start them on the motion."""
+def opening_length(skeleton: Skeleton, motion: Motion) -> int:
+    """Many takes open on a T-pose that jumps to the real motion. This is how many frames that takes."""
     longest = max(1, round(motion.fps / 20))
     steps = rot.length(np.diff(motion.positions[: longest + 7], axis=0)).mean(axis=1) / skeleton.size
     for jump in range(min(longest, len(steps) - 3), 0, -1):
         if steps[:jump].sum() > 0.04 and steps[jump - 1] > 5 * steps[jump : jump + 6].max() > 0:
-            opened = motion.cut(np.maximum(np.arange(len(motion)), jump))
-            back = np.arange(jump, 0, -1, dtype=np.float32)[:, None, None]
-            opened.positions[:jump] -= back * (motion.positions[jump + 1] - motion.positions[jump])
-            for frame in range(jump):
-                ahead = np.full(len(skeleton), frame - jump)
-                opened.rotations[frame] = rot.mix(motion.rotations[jump], motion.rotations[jump + 1], ahead)
-            return opened
-    return motion
+            return jump
+    return 0
+
+
+def without_opening_pose(skeleton: Skeleton, motion: Motion) -> Motion:
+    """The same number of frames, with an opening T-pose replaced by the motion run backward from its start."""
+    if not (jump := opening_length(skeleton, motion)):
+        return motion
+    opened = motion.cut(np.maximum(np.arange(len(motion)), jump))
+    back = np.arange(jump, 0, -1, dtype=np.float32)[:, None, None]
+    opened.positions[:jump] -= back * (motion.positions[jump + 1] - motion.positions[jump])
+    for frame in range(jump):
+        ahead = np.full(len(skeleton), frame - jump)
+        opened.rotations[frame] = rot.mix(motion.rotations[jump], motion.rotations[jump + 1], ahead)
+    return opened

@@ -75,6 +75,9 @@ class Take:
     bones: Motion  # every bone, evaluated
     stretch: Array  # (frames, bones, 3): each bone's evaluated scale, along its own axes
 
+    def cut(self, frames: slice) -> Take:
+        return Take(self.name, self.channels.cut(frames), self.bones.cut(frames), self.stretch[frames])
+
     def joints(self, rig: Rig) -> Motion:
         if np.array_equal(rig.joint_bones, np.arange(len(rig.bones))):
             return self.bones

@@ -1,0 +1,111 @@
+"""The target made ready to be posed: its puppet, and an IK chain for each leg and each paired limb."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping as Lookup
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import rotation as rot
+from ..skeleton import Array
+from .freedom import FIXED, Habit, freedoms
+from .ik import Chain, Chains
+from .library import Library
+from .limbs import Span
+from .limits import Limits
+from .mapping import Mapping
+from .puppet import Pose, Puppet, build_puppet
+
+_FOOT_SHARE = 0.36  # of a leg's length: the bones within this of its end are the foot, which keeps its angle
+_SPRAWLED = 0.75  # a leg whose foot is below its hip by less than this share of its span has no ankle
+_HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    puppet: Puppet
+    hips: int  # its place
+    linked: Array  # the places of the paired joints
+    local: Array  # (rows, places, 3, 3), of the library
+    offsets: Array  # (rows, places, 3)
+    waves: tuple[tuple[list[int], Chains], ...]  # the limbs that are not legs, those that carry others first
+    legs: Chains | None  # down to the ankle, where there is one
+    has_ankle: Array  # (legs,) bool
+    feet: Array  # (legs,) places
+    soles: Array  # (legs, 3): from that joint to the point that the leg stands on
+    leg_places: tuple[Array, ...]
+
+    def foot_points(self, pose: Pose) -> Array:
+        return pose.ends(self.feet, self.soles)
+
+
+def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], fixed: frozenset[int]) -> Body:
+    """`limits` and the `fixed` joints are by joint."""
+    target, skeleton = mapping.target, mapping.target.skeleton
+    legs = [Span(leg.joints, leg.on_tail) for leg in target.anatomy.legs]
+    spans = legs + [limb.target for limb in mapping.limbs]
+    puppet = build_puppet(target, [span.joints[-1] for span in spans] + [link.target for link in mapping.links])
+    local, offsets = puppet.rows(library)
+    neutral, usual_offsets = library.usual_turns(local), library.usual(offsets)
+    sparse = slice(None, None, -(-len(local) // _HABIT_ROWS))
+    turns = rot.to_vector(rot.inverse(neutral) @ local[sparse])
+    played = Pose(puppet, local[sparse], offsets[sparse])
+    played.update()
+    paired = {link.target for link in mapping.links if link.paired}
+
+    def chain(span: Span) -> Chain:
+        joints = span.joints if span.on_tail else span.joints[:-1]
+        places, end = puppet.places[list(joints)], int(puppet.places[span.joints[-1]])
+        bones = [*usual_offsets[places[1:]], span.reach(skeleton) if span.on_tail else usual_offsets[end]]
+        habits = [
+            Habit(
+                neutral[place],
+                turns[:, place],
+                bones[n - 1] if n and target.anatomy.sides[joint] else None,
+                bones[n],
+                joint in paired,
+                limits.get(joint),
+            )
+            for n, (joint, place) in enumerate(zip(joints, places, strict=True))
+        ]
+        free = freedoms(habits, not library.is_rest_pose)
+        free = [FIXED if joint in fixed else own for joint, own in zip(joints, free, strict=True)]
+        tips = played.ends(np.array([end]), span.reach(skeleton)[None])[:, 0]
+        seen = float(rot.length(tips - played.points[:, places[0]]).max())
+        whole = max(float(rot.length(np.array(bones)).sum()), seen, 1e-6 * skeleton.size)
+        longest = whole * 0.998 if sum(own.give.any() for own in free) < 3 else seen + 0.8 * (whole - seen)
+        easy = min(seen + 0.6 * (longest - seen), 0.993 * longest)
+        return Chain(tuple(places.tolist()), end, span.reach(skeleton), tuple(free), easy, longest)
+
+    shanks = [_to_ankle(library, number, span, limits) for number, span in enumerate(legs)]
+    arms = {n: limb.target for n, limb in enumerate(mapping.limbs) if limb.leg < 0 and limb.bends}
+    carried = {
+        n: sum(other.joints[0] in skeleton.lineage(span.joints[0])[:-1] for other in arms.values())
+        for n, span in arms.items()
+    }
+    groups = [[n for n in arms if carried[n] == depth] for depth in sorted(set(carried.values()))]
+    return Body(
+        puppet,
+        int(puppet.places[target.anatomy.body]),
+        puppet.places[sorted(paired)],
+        local,
+        offsets,
+        tuple((group, Chains([chain(arms[n]) for n in group])) for group in groups),
+        Chains([chain(span) for span in shanks]) if legs else None,
+        np.array([not span.on_tail for span in shanks], bool),
+        puppet.places[[span.joints[-1] for span in legs]],
+        np.array([span.reach(skeleton) for span in legs], np.float32).reshape(-1, 3),
+        tuple(puppet.places[list(span.joints)] for span in legs),
+    )
+
+
+def _to_ankle(library: Library, number: int, leg: Span, limits: Lookup[int, Limits]) -> Span:
+    skeleton = library.character.skeleton
+    hanging = library.usual(library.points(leg.joints[:1]))[0] - library.usual(library.feet)[number]
+    left = np.cumsum(rot.length(np.diff(leg.rest_points(skeleton), axis=0))[::-1])[::-1]
+    for place in range(2, len(left)):
+        rigid = any(joint in limits for joint in leg.joints[place : place + 1])
+        if left[place] < _FOOT_SHARE * left[0] and not rigid and rot.unit(hanging)[2] > _SPRAWLED:
+            return Span(leg.joints[: place + 1], False)
+    return leg

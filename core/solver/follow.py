@@ -1,0 +1,107 @@
+"""From the matched pose toward the source's: the hips, then each linked bone, then each limb's tip."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import rotation as rot
+from ..settings import Pair
+from ..signal import nearest_marks, smoothstep
+from ..skeleton import Array
+from .body import Body
+from .calibration import Calibration
+from .mapping import Mapping, Reading
+from .puppet import Pose
+
+Spread = Callable[[Array], Array]  # carries corrections from the frames that count to the others
+_RELUCTANCE = 10  # a limb built another way takes the source's rotations only as Follow Source nears 1
+_OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
+
+
+@dataclass(frozen=True, eq=False)
+class Pull:
+    """Follow Source, for each thing that follows."""
+
+    hips: float
+    links: Array  # (links,)
+    limbs: Array  # (limbs,)
+    offsets: dict[int, Array]  # by place: (3, 3)
+
+
+def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Sequence[Pair], follow: float) -> Pull:
+    weights = {pair.target: follow * pair.weight for pair in reversed(pairs)}
+    limbs = np.array([np.mean([weights[pair.target] for pair in limb.pairs]) for limb in mapping.limbs], np.float32)
+    hips = weights.setdefault(mapping.target.anatomy.body, float(np.mean(list(weights.values()))))
+    links = np.array([weights[link.owner] for link in mapping.links], np.float32)
+    for number, link in enumerate(mapping.links):
+        limb = mapping.limbs[link.limb] if link.limb >= 0 else None
+        if limb and limb.bends and mapping.target.anatomy.sides[link.target] and not calibration.alike[link.limb]:
+            is_hand = limb.leg < 0 and link.target == limb.target.joints[-1] and not limb.target.on_tail
+            links[number] **= 1 if is_hand else _RELUCTANCE
+        elif limb is None and mapping.target.anatomy.sides[link.target] and not calibration.true_links[number]:
+            links[number] = 0  # another species' shoulder blade says nothing about this one's
+    offsets = {
+        int(body.puppet.places[pair.target]): rot.from_vector(np.array(pair.offset))
+        for pair in pairs
+        if any(pair.offset) and pair.target in body.puppet.joints
+    }
+    return Pull(float(limbs[mapping.legs].mean()) if mapping.legs else hips * mapping.moves_hips, links, limbs, offsets)
+
+
+def through_keys(keyed: Array | None) -> Spread:
+    if keyed is None or not keyed.any():
+        return lambda corrections: corrections
+    before, after = nearest_marks(keyed)
+    before, after = np.where(before < 0, after, before), np.where(after >= len(keyed), before, after)
+    shares = smoothstep((np.arange(len(keyed)) - before) / np.maximum(after - before, 1)).astype(np.float32)
+
+    def spread(corrections: Array) -> Array:
+        start = corrections[before]
+        return start + (corrections[after] - start) * shares.reshape(-1, *(1,) * (corrections.ndim - 1))
+
+    return spread
+
+
+def aim(pose: Pose, mapping: Mapping, wanted: Reading, pull: Pull, spread: Spread) -> None:
+    """Turn each linked bone, from the hips outward. Leaves the pose up to date."""
+    links = np.full(len(pose.puppet.joints), -1)
+    links[pose.puppet.places[[link.target for link in mapping.links]]] = np.where(
+        pull.links > 0, np.arange(len(pull.links)), -1
+    )
+    for level in pose.puppet.levels:
+        pose.update_level(level)
+        if len(places := level[links[level] >= 0]):
+            turns, weights = pose.turns[:, places], pull.links[links[places]]
+            gaps = spread(rot.to_vector(rot.inverse(turns) @ wanted.turns[:, links[places]]))
+            opposed = smoothstep((rot.length(gaps) - _OPPOSED) / (np.pi - _OPPOSED))
+            steps = rot.from_vector(gaps * (weights + (np.round(weights) - weights) * opposed)[..., None])
+            pose.local[:, places] = pose.local[:, places] @ steps
+            pose.turns[:, places] = turns @ steps
+
+
+def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread) -> None:
+    """Bring the tip of each limb that is not a leg toward the source's, and put its hinges back on their axes."""
+    for limbs, chains in body.waves:
+        tips = chains.tips(pose)
+        gaps = spread(wanted.spans[:, limbs] - (tips - pose.points[:, chains.bases]))
+        last = chains.places[:, -1]
+        # A paired hand or head keeps the angle that it was given while the limb moves under it.
+        hands = np.flatnonzero(chains.ends != last)
+        held = pose.turns[:, chains.ends[hands]]
+        chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None])
+        pose.update()
+        linked = np.isin(chains.ends[hands], body.linked)
+        if linked.any():
+            hands, held = hands[linked], held[:, linked]
+            pose.local[:, chains.ends[hands]] = rot.inverse(pose.turns[:, last[hands]]) @ held
+            pose.update()
+
+
+def apply_offsets(pose: Pose, pull: Pull) -> None:
+    for place, turn in pull.offsets.items():
+        pose.local[:, place] = pose.local[:, place] @ turn
+    if pull.offsets:
+        pose.update()

@@ -1,0 +1,149 @@
+"""The target's examples, end to end, as rows that can be matched and blended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import gait
+from .. import rotation as rot
+from ..rig import Rig, Take
+from ..signal import smoothstep
+from ..skeleton import Array
+from .clip import Character, Clip, split
+
+WALKING_PACE = 0.2  # in leg lengths a second: slower than this is standing
+_ABOVE_FLOOR = 0.2  # in leg lengths: an example whose feet stay this far above another's is flying
+_STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
+_STYLE_COLUMNS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    rig: Rig
+    character: Character
+    takes: tuple[Take, ...]
+    clips: tuple[Clip, ...]
+    is_rest_pose: bool  # there are no examples, and the rest pose stands in for them
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.array([len(clip) for clip in self.clips])
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def periods(self) -> Array:
+        return np.array([clip.period for clip in self.clips])
+
+    def locate(self, clips: Array, times: Array) -> tuple[Array, Array, Array]:
+        """The two rows around each fractional frame of a clip, and the share of the second."""
+        lengths, cyclic = self.lengths[clips], self.periods[clips] > 0
+        times = np.where(cyclic, times % lengths, np.clip(times, 0, lengths - 1))
+        before = np.minimum(times.astype(int), lengths - 1)
+        after = np.where(before + 1 < lengths, before + 1, np.where(cyclic, 0, before))
+        return self.starts[clips] + before, self.starts[clips] + after, (times - before).astype(np.float32)
+
+    def sample(self, rows: Array, clips: Array, times: Array) -> Array:
+        before, after, shares = self.locate(clips, times)
+        return rows[before] + shares[:, None] * (rows[after] - rows[before])
+
+    def collect(self, rows_of: Callable[[Take, Clip], Array]) -> Array:
+        return np.concatenate([rows_of(take, clip) for take, clip in zip(self.takes, self.clips, strict=True)])
+
+    def points(self, joints: Iterable[int]) -> Array:
+        """(rows, joints, 3), in the ground frame."""
+        chosen = list(joints)
+        return self.collect(lambda take, clip: clip.points(clip.motion.positions[:, chosen]))
+
+    def turns(self, joints: Iterable[int]) -> Array:
+        chosen = list(joints)
+        return self.collect(lambda take, clip: clip.turns(clip.motion.rotations[:, chosen]))
+
+    def usual(self, rows: Array) -> Array:
+        """The neutral value: each clip counts once, and an odd one out does not count."""
+        means = np.add.reduceat(rows, self.starts) / self.lengths.reshape(-1, *(1,) * (rows.ndim - 1))
+        return means[self._ordinary].mean(axis=0).astype(np.float32)
+
+    def usual_turns(self, rows: Array) -> Array:
+        return rot.average(self.usual(rows)[None])
+
+    @cached_property
+    def _ordinary(self) -> Array:
+        """The clips whose mean pose is like the others'. A sit or a fall is not."""
+        means = np.add.reduceat(self.style, self.starts) / self.lengths[:, None]
+        apart = rot.length(means - np.median(means, axis=0))
+        return apart <= 1.5 * np.median(apart) + 1e-6
+
+    @cached_property
+    def style(self) -> Array:
+        """(rows, columns): the whole body's pose, in few numbers."""
+        count = len(self.character.skeleton)
+        joints = np.linspace(0, count - 1, min(count, _STYLE_JOINTS)).astype(int)
+        points = self.points(joints).reshape(self.lengths.sum(), -1) / self.character.skeleton.size
+        points -= points.mean(axis=0)
+        _, axes = np.linalg.eigh(points.T @ points)
+        return points @ axes[:, -_STYLE_COLUMNS:]
+
+    @cached_property
+    def feet(self) -> Array:
+        """(rows, legs, 3)"""
+        skeleton, legs = self.character.skeleton, self.character.anatomy.legs
+        return self.collect(lambda take, clip: clip.points(gait.foot_positions(skeleton, clip.motion, legs)))
+
+    @cached_property
+    def _on_floor(self) -> list[bool]:
+        lowest = min((clip.floors.min() for clip in self.clips if clip.grounded), default=0)
+        return [
+            clip.grounded and clip.floors.min() < lowest + _ABOVE_FLOOR * self.character.unit for clip in self.clips
+        ]
+
+    @cached_property
+    def grounded(self) -> Array:
+        """(rows,) bool"""
+        return np.repeat(self._on_floor, self.lengths)
+
+    @cached_property
+    def floors(self) -> Array:
+        """(legs,): each foot's height when it is down."""
+        floors = [clip.floors for clip, down in zip(self.clips, self._on_floor, strict=True) if down]
+        return np.median(floors, axis=0).astype(np.float32) if floors else self.character.rest_feet[:, 2]
+
+    @cached_property
+    def contacts(self) -> Array:
+        return np.concatenate([clip.contacts for clip in self.clips]) & self.grounded[:, None]
+
+    @cached_property
+    def velocity(self) -> Array:
+        return np.concatenate([clip.velocity for clip in self.clips])
+
+    @cached_property
+    def air(self) -> Array:
+        return np.concatenate([clip.air for clip in self.clips])
+
+    @cached_property
+    def stands(self) -> Array:
+        """(rows,): 1 where the example is not stepping by itself."""
+        return (self.grounded * stillness(self.velocity, self.character.unit)).astype(np.float32)
+
+    def standing(self, rows: Array) -> Array:
+        """The value while standing, or the neutral one if no example stands."""
+        weights = self.stands * self.contacts.all(axis=1) * np.repeat(self._ordinary / self.lengths, self.lengths)
+        return np.tensordot(weights / weights.sum(), rows, 1).astype(np.float32) if weights.any() else self.usual(rows)
+
+
+def stillness(velocity: Array, unit: float) -> Array:
+    return 1 - smoothstep(2 * np.abs(velocity) / (WALKING_PACE * unit) - 1)
+
+
+def build_library(
+    rig: Rig, character: Character, takes: Sequence[Take], loops: Sequence[str], is_rest_pose: bool = False
+) -> Library:
+    takes = [take.cut(slice(gait.opening_length(rig.bones, take.bones), None)) for take in takes]
+    clips = [split(character, take.joints(rig), loop) for take, loop in zip(takes, loops, strict=True)]
+    return Library(rig, character, tuple(takes), tuple(clips), is_rest_pose)

@@ -1,0 +1,121 @@
+"""Rounds of matching and blending, in fixed blocks that are solved when first asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..settings import Settings
+from ..signal import noise, smooth_noise
+from ..skeleton import Array
+from ..steps import Steps
+from .features import Features
+from .library import Library
+from .nearest import as_keys, as_query, nearest_patches
+from .patches import MATCH_RATE, Strip
+
+_BLOCK = 96  # patches. The same blocks for preview and bake, so that near ties fall the same way
+_PLAY_ALONG = 0.25  # of the free bones' weight: where the source says nothing, the calmest example just plays
+_NOISE_SECONDS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """For each frame, the moments of the examples that are averaged into it."""
+
+    clips: Array  # (frames, patches)
+    times: Array  # (frames, patches)
+    tempos: Array  # (frames, patches)
+    weights: Array  # (frames, patches), adding up to 1
+
+    def cut(self, frames: slice) -> Mix:
+        return Mix(self.clips[frames], self.times[frames], self.tempos[frames], self.weights[frames])
+
+
+def hann(offsets: Array, size: int) -> Array:
+    """The weight of a patch on a frame that is `offsets` from its start."""
+    return np.square(np.cos(np.pi * np.clip((offsets - (size - 1) / 2) / (size + 1), -0.5, 0.5))).astype(np.float32)
+
+
+def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
+    times = strip.times[starts] + offsets * strip.rates[starts]
+    return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
+
+
+class Matcher:
+    """Patch `n` is centred on place `n` of the grid."""
+
+    def __init__(self, library: Library, features: Features, settings: Settings) -> None:
+        self.library, self.strip, self.grid, self.features, self.settings = (
+            library,
+            features.strip,
+            features.grid,
+            features,
+            settings,
+        )
+        self._keys = as_keys(features.paired, features.free)
+        self._found = np.full((settings.rounds, self.grid.count), -1)
+
+    def mix(self, frames: Array) -> Steps[Mix]:
+        """What each of the source's frames is made of."""
+        places, offsets, weights = self._covering(frames / self.grid.step)
+        starts = yield from self._matches(self.settings.rounds - 1, places)
+        return mix_of(self.strip, starts, offsets, weights)
+
+    def _covering(self, moments: Array) -> tuple[Array, Array, Array]:
+        size = self.strip.size
+        whole = bool(np.all(moments == np.floor(moments)))
+        starts = np.floor(moments).astype(int)[:, None] + np.arange(1 - size, 1 if whole else 2)
+        places, exists = self.grid.fold(starts + size // 2)
+        offsets = moments[:, None] - starts
+        return places, offsets, hann(offsets, size) * exists
+
+    def _matches(self, round_: int, places: Array) -> Steps[Array]:
+        found = self._found[round_]
+        for block in np.unique(places[found[places] < 0] // _BLOCK).tolist():
+            yield from self._match_block(round_, block * _BLOCK, min((block + 1) * _BLOCK, self.grid.count))
+        return found[places]
+
+    def _match_block(self, round_: int, start: int, stop: int) -> Steps[None]:
+        size, alpha = self.strip.size, np.float32(self.settings.alpha)
+        places, exists = self.grid.fold(np.arange(start, stop + size - 1) - size // 2)
+        if round_:
+            patches, offsets, weights = self._covering(places)
+            starts = yield from self._matches(round_ - 1, patches)
+            weights = weights / weights.sum(axis=1, keepdims=True)
+            guide = np.einsum("fp,fpc->fc", weights, self.features.free[starts + offsets.astype(int)])
+            trust = 1 - alpha
+        else:
+            guide, trust = self._first_guide(places)
+        query = as_query(
+            (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
+        )
+        is_paper = self.settings.method == "PAPER"
+        best = yield from nearest_patches(query, self._keys, self.strip.bias, size, spread=is_paper)
+        self._found[round_, start:stop] = best
+        yield None
+
+    def _first_guide(self, places: Array) -> tuple[Array, np.float32]:
+        settings, free = self.settings, self.features.free_rows
+        if settings.method == "PAPER":
+            return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
+        period = self.grid.count if self.grid.cyclic else 0
+        guide = play_along(self.library, free, places, period)
+        if settings.variation:
+            wander = smooth_noise(settings.seed, places, _NOISE_SECONDS * MATCH_RATE, free.shape[1], period)
+            guide += 4 * settings.variation * free.std(axis=0) * wander
+        return guide, np.float32((1 - settings.alpha) * (_PLAY_ALONG + settings.variation))
+
+
+def play_along(library: Library, free: Array, places: Array, period: int = 0) -> Array:
+    """The calmest example at its own speed, less its mean: it says when, and not which."""
+    calmest = int(np.argmin([np.abs(clip.velocity).mean() for clip in library.clips]))
+    clip = library.clips[calmest]
+    times = places * clip.fps / MATCH_RATE
+    lap = clip.period or max(1, 2 * (len(clip) - 1))
+    if period:
+        times = places / period * lap * max(1, round(period * clip.fps / MATCH_RATE / lap))
+    times = times if clip.period else lap / 2 - np.abs(times % lap - lap / 2)
+    rows = free[library.starts[calmest] :][: len(clip)]
+    return library.sample(free, np.full(len(places), calmest), times) - rows.mean(axis=0)

@@ -1,0 +1,211 @@
+"""From the solved joints to the channels that are keyed. All that no joint asks for is blended from the examples."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping as Lookup
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotation as rot
+from ..rig import Channels, Take
+from ..settings import Settings
+from ..signal import smooth_noise
+from ..skeleton import Array
+from .clip import Clip
+from .library import Library
+from .limits import Limits
+from .matching import Mix
+from .puppet import Pose, Puppet
+from .table import Table, pick
+from .track import Track, raised
+from .wiring import GROUND, ROOT, STATIC, Control, Wiring
+
+LOCATION, ROTATION, SCALE = range(3)
+_VARIATION_SECONDS = 0.3  # the most that Variation lets a loose branch run ahead or behind
+_VARIATION_GROUPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Keying:
+    """What the scene says about the target's channels. Arrays are by bone."""
+
+    wiring: Wiring
+    keyed: Array  # (bones, 3) bool: location, rotation, scale
+    stale: Array  # (bones, 3) bool: keyed by other actions, which would leave their last pose behind
+    excluded: Array  # (bones,) bool
+    pinned: Array  # (bones, 3) bool: locked location axes
+    limits: Lookup[int, Limits]
+    switches: Array  # (properties,) bool
+
+
+class Performer:
+    """Holds the channels of `bones`, of which those marked in `written` (bones, 3) are to be keyed."""
+
+    def __init__(self, library: Library, puppet: Puppet, keying: Keying, root_carrier: str) -> None:
+        self.library, self.puppet, self.keying = library, puppet, keying
+        controls = [c for c in self._controls(root_carrier) if not keying.excluded[c.bone]]
+        self._turned = [c for c in controls if c.turn_space is not None]
+        self._placed = [c for c in controls if c.place_space is not None]
+        written = (keying.keyed | keying.stale) & (keying.wiring.keyable & ~keying.excluded)[:, None]
+        written[[c.bone for c in self._turned], ROTATION] = True
+        written[[c.bone for c in self._placed], LOCATION] = True
+        self.bones = np.flatnonzero(written.any(axis=1))
+        self.written = written[self.bones]
+        self._turned_at, self._placed_at = (
+            np.searchsorted(self.bones, [c.bone for c in group]) for group in (self._turned, self._placed)
+        )
+        played = np.ones(len(self.bones), bool)
+        played[self._turned_at] = [c.bone in keying.limits for c in self._turned]
+        self._played = np.flatnonzero(played)
+        self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
+        self._table = Table(library, self._channel_rows() | self._rider_rows())
+        self._loose = self._loose_groups()
+
+    def _controls(self, root_carrier: str) -> list[Control]:
+        """The controls that have something to do, with joints turned into the puppet's places."""
+        rig, puppet = self.library.rig, self.puppet
+        static = GROUND if root_carrier == "OBJECT" else STATIC
+        roots = [c.bone for c in self.keying.wiring.controls if c.carrier == ROOT]
+        self._roots = set(roots)
+        held = any(self.keying.pinned[b].any() or self.keying.excluded[b] or b in self.keying.limits for b in roots[:1])
+        frames = {GROUND: GROUND, STATIC: static, ROOT: GROUND if root_carrier == "ROOT" and not held else static}
+
+        def place(joint: int) -> int:
+            return frames[joint] if joint < 0 else int(puppet.places[joint])
+
+        found = []
+        for control in self.keying.wiring.controls:
+            carrier, is_keyed = place(control.carrier), self.keying.keyed[control.bone].any()
+            if carrier < 0 and control.carrier != ROOT and not is_keyed:
+                continue
+            is_own = carrier >= 0 and rig.joint_bones[puppet.joints[carrier]] == control.bone
+            spaces: list[int | None] = []
+            for given, is_location in ((control.turn_space, False), (control.place_space, True)):
+                space = None if given is None else place(given)
+                # Even with nothing to make up for, a bone on the ground must lose the examples' own travel.
+                idle = space == carrier and (carrier >= 0 or not is_keyed)
+                hangs = is_location and is_own and space is not None and 0 <= space == puppet.parents[carrier]
+                spaces.append(None if idle or hangs else space)
+            found.append(replace(control, carrier=carrier, turn_space=spaces[0], place_space=spaces[1]))
+        return found
+
+    def _channel_rows(self) -> dict[str, Array]:
+        collect, played = self.library.collect, self.bones[self._played]
+        return {
+            "locations": collect(lambda take, clip: clip.rows(take.channels.locations[:, self.bones])),
+            "rotations": collect(lambda take, clip: clip.rows(rot.to_6d(take.channels.rotations[:, played]))),
+            "scales": collect(lambda take, clip: clip.rows(take.channels.scales[:, self.bones])),
+            "properties": self._properties,
+        }
+
+    def _rider_rows(self) -> dict[str, Array]:
+        """Each control, and each of its spaces, as seen from what it rides on."""
+        library, rig, turned, placed = self.library, self.library.rig, self._turned, self._placed
+        bones, movers = [c.bone for c in turned], [c.bone for c in placed]
+        parents = rig.bones.parents[movers]
+        sizes = np.median(library.takes[0].stretch[:, parents].mean(axis=2), axis=0) * rig.scale
+        sizes = np.where((parents >= 0) & (sizes > 1e-9), sizes, rig.scale).astype(np.float32)
+        self._location_axes = rig.location_axes[movers] / sizes[:, None, None]
+        self._axes = rig.axes[bones]
+        homes = library.character.at_home(rig.bones.heads[movers])
+
+        def seen_from(places: list[int], take: Take, clip: Clip, values: Array, resting: list[bool]) -> Array:
+            """World turns or points in the frames of `places`. Those `resting` are taken at rest."""
+            joints = rig.joint_bones[np.array(self.puppet.joints)[np.maximum(places, 0).astype(int)]]
+            above, on_ground = take.bones.rotations[:, joints], np.array(places) < 0
+            if values.ndim == 4:
+                rows = clip.rows(rot.to_6d(rot.inverse(above) @ values))
+                rows[:, on_ground] = rot.to_6d(clip.turns(values[:, on_ground]))
+                rows[:, resting] = rot.to_6d(rot.IDENTITY)
+                return rows
+            rows = clip.rows(rot.unrotate(above, values - take.bones.positions[:, joints]))
+            rows[:, on_ground] = clip.points(values[:, on_ground])
+            rows[:, resting] = homes[resting]
+            return rows
+
+        def riders(take: Take, clip: Clip) -> tuple[Array, ...]:
+            turns, points = take.bones.rotations[:, bones], take.bones.positions[:, movers]
+            own = take.channels.rotations[:, bones]
+            for column, bone in enumerate(bones):
+                if bone in self.keying.limits:
+                    own[:, column] = self.keying.limits[bone].hold(own[:, column], own[:, column])
+            spaces = turns @ self._axes @ rot.inverse(own) @ rot.inverse(self._axes)
+            frames = take.bones.rotations[:, parents]
+            moves = rot.rotate(rig.location_axes[movers], take.channels.locations[:, movers]) * sizes[:, None]
+            turn_spaces, place_spaces = _spaces(turned, placed)
+            at_rest = [space < 0 for space in place_spaces]
+            return (
+                seen_from([c.carrier for c in turned], take, clip, turns, [b in self._roots for b in bones]),
+                seen_from(turn_spaces, take, clip, spaces, [space < 0 for space in turn_spaces]),
+                seen_from([c.carrier for c in placed], take, clip, points, [b in self._roots for b in movers]),
+                seen_from(place_spaces, take, clip, frames, at_rest),
+                seen_from(place_spaces, take, clip, points - rot.rotate(frames, moves), at_rest),
+            )
+
+        parts = zip(*map(riders, library.takes, library.clips), strict=True)
+        return dict(
+            zip(("turn", "turn space", "place", "place space", "origin"), map(np.concatenate, parts), strict=True)
+        )
+
+    def _loose_groups(self) -> Array:
+        """(bones,): a number shared by each branch that no solved joint depends on, and -1 for the other bones."""
+        rig = self.library.rig
+        needed = {b for joint in self.puppet.joints for b in rig.bones.lineage(int(rig.joint_bones[joint]))}
+        needed |= {b for c in self._turned + self._placed for b in rig.bones.lineage(c.bone)}
+        groups = np.full(len(rig.bones) + 1, -1)
+        for bone, parent in enumerate(rig.bones.parents):
+            if bone not in needed and parent >= 0:
+                groups[bone] = groups[parent] if groups[parent] >= 0 else bone % _VARIATION_GROUPS
+        return groups[self.bones]
+
+    def blend(self, mix: Mix, frames: Array, period: int, fps: float, settings: Settings) -> dict[str, Array]:
+        values = self._table.blend(mix)
+        if self.keying.switches.any():
+            values["properties"][:, self.keying.switches] = pick(self.library, self._properties, mix)[
+                :, self.keying.switches
+            ]
+        if settings.variation and settings.method != "PAPER":
+            delays = smooth_noise(settings.seed + 1, frames, 1.5 * fps, _VARIATION_GROUPS, period)
+            rates = np.array([clip.fps for clip in self.library.clips])[mix.clips] * mix.tempos
+            for group, delay in enumerate(delays.T * settings.variation * _VARIATION_SECONDS):
+                late = self._table.blend(replace(mix, times=mix.times + delay[:, None] * rates))
+                for name, bones in (
+                    ("locations", self._loose),
+                    ("scales", self._loose),
+                    ("rotations", self._loose[self._played]),
+                ):
+                    values[name][:, bones == group] = late[name][:, bones == group]
+        return values
+
+    def carry_out(self, values: dict[str, Array], pose: Pose, root: Track) -> Channels:
+        count = len(pose)
+        home = raised(root.to_local(np.full(count, self.library.character.home)), 0.0)
+        # STATIC, then GROUND, at the end.
+        turns = np.concatenate([pose.turns[:, :-1], rot.about_z(-root.heading)[:, None], pose.turns[:, -1:]], axis=1)
+        points = np.concatenate([pose.points[:, :-1], home[:, None], pose.points[:, -1:]], axis=1)
+        turn_spaces, place_spaces = _spaces(self._turned, self._placed)
+
+        rotations = np.empty((count, len(self.bones), 3, 3), np.float32)
+        played = rotations[:, self._played] = rot.from_6d(values["rotations"])
+        own = turns[:, [c.carrier for c in self._turned]] @ (rot.from_6d(values["turn"]) @ self._axes)
+        spaces = turns[:, turn_spaces] @ (rot.from_6d(values["turn space"]) @ self._axes)
+        rotations[:, self._turned_at] = rot.inverse(spaces) @ own
+        for column, at in enumerate(self._played):
+            if (limits := self.keying.limits.get(self.bones[at])) is not None:
+                rotations[:, at] = limits.hold(rotations[:, at], played[:, column])
+
+        carriers = [c.carrier for c in self._placed]
+        places = points[:, carriers] + rot.rotate(turns[:, carriers], values["place"])
+        moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
+        moves = rot.unrotate(rot.from_6d(values["place space"]), moves)
+        pinned, locations = self.keying.pinned[self.bones[self._placed_at]], values["locations"][:, self._placed_at]
+        values["locations"][:, self._placed_at] = np.where(pinned, locations, rot.unrotate(self._location_axes, moves))
+        return Channels(values["locations"], rotations, values["scales"], values["properties"])
+
+
+def _spaces(turned: list[Control], placed: list[Control]) -> tuple[list[int], list[int]]:
+    return (
+        [c.turn_space for c in turned if c.turn_space is not None],
+        [c.place_space for c in placed if c.place_space is not None],
+    )

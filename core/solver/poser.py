@@ -1,0 +1,144 @@
+"""The stages that need no other frame: blend the matches, follow the source, and say where the feet would go."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import rotation as rot
+from ..signal import smoothstep
+from ..skeleton import Array
+from . import follow
+from .body import build_body
+from .calibration import Calibration
+from .follow import Pull, Spread
+from .footing import AIRBORNE
+from .library import Library
+from .mapping import Mapping, Reading
+from .matching import Mix
+from .performer import Keying, Performer
+from .puppet import Pose
+from .table import Table
+
+_DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
+_LIFTED = 0.15  # in leg lengths: a foot that the source has raised this far is let go
+
+
+@dataclass(frozen=True, eq=False)
+class Cues:
+    """What the source asks for on some frames, at the target's size."""
+
+    wanted: Reading
+    air: Array  # (frames,): how high it has jumped
+    climb: Array  # (frames,): how far it has risen, if it flies
+    still: Array  # (frames,): 1 where it stays on its spot
+    grounded: bool
+    keyed: Array | None = None  # (frames,) bool, if only these frames count
+
+
+@dataclass(frozen=True, eq=False)
+class Feet:
+    """Where the feet go if nothing holds them, and what should."""
+
+    points: Array  # (frames, legs, 3)
+    contacts: Array  # (frames, legs) bool, as the matched examples have them
+    low: Array  # (frames, legs) bool: near enough to the floor to be held
+    planned: Array  # (frames, legs): how far the source's footing takes over from those contacts
+    grounded: Array  # (frames, legs): 0 where there is no floor to hold to
+
+
+class Poser:
+    def __init__(self, library: Library, mapping: Mapping, keying: Keying, root_carrier: str) -> None:
+        self.library, self.mapping = library, mapping
+        bones = library.rig.joint_bones.tolist()
+        limits = {joint: keying.limits[bone] for joint, bone in enumerate(bones) if bone in keying.limits}
+        fixed = frozenset(np.flatnonzero(keying.excluded[bones]).tolist())
+        self.body = build_body(mapping, library, limits, fixed)
+        self.performer = Performer(library, self.body.puppet, keying, root_carrier)
+        rows = rot.to_6d(self.body.local)
+        self._stance = library.standing(rows)
+        self._table = Table(
+            library,
+            {
+                "local": rows,
+                "offsets": self.body.offsets,
+                "contacts": library.contacts,
+                "state": np.stack([library.stands, library.grounded, library.air], axis=1),
+            },
+        )
+        self._up = library.usual_turns(self.body.local[:, self.body.hips])[2]
+        legs = mapping.target.anatomy.legs
+        self._limb_of = {limb.leg: number for number, limb in enumerate(mapping.limbs) if limb.leg >= 0}
+        linked = {link.target for link in mapping.links if link.paired}
+        self._free = np.array([not linked & set(leg.joints) for leg in legs], bool)
+        self.led = np.isin(np.arange(len(legs)), [mapping.limbs[number].leg for number in mapping.legs])
+        self._leg_places = [places for places, free in zip(self.body.leg_places, self._free, strict=True) if free]
+
+    def blend(self, mix: Mix, still: Array | None = None) -> tuple[Pose, dict[str, Array]]:
+        """Where the source is `still` but the match is a walk, the unpaired legs take the stance instead."""
+        values = self._table.blend(mix)
+        if still is not None and self._leg_places:
+            stands, grounded, _ = values["state"].T
+            places, shares = np.concatenate(self._leg_places), still * np.maximum(grounded - stands, 0)
+            values["local"][:, places] += shares[:, None, None] * (self._stance[places] - values["local"][:, places])
+        pose = Pose(self.body.puppet, rot.from_6d(values["local"]), values["offsets"])
+        pose.update()
+        return pose, values
+
+    def follow(self, pose: Pose, values: dict[str, Array], calibration: Calibration, cues: Cues, pull: Pull) -> Feet:
+        spread = follow.through_keys(cues.keyed)
+        matched = self.body.foot_points(pose)
+        self._move_hips(pose, values, cues, pull, spread)
+        follow.aim(pose, self.mapping, cues.wanted, pull, spread)
+        follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
+        plain = self.body.foot_points(pose)
+        follow.apply_offsets(pose, pull)
+        return self._feet(pose, values, matched, plain, cues, pull, spread)
+
+    def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
+        hips = pose.offsets[:, self.body.hips]
+        _, grounded, own_air = values["state"].T
+        has_floor = cues.grounded and self.library.grounded.any()
+        weights = np.float32([pull.hips, pull.hips, pull.hips * (has_floor or self.library.is_rest_pose)])
+        hips += spread(cues.wanted.hips - hips) * weights
+        # A jump is the root's, so it arrives whole however little the pose follows.
+        jump = spread(np.maximum(cues.air - own_air, 0))
+        hips[:, 2] += (1 - weights[2]) * (jump + cues.climb * (1 - grounded))
+
+    def _feet(
+        self, pose: Pose, values: dict[str, Array], matched: Array, plain: Array, cues: Cues, pull: Pull, spread: Spread
+    ) -> Feet:
+        unit, floors = self.mapping.target.unit, self.library.floors
+        stands, grounded, _ = values["state"].T
+        upright = smoothstep((pose.turns[:, self.body.hips, 2] @ self._up - 0.4) / 0.3)
+        flying = smoothstep(cues.air / (4 * AIRBORNE * unit))
+        posed = self.body.foot_points(pose)
+        points = posed.copy()
+        # An unpaired foot goes along with the body, but keeps the height of its own step.
+        held = (grounded * upright * (1 - flying))[:, None] * self._free
+        points[..., 2] += held * (matched[..., 2] - posed[..., 2])
+        planned = np.maximum(stands, cues.still)[:, None] * self._free
+        on_floor = np.repeat((grounded * upright)[:, None], len(floors), axis=1)
+        for leg, number in self._limb_of.items():
+            limb, weight = self.mapping.limbs[number], pull.limbs[number]
+            if limb.source_leg >= 0:
+                gaps = spread(cues.wanted.tips[:, number] - matched[:, leg])
+                if not cues.grounded and not self.library.is_rest_pose:
+                    base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
+                    gaps = spread(base + cues.wanted.spans[:, number] - matched[:, leg])
+                points[:, leg] = matched[:, leg] + weight * gaps + (posed[:, leg] - plain[:, leg])
+                leads = smoothstep(2 * weight) * cues.grounded
+                planned[:, leg] = leads * (1 if cues.keyed is None else cues.still)
+                on_floor[:, leg] += leads * (1 - on_floor[:, leg])
+            else:
+                # A hand that drives a foot does so for gestures. While the body walks, that foot walks.
+                base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
+                gaps = spread(base + cues.wanted.spans[:, number] - posed[:, leg])
+                raised = smoothstep((posed[:, leg, 2] + gaps[:, 2] - floors[leg]) / (2 * _LIFTED * unit) - 1)
+                gesture = np.maximum(np.maximum(raised, cues.still), 1 - grounded)
+                points[:, leg, 2] += (1 - gesture) * (1 - flying) * (matched[:, leg, 2] - posed[:, leg, 2])
+                points[:, leg] += (weight * gesture)[:, None] * gaps
+                planned[:, leg] = np.maximum(stands, cues.still)
+        low = (points[..., 2] < floors + _LIFTED * unit) & (cues.air < AIRBORNE * unit)[:, None]
+        return Feet(points, (values["contacts"] > _DOWN) & low, low, planned, on_floor)

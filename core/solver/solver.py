@@ -1,0 +1,262 @@
+"""The whole method. After `prepare`, any run of frames is a function of a bounded window of the source."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotation as rot
+from ..memo import Memo
+from ..rig import Channels
+from ..settings import Pair, Settings
+from ..signal import nearest_marks, smooth
+from ..skeleton import Array, Motion
+from ..steps import Steps
+from . import calibration as calibrating
+from . import features, paper, plant
+from .calibration import Calibration, Sample
+from .clip import PATH_SECONDS, Character, Clip, split
+from .features import Features
+from .follow import pull_of
+from .footing import ground_track, plan_footing
+from .library import Library
+from .mapping import Reading, map_pairs
+from .matching import Matcher
+from .patches import Grid, lay_out
+from .performer import Keying
+from .poser import Cues, Feet, Poser
+from .puppet import Pose
+from .table import Table
+from .track import Track
+
+_LONGEST_GAP_SECONDS = 2.0  # between sparse keys: the middle of a longer hold counts as keyed
+_LONGEST_PATCH = 61
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    character: Character
+    motion: Motion
+    keyed: Array | None = None  # (frames,) bool, if only the keyed frames count
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    channels: Channels  # of `Solver.poser.performer.bones`
+    root: Track
+
+
+class Solver:
+    """Keeps each stage until one of its own inputs changes."""
+
+    def __init__(self) -> None:
+        self._memo = Memo()
+
+    def prepare(
+        self, source: Source, library: Library, keying: Keying, pairs: Sequence[Pair], settings: Settings
+    ) -> Steps[None]:
+        """All that is global: the target's body, the source's calibration, and the root's track with its footing."""
+        keep, joints = self._memo.keep, tuple((pair.source, pair.target) for pair in pairs)
+        self.library, self.settings = library, settings
+        self.clip = clip = keep(
+            "clip", (source, settings.loop), lambda: split(source.character, source.motion, settings.loop)
+        )
+        self.count, self._keyed = len(source.motion), keep("keys", (clip,), lambda: _trusted(clip, source.keyed))
+        yield None
+        self.mapping = mapping = keep(
+            "mapping",
+            (source.character, library, joints),
+            lambda: map_pairs(source.character, library.character, pairs, not library.is_rest_pose),
+        )
+        self.poser = keep(
+            "poser",
+            (mapping, keying, settings.root_carrier),
+            lambda: Poser(library, mapping, keying, settings.root_carrier),
+        )
+        yield None
+        self._examples = keep("examples", (mapping,), lambda: calibrating.read_library(mapping, library))
+        frame = settings.neutral_frame if settings.neutral == "FRAME" else 0
+        self.calibration, wanted, neutral = keep(
+            "calibration", (mapping, clip, settings.neutral, frame), self._calibrate
+        )
+        yield None
+        found = keep("features", (wanted, settings.patch_size, settings.method), lambda: self._features(wanted))
+        seed = settings.seed * bool(settings.variation or settings.method == "PAPER")
+        inputs = (found, settings.alpha, settings.rounds, settings.variation, seed)
+        self.matcher = keep("matcher", inputs, lambda: Matcher(library, found, settings))
+        yield None
+        self.wanted = keep(
+            "stride",
+            (wanted, settings.stride_scale),
+            lambda: calibrating.with_stride(wanted, neutral, settings.stride_scale),
+        )
+        borrows = settings.root_motion == "EXAMPLES" or settings.method == "PAPER"
+        inputs = (self.wanted, settings.root_motion, settings.keep_facing, borrows and self.matcher)
+        self.root, self._walked = yield from self._memo.keep_steps("root", inputs, lambda: self._tracks(borrows))
+        self._footing = keep(
+            "footing",
+            (self._walked,),
+            lambda: plan_footing(mapping, library, clip, self.wanted, self._walked, self.calibration.scale),
+        )
+        self._climb = keep("climb", (wanted,), lambda: _climb(clip, wanted))
+        self._pull = pull_of(
+            mapping, self.calibration, self.poser.body, pairs, 1.0 if library.is_rest_pose else settings.follow
+        )
+
+    def solve(self, start: int, stop: int) -> Steps[Solved]:
+        """Frames `start` to `stop` of the source, counted from 0."""
+        settings, clip, poser = self.settings, self.clip, self.poser
+        frames = self._window(start, stop)
+        own = slice(start - frames[0], stop - frames[0])
+
+        mix = yield from self.matcher.mix(frames)
+        if settings.method == "PAPER":
+            pose, _ = poser.blend(mix)
+            if settings.copy_back:
+                turns = self._memo.keep("raw", (self.mapping, clip), lambda: paper.source_turns(self.mapping, clip))
+                paper.copy_back(pose, self.mapping, turns[clip.fold(frames)])
+        else:
+            cues = self._cues(clip.fold(frames))
+            pose, values = poser.blend(mix, cues.still if self._plants else None)
+            yield None
+            feet = poser.follow(pose, values, self.calibration, cues, self._pull)
+            yield None
+            yield from self._ground(pose, feet, frames, own)
+        yield None
+        pose.points[:, :-1, 2] += settings.floor_offset
+        root = self.root.at(frames[own])
+        values = poser.performer.blend(mix.cut(own), frames[own], clip.period, clip.fps, settings)
+        return Solved(poser.performer.carry_out(values, pose, root), root)
+
+    @property
+    def _plants(self) -> bool:
+        return self.settings.plant_feet and bool(self.library.grounded.any()) and not self.library.is_rest_pose
+
+    def _window(self, start: int, stop: int) -> Array:
+        margin = 0
+        if self.settings.method != "PAPER":
+            margin = plant.margin(self.clip.fps) * self._plants
+            margin += 0 if self._keyed is None else int(_LONGEST_GAP_SECONDS * self.clip.fps) + 1
+        if self.clip.period:
+            return np.arange(start - margin, stop + margin)
+        return np.arange(max(start - margin, 0), min(stop + margin, self.count))
+
+    def _cues(self, rows: Array) -> Cues:
+        air = self.clip.air[rows] * self.calibration.scale
+        keyed = None if self._keyed is None else self._keyed[rows]
+        return Cues(self.wanted.cut(rows), air, self._climb[rows], self._footing.still[rows], self.clip.grounded, keyed)
+
+    def _ground(self, pose: Pose, feet: Feet, frames: Array, own: slice) -> Steps[None]:
+        """Plant the feet, and leave only the frames asked for in the pose."""
+        body, unit, fps, floors = self.poser.body, self.mapping.target.unit, self.clip.fps, self.library.floors
+        goals, drop = feet.points, None
+        if self._plants:
+            rows, footing = self.clip.fold(frames), self._footing
+            planned = footing.contacts[rows] & (feet.low | self.poser.led)
+            spots = plant.own_spots(goals, feet.contacts, self._walked.at(frames), fps)
+            by_examples = plant.corrections(goals, spots, floors, feet.contacts, unit, fps)
+            by_plan = plant.corrections(goals, footing.spots[rows], floors, planned, unit, fps)
+            by_plan[..., 2] += footing.lifts[rows]
+            goals = goals + feet.grounded[..., None] * (by_examples + feet.planned[..., None] * (by_plan - by_examples))
+            goals[..., 2] += feet.grounded * np.maximum(floors - goals[..., 2], 0)
+            down = feet.grounded * (feet.contacts * (1 - feet.planned) + planned * feet.planned)
+            drop = plant.eased_drop(plant.shortfall(pose, body, goals, down, unit), fps)[own]
+            yield None
+        pose.keep(own)
+        if drop is not None:
+            plant.lower(pose, body, drop)
+        # One skeleton onto itself needs no more than its rotations.
+        if body.legs and (self._plants or self.mapping.legs) and not (self.library.is_rest_pose and self.mapping.twins):
+            plant.step_to(pose, body, goals[own])
+
+    def _calibrate(self) -> tuple[Calibration, Reading, Reading]:
+        clip, mapping, settings = self.clip, self.mapping, self.settings
+        reading = calibrating.read_rows(mapping.read_source, clip)
+        trusted = reading if self._keyed is None else reading.cut(self._keyed)
+        if settings.neutral == "FRAME":
+            neutral = reading.cut(clip.fold(np.array([settings.neutral_frame])))
+        else:
+            neutral = calibrating.mean_reading(trusted)
+        sample = Sample(trusted, neutral, clip.floors, calibrating.usual_pace(clip.velocity, mapping.source.unit))
+        calibration = calibrating.calibrate(mapping, self.library, self._examples, sample, settings.neutral)
+        return calibration, calibration.wanted(reading), calibration.wanted(neutral)
+
+    def _features(self, wanted: Reading) -> Features:
+        clip, mapping, library, is_paper = self.clip, self.mapping, self.library, self.settings.method == "PAPER"
+        grid = Grid.over(len(clip), clip.fps, bool(clip.period))
+        size, weights = self.settings.patch_size, np.ones(grid.count, np.float32)
+        if self._keyed is not None:
+            keys = np.flatnonzero(self._keyed) / grid.step
+            # One pose does not say which way a limb is going, so a patch must span several keys.
+            size = min(max(size, round(2.5 * np.median(np.diff(keys))) | 1), max(size, _LONGEST_PATCH))
+            weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
+            weights *= grid.count / weights.sum()
+        strip = lay_out(library, size, clip.fps / grid.step, plain=is_paper)
+
+        def on_grid(rows: Array, shift: int = 0) -> Array:
+            frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
+            before, after = (rows[clip.fold(frames.astype(int) + side)] for side in (0, 1))
+            return before + shares.astype(np.float32)[:, None] * (after - before)
+
+        if is_paper:
+            raw = rot.to_6d(paper.source_turns(mapping, clip)).reshape(len(clip), -1)
+            return paper.raw_features(mapping, library, strip, grid, on_grid(raw), weights)
+        poses = features.pose_features(mapping, self.calibration, wanted)
+        changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2 if self._keyed is None else None
+        scale, turn = (
+            self.calibration.scale / mapping.target.unit,
+            mapping.target.anatomy.yaw - mapping.source.anatomy.yaw,
+        )
+        ground = features.ground_features(clip.velocity * scale * np.exp(1j * turn), clip.air * scale)
+        own = features.pose_features(mapping, self.calibration, self._examples)
+        paired = features.strip_features(library, strip, own, changes is not None)
+        source = features.with_velocity(on_grid(poses), changes, on_grid(ground))
+        return features.balance(library, strip, grid, source, weights, paired)
+
+    def _tracks(self, borrows: bool) -> Steps[tuple[Track, Track]]:
+        """The root's track, and the one over which the feet walk."""
+        settings, home = self.settings, self.mapping.target.home
+        stride = self.calibration.scale * settings.stride_scale
+        root, walked = ground_track(self.mapping, self.clip, stride, settings.keep_facing)
+        if borrows:
+            is_paper = settings.method == "PAPER"
+            heading = np.zeros_like(root.heading) if is_paper else root.heading
+            velocity = yield from self._examples_velocity(len(heading), real_only=is_paper)
+            steps = velocity * settings.stride_scale * np.exp(1j * heading) / self.clip.fps
+            path = home + np.concatenate([[0], np.cumsum(steps[1:] + steps[:-1]) / 2])
+            root = walked = Track(heading, path, root.period)
+        if settings.root_motion == "IN_PLACE":
+            # A turn on the spot is part of the motion. The bends of a path go with the path.
+            root = replace(root, path=np.full_like(root.path, home), heading=root.heading * (not self.clip.travels))
+        return root, walked
+
+    def _examples_velocity(self, count: int, real_only: bool) -> Steps[Array]:
+        library = self.library
+        velocity = library.velocity * np.repeat([c.travels or not real_only for c in library.clips], library.lengths)
+        table, parts = Table(library, {"velocity": np.stack([velocity.real, velocity.imag], axis=1)}), []
+        for start in range(0, count, 1024):
+            mix = yield from self.matcher.mix(np.arange(start, min(start + 1024, count)))
+            parts.append(table.blend(mix)["velocity"] @ [1, 1j] * (mix.weights * mix.tempos).sum(axis=1))
+        return np.concatenate(parts)
+
+
+def _trusted(clip: Clip, keyed: Array | None) -> Array | None:
+    """(rows,) bool, or None if every frame counts."""
+    if keyed is None:
+        return None
+    marks = keyed[: len(clip)].copy()
+    marks[[0, 0 if clip.period else -1]] = True
+    before, after = nearest_marks(marks)
+    longest = max(1, int(_LONGEST_GAP_SECONDS * clip.fps))
+    marks |= (np.arange(len(marks)) - before) % longest == 0
+    return None if marks.all() or marks.sum() < 2 else marks
+
+
+def _climb(clip: Clip, wanted: Reading) -> Array:
+    heights = wanted.hips[:, 2] * (not clip.grounded)
+    heights = heights - (heights.mean() if clip.period else heights[0])
+    if clip.period:
+        return smooth(np.append(heights, heights[0]), PATH_SECONDS * clip.fps, clip.period)[:-1]
+    return smooth(heights, PATH_SECONDS * clip.fps)

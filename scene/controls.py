@@ -1,0 +1,176 @@
+"""What the target's rig allows: which bones are controls, what each governs, and where they are locked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ..core import rotation as rot
+from ..core.rig import Rig, Take, split_world
+from ..core.skeleton import Array, Motion
+from ..core.solver import probing
+from ..core.solver.clip import Character
+from ..core.solver.limits import Limits
+from ..core.solver.performer import Keying
+from ..core.solver.wiring import Control, Wiring, plain_wiring
+from ..core.steps import Steps
+from . import actions
+from .channels import COLUMNS, REST_ROW, Keys, Property, rotation_modes, write_property, write_rows
+from .pose_rows import rotation_rows
+from .rigs import gather, pose_order
+from .stand_in import stand_in
+
+_MECHANISM_PREFIXES = ("MCH-", "ORG-", "DEF-", "VIS_")  # Rigify's convention, which hand-made rigs have taken up
+_KINDS = {"location": 0, "rotation_quaternion": 1, "rotation_euler": 1, "rotation_axis_angle": 1, "scale": 2}
+_MOST_SWITCH_STATES = 3
+
+
+def keyed_channels(bones: int, examples: Sequence[Keys]) -> Array:
+    """(bones, 3) bool: location, rotation and scale."""
+    kinds = [_KINDS[name] for name, columns in COLUMNS.items() for _ in range(columns.start, columns.stop)]
+    keyed = np.zeros((bones, 3), bool)
+    for bone, column in {address for keys in examples for address in keys.bones}:
+        keyed[bone, kinds[column]] = True
+    return keyed
+
+
+def _stale_channels(arrays: Rig, keyed: Array) -> Array:
+    stale, places = np.zeros_like(keyed), {name: place for place, name in enumerate(arrays.bones.names)}
+    paths = set() if keyed.all() else {c.data_path for action in bpy.data.actions for c in actions.curves_of(action)}
+    for bone, channel in map(actions.split_path, paths):
+        if bone in places and channel in _KINDS:
+            stale[places[bone], _KINDS[channel]] = True
+    return stale
+
+
+def _is_on(constraint: bpy.types.Constraint) -> bool:
+    return bool(constraint.enabled and constraint.influence > 0)
+
+
+def _limits(rig: bpy.types.Object, arrays: Rig) -> dict[int, Limits]:
+    found = {}
+    for place, name in enumerate(arrays.bones.names):
+        bone = rig.pose.bones[name]
+        order = bone.rotation_mode if len(bone.rotation_mode) == 3 else "XYZ"
+        low, high = np.full(3, -np.pi), np.full(3, np.pi)
+        for limit in bone.constraints:
+            if limit.type == "LIMIT_ROTATION" and _is_on(limit) and limit.owner_space == "LOCAL":
+                order = order if limit.euler_order == "AUTO" else limit.euler_order
+                for axis, letter in enumerate("xyz"):
+                    if getattr(limit, f"use_limit_{letter}"):
+                        low[axis] = max(low[axis], getattr(limit, f"min_{letter}"))
+                        high[axis] = max(low[axis], min(high[axis], getattr(limit, f"max_{letter}")))
+        if any(bone.lock_rotation) or (high - low < 2 * np.pi).any():
+            found[place] = Limits(arrays.axes[place], order, np.array(bone.lock_rotation), low, high)
+    return found
+
+
+def _is_control_rig(rig: bpy.types.Object) -> bool:
+    drivers = rig.animation_data.drivers if rig.animation_data else ()
+    return any(actions.split_path(driver.data_path)[1] in COLUMNS for driver in drivers) or any(
+        not constraint.type.startswith("LIMIT_") for bone in rig.pose.bones for constraint in bone.constraints
+    )
+
+
+def keying_steps(
+    rig: bpy.types.Object,
+    arrays: Rig,
+    character: Character,
+    scene: bpy.types.Scene,
+    takes: Sequence[Take],
+    keyed: Array,
+    properties: Sequence[Property],
+) -> Steps[Keying]:
+    order, limits = pose_order(rig), _limits(rig, arrays)
+    connected = gather(rig.data.bones, "use_connect", kind=bool)[:, 0] & (arrays.bones.parents >= 0)
+    pinned = gather(rig.pose.bones, "lock_location", 3, bool)[order]
+    switches = np.array([item.is_switch for item in properties], bool)
+    if _is_control_rig(rig):
+        movable = ~(pinned | connected[:, None])
+        wiring = yield from _probed_wiring(rig, arrays, character, scene, takes, keyed, properties, movable)
+    else:
+        inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
+        wiring = plain_wiring(arrays, character.anatomy.body, keyed.any(axis=1), connected, inherits)
+    return Keying(wiring, keyed, _stale_channels(arrays, keyed), np.zeros(len(order), bool), pinned, limits, switches)
+
+
+def _candidates(rig: bpy.types.Object, arrays: Rig, keyed: Array) -> Array:
+    """(bones,) bool: the bones that an animator would pose."""
+    bones = [rig.pose.bones[name] for name in arrays.bones.names]
+    shaped = np.array([bone.custom_shape is not None for bone in bones])
+    named = np.array([bone.name.startswith(_MECHANISM_PREFIXES) for bone in bones])
+    if not shaped.any():
+        constrained = np.array([bool(bone.constraints) for bone in bones])
+        return ~(named & (constrained | np.char.startswith(arrays.bones.names, "MCH-")))
+    # Without a shape, a plain deforming bone is still posed directly.
+    plain = np.array([bone.bone.use_deform and not bone.constraints for bone in bones])
+    return (shaped & ~np.char.startswith(arrays.bones.names, "VIS_")) | ((keyed.any(axis=1) | plain) & ~named)
+
+
+def _probed_wiring(
+    rig: bpy.types.Object,
+    arrays: Rig,
+    character: Character,
+    scene: bpy.types.Scene,
+    takes: Sequence[Take],
+    keyed: Array,
+    properties: Sequence[Property],
+    movable: Array,
+) -> Steps[Wiring]:
+    keyable, modes = _candidates(rig, arrays, keyed), rotation_modes(rig)
+    turnable = ~gather(rig.pose.bones, "lock_rotation", 3, bool)[pose_order(rig)]
+    switches = [item.is_switch for item in properties]
+    # IK and FK are wired differently, so each setting of the switches that an example starts in is tried.
+    states = list({take.channels.properties[0, switches].tobytes(): take for take in takes}.values())
+    controls: dict[tuple[int, bool], Control] = {}
+    works = np.zeros(len(keyable), bool)
+    with stand_in(rig, scene) as copy:
+        if (data := copy.rig.animation_data) is not None:
+            data.use_tweak_mode = data.use_nla = False
+            data.action = None
+        back = np.argsort(copy.order)
+
+        def posed(rows: Array) -> Motion:
+            write_rows(copy.rig, rows[back])
+            world = arrays.placement.astype(np.float32) @ copy.pose_at(scene.frame_start)[1]
+            return Motion(*split_world(arrays, world[None])[:2], 1.0)
+
+        for number, take in enumerate(states[:_MOST_SWITCH_STATES]):
+            channels = take.channels.cut(slice(1))
+            for item, value in zip(properties, channels.properties[0].tolist(), strict=True):
+                write_property(copy.rig, item.data_path, item.index, value)
+            rows = np.tile(REST_ROW, (len(modes), 1))
+            rows[:, COLUMNS["location"]], rows[:, COLUMNS["scale"]] = channels.locations[0], channels.scales[0]
+            rows[:, 6:] = rotation_rows(channels.rotations, modes)[0]
+            before, probes = posed(rows), []
+            for done, bone in enumerate(np.flatnonzero(keyable).tolist()):
+                if turnable[bone].any():
+                    # Across the bone, since a rig may spread a twist along a limb.
+                    axis = rot.unit(turnable[bone] * np.float32([0.8, 1e-3, 0.6]))
+                    turned = channels.rotations[:, bone, None] @ rot.from_vector(axis * probing.TURN)
+                    nudged = rows.copy()
+                    nudged[bone, 6:] = rotation_rows(turned, [modes[bone]])[0, 0]
+                    probes.append(probing.probe(arrays, before, posed(nudged), bone, True))
+                if movable[bone].any():
+                    nudged = rows.copy()
+                    nudged[bone, :3] += _inward(arrays, character, before, bone, movable[bone])
+                    probes.append(probing.probe(arrays, before, posed(nudged), bone, False))
+                yield (number + done / keyable.sum()) / min(len(states), _MOST_SWITCH_STATES)
+            for probe in probes:
+                works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
+            for control in probing.probed_controls(arrays, character, before, probes):
+                controls.setdefault((control.bone, control.turn_space is None), control)
+            del probes
+    # A bone that constraints overrule is mechanism, whatever it is called. One that is locked fast may still scale.
+    return Wiring(tuple(controls.values()), keyable & (works | ~(turnable | movable).any(axis=1)))
+
+
+def _inward(arrays: Rig, character: Character, posed: Motion, bone: int, free: Array) -> Array:
+    """A change of location, mostly toward the hips, where a limb at full stretch can still follow."""
+    hips = posed.positions[0, arrays.joint_bones[character.anatomy.body]]
+    way = rot.unit(hips - posed.positions[0, bone]) + np.float32([0.31, 0.23, 0.4])
+    parent = arrays.bones.parents[bone]
+    way = way @ (posed.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ arrays.location_axes[bone]
+    return rot.unit(way * free) * probing.SHIFT * arrays.skeleton.size / arrays.scale
