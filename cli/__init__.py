@@ -15,6 +15,8 @@ from ..core.errors import UserError
 COMMANDS = (
     "demo",
     "transfer",
+    "batch",
+    "review",
 )
 BAD_INPUT = 1
 INTERNAL_ERROR = 70

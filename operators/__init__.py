@@ -6,4 +6,9 @@ REGISTERED: tuple[str, ...] = (
     "pairs",
     "pair_files",
     "pick",
+    "lists",
+    "bake",
+    "live",
+    "review",
+    "batch",
 )

@@ -1,7 +1,12 @@
 """The sidebar, top to bottom. Layout only."""
 
 REGISTERED: tuple[str, ...] = (
+    "rigs",
     "examples",
     "pairs",
+    "motion",
+    "preview",
     "export",
+    "review",
+    "batch",
 )

@@ -99,7 +99,7 @@ def review_steps(
         source = source or baked_from(target, action, scene)
         origin = (yield from within(_origin(source, subject.rig, scene), 0.6, 0.8)) if source else None
     clip, first = Clip(subject.character, motion), int(frames[0])
-    findings = [finding.moved(first) for finding in review(clip, origin, _is_loop(target, action, scene))]
+    findings = [finding.moved(first) for finding in review(clip, origin, _is_loop(action))]
     if source:
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
@@ -178,10 +178,8 @@ def _source_frames(target: bpy.types.Object, action: bpy.types.Action, scene: bp
     return frames, bool(len(frames) and frames[0] < first + step / 2 and frames[-1] > last - step)
 
 
-def _is_loop(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> bool:
-    if is_bake(action) and action[BAKE_MARK]["loop"]:
-        return _source_frames(target, action, scene)[1]
-    return bool(action.use_frame_range and action.use_cyclic)
+def _is_loop(action: bpy.types.Action) -> bool:
+    return bool((is_bake(action) and action[BAKE_MARK]["loop"]) or (action.use_frame_range and action.use_cyclic))
 
 
 def source_for(

@@ -7,21 +7,14 @@ from collections.abc import Iterable
 import bpy
 
 from ..core.errors import UserError
-from .actions import assign
+from .bake import play_alone
 
 
 def show_action(target: bpy.types.Object, action: bpy.types.Action) -> None:
-    """The target plays the action, and the one that it played before stays in the file."""
     data = target.animation_data
     if data and data.use_tweak_mode:
         raise UserError(f'"{target.name}" is in NLA tweak mode. Leave it with Tab first.')
-    if target.m2m.preview:
-        target.m2m.preview = False
-    before = target.animation_data.action if target.animation_data else None
-    if before != action:
-        if before is not None and before.users == 1:
-            before.use_fake_user = True
-        assign(target, action)
+    play_alone(target, action)
 
 
 def chosen_clip(target: bpy.types.Object) -> bpy.types.PropertyGroup | None:

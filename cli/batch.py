@@ -1,0 +1,130 @@
+"""`motion2motion batch`: many clips onto one character, reviewed, in one file."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import UserError
+from ..core.steps import finish
+from ..scene import pairs
+from ..scene.batch import batch_steps
+from ..scene.batch_clips import files_in
+from ..scene.files import Imported, import_file
+from ..scene.files.paths import suffix_of
+from ..scene.files.scratch import set_scene_fps
+from ..scene.showing import show_action
+from . import reporting, setup
+
+_FASTEST = 1000  # frames a second
+
+
+def _rate(text: str) -> float:
+    if not 1 <= float(text) <= _FASTEST:
+        raise argparse.ArgumentTypeError(f"it takes a number from 1 to {_FASTEST}")
+    return float(text)
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "batch",
+        help="transfer and review many clips",
+        description="Transfer every clip to one character, review each, and export those that pass. "
+        "Exit status 3 means that a clip needs confirming, and 4 that one failed.",
+    )
+    add = parser.add_argument
+    add("--source", type=Path, nargs="+", action="extend", required=True, metavar="PATH", help="files or folders")
+    add("--only", metavar="NAMES", help='take only these clips: "Walk*, Run"')
+    setup.add_target_arguments(parser)
+    add("--names", metavar="PATTERN", help="how results are named; by default {target}_{clip}")
+    add("--fps", type=_rate, help="the results' frame rate; by default the target file's")
+    add("--output", type=Path, metavar="FILE", help="the GLB, FBX or .blend file to write")
+    setup.add_export_arguments(parser)
+    reporting.add_arguments(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    inputs = [*options.source, options.target, options.pairs, *options.example]
+    reporting.check_reports(options, inputs)
+    if options.output:
+        setup.check_output(options.output, inputs)
+    files, output = _files(options), options.output and suffix_of(options.output, setup.OUTPUT_SUFFIXES)
+    target, scene = setup.open_target(options), bpy.context.scene
+    delivery = target.m2m.delivery
+    delivery.batch_filter = delivery.batch_filter if options.only is None else options.only
+    delivery.name_pattern = delivery.name_pattern if options.names is None else options.names
+    if options.fps:
+        set_scene_fps(scene, options.fps)
+    reference = _set_source(target, files, options)
+    # The results must get their own names, though the clip and the character both have a "Walk".
+    in_the_way = bpy.data.actions if output != ".blend" else reference.actions.values() if reference else ()
+    for action in [action for action in in_the_way if not action.library]:
+        action.name = f"{action.name} (input)"
+    results = finish(batch_steps(target, scene, files, bool(options.report), reporting.print_entry))
+    results = [replace(result, entry=reporting.decide(result.entry, result.action, options)) for result in results]
+    # A .blend file is where the others are looked at and mended, so it holds them all.
+    written = [r for r in results if output and r.action and (r.entry.accepted or output == ".blend")]
+    status = 0
+    try:
+        if written:
+            show_action(target, written[0].action)
+            status = setup.write_output(target, [result.action for result in written], options.output, options)
+        elif output:
+            print(f'motion2motion: no clip was accepted, so "{options.output.name}" was not written.', file=sys.stderr)
+    except UserError:
+        written = []
+        raise
+    finally:
+        keys = {result.key for result in written}
+        entries = [replace(result.entry, exported=result.key in keys) for result in results]
+        judged = reporting.conclude(target.name, entries, options)
+    return status or judged
+
+
+def _files(options: argparse.Namespace) -> list[Path]:
+    """The character, its examples and the output are no clips, though they may lie in a folder of clips."""
+    others = {path.resolve() for path in (options.target, options.output, *options.example) if path}
+    files: dict[Path, Path] = {}
+    for path in options.source:
+        if not path.exists():
+            raise UserError(f'There is no file or folder "{path}".')
+        for file in [file for file in files_in(path) if file.resolve() not in others] if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), file)
+    if not files:
+        raise UserError("The folder holds no clips but the target, its examples and the output.")
+    return list(files.values())
+
+
+def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.Namespace) -> Imported | None:
+    """Choose the skeleton that the pairs are written for: the saved source, or the first file that they fit best."""
+    own, scene = target.m2m, bpy.context.scene
+    if options.pairs is None and own.source is not None and own.pairs:
+        setup.set_pairs(target, options)
+        return None
+    best, most, errors = None, 0, []
+    for path in files:
+        file = None
+        try:
+            file = import_file(path, scene)
+            own.source, own.source_action = file.rig, None
+            if options.pairs is None or not pairs.load_pairs(target, options.pairs):
+                setup.set_pairs(target, options)
+                return file
+            if len(own.pairs) > most:
+                best, most = path, len(own.pairs)
+        except UserError as error:
+            errors.append(error)
+        if file is not None:
+            file.remove()
+    if best is None:
+        raise errors[0]
+    file = import_file(best, scene)
+    own.source = file.rig
+    setup.set_pairs(target, options)
+    return file
