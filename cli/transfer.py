@@ -10,6 +10,7 @@ import bpy
 
 from ..scene.bake import bake
 from ..scene.files.paths import check_readable
+from ..scene.sampling import playing_action
 from . import setup
 
 
@@ -30,7 +31,9 @@ def run(options: argparse.Namespace) -> int:
     setup.check_output(options.output, [options.source, options.target, options.pairs, *options.example])
     check_readable(options.source)
     target = setup.open_target(options)
-    setup.load_source(target, options)
+    source = setup.load_source(target, options)
     setup.set_pairs(target, options)
-    action = bake(target, bpy.context.scene)
+    # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
+    clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
+    action = bake(target, bpy.context.scene, clip and f"{target.name}_{clip}")
     return setup.write_output(target, [action], options.output, options)

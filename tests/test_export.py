@@ -230,6 +230,20 @@ def test_the_scene_is_left_as_it_was(suffix, mode, tmp_path, scene):
     assert [path.name for path in tmp_path.iterdir()] == [f"out{suffix}"]
 
 
+def test_a_running_preview_is_not_exported_and_runs_on(tmp_path, scene):
+    _, target = rigs.person_and_beast(root_carrier="OBJECT")
+    nod = rigs.clip(target, "Nod", range(1, 10), lambda frame: {"head": (frame / 20, 0, 0)}, play=False)
+    export(target, [nod], tmp_path / "before.bvh", scene)
+    target.m2m.preview = True
+    previewed = rigs.play(target, [40])
+
+    export(target, [nod], tmp_path / "during.bvh", scene)
+
+    assert (tmp_path / "during.bvh").read_text() == (tmp_path / "before.bvh").read_text()
+    assert rigs.places(previewed)[0, :, 1].max() < 0
+    rigs.assert_same_poses(rigs.pose(target), previewed[0])
+
+
 def test_reviews_decide_which_bakes_go_out(tmp_path):
     rig, _ = beast()
     for verdict in ("PASS", "REVIEW", "FAIL"):

@@ -16,7 +16,8 @@ from ...core.errors import UserError
 from ...core.rotation import about_z
 from ...core.signal import smooth
 from ...core.skeleton import Array
-from ...core.steps import Steps, finish
+from ...core.steps import Steps, finish, within
+from .. import preview
 from ..actions import curves_of, scene_fps
 from ..rigs import read_rig
 from ..sampling import standing_matrix
@@ -89,6 +90,27 @@ def export_steps(
 ) -> Steps[Exported]:
     suffix = suffix_of(path, EXPORT_SUFFIXES)
     _check_actions(target, actions, suffix)
+    with preview.paused():
+        character = yield from within(_sample_steps(target, actions, scene, suffix, in_place), 0, _SAMPLING_SHARE)
+        # BVH has no units, and keeps the rig's.
+        space = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)
+        if PRESETS[preset].applies_transform:
+            space = space @ _to_front(target, character.standing)
+        with tempfile.TemporaryDirectory() as folder:
+            written = Path(folder) / (path.stem + suffix)
+            with removed_afterwards(), scratch_scene(character.fps):
+                _write(written, character, space, PRESETS[preset])
+            yield (1 + _SAMPLING_SHARE) / 2
+            difference = largest_difference(written, _expected(character, space))
+            with atomic(path) as draft:
+                shutil.copyfile(written, draft)
+    size = read_rig(target, space @ character.standing).skeleton.size
+    return Exported(path, list(character.clips), difference.distance / size, difference.where)
+
+
+def _sample_steps(
+    target: bpy.types.Object, actions: Sequence[bpy.types.Action], scene: bpy.types.Scene, suffix: str, in_place: bool
+) -> Steps[_Character]:
     parts = [] if suffix == ".bvh" else parts_of(target, scene)
     parents, fps = exported_bones(target, parts), scene_fps(scene)
     clips: dict[str, dict[str, Array]] = {}
@@ -96,22 +118,8 @@ def export_steps(
         poses = world_poses(target, action, scene)
         poses = {bone: poses[bone] for bone in parents}
         clips[_clip_name(action, clips)] = _held_in_place(target, parents, poses, fps) if in_place else poses
-        yield _SAMPLING_SHARE * len(clips) / len(actions)
-    character = _Character(target, parts, parents, standing_matrix(target, actions[0], scene), clips, fps)
-    # BVH has no units, and keeps the rig's.
-    space = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)
-    if PRESETS[preset].applies_transform:
-        space = space @ _to_front(target, character.standing)
-    with tempfile.TemporaryDirectory() as folder:
-        written = Path(folder) / (path.stem + suffix)
-        with removed_afterwards(), scratch_scene(fps):
-            _write(written, character, space, PRESETS[preset])
-        yield (1 + _SAMPLING_SHARE) / 2
-        difference = largest_difference(written, _expected(character, space))
-        with atomic(path) as draft:
-            shutil.copyfile(written, draft)
-    size = read_rig(target, space @ character.standing).skeleton.size
-    return Exported(path, list(clips), difference.distance / size, difference.where)
+        yield len(clips) / len(actions)
+    return _Character(target, parts, parents, standing_matrix(target, actions[0], scene), clips, fps)
 
 
 def _check_actions(target: bpy.types.Object, actions: Sequence[bpy.types.Action], suffix: str) -> None:
