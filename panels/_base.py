@@ -26,3 +26,10 @@ def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str,
     column.scale_y = 0.85
     for number, line in enumerate(textwrap.wrap(text, max(16, int(width / _PIXELS_PER_CHARACTER)))):
         column.label(text=line, icon="BLANK1" if number else icon)
+
+
+def field(layout: bpy.types.UILayout, label: str, share: float = 0.25) -> bpy.types.UILayout:
+    """A row after a label. Blender's own split leaves a narrow sidebar too little room for a name."""
+    split = layout.split(factor=share, align=True)
+    split.label(text=label)
+    return split.row(align=True)

@@ -2,4 +2,5 @@
 
 REGISTERED: tuple[str, ...] = (
     "overlay",
+    "preview_events",
 )

@@ -1,0 +1,59 @@
+"""The Preview and Bake panel."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..scene import preview
+from ..scene.transfer import missing
+from ._base import SidebarPanel, paragraph
+
+
+class M2M_PT_bake(SidebarPanel):
+    bl_label = "Preview and Bake"
+    bl_order = 50
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, scene, target = self.layout, context.scene, context.scene.m2m.target
+        setup, lacking = target.m2m, missing(target)
+        row = layout.row()
+        row.scale_y = 1.4
+        switch = row.row(align=True)
+        switch.enabled = setup.preview or not lacking
+        switch.prop(setup, "preview", toggle=True, icon="HIDE_OFF" if setup.preview else "HIDE_ON")
+        button = row.row(align=True)
+        button.enabled = not lacking
+        button.operator("m2m.bake", icon="ACTION")
+
+        session = preview.sessions.get(target.session_uid)
+        if lacking:
+            paragraph(layout, context, lacking)
+        elif note := preview.notes.get(target.session_uid):
+            paragraph(layout, context, note, "ERROR")
+        elif session and session.ready and not session.is_live:
+            first, last = session.transfer.first, session.transfer.first + session.transfer.count - 1
+            if first < scene.frame_start or last > scene.frame_end:
+                paragraph(layout, context, f"The motion runs from frame {first} to {last}, beyond the scene's range.")
+
+
+class M2M_PT_live(SidebarPanel):
+    bl_label = "Live Input"
+    bl_parent_id = "M2M_PT_bake"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(context.scene.m2m.target.m2m, "live", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, target = self.layout, context.scene.m2m.target
+        if session := preview.recording(target):
+            row = layout.row()
+            row.alert = True
+            text = f"Stop ({session.transfer.recorded_frames} frames)"
+            row.operator("m2m.record", text=text, icon="SNAP_FACE")
+        else:
+            paragraph(layout, context, "The preview follows the source as you pose or stream it.")
+            layout.operator("m2m.record", icon="REC")
+
+
+classes = (M2M_PT_bake, M2M_PT_live)

@@ -1,0 +1,239 @@
+"""The handlers and the timer that drive the preview. With no preview running, each returns at once."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from . import held, preview, stand_in
+from .preview_session import LiveSession, Session
+
+_AHEAD_PLAYING = 0.001  # seconds of solving ahead on each frame, so that no frame has a whole block to solve
+_AHEAD_IDLE = 0.01  # and on each tick of the timer: short enough not to be felt
+_IDLE_INTERVAL = 0.1
+
+_saving = ExitStack()
+_just_settled: set[int] = set()
+_is_rendering = False
+
+
+def _in_scene(scene: bpy.types.Scene) -> list[tuple[Session, bpy.types.Object]]:
+    """Handlers fire for every scene, among them those made for sampling and for imports."""
+    if not preview.sessions or preview.is_busy() or stand_in.is_evaluating():
+        return []
+    found = []
+    for session, target in preview.running():
+        if session.scene_uid == scene.session_uid or target.name in scene.objects:
+            found.append((session, target))
+    return found
+
+
+def _is_playing() -> bool:
+    return any(window.screen.is_animation_playing for window in bpy.context.window_manager.windows)
+
+
+def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy.types.Object]]) -> None:
+    """An edit followed straight by a frame change is never reported. Only its kind can be read safely."""
+    layer = bpy.context.view_layer
+    depsgraph = layer.depsgraph if layer is not None and layer.id_data == scene else None
+    if depsgraph is None:
+        return
+    keys = depsgraph.id_type_updated("ACTION")
+    if keys or depsgraph.id_type_updated("OBJECT") or depsgraph.id_type_updated("ARMATURE"):
+        for session, _ in found:
+            session.suspect = True
+            session.forget(source=keys and not session.is_live, target=keys and not session.is_live)
+
+
+@persistent
+def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
+    if not (found := _in_scene(scene)):
+        return
+    if not _is_rendering:
+        _notice_pending_edits(scene, found)
+    for session, target in () if preview.is_suspended() else found:
+        with preview.guarded(target):
+            if (session.needs_care(target) or held.is_overruled(target)) and not _is_render_thread():
+                preview.settle(session, target, scene, may_defer=_is_playing())
+            if session.uid in preview.sessions and preview.can_show(session, target):
+                session.show(target, scene)
+                session.work_ahead(_AHEAD_PLAYING)
+
+
+@persistent
+def _after_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    """Only now has the source its pose for this frame."""
+    for session, target in () if preview.is_suspended() or _is_rendering else _in_scene(scene):
+        is_main_layer = depsgraph.view_layer == bpy.context.view_layer
+        if isinstance(session, LiveSession) and is_main_layer and preview.can_show(session, target):
+            with preview.guarded(target):
+                session.feed_frame(target, scene, depsgraph)
+
+
+@persistent
+def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
+    """A changed setting is shown here, so that Blender deforms the mesh once and not twice."""
+    if preview.is_suspended() or _is_rendering:
+        return
+    for session, target in _in_scene(scene):
+        if session.stale:
+            with preview.guarded(target):
+                preview.settle(session, target, scene)
+            _just_settled.add(session.uid)
+
+
+@persistent
+def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if preview.is_busy() or stand_in.is_evaluating() or _is_rendering:
+        return
+    rearranged = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
+    if not (preview.sessions or rearranged):
+        return
+    blocks = [update.id.original for update in depsgraph.updates]
+    updated = {block.session_uid for block in blocks}
+    if rearranged and not preview.is_suspended() and scene == bpy.context.scene:
+        preview.stop_strays([block for block in blocks if isinstance(block, bpy.types.Object)])
+        for _, target in preview.running():
+            if not target.users_scene:  # deleted, but still pointed to
+                preview.stop(target)
+    for session, target in _in_scene(scene):
+        source, own = session.source_watch, session.target_watch
+        session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
+        if session.uid not in _just_settled and (rearranged or updated & (source.compared | own.compared)):
+            session.suspect = True
+        if not preview.is_suspended() and (session.needs_care(target) or held.is_overruled(target)):
+            with preview.guarded(target):
+                preview.settle(session, target, scene)
+    _just_settled.clear()
+
+
+def _is_render_thread() -> bool:
+    return _is_rendering and bool(bpy.app.is_job_running("RENDER"))
+
+
+@persistent
+def _render_starts(scene: bpy.types.Scene, *_: Any) -> None:
+    global _is_rendering
+    _notice_pending_edits(scene, _in_scene(scene))
+    _is_rendering = True
+
+
+@persistent
+def _render_ends(*_: Any) -> None:
+    global _is_rendering
+    _is_rendering = False
+
+
+@persistent
+def _before_save(*_: Any) -> None:
+    _saving.enter_context(preview.left_out_of_file())
+
+
+@persistent
+def _after_save(*_: Any) -> None:
+    _saving.close()
+
+
+@persistent
+def _after_load(*_: Any) -> None:
+    preview.sessions.clear()
+    preview.stop_all()
+
+
+@persistent
+def _after_undo(*_: Any) -> None:
+    preview.after_undo()
+    wake()
+
+
+def wake() -> None:
+    if preview.sessions and not bpy.app.background and not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick)
+
+
+def _tick() -> float | None:
+    """What no handler can do: use idle time, keep live input's pace, and talk to the user."""
+    if preview.is_suspended() or _is_rendering:
+        return _IDLE_INTERVAL
+    wait = _IDLE_INTERVAL
+    for session, target in _in_scene(bpy.context.scene):
+        with preview.guarded(target):
+            wait = min(wait, _tend(session, target, bpy.context.scene))
+    while preview.alerts:
+        _pop_up(preview.alerts.pop(0))
+    return wait if preview.sessions else None
+
+
+def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
+    """Returns the seconds until the session next needs the timer."""
+    if held.is_overruled(target):
+        preview.stop_overruled(target)
+    elif session.slow:
+        _hand_over(target)
+    elif session.needs_care(target):
+        preview.settle(session, target, scene)
+        return _AHEAD_IDLE
+    elif not preview.can_show(session, target) or _is_playing():
+        pass
+    elif isinstance(session, LiveSession):
+        if session.recording:
+            _redraw_sidebars()
+        return session.feed_due(target, scene)
+    elif session.work_ahead(_AHEAD_IDLE):
+        return 0.0
+    return _IDLE_INTERVAL
+
+
+def _redraw_sidebars() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI":
+                    region.tag_redraw()
+
+
+def _hand_over(target: bpy.types.Object) -> None:
+    window = bpy.context.window_manager.windows[0]
+    # The operator takes every event, so a drag of keys or of a rig has to end first.
+    if not any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in window.modal_operators):
+        with bpy.context.temp_override(window=window):
+            bpy.ops.m2m.prepare_preview("INVOKE_DEFAULT")
+
+
+def _pop_up(text: str) -> None:
+    manager = bpy.context.window_manager
+    with bpy.context.temp_override(window=manager.windows[0]):
+        manager.popup_menu(lambda menu, _: menu.layout.label(text=text), title="Motion2Motion", icon="ERROR")
+
+
+_HANDLERS = {
+    "frame_change_pre": _before_frame,
+    "frame_change_post": _after_frame,
+    "depsgraph_update_pre": _before_update,
+    "depsgraph_update_post": _after_update,
+    "render_init": _render_starts,
+    "render_complete": _render_ends,
+    "render_cancel": _render_ends,
+    "save_pre": _before_save,
+    "save_post": _after_save,
+    "save_post_fail": _after_save,
+    "load_post": _after_load,
+    "undo_post": _after_undo,
+    "redo_post": _after_undo,
+}
+
+
+def register() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
+
+
+def unregister() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+    preview.stop_all()

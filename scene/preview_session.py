@@ -1,0 +1,244 @@
+"""One target's running preview. Undo frees Blender's data, so a session keeps none."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import bpy
+
+from ..core.errors import UserError
+from ..core.skeleton import Array
+from ..core.steps import Steps
+from . import held
+from .actions import scene_fps
+from .channels import object_row
+from .rigs import parent_matrix, world_matrix
+from .transfer import Transfer
+from .watch import Watch, rest_of
+
+_JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
+_LOOK_INTERVAL = 0.25  # seconds
+_MOST_CAUGHT_UP = 8  # live frames fed at once after a stall; the rest of a longer one is left out of the take
+
+
+def check_editable(target: bpy.types.Object) -> None:
+    if target.library is not None:
+        raise UserError(f'"{target.name}" is linked from another file. Make a library override of it first.')
+
+
+def _list_lengths(setup: Any) -> tuple[int, ...]:
+    """Blender reports nothing when a script removes a row."""
+    return len(setup.pairs), len(setup.examples), len(setup.feet), len(setup.excluded)
+
+
+class Session:
+    """Shows the transfer of a source's keys."""
+
+    is_live = False
+
+    def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        self.uid, self.name, self.scene_uid = target.session_uid, target.name, scene.session_uid
+        self.transfer: Any = Transfer()
+        self.source_watch, self.target_watch = Watch(), Watch()
+        self.stale = True  # the set-up has changed
+        self.suspect = False  # something that it depends on may have
+        self.ready = False
+        self.slow = False  # the update was put off, for an operator to do with progress and Esc
+        self.aside = False  # an action of the user's plays on the target
+        self._frame, self._direction = 0.0, 1
+        self._lengths: tuple[int, ...] = ()
+        self._stamp: tuple[Any, ...] = ()
+        self._shown_at: Array | None = None  # the object's channels as the preview left them
+
+    def target(self) -> bpy.types.Object | None:
+        found = bpy.data.objects.get(self.name)
+        if found is None or found.session_uid != self.uid:
+            found = next((item for item in bpy.data.objects if item.session_uid == self.uid), None)
+            self.name = found.name if found else self.name
+        return found
+
+    def scene(self) -> bpy.types.Scene:
+        return next((scene for scene in bpy.data.scenes if scene.session_uid == self.scene_uid), bpy.context.scene)
+
+    def forget(self, source: bool, target: bool) -> None:
+        if source or target:
+            self.transfer.forget(source=source, target=target)
+            self.stale = True
+
+    def undone(self) -> None:
+        self._shown_at, self.suspect = None, True
+        self.forget(source=True, target=True)
+
+    def needs_care(self, target: bpy.types.Object) -> bool:
+        """Asked on every frame."""
+        if _list_lengths(target.m2m) != self._lengths:
+            self.stale = True
+        return self.stale or self.suspect or self.aside
+
+    def look(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        """Find out what has changed."""
+        setup = target.m2m
+        self.follow_object(target)
+        if held.is_held(target):
+            held.follow_renames(target)
+        examples = [example.action for example in setup.examples]
+        self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
+        stamp = self._stamp_of(target, scene)
+        self.stale = self.stale or stamp != self._stamp
+        self._stamp, self._lengths, self.suspect = stamp, _list_lengths(setup), False
+
+    def _source_changed(self, setup: Any) -> bool:
+        return self.source_watch.has_changed(setup.source, [setup.source_action], setup.source_action is None)
+
+    def _stamp_of(self, target: bpy.types.Object, scene: bpy.types.Scene) -> tuple[Any, ...]:
+        """What the transfer notices by itself, once it is asked to update."""
+        setup, source = target.m2m, target.m2m.source
+        blocks = [source, *([] if self.is_live else [setup.source_action]), *(row.action for row in setup.examples)]
+        places = [world_matrix(target) if self._shown_at is None else parent_matrix(target)]
+        places += [world_matrix(source)] if source and not self.is_live else []
+        return (
+            [block and block.session_uid for block in blocks],
+            [place.tobytes() for place in places],
+            (scene_fps(scene), scene.frame_start, scene.frame_end, _list_lengths(setup), target.mode == "EDIT"),
+            source and (source.name in scene.objects, source.hide_viewport, source.visible_get()),
+        )
+
+    def follow_object(self, target: bpy.types.Object) -> None:
+        """Where the preview moves the object, a move by the user shifts the whole path."""
+        if self._shown_at is not None and held.is_held(target):
+            change = object_row(target) - self._shown_at
+            if change.any():
+                held.move_by(target, change)
+                self._shown_at, self.stale = object_row(target), True
+
+    def update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
+        self.ready, self._shown_at = False, None
+        check_editable(target)
+        if target.mode == "EDIT":
+            raise UserError(f'Leave Edit Mode on "{target.name}" to see the preview.')
+        if held.is_held(target):
+            held.put_back(target)
+        yield from self._prepare_steps(target, scene)
+        self.ready, self.stale, self.slow = True, False, False
+        self.resume(target, scene)
+        self._stamp = self._stamp_of(target, scene)
+
+    def _prepare_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
+        with held.released(target.m2m.source, scene):
+            yield from self.transfer.update_steps(target, scene)
+
+    def resume(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        """Take the target over. Its own pose must be in place."""
+        held.hold(target, scene)
+        held.cover(target, [(p.data_path, p.index) for p in self.transfer.properties], self.transfer.moves_object)
+        self.show(target, scene)
+
+    def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
+        self.follow_object(target)
+        self._shown_at = None
+        held.release(target, layer)
+
+    def step_aside(self, target: bpy.types.Object) -> None:
+        if not self.aside:
+            self.aside, self._shown_at = True, None
+            held.put_back(target)
+
+    def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        frame = scene.frame_current_final
+        if 0 < abs(frame - self._frame) < _JUMP:
+            self._direction = 1 if frame > self._frame else -1
+        self._frame = frame
+        self.transfer.show(target, frame)
+        self._note_placement(target)
+
+    def _note_placement(self, target: bpy.types.Object) -> None:
+        if self.transfer.moves_object:
+            self._shown_at = object_row(target)
+
+    def work_ahead(self, seconds: float) -> bool:
+        """Whether there is more to do."""
+        return bool(self.transfer.work_ahead(self._frame, self._direction, seconds))
+
+
+class LiveSession(Session):
+    """Follows the source's pose, one frame at a time."""
+
+    is_live = True
+
+    def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        super().__init__(target, scene)
+        from .live import LiveTransfer
+
+        self.transfer = LiveTransfer()
+        self.recording = False
+        self._source_rest: Any = None
+        self._fed_until = self._looked_at = 0.0  # on the clock
+
+    def forget(self, source: bool, target: bool) -> None:
+        self.stale = self.stale or source or target
+
+    def undone(self) -> None:
+        self._shown_at, self.suspect = None, True  # undoing a pose set by hand must not start the take again
+
+    def needs_care(self, target: bpy.types.Object) -> bool:
+        # A stream updates the source on every frame, and comparing a control rig that often would drop frames.
+        if self.suspect and not bpy.app.background and time.monotonic() < self._looked_at + _LOOK_INTERVAL:
+            return self.stale or self.aside
+        return super().needs_care(target)
+
+    def _source_changed(self, setup: Any) -> bool:
+        self._looked_at = time.monotonic()
+        source = setup.source if setup.source and setup.source.type == "ARMATURE" else None
+        before, self._source_rest = self._source_rest, source and rest_of(source)
+        self.source_watch.compared = {source.session_uid} if source else set()
+        return bool(before != self._source_rest)
+
+    def _prepare_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
+        source = target.m2m.source
+        if source and (source.hide_viewport or source.name not in bpy.context.view_layer.objects):
+            raise UserError(f'Blender does not pose "{source.name}" while it is disabled in viewports or excluded.')
+        yield from self.transfer.start_steps(target, scene)
+        self._frame, self._fed_until = scene.frame_current, time.monotonic()
+
+    def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        self._note_placement(target)  # the pose comes with the next frame that is fed
+
+    def work_ahead(self, seconds: float) -> bool:
+        return False
+
+    def feed_frame(self, target: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+        """The scene has changed frame. Frames that playback dropped are made up for, so that a take keeps time."""
+        passed = int(scene.frame_current - self._frame)
+        self._frame, self._fed_until = scene.frame_current, time.monotonic()
+        self._feed(target, depsgraph, passed if 1 < passed <= _MOST_CAUGHT_UP else 1)
+
+    def feed_due(self, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
+        """The scene stands still, so the clock sets the pace. Returns the seconds until the next frame is due."""
+        interval = 1 / scene_fps(scene)
+        if due := int((time.monotonic() - self._fed_until) / interval):
+            self._fed_until += due * interval
+            self._feed(target, bpy.context.evaluated_depsgraph_get(), min(due, _MOST_CAUGHT_UP))
+        return max(0.0, self._fed_until + interval - time.monotonic())
+
+    def _feed(self, target: bpy.types.Object, depsgraph: bpy.types.Depsgraph, frames: int) -> None:
+        source = target.m2m.source
+        if source is not None and source.mode != "EDIT":
+            for _ in range(frames):
+                self.transfer.feed(target, source.evaluated_get(depsgraph))
+            self._note_placement(target)
+
+    def record(self) -> None:
+        self.recording = True
+        self.transfer.record(True)
+
+    def end_take(self, target: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Action | None:
+        """The take as an action, if any of it was recorded."""
+        if not self.recording:
+            return None
+        self.recording = False
+        take = self.transfer.write_take(target, scene) if self.transfer.recorded_frames > 1 else None
+        self.transfer.record(False)
+        if take is not None:
+            take.use_fake_user = True
+        return take

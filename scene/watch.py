@@ -1,0 +1,165 @@
+"""Whether a rig would now be sampled differently.
+
+Blender reports that an object was updated, but not why: a click, a slider and the preview's own pose all look like
+an edit. So what sampling depends on is noted, and compared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.skeleton import Array
+from . import actions
+from .channels import COLUMNS, object_row, read_rows
+from .held import is_held
+from .rigs import gather
+from .sampling import playing_action
+
+_COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}
+_EVALUATED = ("influence", "strip_time")  # of an NLA strip: Blender writes them on every frame
+_BONE_FLAGS = ("use_deform", "use_connect", "use_inherit_rotation", "use_local_location")
+_LOCKS = (("lock_location", 3), ("lock_rotation", 3), ("lock_scale", 3))
+_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+
+_fields: dict[type, tuple[list[str], list[tuple[str, str]]]] = {}
+
+
+def _fields_of(struct: Any) -> tuple[list[str], list[tuple[str, str]]]:
+    """A type's plain settings, and its others with their kinds."""
+    if type(struct) not in _fields:
+        fields = [f for f in struct.bl_rna.properties if f.identifier not in _COSMETIC]
+        fields = [f for f in fields if not f.is_readonly or f.type == "COLLECTION"]
+        others = [f for f in fields if f.type in ("POINTER", "COLLECTION") or getattr(f, "is_array", False)]
+        plain = [f.identifier for f in fields if f not in others]
+        _fields[type(struct)] = plain, [(f.identifier, f.type) for f in others]
+    return _fields[type(struct)]
+
+
+def rest_of(rig: bpy.types.Object) -> tuple[Any, ...]:
+    bones = rig.data.bones
+    arrays = [gather(bones, "matrix_local", 16), gather(bones, "tail_local", 3)]
+    arrays += [gather(bones, flag, kind=bool) for flag in _BONE_FLAGS]
+    links = [(bone.name, bone.parent and bone.parent.name, bone.inherit_scale) for bone in bones]
+    return links, b"".join(array.tobytes() for array in arrays)
+
+
+class _Note:
+    """One object, as far as it decides a pose."""
+
+    def __init__(self, item: bpy.types.Object, is_placed_freely: bool) -> None:
+        self.uses: set[bpy.types.ID] = set()
+        self.values: dict[tuple[str, str], Any] = {}  # what keys and drivers can change, by owner's path and name
+        self.bones: list[str] = []
+        self.rows: Array | None = None
+        self.fixed: list[Any] = [self._use(item.parent), item.parent_type, item.parent_bone, item.rotation_mode]
+        self.values["", "deltas"] = [tuple(getattr(item, name)) for name in _DELTAS]
+        self._use(item.data)
+        self._note_owner(item, "")
+        if not (is_placed_freely or is_held(item)):
+            row = object_row(item)
+            self.values |= {("", name): row[columns].tobytes() for name, columns in COLUMNS.items()}
+        if item.type == "ARMATURE" and item.pose is not None:
+            self._note_bones(item)
+        if data := item.animation_data:
+            self.fixed += [
+                (curve.data_path, curve.mute, self._settings(curve.driver), actions.key_points(curve).tobytes())
+                for curve in data.drivers
+            ]
+            self.fixed += [self._settings(track) for track in data.nla_tracks]
+        self.playing = [self._use(playing_action(item))]
+        if data and not is_held(item):
+            self.playing += [actions.slot_name(item), data.use_nla, data.use_tweak_mode]
+            self.playing += [data.action_influence, data.action_blend_type, data.action_extrapolation]
+
+    def _use(self, block: Any) -> int | None:
+        if not isinstance(block, bpy.types.ID):
+            return None
+        self.uses.add(block)
+        return int(block.session_uid)
+
+    def _settings(self, struct: Any) -> dict[str, Any]:
+        if isinstance(struct, bpy.types.FCurve):
+            return {"keys": actions.key_points(struct).tobytes()}
+        plain, others = _fields_of(struct)
+        found = {name: getattr(struct, name) for name in plain}
+        for name, kind in others:
+            value = getattr(struct, name)
+            if kind == "COLLECTION":
+                found[name] = [self._settings(part) for part in value]
+            else:
+                found[name] = self._use(value) if kind == "POINTER" else np.array(value).tobytes()
+        if isinstance(struct, bpy.types.NlaStrip):
+            return {name: value for name, value in found.items() if name not in _EVALUATED}
+        return found
+
+    def _note_owner(self, owner: Any, path: str) -> None:
+        for name, value in owner.items():
+            if isinstance(value, (int, float)):
+                self.values[path, f'["{bpy.utils.escape_identifier(name)}"]'] = value
+        for constraint in owner.constraints:
+            at = f'{path}{"." * bool(path)}constraints["{bpy.utils.escape_identifier(constraint.name)}"]'
+            self.fixed.append(at)
+            self.values |= {(at, name): value for name, value in self._settings(constraint).items()}
+
+    def _note_bones(self, rig: bpy.types.Object) -> None:
+        bones = rig.pose.bones
+        self.bones, self.rows = bones.keys(), None if is_held(rig) else read_rows(rig)
+        self.fixed += [rest_of(rig), [bone.rotation_mode for bone in bones]]
+        self.fixed += [gather(bones, name, width, bool).tobytes() for name, width in _LOCKS]
+        for bone in bones:
+            if bone.constraints or bone.keys():
+                self._note_owner(bone, actions.bone_path(bone.name, "")[:-1])
+
+    def changed_paths(self, before: _Note) -> Iterator[str]:
+        for (owner, name), value in self.values.items():
+            if before.values.get((owner, name), value) != value:
+                yield f"{owner}.{name}" if owner and not name.startswith("[") else owner + name
+        if self.rows is not None and before.rows is not None:
+            differs = self.rows.view(np.int32) != before.rows.view(np.int32)
+            for channel, columns in COLUMNS.items():
+                for bone in np.flatnonzero(differs[:, columns].any(axis=1)):
+                    yield actions.bone_path(self.bones[bone], channel)
+
+
+class Watch:
+    """A rig, the actions sampled on it, and every object that moves it. It keeps no Blender data."""
+
+    def __init__(self) -> None:
+        self._notes: dict[int, _Note] = {}
+        self.compared: set[int] = set()  # data-blocks whose update calls for a comparison
+        self.opaque: set[int] = set()  # those whose update is taken as an edit: comparing keys costs as much as a read
+
+    def has_changed(self, rig: bpy.types.Object | None, sampled: Iterable[Any], as_it_plays: bool) -> bool:
+        """Since the last call. Where the rig itself stands does not count, nor anything that is animated."""
+        before, self._notes = self._notes, {}
+        self.compared, self.opaque = set(), set()
+        changed, waiting = False, [rig] if rig is not None else []
+        while waiting:
+            item = waiting.pop()
+            if item.session_uid in self._notes:
+                continue
+            note = self._notes[item.session_uid] = _Note(item, is_placed_freely=item == rig)
+            uses, note.uses = note.uses | set(filter(None, sampled if item == rig else ())), set()
+            for block in (item, *uses):
+                is_compared = isinstance(block, (bpy.types.Object, bpy.types.Armature, bpy.types.Scene))
+                (self.compared if is_compared else self.opaque).add(block.session_uid)
+            waiting += [block for block in uses if isinstance(block, bpy.types.Object)]
+            earlier = before.get(item.session_uid)
+            changed = changed or earlier is None or note.fixed != earlier.fixed
+            if not changed and earlier is not None:
+                replayed = any(now != then for now, then in zip(note.playing, earlier.playing, strict=False))
+                paths = set(note.changed_paths(earlier))
+                changed = (replayed and (as_it_plays or item != rig)) or bool(paths and paths - _animated(item, uses))
+        return changed
+
+
+def _animated(item: bpy.types.Object, uses: set[bpy.types.ID]) -> set[str]:
+    curves = list(item.animation_data.drivers) if item.animation_data else []
+    for block in uses:
+        if isinstance(block, bpy.types.Action):
+            curves += actions.curves_of(block, item)
+    return {curve.data_path for curve in curves}
