@@ -241,8 +241,9 @@ def degrees_apart(ours, theirs):
 
 
 def assert_same_poses(ours, theirs, degrees=0.1, distance=1e-3):
-    assert degrees_apart(ours, theirs).max() < degrees
-    assert np.linalg.norm(places(ours) - places(theirs), axis=-1).max() < distance
+    turned, moved = degrees_apart(ours, theirs), np.linalg.norm(places(ours) - places(theirs), axis=-1)
+    assert turned.max() < degrees, f"{turned.max():.3f} degrees at {np.unravel_index(turned.argmax(), turned.shape)}"
+    assert moved.max() < distance, f"{moved.max():.4f} apart at {np.unravel_index(moved.argmax(), moved.shape)}"
 
 
 def bake(target=None):
