@@ -28,12 +28,16 @@ def _capsule(capsule: Capsule) -> tuple[Array, list[list[int]]]:
     return np.concatenate(rings), [*sides.tolist(), index[0, ::-1].tolist(), index[-1].tolist()]
 
 
+def shader_of(material: bpy.types.Material) -> bpy.types.Node:
+    return next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+
+
 def new_material(name: str, colour: Colour) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
     material.diffuse_color, material.roughness = (*colour, 1), 0.7
     if material.node_tree is None:  # from Blender 5.0 on every material has one
         material.use_nodes = True
-    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader = shader_of(material)
     shader.inputs["Base Color"].default_value = material.diffuse_color
     shader.inputs["Roughness"].default_value = material.roughness
     return material

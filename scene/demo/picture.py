@@ -13,11 +13,12 @@ from ..files.paths import atomic
 from ..files.scratch import removed_afterwards, scratch_scene
 from . import VIEW_CENTRE, VIEW_DISTANCE, VIEW_TURN
 from .gaits import FPS
-from .meshes import new_material
+from .meshes import new_material, shader_of
 
-_MOMENTS = 4
+_MOMENTS = 3
 _SIZE = (960, 540)
-_SAMPLES = 12
+_SAMPLES = 6
+_AMBIENT = 0.5
 
 
 def _statues(scene: bpy.types.Scene) -> list[bpy.types.Object]:
@@ -33,22 +34,26 @@ def _statues(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 
 def _studio(studio: bpy.types.Scene) -> list[bpy.types.Object]:
-    """A floor, a sun and a camera, under an even sky."""
+    """A floor, a sun and a camera."""
     floor = bpy.data.meshes.new("Floor")
     floor.from_pydata([(-200, -200, 0), (200, -200, 0), (200, 200, 0), (-200, 200, 0)], [], [(0, 1, 2, 3)])
     floor.materials.append(new_material("Floor", (0.6, 0.6, 0.58)))
     sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
-    sun.data.energy, sun.data.angle, sun.rotation_euler = 3.0, 0.1, (math.radians(35), 0, math.radians(15))
+    sun.data.energy, sun.data.angle, sun.rotation_euler = 2.4, 0.0, (math.radians(38), 0, math.radians(60))
     studio.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
-    studio.camera.data.lens = 36
+    studio.camera.data.lens = 33
     studio.camera.location = Vector(VIEW_CENTRE) + VIEW_TURN @ Vector((0, 0, VIEW_DISTANCE))
     studio.camera.rotation_euler = VIEW_TURN.to_euler()
-    studio.world = bpy.data.worlds.new("Sky")
-    studio.world.color = (0.55, 0.58, 0.62)
-    if studio.world.node_tree is not None:  # from Blender 5.0 on, its nodes decide
-        background = next(node for node in studio.world.node_tree.nodes if node.type == "BACKGROUND")
-        background.inputs["Color"].default_value = (*studio.world.color, 1)
     return [bpy.data.objects.new("Floor", floor), sun, studio.camera]
+
+
+def _lit_from_within(material: bpy.types.Material) -> bpy.types.Material:
+    """Stands in for a sky, whose light would take many samples, or a denoiser that some builds lack."""
+    copy = material.copy()
+    inputs = shader_of(copy).inputs
+    inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = copy.diffuse_color, _AMBIENT
+    copy.cycles.emission_sampling = "NONE"
+    return copy
 
 
 def render_picture(scene: bpy.types.Scene, path: Path) -> None:
@@ -56,10 +61,13 @@ def render_picture(scene: bpy.types.Scene, path: Path) -> None:
     with removed_afterwards(), scratch_scene(FPS) as studio, atomic(path) as draft:
         for item in _statues(scene) + _studio(studio):
             studio.collection.objects.link(item)
+            item.visible_diffuse = item.visible_glossy = item.type == "LIGHT"  # no bounced light, and so no noise
+            for slot in item.material_slots:
+                slot.material = _lit_from_within(slot.material)
         render = studio.render
         render.engine = "CYCLES"
         render.resolution_x, render.resolution_y = _SIZE
-        studio.cycles.samples, studio.cycles.max_bounces = _SAMPLES, 2
+        studio.cycles.samples, studio.cycles.use_denoising = _SAMPLES, False
         studio.view_settings.view_transform = "Standard"
         bpy.ops.render.render(scene=studio.name)
         bpy.data.images["Render Result"].save_render(str(draft), scene=studio)

@@ -10,7 +10,7 @@ from ...core.errors import UserError
 from ..actions import scene_fps
 from .paths import atomic, check_readable
 from .readers import Contents, Take, armatures_in, fits
-from .scratch import NewData, remove_data
+from .scratch import NewData, remove_data, silenced
 
 
 def _unreadable(path: Path) -> UserError:
@@ -54,7 +54,8 @@ def open_blend(path: Path) -> None:
     """Replace the open file."""
     check_readable(path)
     try:
-        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
+        with silenced():
+            bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
     except RuntimeError as error:
         raise _unreadable(path) from error
     _find_libraries(path, list(bpy.data.libraries))
@@ -79,6 +80,7 @@ def save_blend(path: Path) -> None:
     with atomic(path) as draft:
         draft.unlink()  # or Blender keeps it as a .blend1
         try:
-            bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
+            with silenced():
+                bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
         except RuntimeError as error:
             raise UserError(f'"{path}" could not be saved.') from error

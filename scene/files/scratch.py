@@ -102,6 +102,13 @@ def editing(rig: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Blender's operators print their progress, the names of drafts, and warnings about what is mended next."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        yield
+
+
 def run_file_operator(name: str, failure: str, **options: Any) -> None:
     """Run an importer or exporter such as "import_scene.fbx" silently, with the options this Blender has."""
     group, file_format = name.split(".")
@@ -110,7 +117,7 @@ def run_file_operator(name: str, failure: str, **options: Any) -> None:
         addon_utils.enable(_ADD_ONS[file_format])
     known = operator.get_rna_type().properties.keys()
     try:
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        with silenced():
             outcome = operator(**{key: value for key, value in options.items() if key in known})
     except RuntimeError as error:
         raise UserError(f"{failure} ({_cause(error)}).") from error
