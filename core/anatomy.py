@@ -17,9 +17,11 @@ FACINGS = {"NEG_Y": (0, -1, 0), "POS_Y": (0, 1, 0), "NEG_X": (-1, 0, 0), "POS_X"
 
 _OFF_CENTRE = 0.015  # in body sizes: nearer the mirror plane than this is the midline
 _NEAR_FLOOR = 0.2  # in leg lengths: how high a foot may hang in the rest pose
+_BELOW_HIP = 0.4
 _TAIL_DROP = 0.12  # in leg lengths: a last bone that reaches down this far stands on its tail
 _TOES = 0.35  # in leg lengths: a fork this near the end is toes, not two legs
 _GIRDLE_SHARE = 0.3  # a first bone shorter than this, and across the limb, is a pelvis or a collar bone
+_SWINGS = np.radians(5)
 _GIRDLE_ANGLE = np.radians(40)
 
 
@@ -57,7 +59,7 @@ def analyse(
     sides = _sides(skeleton, body, left)
     main_child = _main_children(skeleton, sides)
     ends = [_chain_end(main_child, foot) for foot in feet] or _low_ends(skeleton, body, sides)
-    legs = _legs(skeleton, body, sides, ends, left)
+    legs = _legs(skeleton, body, sides, ends, left, motions)
     if guessed and _faces_backward(skeleton, body, legs, np.cross(left, UP), motions):
         left = -left
         sides = _sides(skeleton, body, left)
@@ -70,9 +72,9 @@ def _named_left(skeleton: Skeleton) -> Array | None:
     for joint, name in enumerate(skeleton.names):
         if side_of(name) > 0 and (twin := mirror_name(name)) in index:
             # Hips outvote hands, which a rest pose may hold anywhere.
-            across += rot.unit(skeleton.heads[joint] - skeleton.heads[index[twin]]) / 4.0 ** len(
-                skeleton.lineage(joint)
-            )
+            apart = skeleton.heads[joint] - skeleton.heads[index[twin]]
+            if rot.length(apart) > _OFF_CENTRE / 2 * skeleton.size:
+                across += rot.unit(apart) / 4.0 ** len(skeleton.lineage(joint))
     across[2] = 0
     if not across.any():
         return None
@@ -120,7 +122,13 @@ def _sides(skeleton: Skeleton, body: int, left: Array) -> Array:
     sides = np.array([side_of(name) for name in skeleton.names])
     if not (np.any(sides > 0) and np.any(sides < 0)):
         across = (skeleton.heads - skeleton.heads[body]) @ left / skeleton.size
-        off_centre = np.sign(across) * (np.abs(across) > _OFF_CENTRE)
+        # A rest pose may lean, so a joint is on a side only if something stands across from it.
+        apart = across[:, None] - across
+        level = rot.length((skeleton.heads[:, None] - skeleton.heads) / skeleton.size - apart[..., None] * left)
+        faced = ((np.abs(apart) > _OFF_CENTRE) & (level < 0.5 * np.abs(apart)) & (across[:, None] * across < 0)).any(
+            axis=1
+        )
+        off_centre = np.sign(across) * (np.abs(across) > _OFF_CENTRE * np.where(faced, 1, 3))
         sides = off_centre.astype(int)
         for joint in reversed(range(len(skeleton))):
             # A girdle bone starts on the midline, and belongs to the side that all its children are on.
@@ -170,7 +178,9 @@ def _low_ends(skeleton: Skeleton, body: int, sides: Array) -> list[int]:
     lengths = {leaf: _along(skeleton, path, True) for leaf, path in paths.items()}
     ends: list[int] = []
     for leaf in sorted(leaves, key=lambda leaf: (-len(paths[leaf]), -lengths[leaf])):
-        path, margin = paths[leaf], _NEAR_FLOOR * lengths[leaf]
+        path = paths[leaf]
+        # A long wing comes near the floor for its length, but not for the height that it starts from.
+        margin = min(_NEAR_FLOOR * lengths[leaf], _BELOW_HIP * (skeleton.heads[path, 2].max() - floor))
         stands = lows[leaf] < floor + margin and skeleton.heads[path, 2].max() > lows[leaf] + 0.7 * margin
         forks = [[joint for joint in path if joint in paths[end]][-1:] for end in ends]
         is_toe = any(
@@ -186,7 +196,9 @@ def _low_ends(skeleton: Skeleton, body: int, sides: Array) -> list[int]:
     return sorted(end for end in ends if lengths[end] > 0.3 * longest)
 
 
-def _legs(skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int], left: Array) -> tuple[Leg, ...]:
+def _legs(
+    skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int], left: Array, motions: Sequence[Motion]
+) -> tuple[Leg, ...]:
     lines = {end: skeleton.lineage(end) for end in ends}
     legs = []
     for end, line in lines.items():
@@ -198,9 +210,21 @@ def _legs(skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int], left
             across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[body]) @ left) / skeleton.size
             if len(joints) + on_tail > 3 and across[0] < _OFF_CENTRE / 3 and across[1] > _OFF_CENTRE:
                 joints = joints[1:]  # a pelvis bone, which starts on the spine
-            joints = without_girdle(skeleton, joints, on_tail)
+            start = joints.index(without_girdle(skeleton, joints, on_tail)[0])
+            turns = [_turning(skeleton, joint, motions) for joint in joints[: start + 1]]
+            # A bone that lies like a girdle but swings like a thigh is a thigh.
+            joints = joints[next((n for n in range(start) if turns[n] > max(_SWINGS, 0.7 * turns[start])), start) :]
             legs.append(Leg(tuple(joints), on_tail, _along(skeleton, joints, on_tail)))
     return tuple(leg for leg in legs if leg.length > 0)
+
+
+def _turning(skeleton: Skeleton, joint: int, motions: Sequence[Motion]) -> float:
+    """About how many radians a joint swings against its parent, in the motion where it swings most."""
+    parent, spreads = skeleton.parents[joint], [0.0]
+    for motion in motions if parent >= 0 else ():
+        turns = motion.rotations[:: 1 + len(motion) // 200, [parent, joint]]
+        spreads.append(float(np.sqrt((rot.inverse(turns[:, 0]) @ turns[:, 1]).var(axis=0).sum() / 2)))
+    return max(spreads)
 
 
 def without_girdle(skeleton: Skeleton, joints: list[int], on_tail: bool) -> list[int]:

@@ -9,11 +9,12 @@ import numpy as np
 
 from . import rotation as rot
 from .anatomy import Anatomy, Leg
-from .signal import slope, smooth, tidy
+from .signal import extend, slope, smooth, smoothstep, tidy
 from .skeleton import Array, Motion, Skeleton
 
 HEADING_SECONDS = 0.25  # long enough to hide the hips' sway within a step
 _HIP_SWAY = np.radians(15)  # a quicker turn than smoothing keeps is sway up to here, and a spin beyond
+_SPIN = np.radians(50)  # a turn of twice this within a second starts to count as a spin, and of three times is one
 _SPIN_SECONDS = 0.06
 _FLOOR_PERCENTILE = 5
 _LOW = 0.12  # in leg lengths: a foot higher than this is not on the floor
@@ -22,7 +23,8 @@ _STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, 
 _CREEP = 0.1  # in leg lengths a second: a treadmill slower than this is a character standing
 _TRAVELS = 0.6  # in leg lengths: a clip that roams less is in place
 _LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
-_LAGGING = 2.0  # times the speed of a contact: a foot slower than this is being left behind by the body
+_LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
+_ROUGHLY = 0.25  # of the farthest that a clip gets from its first pose
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 
 
@@ -33,6 +35,7 @@ class Gait:
     contacts: Array  # (frames, legs) bool
     treadmill: Array  # (3,): the velocity that an in-place clip implies, per second
     stances: Array  # (frames, legs) bool: the contacts, widened to where a foot ought to be planted
+    touches: Array  # (frames, legs) bool: those, and wherever a walking foot drags along the floor
 
 
 def foot_positions(skeleton: Skeleton, motion: Motion, legs: Sequence[Leg]) -> Array:
@@ -68,7 +71,16 @@ def heading(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, period: int = 
     """(frames,): the raw heading without the sway of each step, but with any quick spin."""
     raw = raw_heading(skeleton, anatomy, motion)
     calm = smooth(raw, HEADING_SECONDS * motion.fps, period, keep_trend=False)
-    spin = (raw - calm) - _HIP_SWAY * np.tanh((raw - calm) / _HIP_SWAY)
+    # Hips that whip round and back, as in a blow, have not taken the body with them.
+    reach = round(motion.fps / 2)
+    around = np.lib.stride_tricks.sliding_window_view(
+        extend(raw, np.arange(-reach, len(raw) + reach), period) if period else np.pad(raw, reach, "edge"),
+        2 * reach + 1,
+    )
+    spinning = smooth(
+        smoothstep(np.ptp(around, axis=1) / _SPIN - 2), HEADING_SECONDS * motion.fps, period, keep_trend=False
+    )
+    spin = spinning * ((raw - calm) - _HIP_SWAY * np.tanh((raw - calm) / _HIP_SWAY))
     return calm + smooth(spin, _SPIN_SECONDS * motion.fps, period)
 
 
@@ -89,7 +101,7 @@ def measure_gait(
     feet = foot_positions(skeleton, motion, anatomy.legs)
     if not anatomy.legs:
         never = np.zeros((len(motion), 0), bool)
-        return Gait(feet, np.zeros(0, np.float32), never, np.zeros(3, np.float32), never)
+        return Gait(feet, np.zeros(0, np.float32), never, np.zeros(3, np.float32), never, never)
     unit = leg_length(skeleton, anatomy)
     floors = floors_of(feet, anatomy.legs) if floors is None else floors
     heights = (feet[..., 2] - floors) / unit
@@ -104,8 +116,10 @@ def measure_gait(
     contacts = _tidied((heights < _LOW) & (unrest < 1), motion.fps, period)
     # A keyed walk's feet slip and hover, yet each bears weight for the part of the cycle when it is lowest and slowest.
     effort = unrest + heights / _LOW
-    bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * _LOW) & (unrest < _LAGGING)
-    return Gait(feet, floors, contacts, treadmill, _tidied(contacts | bearing, motion.fps, period))
+    bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * _LOW)
+    dragging = (heights < np.minimum(0.2 * heights.max(axis=0), _LOW / 3)) & (still > _STILL * unit)[:, None]
+    stances, touches = (contacts | (wide & (unrest < _LAGGING)) for wide in (bearing, bearing | dragging))
+    return Gait(feet, floors, contacts, treadmill, *(_tidied(wide, motion.fps, period) for wide in (stances, touches)))
 
 
 def _tidied(contacts: Array, fps: float, period: int) -> Array:
@@ -136,7 +150,10 @@ def body_poses(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
 
 
 def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> int:
-    """Frames in one cycle, or 0. Some cycles end on their first pose, and others on the frame before it."""
+    """Frames in one cycle, or 0. Some cycles end on their first pose, and others on the frame before it.
+
+    `loop` is AUTO, ON, OFF, or ROUGH to accept a clip that only ends near its start.
+    """
     count = len(motion)
     if loop == "OFF" or count < 4:
         return 0
@@ -150,6 +167,9 @@ def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str
     carries_on = np.linalg.norm((first - last) - (second - first + last - penultimate) / 2) < 0.75 * step
     if carries_on:
         return count
+    if loop == "ROUGH":
+        poses = body_poses(skeleton, anatomy, motion.cut(slice(None, None, max(1, count // 30))))
+        loop = "ON" if gap < _ROUGHLY * np.sqrt(np.square(poses - first).sum(axis=(1, 2)).max()) else "OFF"
     return count - 1 if loop == "ON" else 0
 
 

@@ -66,6 +66,11 @@ def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
     places = {name: place for place, name in enumerate(names)}
     parents = np.array([places[bone.parent.name] if bone.parent else -1 for bone in bones])
     tails = gather(bones, "tail_local", 3) @ placement[:3, :3].T + placement[:3, 3]
+    # Blender's glTF importer makes the bones of a scaled armature many times too long.
+    spans, extent = tails - rest[:, :3, 3], np.ptp(rest[:, :3, 3], axis=0).max()
+    if len(names) > 3 and (excess := np.median(length(spans)) / max(extent, 1e-12)) > 1 and extent > 0:
+        steps = length(rest[:, :3, 3] - rest[parents, :3, 3])[parents >= 0]
+        tails = rest[:, :3, 3] + spans * (np.median(steps) / (excess * extent) if len(steps) else 1)
     all_bones = Skeleton(names, parents, rest[:, :3, 3].astype(np.float32), tails.astype(np.float32))
     size = np.linalg.norm(placement[:3, 0])
     axes = (np.concatenate([rest[:, :3, :3], placement[None, :3, :3]]) / size).astype(np.float32)

@@ -17,8 +17,9 @@ from .limits import Limits
 from .mapping import Mapping
 from .puppet import Pose, Puppet, build_puppet
 
-_FOOT_SHARE = 0.36  # of a leg's length: the bones within this of its end are the foot, which keeps its angle
 _SPRAWLED = 0.75  # a leg whose foot is below its hip by less than this share of its span has no ankle
+_LIMB_DAMPING = 0.012
+_SPINE_DAMPING = 0.12  # a spine is nearly straight, and would buckle to bring its tip a little nearer
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -27,6 +28,7 @@ class Body:
     puppet: Puppet
     hips: int  # its place
     linked: Array  # the places of the paired joints
+    steadied: Array  # the places of an unpaired spine and tail on hips that follow
     local: Array  # (rows, places, 3, 3), of the library
     offsets: Array  # (rows, places, 3)
     waves: tuple[tuple[list[int], Chains], ...]  # the limbs that are not legs, those that carry others first
@@ -45,7 +47,14 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
     target, skeleton = mapping.target, mapping.target.skeleton
     legs = [Span(leg.joints, leg.on_tail) for leg in target.anatomy.legs]
     spans = legs + [limb.target for limb in mapping.limbs]
-    puppet = build_puppet(target, [span.joints[-1] for span in spans] + [link.target for link in mapping.links])
+    linked, hips = [link.target for link in mapping.links], target.anatomy.body
+    loose = [
+        j for j in skeleton.children[hips] if not target.anatomy.sides[j] and not set(skeleton.subtree(j)) & set(linked)
+    ]
+    loose = [
+        j for j in loose if hips in linked and not library.is_rest_pose and j not in limits and skeleton.children[j]
+    ]
+    puppet = build_puppet(target, [span.joints[-1] for span in spans] + linked + loose)
     local, offsets = puppet.rows(library)
     neutral, usual_offsets = library.usual_turns(local), library.usual(offsets)
     sparse = slice(None, None, -(-len(local) // _HABIT_ROWS))
@@ -76,7 +85,10 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         whole = max(float(rot.length(np.array(bones)).sum()), seen, 1e-6 * skeleton.size)
         longest = whole * 0.998 if sum(own.give.any() for own in free) < 3 else seen + 0.8 * (whole - seen)
         easy = min(seen + 0.6 * (longest - seen), 0.993 * longest)
-        return Chain(tuple(places.tolist()), end, span.reach(skeleton), tuple(free), easy, longest)
+        damping = _LIMB_DAMPING
+        if not target.anatomy.sides[joints[-1]]:
+            easy, longest, damping = 0.0, (seen + whole) / 2, _SPINE_DAMPING
+        return Chain(tuple(places.tolist()), end, span.reach(skeleton), tuple(free), easy, longest, damping)
 
     shanks = [_to_ankle(library, number, span, limits) for number, span in enumerate(legs)]
     arms = {n: limb.target for n, limb in enumerate(mapping.limbs) if limb.leg < 0 and limb.bends}
@@ -89,6 +101,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         puppet,
         int(puppet.places[target.anatomy.body]),
         puppet.places[sorted(paired)],
+        puppet.places[loose],
         local,
         offsets,
         tuple((group, Chains([chain(arms[n]) for n in group])) for group in groups),
@@ -103,9 +116,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
 def _to_ankle(library: Library, number: int, leg: Span, limits: Lookup[int, Limits]) -> Span:
     skeleton = library.character.skeleton
     hanging = library.usual(library.points(leg.joints[:1]))[0] - library.usual(library.feet)[number]
-    left = np.cumsum(rot.length(np.diff(leg.rest_points(skeleton), axis=0))[::-1])[::-1]
-    for place in range(2, len(left)):
-        rigid = any(joint in limits for joint in leg.joints[place : place + 1])
-        if left[place] < _FOOT_SHARE * left[0] and not rigid and rot.unit(hanging)[2] > _SPRAWLED:
-            return Span(leg.joints[: place + 1], False)
-    return leg
+    ankle = leg.ankle(skeleton)
+    if ankle >= len(leg.joints) or leg.joints[ankle] in limits or rot.unit(hanging)[2] < _SPRAWLED:
+        return leg
+    return Span(leg.joints[: ankle + 1], False)

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from .. import rotation as rot
+from ..signal import smoothstep
 from ..skeleton import Array, Motion
 from . import likeness
 from .clip import Clip
-from .library import WALKING_PACE, Library
+from .library import Library
 from .mapping import Mapping, Reading
 from .track import Track
 
-_SHORTEST_STRIDE = 0.75  # of the source's, in limb lengths: how far a short-stepping target keeps its own way
+_LEAST_SHARE = 0.82  # of the source's swing, in limb lengths: how far a reserved target keeps its own way
+_LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
+_FULL_REACH = 90  # percent: beyond it a limb is only pointing its toes
+_MEDIAN_ROUNDS = 8
+_OWN_STANCE = 0.12  # in leg lengths
+_OWN_ANGLE = np.radians(20)
+_SAME_LEGS = 0.08  # legs that differ by more than this from the body's scale say nothing about its height
 _AT_REST_HEIGHT = 0.1  # in leg lengths: a clip's floor this near its rest pose's is the same floor
 _LEVEL = np.array([1, 1, 0], np.float32)
 
@@ -76,69 +84,170 @@ class Sample:
     neutral: Reading  # one frame
     floors: Array  # (source legs,)
     pace: float  # its usual speed while it moves, in its leg lengths a second
+    moving: float  # the share of its time
+    flies: bool
 
 
-def mean_reading(reading: Reading) -> Reading:
-    points = (points.mean(axis=0, keepdims=True) for points in (reading.bases, reading.tips, reading.hips))
-    return Reading(rot.average(reading.turns)[None], *points)
-
-
-def usual_pace(velocity: Array, unit: float) -> float:
-    speeds = np.abs(velocity) / unit
-    return float(np.median(speeds[speeds > WALKING_PACE])) if (speeds > WALKING_PACE).any() else 0.0
+def usual_reading(reading: Reading, moving: float) -> Reading:
+    """The mean pose of a walk, and the median of a gesture, which is the stance that it starts from and returns to."""
+    spans, count = reading.spans.reshape(len(reading.hips), -1), len(reading.hips)
+    weights = np.full(count, 1 / count, np.float32)
+    for _ in range(_MEDIAN_ROUNDS):
+        apart = rot.length(spans - weights @ spans)
+        weights = 1 / np.maximum(apart, 0.1 * apart.mean() + 1e-9)
+        weights /= weights.sum()
+    weights += np.float32(smoothstep(np.array(2 * moving))) * (1 / count - weights)
+    turns, *points = (np.tensordot(weights, rows, 1)[None] for rows in vars(reading).values())
+    return Reading(rot.average(turns)[None], *points)
 
 
 def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sample, neutral: str) -> Calibration:
-    source, target, limbs = mapping.source, mapping.target, mapping.limbs
     alike, true_links = _alike(mapping, library, neutral)
-    neutral_turns = library.usual_turns(examples.turns)
-    corrections = rot.inverse(sample.neutral.turns[0]) @ neutral_turns
-    if true_links.any():
-        corrections[true_links] = likeness.rest_turns(source, target, mapping.links, mapping.twins)[true_links]
+    gait = _nearest_gait(mapping, library, examples, sample)
+    weights = library.doing_the_same(gait, sample.moving, sample.flies)
+    points = (library.usual(rows, weights)[None] for rows in (examples.bases, examples.tips, examples.hips))
+    usual = Reading(library.usual_turns(examples.turns, weights)[None], *points)
+    reaches, span_scales, scale = _scales(mapping, library, examples, sample, usual, alike, gait)
 
-    own = np.array([limb.target.length(target.skeleton) for limb in limbs], np.float32)
-    its = np.array([limb.source.length(source.skeleton) for limb in limbs], np.float32)
-    if not library.is_rest_pose:
-        # A crooked limb is as long as it is seen to reach, not as its bones add up.
-        own = np.where(alike, own, rot.length(examples.spans).max(axis=0))
-        its = np.where(alike, its, rot.length(sample.reading.spans).max(axis=0))
-    own, its = np.maximum(own, 1e-3 * target.unit), np.maximum(its, 1e-3 * source.unit)
-    legs = mapping.legs
-    size = float(own[legs].sum() / its[legs].sum()) if legs else _size_ratio(mapping)
-    shortening = 1.0
-    if legs and not alike[legs].all() and not library.is_rest_pose:
-        shortening = _stride_share(library, examples, sample, legs, size)
-    scale = size * shortening
-    span_scales = (own / its)[:, None]
-    span_scales[legs] = scale
-    span_shifts = library.usual(examples.spans) - span_scales * sample.neutral.spans[0]
-    span_shifts[alike] = 0
+    # Unlike parts take the source's departures from its neutral pose, and add them to their own.
+    corrections = rot.inverse(sample.neutral.turns[0]) @ usual.turns[0]
+    span_shifts = (usual.spans - span_scales * sample.neutral.spans)[0]
+    tip_shifts = (usual.tips - scale * sample.neutral.tips)[0]
+    hips_shift = (usual.hips - scale * sample.neutral.hips)[0]
 
-    tip_shifts = library.usual(examples.tips) - scale * sample.neutral.tips[0]
-    hips_shift = library.usual(examples.hips) - scale * sample.neutral.hips[0]
-    its_floors = sample.floors
-    if library.is_rest_pose and np.all(np.abs(its_floors - source.rest_feet[:, 2]) < _AT_REST_HEIGHT * source.unit):
-        its_floors = source.rest_feet[:, 2]
-    rests = _rest_reading(mapping, True), _rest_reading(mapping, False)
-    for number in legs:
+    # Alike parts take the source's posture too. Legs and hips bring some of their own, but never enough to hide a crouch.
+    own_way = mapping.similar and not (mapping.twins or library.is_rest_pose) and neutral == "AUTO"
+    true_tips, true_hips = _true_shifts(mapping, library, sample, scale)
+    for number in mapping.legs:
+        tip_shifts[number, 2] = true_tips[number, 2]
         if alike[number]:
-            tip_shifts[number] = (rests[1].bases[0, number] - scale * rests[0].bases[0, number]) * (not mapping.twins)
-        tip_shifts[number, 2] = library.floors[limbs[number].leg] - scale * its_floors[limbs[number].source_leg]
-    hips_link = [n for n, link in enumerate(mapping.links) if link.target == target.anatomy.body]
-    if alike[legs].all() if legs else true_links[hips_link].any():
-        hips_shift = (rests[1].hips[0] - scale * rests[0].hips[0]) * (_LEVEL if legs else 1)
-        if legs:
-            # Whatever the rest poses, straight legs on the source are straight legs on the target.
-            its_height, own_height = ((rest.hips[0, 2] - rest.tips[0, legs, 2].mean()) for rest in rests)
-            hips_shift[2] = tip_shifts[legs, 2].mean() + (own_height - scale * its_height) * (not mapping.twins)
-        elif source.anatomy.legs and target.anatomy.legs:
-            lift = library.floors.mean() - target.rest_feet[:, 2].mean()
-            hips_shift[2] += lift - scale * (its_floors.mean() - source.rest_feet[:, 2].mean())
-            if mapping.twins and not library.is_rest_pose and len(source.anatomy.legs[0].joints) < 3:
-                hips_shift[2] = library.usual(examples.hips)[2] - scale * sample.neutral.hips[0, 2]
+            tip_shifts[number] = _toward(true_tips[number], tip_shifts[number], own_way * _OWN_STANCE * reaches[number])
+    hips_link = [n for n, link in enumerate(mapping.links) if link.target == mapping.target.anatomy.body]
+    if alike[mapping.legs].all() if mapping.legs else true_links[hips_link].any() and true_hips is not None:
+        hips_shift = _toward(true_hips, hips_shift, own_way * _OWN_STANCE * mapping.target.unit)
+    span_shifts[alike] = 0
+    for number in np.array(mapping.legs, int)[alike[mapping.legs]]:
+        sockets = [(reading.bases[0, number] - reading.hips[0]) for reading in (usual, sample.neutral)]
+        span_shifts[number] = tip_shifts[number] - hips_shift - sockets[0] + scale * sockets[1]
+    if true_links.any():
+        true = likeness.rest_turns(
+            mapping.source, mapping.target, mapping.links, mapping.twins, lambda joint: _bend_axis(library, joint)
+        )
+        on_leg = np.array([link.limb in mapping.legs for link in mapping.links]) * own_way
+        own = _toward(np.float32(0), rot.to_vector(rot.inverse(true) @ corrections), _OWN_ANGLE * on_leg)
+        corrections[true_links] = (true @ rot.from_vector(own))[true_links]
     return Calibration(
-        alike, true_links, corrections, neutral_turns, own, span_scales, span_shifts, scale, tip_shifts, hips_shift
+        alike, true_links, corrections, usual.turns[0], reaches, span_scales, span_shifts, scale, tip_shifts, hips_shift
     )
+
+
+def _nearest_gait(mapping: Mapping, library: Library, examples: Reading, sample: Sample) -> int | None:
+    """The example nearest the source in pace, and in whether its paired legs swing together or by turns."""
+    if not sample.pace or not library.paces.any():
+        return None
+
+    def togetherness(spans: Array) -> Array:
+        swings = spans[:, mapping.legs] @ mapping.target.anatomy.forward
+        swings = rot.unit((swings - swings.mean(axis=0)).T)
+        return swings @ swings.T
+
+    its = togetherness(sample.reading.spans)
+    rhythms = [
+        np.abs(togetherness(spans) - its).max(initial=0) for spans in np.split(examples.spans, library.starts[1:])
+    ]
+    return int(np.argmin(np.abs(np.log(np.maximum(library.paces, 1e-9) / sample.pace)) + rhythms))
+
+
+def _bend_axis(library: Library, joint: int) -> Array:
+    """The normal of the plane that the joint below this bone bends in, at rest. Zero if it is always straight."""
+    skeleton, main_child = library.character.skeleton, library.character.anatomy.main_child
+    middle = int(main_child[joint])
+    turns, lower = library.turns([joint, middle]), likeness.bone_vector(library.character, middle)
+    lower = rot.unrotate(turns[:, 0], turns[:, 1] @ rot.unit(lower))
+    return rot.cross(rot.unit(skeleton.heads[middle] - skeleton.heads[joint]), lower).mean(axis=0)
+
+
+def _toward(start: Array, end: Array, most: Array | float) -> Array:
+    way = end - start
+    return (start + way * np.minimum(most / np.maximum(rot.length(way), 1e-12), 1)[..., None]).astype(np.float32)
+
+
+def _scales(
+    mapping: Mapping,
+    library: Library,
+    examples: Reading,
+    sample: Sample,
+    usual: Reading,
+    alike: Array,
+    gait: int | None,
+) -> tuple[Array, Array, float]:
+    """The target's limb lengths, the scale of each limb's motion, and that of the feet, the hips and the path."""
+    source, target, limbs, legs = mapping.source, mapping.target, mapping.limbs, mapping.legs
+    bones = np.array([limb.target.length(target.skeleton) for limb in limbs], np.float32).clip(1e-3 * target.unit)
+    its = np.array([limb.source.length(source.skeleton) for limb in limbs], np.float32).clip(1e-3 * source.unit)
+    for number in legs:
+        if alike[number] and not mapping.twins:
+            bones[number], its[number] = (
+                limbs[number].target.height(target.skeleton),
+                limbs[number].source.height(source.skeleton),
+            )
+    own, shares = bones, np.ones(len(limbs), np.float32)
+    if not library.is_rest_pose:
+        its = np.where(alike, its, np.percentile(rot.length(sample.reading.spans), _FULL_REACH, axis=0).clip(0.1 * its))
+        departures = (sample.reading.spans - sample.neutral.spans)[:: 1 + len(sample.reading.hips) // 1000] / its[
+            :, None
+        ]
+        # A crooked limb is as long as it will be seen to reach, not as its bones add up.
+        own = rot.length(usual.spans[0]).clip(0.1 * bones)
+        for _ in range(3):
+            own = rot.length(usual.spans + departures * (shares * own)[:, None]).max(axis=0).clip(0.1 * bones, bones)
+            own = np.where(alike, bones, own)
+            shares = _shares(mapping, library, examples, _swing(departures) * own, alike, gait)
+    span_scales = shares * own / its
+    scale = float(span_scales[legs].mean()) if legs else _size_ratio(mapping)
+    span_scales[legs] = scale
+    return own.astype(np.float32), span_scales.astype(np.float32)[:, None], scale
+
+
+def _swing(spans: Array) -> Array:
+    return np.sqrt(spans.var(axis=0).sum(axis=-1))
+
+
+def _shares(
+    mapping: Mapping, library: Library, examples: Reading, full: Array, alike: Array, gait: int | None
+) -> Array:
+    """(limbs,): a limb that never swings as far as the source's would have it takes a little less."""
+    swings = np.array([_swing(spans) for spans in np.split(examples.spans, library.starts[1:])])
+    shares, legs, skeleton = swings.max(axis=0) / np.maximum(full, 1e-9), mapping.legs, mapping.target.skeleton
+    if legs:
+        shares[legs] = 1 if gait is None else swings[gait, legs].sum() / max(full[legs].sum(), 1e-9)
+    bases = [skeleton.lineage(limb.target.joints[0])[:-1] for limb in mapping.limbs]
+    carries = [any(limb.target.joints[0] in above for above in bases) for limb in mapping.limbs]
+    keeps_stride = np.isin(np.arange(len(alike)), legs) & (not mapping.twins)
+    return np.where(alike & ~keeps_stride, 1, shares.clip(np.where(carries, _LEAST_CARRYING_SHARE, _LEAST_SHARE), 1))
+
+
+def _true_shifts(mapping: Mapping, library: Library, sample: Sample, scale: float) -> tuple[Array, Any]:
+    """The shifts of the feet and the hips that keep the source's posture. The hips' is None if nothing tells."""
+    source, target, legs = mapping.source, mapping.target, mapping.legs
+    floors = sample.floors
+    if library.is_rest_pose and np.all(np.abs(floors - source.rest_feet[:, 2]) < _AT_REST_HEIGHT * source.unit):
+        floors = source.rest_feet[:, 2]
+    its, own = _rest_reading(mapping, True), _rest_reading(mapping, False)
+    tips = (own.bases - scale * its.bases)[0] * (not mapping.twins)
+    for number in legs:
+        limb = mapping.limbs[number]
+        tips[number, 2] = library.floors[limb.leg] - scale * floors[limb.source_leg]
+    hips = (own.hips - scale * its.hips)[0]
+    if legs:
+        # Whatever the rest poses, straight legs on the source are straight legs on the target.
+        its_height, own_height = (rest.hips[0, 2] - rest.tips[0, legs, 2].mean() for rest in (its, own))
+        hips[2] = tips[legs, 2].mean() + (own_height - scale * its_height) * (not mapping.twins)
+    elif source.anatomy.legs and target.anatomy.legs and not sample.flies:
+        if abs(target.unit / source.unit / scale - 1) > _SAME_LEGS and not library.is_rest_pose:
+            return tips, None
+        hips[2] += (library.floors - target.rest_feet[:, 2]).mean() - scale * (floors - source.rest_feet[:, 2]).mean()
+    return tips, hips
 
 
 def _rest_reading(mapping: Mapping, of_source: bool) -> Reading:
@@ -174,17 +283,3 @@ def _alike(mapping: Mapping, library: Library, neutral: str) -> tuple[Array, Arr
 
 def _pairs_trunk(mapping: Mapping) -> bool:
     return any(not mapping.target.anatomy.sides[limb.pairs[0].target] for limb in mapping.limbs)
-
-
-def _stride_share(library: Library, examples: Reading, sample: Sample, legs: list[int], size: float) -> float:
-    """How long the target's steps are against the source's, in the example that moves most like it."""
-
-    def swing(spans: Array) -> float:
-        return float(np.sqrt(spans[:, legs, :2].var(axis=0).sum()))
-
-    paces = np.array([usual_pace(clip.velocity, library.character.unit) for clip in library.clips])
-    if not paces.any() or not sample.pace:
-        return 1.0
-    nearest = int(np.argmin(np.abs(np.log(np.maximum(paces, 1e-9) / sample.pace))))
-    own = swing(examples.spans[library.starts[nearest] :][: library.lengths[nearest]])
-    return float(np.clip(own / max(size * swing(sample.reading.spans), 1e-9), _SHORTEST_STRIDE, 1))

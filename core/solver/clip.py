@@ -10,11 +10,13 @@ import numpy as np
 from .. import gait
 from .. import rotation as rot
 from ..anatomy import Anatomy
-from ..signal import slope, smooth
+from ..signal import slope, smooth, smoothstep
 from ..skeleton import Array, Motion, Skeleton
 from .track import Track, flat, raised
 
 PATH_SECONDS = 0.25  # long enough to leave the sway of each step to the hips
+WALKING_PACE = 0.2  # in leg lengths a second: slower than this is standing
+_STEPPING_SECONDS = 0.3
 _TWIST = np.radians(35)  # a body on the spot that turns less than this is twisting, and its root stays
 _DRIFT = np.radians(8)  # a cycle that turns less than this is meant to go straight
 _BRIEF_CYCLE_SECONDS = 2.5  # a straight cycle up to this long travels at one speed, as game engines like
@@ -63,8 +65,10 @@ class Clip:
     treadmill: complex  # the world velocity that a clip in place implies, per frame
     floors: Array  # (legs,)
     contacts: Array  # (rows, legs) bool
+    touches: Array  # the same, with the frames on which a foot is down but drags
     velocity: Array  # (rows,) complex: over the ground, treadmill included, in the ground frame, per second
     air: Array  # (rows,): the daylight under the lowest foot
+    stepping: Array  # (rows,): 1 where it gets along by its legs in turn, or has none; 0 where it stands or jumps
     grounded: bool
 
     def __len__(self) -> int:
@@ -93,6 +97,10 @@ class Clip:
         return turns if len(turns) == len(self) else rot.from_6d(self.rows(rot.to_6d(turns)))
 
 
+def stillness(velocity: Array, unit: float) -> Array:
+    return 1 - smoothstep(2 * np.abs(velocity) / (WALKING_PACE * unit) - 1)
+
+
 def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
     skeleton, anatomy, unit = character.skeleton, character.anatomy, character.unit
     period = gait.cycle_period(skeleton, anatomy, motion, loop)
@@ -112,8 +120,11 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
     if grounded:
         daylight = np.maximum((measured.feet[..., 2] - measured.floors).min(axis=1) - _HOP * unit, 0)
         air = smooth(daylight, motion.fps / 30, period, keep_trend=False)
+    stepping = 1 - stillness(velocity, unit)
+    if grounded and len(anatomy.legs) > 1:
+        uneven = (measured.stances.any(axis=1) & ~measured.stances.all(axis=1)).astype(np.float32)
+        stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * motion.fps, period, keep_trend=False) / 0.2 - 1)
     rows = slice(period or None)
-    contacts = measured.stances[rows] & grounded
     return Clip(
         motion,
         track,
@@ -121,9 +132,11 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
         bool(travels),
         treadmill / motion.fps,
         measured.floors,
-        contacts,
+        measured.stances[rows] & grounded,
+        measured.touches[rows] & grounded,
         velocity[rows],
         air[rows],
+        stepping[rows].astype(np.float32),
         grounded,
     )
 

@@ -9,14 +9,17 @@ import numpy as np
 from .. import rotation as rot
 from ..skeleton import Array
 from .calibration import Calibration
-from .library import WALKING_PACE, Library
+from .library import Library
 from .mapping import Mapping, Reading
 from .patches import Grid, Strip
 
 _TIP = 3.0  # a limb's tip, in limb lengths, against a rotation's 1
 _VELOCITY = 4.0  # change from frame to frame against the pose itself
-_MOVING = 1.0  # keeps a standing source from matching a slow walk, where no leg is paired
-_PACE = 0.4  # a leg length a second
+_MOVING = 4.0  # a walk must match a walk and a stand a stand, however unlike their poses are
+_PACE = 0.6  # a leg length a second
+_BACKGROUND = 0.05  # of the source's variance: a standing example with less says nothing about the gesture
+_CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed
+_CLOCKS = 4
 _AIR = 3.0  # the height of a jump, in leg lengths
 
 
@@ -41,28 +44,45 @@ def pose_features(mapping: Mapping, calibration: Calibration, reading: Reading) 
     return np.hstack([spans.reshape(len(turns), -1), turns.reshape(len(turns), -1)], dtype=np.float32)
 
 
-def ground_features(velocity: Array, air: Array, tempos: Array | float = 1.0) -> Array:
+def ground_features(velocity: Array, air: Array, stepping: Array, tempos: Array | float = 1.0) -> Array:
     """(frames, 4), from velocity and air in the target's leg lengths."""
-    moving = _MOVING * np.tanh(np.abs(velocity) / (2 * WALKING_PACE))
-    pace = _PACE * velocity * tempos
-    return np.stack([moving, pace.real, pace.imag, _AIR * air], axis=1).astype(np.float32)
+    pace = _PACE * velocity * tempos * stepping
+    return np.stack([_MOVING * stepping, pace.real, pace.imag, _AIR * air], axis=1).astype(np.float32)
 
 
-def with_velocity(poses: Array, changes: Array | None, ground: Array) -> Array:
-    return np.hstack([poses, ground] if changes is None else [poses, _VELOCITY * changes, ground], dtype=np.float32)
+def joined(poses: Array, changes: Array | None, ground: Array, clocks: Array) -> Array:
+    return np.hstack([poses, *([] if changes is None else [_VELOCITY * changes]), ground, clocks], dtype=np.float32)
 
 
-def strip_features(library: Library, strip: Strip, poses: Array, velocities: bool) -> Array:
-    """`poses` are the `pose_features` of the library's rows."""
-    unit = library.character.unit
+def strip_features(library: Library, strip: Strip, poses: Array, velocities: bool, liveliness: float) -> Array:
+    """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
+    unit, poses = library.character.unit, poses.copy()
+    for clip in library.calm:
+        rows = poses[library.starts[clip] :][: library.lengths[clip]]
+        # Or the match would freeze on whichever moment of an idle leans a little toward the gesture.
+        if rows.var(axis=0).sum() < _BACKGROUND * liveliness:
+            rows[:] = rows.mean(axis=0)
     ground = np.stack([library.velocity.real, library.velocity.imag, library.air], axis=1) / unit
+    ground = np.column_stack([ground, np.concatenate([clip.stepping for clip in library.clips])])
     ground = library.sample(ground, strip.clips, strip.times)
     changes = None
     if velocities:
         before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
         changes = (after - before) / 2
-    ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], strip.tempos)
-    return with_velocity(library.sample(poses, strip.clips, strip.times), changes, ground)
+    ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], strip.tempos)
+    calm = library.calm[:_CLOCKS]
+    clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
+    return joined(library.sample(poses, strip.clips, strip.times), changes, ground, clocks)
+
+
+def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array:
+    """Where each standing example would be if it just played. In a `cycle` of seconds it plays whole laps."""
+    rates = np.array([library.clips[clip].fps / library.lengths[clip] for clip in library.calm[:_CLOCKS]])
+    return _clock(seconds[:, None] * (np.maximum(np.round(rates * cycle), 1) / cycle if cycle else rates))
+
+
+def _clock(laps: Array) -> Array:
+    return _CLOCK * np.hstack([np.cos(2 * np.pi * laps), np.sin(2 * np.pi * laps)])
 
 
 def balance(library: Library, strip: Strip, grid: Grid, source: Array, weights: Array, paired: Array) -> Features:

@@ -17,7 +17,10 @@ from .mapping import Mapping, Reading
 from .puppet import Pose
 
 Spread = Callable[[Array], Array]  # carries corrections from the frames that count to the others
-_RELUCTANCE = 10  # a limb built another way takes the source's rotations only as Follow Source nears 1
+_INSISTENT = 0.85  # a limb built another way takes the source's rotations only above this much Follow Source
+# Powers of Follow Source. An unlike spine is placed by its tip, and takes only a part of the source's twist and nod.
+_SPINE_RELUCTANCE, _HEAD_RELUCTANCE = 20, 4
+_SWAY = np.radians(25)
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
 
 
@@ -32,6 +35,8 @@ class Pull:
 
 
 def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Sequence[Pair], follow: float) -> Pull:
+    # On the source's own skeleton its pose is never out of character, so little of the match need remain.
+    follow = follow + (1 - follow) * follow**3 * mapping.twins
     weights = {pair.target: follow * pair.weight for pair in reversed(pairs)}
     limbs = np.array([np.mean([weights[pair.target] for pair in limb.pairs]) for limb in mapping.limbs], np.float32)
     hips = weights.setdefault(mapping.target.anatomy.body, float(np.mean(list(weights.values()))))
@@ -40,7 +45,9 @@ def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Seque
         limb = mapping.limbs[link.limb] if link.limb >= 0 else None
         if limb and limb.bends and mapping.target.anatomy.sides[link.target] and not calibration.alike[link.limb]:
             is_hand = limb.leg < 0 and link.target == limb.target.joints[-1] and not limb.target.on_tail
-            links[number] **= 1 if is_hand else _RELUCTANCE
+            links[number] = links[number] if is_hand else smoothstep((links[number] - _INSISTENT) / (1 - _INSISTENT))
+        elif limb and limb.bends and not calibration.alike[link.limb]:
+            links[number] **= _HEAD_RELUCTANCE if link.target == limb.pairs[-1].target else _SPINE_RELUCTANCE
         elif limb is None and mapping.target.anatomy.sides[link.target] and not calibration.true_links[number]:
             links[number] = 0  # another species' shoulder blade says nothing about this one's
     offsets = {
@@ -80,6 +87,14 @@ def aim(pose: Pose, mapping: Mapping, wanted: Reading, pull: Pull, spread: Sprea
             steps = rot.from_vector(gaps * (weights + (np.round(weights) - weights) * opposed)[..., None])
             pose.local[:, places] = pose.local[:, places] @ steps
             pose.turns[:, places] = turns @ steps
+
+
+def steady(pose: Pose, places: Array, matched: Array) -> None:
+    """Let an unpaired spine and tail soak up the sway of the hips, as real ones do. They still go with a big turn."""
+    gaps = rot.to_vector(rot.inverse(pose.turns[:, places]) @ matched)
+    angles = np.maximum(rot.length(gaps), 1e-9)
+    shares = np.exp(-np.square(angles / np.float32(_SWAY)))
+    pose.local[:, places] = pose.local[:, places] @ rot.from_vector(gaps * shares[..., None])
 
 
 def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread) -> None:

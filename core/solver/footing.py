@@ -9,9 +9,9 @@ import numpy as np
 from ..signal import nearest_marks, slope, smooth, smoothstep
 from ..skeleton import Array
 from .clip import Clip
-from .library import Library, stillness
+from .library import Library
 from .mapping import Mapping, Reading
-from .track import Track, flat
+from .track import Track, flat, raised
 
 STEP_HEIGHT = 0.1  # in leg lengths
 _STEP_LENGTH = 0.5  # in leg lengths: how far a standing body carries a foot's place before the foot steps
@@ -27,9 +27,9 @@ class Footing:
     """Arrays have the source's rows."""
 
     contacts: Array  # (rows, legs) bool
-    spots: Array  # (rows, legs) complex: where a foot in contact stands, in that row's ground frame
+    spots: Array  # (rows, legs, 3): where a foot in contact stands, in that row's ground frame
     lifts: Array  # (rows, legs): the arc of the steps that are made up
-    still: Array  # (rows,): 1 where the source stays on its spot
+    still: Array  # (rows,): 1 where the source takes no strides
 
 
 def ground_track(mapping: Mapping, clip: Clip, stride: float, keep_facing: bool) -> tuple[Track, Track]:
@@ -69,8 +69,14 @@ def plan_footing(
         stance[:, limb.leg], lifts[:, limb.leg] = flat(wanted.tips[rows, number]), 0
         contacts[:, limb.leg] = clip.contacts[rows, limb.source_leg]
     spots = track.to_local(run_means(track.to_world(stance), contacts))
-    still = smooth(stillness(clip.velocity, mapping.source.unit)[rows], 0.1 * clip.fps, keep_trend=False)
-    return Footing(contacts[middle], spots[middle], lifts[middle], still[middle].astype(np.float32))
+    heights = np.tile(library.floors, (len(frames), 1))
+    if mapping.twins and not clip.travels:
+        # The target's own skeleton, on the spot: whoever keyed it meant the feet to go where they go.
+        for number in mapping.legs:
+            leg = mapping.limbs[number].leg
+            spots[:, leg], heights[:, leg] = stance[:, leg], wanted.tips[rows, number, 2]
+    still = smooth(1 - clip.stepping[rows], 0.1 * clip.fps, keep_trend=False)
+    return Footing(contacts[middle], raised(spots, heights)[middle], lifts[middle], still[middle].astype(np.float32))
 
 
 def _steps(mapping: Mapping, places: Array, fps: float, period: int) -> tuple[Array, Array]:

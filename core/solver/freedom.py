@@ -29,6 +29,7 @@ class Freedom:
     give: Array  # (3,)
     low: Array  # (3,)
     high: Array  # (3,)
+    folds: tuple[float, float, float] = (0, 0, 0)  # the way that a hinge bends
 
 
 FIXED = Freedom(rot.IDENTITY, rot.IDENTITY, np.zeros(3), np.full(3, -_FREE), np.full(3, _FREE))
@@ -74,6 +75,7 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
     give = (_GIVE + angles.std(axis=0) / liveliest) * (not is_rod)
     margin = _FREE if habit.paired or not has_examples else _MARGIN
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
+    fold = 0
     if is_hinge:
         give[1:] *= 0.15
         if has_examples:
@@ -81,12 +83,14 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
         bend = np.arctan2(normal @ main, upper @ bone - (upper @ main) * (bone @ main))
         bends = bend + angles[:, 0]
         if bends.min() > -2 * _LEAST_BEND and bends.max() > -bends.min():
+            fold = 1
             low[0] = max(low[0], min(_LEAST_BEND, bends.min()) - bend)
             high[0] = min(high[0] + _MARGIN, max(_MOST_BEND, bends.max()) - bend)
         elif bends.max() < 2 * _LEAST_BEND:
+            fold = -1
             low[0] = max(low[0] - _MARGIN, min(-_MOST_BEND, bends.min()) - bend)
             high[0] = min(high[0], max(-_LEAST_BEND, bends.max()) - bend)
-    return Freedom(habit.neutral, axes, give, low, high)
+    return Freedom(habit.neutral, axes, give, low, high, (fold, 0, 0))
 
 
 def _limited(habit: Habit, limits: Limits) -> Freedom:

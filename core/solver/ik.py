@@ -16,8 +16,8 @@ from ..skeleton import Array
 from .freedom import FIXED, Freedom
 from .puppet import GROUND, Pose
 
+_HEAD_START = 0.8
 _ITERATIONS = 5  # always as many, so that neighbouring frames get the same treatment
-_DAMPING = 0.012  # in chain lengths
 _LONGEST_STEP = 0.6  # radians
 _BRAKING = 0.2  # radians before a bound at which a joint starts to leave the work to the others
 
@@ -30,6 +30,7 @@ class Chain:
     freedoms: tuple[Freedom, ...]
     easy: float  # the span that it reaches without strain
     longest: float
+    damping: float  # in chain lengths
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -77,14 +78,22 @@ class Chains:
         self.reaches = np.array([chain.reach for chain in chains], np.float32)
         self.easy = np.array([chain.easy for chain in chains], np.float32)
         self.longest = np.array([chain.longest for chain in chains], np.float32)
-        neutral, self._axes, give, low, high = (
+        self._damping = np.square(np.array([chain.damping for chain in chains], np.float32))[:, None]
+        neutral, self._axes, give, low, high, folds = (
             np.array([[getattr(freedom, name) for freedom in row] for row in padded], np.float32)
-            for name in ("neutral", "axes", "give", "low", "high")
+            for name in ("neutral", "axes", "give", "low", "high", "folds")
         )
         self._neutral_axes = neutral @ self._axes
         above = np.concatenate([np.broadcast_to(rot.IDENTITY, self._axes[:, :1].shape), self._axes[:, :-1]], axis=1)
         self._start = rot.inverse(above) @ self._neutral_axes
         self._give, self._low, self._high = (np.ascontiguousarray(v.T)[..., None] for v in (give**2, low, high))
+
+        # A hinge that runs into its bound spoils the others' aim, so a limb's last step is left to its base.
+        is_base = np.cumsum(give.any(axis=2), axis=1) == 1
+        is_limb = np.abs(folds).any(axis=(1, 2))[:, None]
+        self._last_give = self._give * np.where(is_base | ~is_limb, 1, 0.0005).T[..., None].astype(np.float32)
+        folds *= give / np.maximum((give * np.abs(folds)).max(axis=(1, 2), keepdims=True), 1e-9)
+        self._folds = np.ascontiguousarray(folds.T)[..., None]
 
     def tips(self, pose: Pose) -> Array:
         return pose.ends(self.ends, self.reaches)
@@ -102,7 +111,11 @@ class Chains:
         bones = rot.unrotate(self._axes, np.concatenate([offsets[:, :, 1:], hand[:, :, None]], axis=2))
         departures = rot.inverse(self._neutral_axes) @ pose.local[:, self.places] @ self._axes
         sizes = self.longest[:, None]
+        # A straight limb has no gradient toward bending, so its hinges start from where two equal bones would be.
+        whole = rot.length(bones).sum(axis=2)
+        bend_now, bend_then = (2 * np.arccos(np.minimum(span / np.maximum(whole, 1e-12), 1)) for span in (now, eased))
         departures = self._iterate(
+            self._folds * (_HEAD_START * (bend_then - bend_now)).T,
             np.ascontiguousarray(departures.transpose(3, 4, 2, 1, 0)),
             np.ascontiguousarray(rot.to_vector(departures).T),
             np.ascontiguousarray(bones.T) / sizes,
@@ -112,31 +125,39 @@ class Chains:
         real = self.places != GROUND
         pose.local[:, self.places[real]] = local[:, real]
 
-    def _iterate(self, departures: Array, angles: Array, bones: Array, goals: Array) -> Array:
+    def _iterate(self, steps: Array, departures: Array, angles: Array, bones: Array, goals: Array) -> Array:
         start = np.ascontiguousarray(self._start.transpose(2, 3, 1, 0))[..., None]
+        far = np.sqrt(np.einsum("i...,i...->...", goals, goals))
+        ways = goals / (far + np.float32(1e-9))
         held = np.clip(angles, self._low, self._high)
         if (outside := (held != angles).any(axis=0)).any():
             departures[:, :, outside] = rot.from_vector(held[:, outside].T).transpose(1, 2, 0)
         angles = held
-        for _ in range(_ITERATIONS):
+        for iteration in range(_ITERATIONS):
+            angles, departures = self._stepped(angles, departures, steps)
             frames = _product(start, departures)
             for joint in range(1, frames.shape[2]):
                 frames[:, :, joint] = _product(frames[:, :, joint - 1], frames[:, :, joint])
             levers = _apply(frames, bones)
             for joint in range(frames.shape[2] - 2, -1, -1):
                 levers[:, joint] += levers[:, joint + 1]
-            misses = goals - levers[:, 0]
+            # Measured along the arc, not the chord, or a long swing would also straighten the limb.
+            span = np.sqrt(np.einsum("i...,i...->...", levers[:, 0], levers[:, 0])) + np.float32(1e-9)
+            along = levers[:, 0] / span
+            misses = (ways - along * np.einsum("i...,i...->...", along, ways)) * span + along * (far - span)
             effects = _cross(frames, levers[:, None])  # how the tip moves for a turn about each axis
             pulls = np.einsum("iaj...,i...->aj...", effects, misses)
             room = np.where(pulls > 0, self._high - angles, angles - self._low)
-            weighted = effects * (self._give * np.clip(room / np.float32(_BRAKING), 0.02, 1))
+            give = self._give if iteration < _ITERATIONS - 1 else self._last_give
+            weighted = effects * (give * np.clip(room / np.float32(_BRAKING), 0.02, 1))
             normal = np.einsum("iaj...,kaj...->ik...", weighted, effects)
-            damping = np.float32(_DAMPING**2) + np.float32(0.03) * np.einsum("i...,i...->...", misses, misses)
+            damping = self._damping + np.float32(0.03) * np.einsum("i...,i...->...", misses, misses)
             for axis in range(3):
                 normal[axis, axis] += damping
             steps = np.einsum("iaj...,i...->aj...", weighted, _solve(normal, misses))
             steps /= np.sqrt(1 + np.square(steps).sum(axis=0).max(axis=0) / np.float32(_LONGEST_STEP**2))
-            steps = np.clip(angles + steps, self._low, self._high) - angles
-            angles = angles + steps
-            departures = _product(departures, _turn(steps))
-        return departures
+        return self._stepped(angles, departures, steps)[1]
+
+    def _stepped(self, angles: Array, departures: Array, steps: Array) -> tuple[Array, Array]:
+        moved = np.clip(angles + steps, self._low, self._high)
+        return moved, _product(departures, _turn(moved - angles))

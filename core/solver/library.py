@@ -11,11 +11,9 @@ import numpy as np
 from .. import gait
 from .. import rotation as rot
 from ..rig import Rig, Take
-from ..signal import smoothstep
 from ..skeleton import Array
-from .clip import Character, Clip, split
+from .clip import WALKING_PACE, Character, Clip, split, stillness
 
-WALKING_PACE = 0.2  # in leg lengths a second: slower than this is standing
 _ABOVE_FLOOR = 0.2  # in leg lengths: an example whose feet stay this far above another's is flying
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
 _STYLE_COLUMNS = 10
@@ -65,13 +63,28 @@ class Library:
         chosen = list(joints)
         return self.collect(lambda take, clip: clip.turns(clip.motion.rotations[:, chosen]))
 
-    def usual(self, rows: Array) -> Array:
-        """The neutral value: each clip counts once, and an odd one out does not count."""
+    def usual(self, rows: Array, weights: Array | None = None) -> Array:
+        """The mean of the clips' means. Without `weights` each clip counts once, and an odd one out does not count."""
+        weights = self._ordinary if weights is None else weights
         means = np.add.reduceat(rows, self.starts) / self.lengths.reshape(-1, *(1,) * (rows.ndim - 1))
-        return means[self._ordinary].mean(axis=0).astype(np.float32)
+        return np.tensordot(weights / weights.sum(), means, 1).astype(np.float32)
 
-    def usual_turns(self, rows: Array) -> Array:
-        return rot.average(self.usual(rows)[None])
+    def usual_turns(self, rows: Array, weights: Array | None = None) -> Array:
+        return rot.average(self.usual(rows, weights)[None])
+
+    @cached_property
+    def paces(self) -> Array:
+        return np.array([usual_pace(clip.velocity, self.character.unit) for clip in self.clips])
+
+    def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
+        """(clips,): weights for the examples that do what a source does, which is `moving` for that share of its time."""
+        fitting = np.array(self._on_floor) != flies
+        for wish in (self.paces == 0, self._ordinary):
+            fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
+        weights = fitting / fitting.sum() if fitting.any() else self._ordinary / self._ordinary.sum()
+        if gait is not None and not flies:
+            weights = weights * (1 - moving) + moving * (np.arange(len(weights)) == gait)
+        return weights
 
     @cached_property
     def _ordinary(self) -> Array:
@@ -81,12 +94,15 @@ class Library:
         return apart <= 1.5 * np.median(apart) + 1e-6
 
     @cached_property
-    def style(self) -> Array:
-        """(rows, columns): the whole body's pose, in few numbers."""
+    def _outline(self) -> Array:
         count = len(self.character.skeleton)
         joints = np.linspace(0, count - 1, min(count, _STYLE_JOINTS)).astype(int)
-        points = self.points(joints).reshape(self.lengths.sum(), -1) / self.character.skeleton.size
-        points -= points.mean(axis=0)
+        return self.points(joints) / self.character.skeleton.size
+
+    @cached_property
+    def style(self) -> Array:
+        """(rows, columns): the whole body's pose, in few numbers."""
+        points = (self._outline - self._outline.mean(axis=0)).reshape(len(self._outline), -1)
         _, axes = np.linalg.eigh(points.T @ points)
         return points @ axes[:, -_STYLE_COLUMNS:]
 
@@ -116,7 +132,7 @@ class Library:
 
     @cached_property
     def contacts(self) -> Array:
-        return np.concatenate([clip.contacts for clip in self.clips]) & self.grounded[:, None]
+        return np.concatenate([clip.touches for clip in self.clips]) & self.grounded[:, None]
 
     @cached_property
     def velocity(self) -> Array:
@@ -125,6 +141,21 @@ class Library:
     @cached_property
     def air(self) -> Array:
         return np.concatenate([clip.air for clip in self.clips])
+
+    @cached_property
+    def calm(self) -> Array:
+        """The clips that go nowhere."""
+        return np.flatnonzero(self.paces == 0)
+
+    @cached_property
+    def jolts(self) -> Array:
+        """(rows,): the sharpest joint's acceleration, in body sizes a second squared."""
+        fps = np.repeat([clip.fps for clip in self.clips], self.lengths)
+        rows = np.arange(len(fps))
+        clips = np.repeat(np.arange(len(self.clips)), self.lengths)
+        before, after = (self.locate(clips, rows - self.starts[clips] + side)[0] for side in (-1, 1))
+        change = rot.length(self._outline[before] + self._outline[after] - 2 * self._outline).max(axis=1)
+        return change * fps**2 * ((before != rows) & (after != rows))
 
     @cached_property
     def stands(self) -> Array:
@@ -137,13 +168,16 @@ class Library:
         return np.tensordot(weights / weights.sum(), rows, 1).astype(np.float32) if weights.any() else self.usual(rows)
 
 
-def stillness(velocity: Array, unit: float) -> Array:
-    return 1 - smoothstep(2 * np.abs(velocity) / (WALKING_PACE * unit) - 1)
+def usual_pace(velocity: Array, unit: float) -> float:
+    """The speed while moving, in leg lengths a second."""
+    speeds = np.abs(velocity) / unit
+    return float(np.median(speeds[speeds > WALKING_PACE])) if (speeds > WALKING_PACE).any() else 0.0
 
 
 def build_library(
     rig: Rig, character: Character, takes: Sequence[Take], loops: Sequence[str], is_rest_pose: bool = False
 ) -> Library:
     takes = [take.cut(slice(gait.opening_length(rig.bones, take.bones), None)) for take in takes]
+    loops = ["ROUGH" if loop == "AUTO" else loop for loop in loops]
     clips = [split(character, take.joints(rig), loop) for take, loop in zip(takes, loops, strict=True)]
     return Library(rig, character, tuple(takes), tuple(clips), is_rest_pose)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .clip import Character
 from .limbs import Limb, Link, Span, pair_above, route
 
 _SAME_PROPORTIONS = 1.04
+_BENT = np.sin(np.radians(12))
 _SAME_TRUNK = np.radians(25)
 _SAME_BONE = np.radians(22)
 _SAME_ARM = np.radians(35)  # rest poses hold the elbows more or less bent
@@ -91,7 +92,9 @@ def is_alike(source: Character, target: Character, limb: Limb) -> bool:
     return bool(np.abs(ahead[0] - ahead[1]).max() < _SAME_ARM)
 
 
-def rest_turns(source: Character, target: Character, links: Sequence[Link], exact: bool) -> Array:
+def rest_turns(
+    source: Character, target: Character, links: Sequence[Link], exact: bool, bend_axis: Callable[[int], Array]
+) -> Array:
     """(links, 3, 3): turns each target bone's rest pose into its source's.
 
     Spines, feet and heads are drawn differently from rig to rig though they stand for the same pose. So only the
@@ -110,6 +113,13 @@ def rest_turns(source: Character, target: Character, links: Sequence[Link], exac
     for link in links:
         turn = turns[parents[link.target]]
         its, own = _bone_vectors(source, target, link, below[link.target] if exact else [], exact)
+        if len(own) == 1 and target.anatomy.sides[link.target] and (exact or _is_long_bone(target, link)):
+            # In a rest pose taken from an action, a bent elbow shows how its upper arm is twisted.
+            bends = _rest_bend(source, link.source), _rest_bend(target, link.target)
+            if rot.length(bends[0]) > rot.length(bends[1]) + _BENT and target.anatomy.main_child[link.target] >= 0:
+                normal = bend_axis(link.target)
+                if min(rot.length(bends[0]), rot.length(normal)) > _BENT:
+                    its, own = np.stack([its[0], bends[0]]), np.stack([own[0], normal])
         its = its @ align.T
         if len(own) > 1 and np.linalg.svd(rot.unit(own), compute_uv=False)[1] > 0.2:
             turn = rot.average((rot.unit(its).T @ rot.unit(own))[None])
@@ -120,6 +130,18 @@ def rest_turns(source: Character, target: Character, links: Sequence[Link], exac
             turn = rot.between(turn @ own[0], its[0]) @ turn
         turns[link.target] = turn
     return np.array([turns[link.target] for link in links], np.float32).reshape(-1, 3, 3)
+
+
+def bone_vector(character: Character, joint: int) -> Array:
+    skeleton, child = character.skeleton, character.anatomy.main_child[joint]
+    return (skeleton.heads[child] if child >= 0 else skeleton.tails[joint]) - skeleton.heads[joint]
+
+
+def _rest_bend(character: Character, joint: int) -> Array:
+    """The normal of the bend at the end of this bone, as long as its sine."""
+    if (child := int(character.anatomy.main_child[joint])) < 0:
+        return np.zeros(3)
+    return rot.cross(rot.unit(bone_vector(character, joint)), rot.unit(bone_vector(character, child)))
 
 
 def _bone_vectors(source: Character, target: Character, link: Link, children: Sequence[Link], exact: bool) -> Array:

@@ -13,6 +13,7 @@ from ..settings import Pair
 from ..skeleton import Array, Skeleton
 from .clip import Character
 
+_FOOT_SHARE = 0.36  # of a leg's length: the bones within this of its end are the foot
 _DISTAL = 0.5  # a last bone shorter than this share of the chain above it is a hand or a head
 
 
@@ -30,6 +31,17 @@ class Span:
     def reach(self, skeleton: Skeleton) -> Array:
         """From the last joint to the end, at rest."""
         return (skeleton.tails - skeleton.heads)[self.joints[-1]] * self.on_tail
+
+    def ankle(self, skeleton: Skeleton) -> int:
+        """Of a leg: the index of the joint at which its foot starts, or the number of its points if it has no foot."""
+        left = np.cumsum(rot.length(np.diff(self.rest_points(skeleton), axis=0))[::-1])[::-1]
+        return next((n for n in range(2, len(left)) if left[n] < _FOOT_SHARE * left[0]), len(left) + 1)
+
+    def height(self, skeleton: Skeleton) -> float:
+        """Of a leg: how tall it stands when it is straight. A long foot does not make it taller."""
+        points = self.rest_points(skeleton)
+        shank = points[: self.ankle(skeleton) + 1]
+        return float(rot.length(np.diff(shank, axis=0)).sum() + max(shank[-1, 2] - points[-1, 2], 0))
 
     def length(self, skeleton: Skeleton) -> float:
         return float(rot.length(np.diff(self.rest_points(skeleton), axis=0)).sum())

@@ -15,8 +15,7 @@ from .library import Library
 from .nearest import as_keys, as_query, nearest_patches
 from .patches import MATCH_RATE, Strip
 
-_BLOCK = 96  # patches. The same blocks for preview and bake, so that near ties fall the same way
-_PLAY_ALONG = 0.25  # of the free bones' weight: where the source says nothing, the calmest example just plays
+_BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
 _NOISE_SECONDS = 1.0
 
 
@@ -79,7 +78,7 @@ class Matcher:
 
     def _match_block(self, round_: int, start: int, stop: int) -> Steps[None]:
         size, alpha = self.strip.size, np.float32(self.settings.alpha)
-        places, exists = self.grid.fold(np.arange(start, stop + size - 1) - size // 2)
+        places, exists = self.grid.fold(np.arange(start, stop + self.strip.span - 1) - size // 2 - self.strip.lead)
         if round_:
             patches, offsets, weights = self._covering(places)
             starts = yield from self._matches(round_ - 1, patches)
@@ -92,8 +91,8 @@ class Matcher:
             (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
         )
         is_paper = self.settings.method == "PAPER"
-        best = yield from nearest_patches(query, self._keys, self.strip.bias, size, spread=is_paper)
-        self._found[round_, start:stop] = best
+        best = yield from nearest_patches(query, self._keys, self.strip.bias, size, self.strip.context, is_paper)
+        self._found[round_, start:stop] = best + self.strip.lead
         yield None
 
     def _first_guide(self, places: Array) -> tuple[Array, np.float32]:
@@ -101,21 +100,5 @@ class Matcher:
         if settings.method == "PAPER":
             return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
         period = self.grid.count if self.grid.cyclic else 0
-        guide = play_along(self.library, free, places, period)
-        if settings.variation:
-            wander = smooth_noise(settings.seed, places, _NOISE_SECONDS * MATCH_RATE, free.shape[1], period)
-            guide += 4 * settings.variation * free.std(axis=0) * wander
-        return guide, np.float32((1 - settings.alpha) * (_PLAY_ALONG + settings.variation))
-
-
-def play_along(library: Library, free: Array, places: Array, period: int = 0) -> Array:
-    """The calmest example at its own speed, less its mean: it says when, and not which."""
-    calmest = int(np.argmin([np.abs(clip.velocity).mean() for clip in library.clips]))
-    clip = library.clips[calmest]
-    times = places * clip.fps / MATCH_RATE
-    lap = clip.period or max(1, 2 * (len(clip) - 1))
-    if period:
-        times = places / period * lap * max(1, round(period * clip.fps / MATCH_RATE / lap))
-    times = times if clip.period else lap / 2 - np.abs(times % lap - lap / 2)
-    rows = free[library.starts[calmest] :][: len(clip)]
-    return library.sample(free, np.full(len(places), calmest), times) - rows.mean(axis=0)
+        wander = smooth_noise(settings.seed, places, _NOISE_SECONDS * MATCH_RATE, free.shape[1], period)
+        return 3 * free.std(axis=0) * wander, np.float32((1 - settings.alpha) * settings.variation)

@@ -45,19 +45,24 @@ def patch_sums(distances: Array, size: int) -> Array:
     return total.reshape(-1, width)
 
 
-def nearest_patches(query: Array, keys: Array, bias: Array, size: int, spread: bool = False) -> Steps[Array]:
-    """For each patch of the query, where the best patch of the keys starts. `bias` is added by that start."""
-    count = len(query) - size + 1
+def nearest_patches(
+    query: Array, keys: Array, bias: Array, size: int, context: tuple[float, ...] = (1.0,), spread: bool = False
+) -> Steps[Array]:
+    """For each window of the query, where the best window of the keys starts. `bias` is added by that start.
+
+    A window is as many patches in a row as `context` has weights.
+    """
+    span = size * len(context)
+    count = len(query) - span + 1
     best, lowest = np.zeros(count, np.intp), np.full(count, np.inf, np.float32)
-    starts, cells = keys.shape[1] - size + 1, 0
+    starts, cells = keys.shape[1] - span + 1, 0
     width = -(-starts // -(-starts // _COLUMNS))
     for start in range(0, starts, width):
         stop = min(start + width, starts)
-        costs = patch_sums(query @ keys[:, start : stop + size - 1], size)
+        costs = _in_context(patch_sums(query @ keys[:, start : stop + span - 1], size), size, context)
         if spread:
             costs /= _SPREAD * size + np.abs(costs.min(axis=0))
-        costs[:, stop - start :] = np.inf
-        costs[:, : stop - start] += bias[start:stop]
+        costs += np.concatenate([bias[start:stop], np.full(span - 1, np.inf, np.float32)])
         found = costs.argmin(axis=1)
         values = costs[np.arange(count), found]
         best, lowest = np.where(values < lowest, start + found, best), np.minimum(values, lowest)
@@ -65,3 +70,15 @@ def nearest_patches(query: Array, keys: Array, bias: Array, size: int, spread: b
             cells = 0
             yield None
     return best
+
+
+def _in_context(sums: Array, size: int, context: tuple[float, ...]) -> Array:
+    if len(context) == 1:
+        return sums
+    step, extra = size * (sums.shape[1] + 1), size * (len(context) - 1)
+    total = np.zeros((len(sums) - extra, sums.shape[1]), np.float32)
+    valid = total.ravel()[: total.size - extra]
+    for number, weight in enumerate(context):
+        part = sums.ravel()[number * step :][: len(valid)]
+        valid += part if weight == 1 else np.float32(weight) * part
+    return total

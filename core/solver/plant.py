@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import rotation as rot
-from ..signal import gaussian_reach, nearest_marks, saturate, smooth, smoothstep
+from ..signal import gaussian_reach, nearest_marks, saturate, slope, smooth, smoothstep, tidy
 from ..skeleton import Array
 from .body import Body
 from .footing import run_means
@@ -15,24 +15,41 @@ from .track import Track, flat, raised
 _ANCHOR_SECONDS = 0.7  # a longer contact in the examples' own stepping creeps instead of holding
 _EASE_SECONDS = 0.5  # a correction is gone this long after its contact
 _PEEL_SECONDS = 0.04  # a foot leaves its spot gradually, not at the matched speed at once
-_HELD_FULLY, _HELD_AT_MOST = 0.45, 0.7  # in leg lengths: a foot that is pulled further slides
+# In leg lengths: a foot that is pulled further starts to slide. A stride can stretch more than a stance.
+STRIDE_PULL, STANCE_PULL = 0.45, 0.22
+_TOO_QUICK = 1.0  # in leg lengths a second, over the body's own speed: such a foot is being swung
+_BRIEFEST_SECONDS = 0.08
 _LOWER_SECONDS = 0.07
+_TOO_FAR_OUT = 0.65  # of a leg's reach
+_ROLL_SHARE = 0.7  # of what a leg lacks is made up by its foot, and the rest by sinking the body
+_MOST_ROLL = np.radians(40)
+_POINTED = np.radians(15)  # from the line of the leg: a foot gains nothing by pointing further
 _LOWEST = 0.2  # in leg lengths: how far the body sinks to let a foot reach
 
 
 def margin(fps: float) -> int:
     """How many frames to each side a frame's result depends on."""
-    return int(np.ceil((_ANCHOR_SECONDS + _EASE_SECONDS) * fps)) + 2 * gaussian_reach(_LOWER_SECONDS * fps) + 3
+    return (
+        int(np.ceil((_ANCHOR_SECONDS + _EASE_SECONDS + 2 * _BRIEFEST_SECONDS) * fps))
+        + 2 * gaussian_reach(_LOWER_SECONDS * fps)
+        + 7
+    )
 
 
-def own_spots(feet: Array, contacts: Array, walked: Track, fps: float) -> Array:
+def settled(feet: Array, contacts: Array, walked: Track, unit: float, fps: float) -> Array:
+    """The contacts in which a foot is slow enough to be held, without flicker."""
+    speeds = np.abs(slope(walked.to_world(flat(feet)))) - np.abs(slope(walked.path))[:, None]
+    return tidy(contacts & (speeds * fps < _TOO_QUICK * unit), max(2, round(_BRIEFEST_SECONDS * fps)))
+
+
+def own_spots(feet: Array, floors: Array, contacts: Array, walked: Track, fps: float) -> Array:
     """Where feet that step by themselves stand: the middle of where they would slide."""
-    return walked.to_local(run_means(walked.to_world(flat(feet)), contacts, int(_ANCHOR_SECONDS * fps)))
+    return raised(walked.to_local(run_means(walked.to_world(flat(feet)), contacts, int(_ANCHOR_SECONDS * fps))), floors)
 
 
-def corrections(feet: Array, spots: Array, floors: Array, contacts: Array, unit: float, fps: float) -> Array:
+def corrections(feet: Array, spots: Array, contacts: Array, pull: Array | float, fps: float) -> Array:
     """(frames, legs, 3): puts each foot on its spot during a contact, and carries that through the swings."""
-    gaps = limited(raised(spots, floors) - feet, unit)
+    gaps = limited(spots - feet, pull)
     count, legs = len(feet), np.arange(feet.shape[1])
     frames, ease = np.arange(count)[:, None], _EASE_SECONDS * fps
     before, after = nearest_marks(contacts)
@@ -48,9 +65,26 @@ def corrections(feet: Array, spots: Array, floors: Array, contacts: Array, unit:
     return np.where(contacts[..., None], gaps, out)
 
 
-def limited(gaps: Array, unit: float) -> Array:
+def limited(gaps: Array, pull: Array | float) -> Array:
     sizes = rot.length(gaps)
-    return gaps * (saturate(sizes, _HELD_FULLY * unit, _HELD_AT_MOST * unit) / np.maximum(sizes, 1e-12))[..., None]
+    return gaps * (saturate(sizes, pull, 1.6 * pull) / np.maximum(sizes, 1e-12))[..., None]
+
+
+def roll(pose: Pose, body: Body, goals: Array, forward: Array) -> None:
+    """Tip each foot up on its toes where the leg is too short for its goal."""
+    assert body.legs is not None
+    legs, ankles = np.flatnonzero(body.has_ankle), body.legs.ends[body.has_ankle]
+    bases, heels = pose.points[:, body.legs.bases[legs]], pose.points[:, ankles]
+    feet, spans = body.foot_points(pose)[:, legs] - heels, goals[:, legs] - bases
+    foot, span, reach = rot.length(feet), rot.length(spans), np.maximum(body.legs.easy[legs], rot.length(heels - bases))
+    cosines = np.stack([rot.dot(feet, spans), (span**2 + foot**2 - reach**2) / 2]) / np.maximum(foot * span, 1e-12)
+    now, needed = np.arccos(np.clip(cosines, -1, np.cos(_POINTED)))
+    angles = np.float32(_MOST_ROLL) * np.tanh(_ROLL_SHARE * np.maximum(now - needed, 0) / np.float32(_MOST_ROLL))
+    # A flat foot lands heel first, so it rolls only behind the hip. A hoof rolls either way.
+    angles *= np.maximum(smoothstep(-5 * rot.unit(spans) @ forward), smoothstep(-4 * rot.unit(feet)[..., 2] - 2))
+    axes = rot.unrotate(pose.turns[:, ankles], rot.unit(rot.cross(feet, spans)))
+    pose.local[:, ankles] = pose.local[:, ankles] @ rot.from_vector(axes * angles[..., None])
+    pose.update()
 
 
 def shortfall(pose: Pose, body: Body, goals: Array, down: Array, unit: float) -> Array:
@@ -59,8 +93,10 @@ def shortfall(pose: Pose, body: Body, goals: Array, down: Array, unit: float) ->
     bases, tips = pose.points[:, body.legs.bases], body.legs.tips(pose)
     spans = goals + tips - body.foot_points(pose) - bases
     reach = np.maximum(body.legs.easy, rot.length(tips - bases))
-    height = np.sqrt(np.maximum(np.square(reach) - np.square(spans[..., :2]).sum(axis=-1), np.square(0.4 * reach)))
-    needed = np.maximum((-spans[..., 2] - height) * down, 0).max(axis=1)
+    out = np.minimum(rot.length(spans[..., :2]) / reach, 1)
+    # Sinking does little for a foot that is too far out, so that one is left to slide.
+    down = down * (1 - smoothstep((out - _TOO_FAR_OUT) / (1 - _TOO_FAR_OUT)))
+    needed = np.maximum((-spans[..., 2] - reach * np.sqrt(1 - out**2)) * down, 0).max(axis=1)
     return saturate(needed, _LOWEST * unit / 2, _LOWEST * unit)
 
 

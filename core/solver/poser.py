@@ -90,7 +90,11 @@ class Poser:
         spread = follow.through_keys(cues.keyed)
         matched = self.body.foot_points(pose)
         self._move_hips(pose, values, cues, pull, spread)
+        trunk = pose.turns[:, self.body.steadied]
         follow.aim(pose, self.mapping, cues.wanted, pull, spread)
+        if len(self.body.steadied):
+            follow.steady(pose, self.body.steadied, trunk)
+            pose.update()
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
         plain = self.body.foot_points(pose)
         follow.apply_offsets(pose, pull)

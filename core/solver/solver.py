@@ -21,10 +21,10 @@ from .clip import PATH_SECONDS, Character, Clip, split
 from .features import Features
 from .follow import pull_of
 from .footing import ground_track, plan_footing
-from .library import Library
+from .library import Library, usual_pace
 from .mapping import Reading, map_pairs
 from .matching import Matcher
-from .patches import Grid, lay_out
+from .patches import CONTEXT, Grid, lay_out
 from .performer import Keying
 from .poser import Cues, Feet, Poser
 from .puppet import Pose
@@ -155,13 +155,17 @@ class Solver:
         if self._plants:
             rows, footing = self.clip.fold(frames), self._footing
             planned = footing.contacts[rows] & (feet.low | self.poser.led)
-            spots = plant.own_spots(goals, feet.contacts, self._walked.at(frames), fps)
-            by_examples = plant.corrections(goals, spots, floors, feet.contacts, unit, fps)
-            by_plan = plant.corrections(goals, footing.spots[rows], floors, planned, unit, fps)
+            walked = self._walked.at(frames)
+            contacts = plant.settled(goals, feet.contacts, walked, unit, fps)
+            spots = plant.own_spots(goals, floors, contacts, walked, fps)
+            by_examples = plant.corrections(goals, spots, contacts, plant.STRIDE_PULL * unit, fps)
+            pulls = np.where(self.poser.led, plant.STRIDE_PULL, plant.STANCE_PULL).astype(np.float32) * unit
+            by_plan = plant.corrections(goals, footing.spots[rows], planned, pulls, fps)
             by_plan[..., 2] += footing.lifts[rows]
             goals = goals + feet.grounded[..., None] * (by_examples + feet.planned[..., None] * (by_plan - by_examples))
             goals[..., 2] += feet.grounded * np.maximum(floors - goals[..., 2], 0)
-            down = feet.grounded * (feet.contacts * (1 - feet.planned) + planned * feet.planned)
+            down = feet.grounded * (contacts * (1 - feet.planned) + planned * feet.planned)
+            plant.roll(pose, body, goals, self.mapping.target.anatomy.forward)
             drop = plant.eased_drop(plant.shortfall(pose, body, goals, down, unit), fps)[own]
             yield None
         pose.keep(own)
@@ -175,11 +179,13 @@ class Solver:
         clip, mapping, settings = self.clip, self.mapping, self.settings
         reading = calibrating.read_rows(mapping.read_source, clip)
         trusted = reading if self._keyed is None else reading.cut(self._keyed)
+        moving = float(clip.stepping.mean())
         if settings.neutral == "FRAME":
             neutral = reading.cut(clip.fold(np.array([settings.neutral_frame])))
         else:
-            neutral = calibrating.mean_reading(trusted)
-        sample = Sample(trusted, neutral, clip.floors, calibrating.usual_pace(clip.velocity, mapping.source.unit))
+            neutral = calibrating.usual_reading(trusted, moving)
+        pace, flies = usual_pace(clip.velocity, mapping.source.unit), bool(len(clip.floors)) and not clip.grounded
+        sample = Sample(trusted, neutral, clip.floors, pace, moving, flies)
         calibration = calibrating.calibrate(mapping, self.library, self._examples, sample, settings.neutral)
         return calibration, calibration.wanted(reading), calibration.wanted(neutral)
 
@@ -193,7 +199,7 @@ class Solver:
             size = min(max(size, round(2.5 * np.median(np.diff(keys))) | 1), max(size, _LONGEST_PATCH))
             weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
             weights *= grid.count / weights.sum()
-        strip = lay_out(library, size, clip.fps / grid.step, plain=is_paper)
+        strip = lay_out(library, size, clip.fps / grid.step, (1.0,) if is_paper else CONTEXT, is_paper)
 
         def on_grid(rows: Array, shift: int = 0) -> Array:
             frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
@@ -209,10 +215,11 @@ class Solver:
             self.calibration.scale / mapping.target.unit,
             mapping.target.anatomy.yaw - mapping.source.anatomy.yaw,
         )
-        ground = features.ground_features(clip.velocity * scale * np.exp(1j * turn), clip.air * scale)
+        ground = features.ground_features(clip.velocity * scale * np.exp(1j * turn), clip.air * scale, clip.stepping)
         own = features.pose_features(mapping, self.calibration, self._examples)
-        paired = features.strip_features(library, strip, own, changes is not None)
-        source = features.with_velocity(on_grid(poses), changes, on_grid(ground))
+        paired = features.strip_features(library, strip, own, changes is not None, float(poses.var(axis=0).sum()))
+        clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
+        source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
         return features.balance(library, strip, grid, source, weights, paired)
 
     def _tracks(self, borrows: bool) -> Steps[tuple[Track, Track]]:
