@@ -41,9 +41,15 @@ class M2M_OT_auto_pair(_NeedsSource):
     bl_idname = "m2m.auto_pair"
     bl_label = "Auto Pair"
 
+    any_clip: bpy.props.BoolProperty(
+        name="For Any Clip",
+        description="Pair every limb that both rigs have, as a batch needs, and not only those that this clip uses",
+        options={"SKIP_SAVE"},
+    )
+
     def run(self, context: bpy.types.Context) -> None:
         target = target_of(context)
-        count = len(pairs.auto_pair(target, context.scene))
+        count = len(pairs.auto_pair(target, context.scene, self.any_clip))
         kept = len(target.m2m.pairs) - count
         self.report({"INFO"}, f"Proposed {count} pair{'s' * (count != 1)}" + f" and kept your {kept}" * bool(kept))
 

@@ -11,7 +11,7 @@ from ..core.pairing.colours import colour_of
 from ..core.pairing.names import bare, shortened
 from ..operators.pair_files import load_notes
 from ..scene import pair_hints, pair_presets, picking
-from ._base import SidebarPanel, paragraph
+from ._base import SidebarPanel, field, paragraph
 
 _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
 _NOTES_SHOWN = 12
@@ -67,6 +67,7 @@ class M2M_MT_pairs(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
+        layout.operator("m2m.auto_pair", text="Auto Pair for Any Clip", icon="SHADERFX").any_clip = True
         layout.operator("m2m.mirror_pairs", text="Mirror All Pairs", icon="MOD_MIRROR").every = True
         layout.operator("m2m.pair_limb", icon="LINKED")
         layout.separator()
@@ -138,9 +139,7 @@ class M2M_PT_pairs(SidebarPanel):
         layout, active = self.layout, target.m2m.active_pair
         fields = layout.column(align=True)
         for label, name in (("Source", "source_bone"), ("Target", "target_bone")):
-            split = fields.split(factor=0.25, align=True)
-            split.label(text=label)
-            split.prop(pair, name, text="", icon="BONE_DATA")
+            field(fields, label).prop(pair, name, text="", icon="BONE_DATA")
         if active in _warnings:
             paragraph(layout, context, _warnings[active], "ERROR")
         elif pair.is_proposed:

@@ -82,8 +82,13 @@ def remove_items(items: bpy.types.bpy_prop_collection, rows: Iterable[int]) -> N
         raise UserError("That row comes from a linked file, and can only be removed there.") from None
 
 
-def auto_pair(target: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.PropertyGroup]:
-    """Replace the last proposals with new ones, and return their rows. The user's own pairs stay."""
+def auto_pair(
+    target: bpy.types.Object, scene: bpy.types.Scene, any_clip: bool = False
+) -> list[bpy.types.PropertyGroup]:
+    """Replace the last proposals with new ones, and return their rows. The user's own pairs stay.
+
+    With `any_clip`, as for a batch, the choice does not depend on what the source plays now.
+    """
     setup, source = target.m2m, source_of(target)
     examples = [example.action for example in setup.examples if example.action][:_EXAMPLES_LOOKED_AT]
     ours = _body(source, [setup.source_action], scene, setup.source_facing)
@@ -95,7 +100,9 @@ def auto_pair(target: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.type
         if not row.is_proposed and row.source_bone in source.data.bones and row.target_bone in target.data.bones
     ]
     excluded = {item.bone for item in setup.excluded}
-    proposals = [p for p in auto.propose(ours, theirs, kept) if theirs.skeleton.names[p.target] not in excluded]
+    proposals = [
+        p for p in auto.propose(ours, theirs, kept, any_clip) if theirs.skeleton.names[p.target] not in excluded
+    ]
     if not proposals and not kept:
         raise UserError(
             f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}". Pick pairs by hand.'

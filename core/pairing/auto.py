@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rotation import unit
+from ..rotation import length, unit
 from ..sides import side_of
 from .body import Body, Part
 from .chains import Joints, pair_fingers, pair_parts
@@ -21,6 +21,7 @@ _UNNAMED_SIDES = 0.1  # taken off where left and right had to be worked out from
 
 _SAME_RIG = 0.9  # the share of the smaller rig's bones that are in the other, under the same parent
 _SAME_POSTURE = np.cos(np.radians(35))  # between the two spines
+_OTHER_BUILD = 1.6  # between two ratios of leg to trunk; people differ by less
 _GESTURE = 2.0  # against the legs' swing: a walker's arms swing up to one and a half times as far
 _OUT_OF_STEP = 0.14  # in limb lengths: a walker's or a runner's arms stay under 0.11
 _IDLE_LIMB = 0.02  # in limb lengths
@@ -36,19 +37,23 @@ class Proposal:
     reason: str
 
 
-def propose(source: Body, target: Body, kept: Sequence[tuple[int, int]] = ()) -> list[Proposal]:
-    """Pairs to add to those `kept`. A kept pair also decides which limb its own limb, and its twin, go with."""
+def propose(source: Body, target: Body, kept: Sequence[tuple[int, int]] = (), any_clip: bool = False) -> list[Proposal]:
+    """Pairs to add to those `kept`. A kept pair also decides which limb its own limb, and its twin, go with.
+
+    They suit the source's present motion or, with `any_clip`, whatever it may be given to play.
+    """
     same = _same_rig(source, target)
-    alike = bool(same) or _are_alike(source, target)
+    alike = bool(same) or (_are_alike(source, target) and (any_clip or not _walks_its_own_way(source, target)))
     if same:
         found = [Proposal(*pair, _SAME_NAME, "Both rigs have this bone.") for pair in same]
     else:
-        found = list(_by_parts(source, target, kept, alike))
+        choose = _same_parts if alike else _same_limbs if any_clip else _parts_that_matter
+        found = list(_by_parts(source, target, choose(source, target), kept, alike))
     sources, targets = {ours for ours, _ in kept}, {theirs for _, theirs in kept}
     chosen = []
     for proposal in found:
         is_free = proposal.source not in sources and proposal.target not in targets
-        if is_free and _has_something_to_give(source, proposal.source, alike):
+        if is_free and (any_clip or _has_something_to_give(source, proposal.source, alike)):
             chosen.append(proposal)
             targets.add(proposal.target)
     return chosen
@@ -109,9 +114,11 @@ def limb_above(body: Body, joint: int) -> list[int]:
     return chain
 
 
-def _by_parts(source: Body, target: Body, kept: Sequence[tuple[int, int]], alike: bool) -> Iterator[Proposal]:
+def _by_parts(
+    source: Body, target: Body, parts: list[tuple[Part, Part]], kept: Sequence[tuple[int, int]], alike: bool
+) -> Iterator[Proposal]:
     matched = _by_hand(source, target, kept)
-    for ours, theirs in _same_parts(source, target) if alike else _parts_that_matter(source, target):
+    for ours, theirs in parts:
         if not any(ours == other or theirs == others for other, others in matched):
             matched.append((ours, theirs))
     for ours, theirs in matched:
@@ -134,6 +141,30 @@ def _are_alike(source: Body, target: Body) -> bool:
         return unit(np.array([along @ body.anatomy.forward, 0, along[2]]))
 
     return limbs(source) == limbs(target) and (not limbs(source) or posture(source) @ posture(target) > _SAME_POSTURE)
+
+
+def _walks_its_own_way(source: Body, target: Body) -> bool:
+    """Whether it is a plain walk or run, for a target of another build. A stocky one cannot swing a person's arms."""
+
+    def legginess(body: Body) -> float:
+        trunk = [joint for part in body.all("spine") + body.all("head") for joint in part.joints]
+        heads, leg = body.skeleton.heads, body.all("leg", 1)[0].main
+        return float(length(heads[leg[-1]] - heads[leg[0]]) / max(length(heads[trunk[-1]] - heads[trunk[0]]), 1e-12))
+
+    if not (source.motions and target.motions and source.all("leg", 1)) or _gestures(source):
+        return False
+    lesser, greater = sorted(map(legginess, (source, target)))
+    return greater > _OTHER_BUILD * lesser and _stepping(source) > _IDLE_LIMB
+
+
+def _stepping(body: Body) -> float:
+    return max((body.swing(leg) for side in (1, -1) for leg in _walking_leg(body, side)), default=0.0)
+
+
+def _gestures(body: Body) -> list[Part]:
+    """The parts that do more than go along with the legs."""
+    most, others = _GESTURE * _stepping(body), [part for part in body.parts if part.kind != "leg"]
+    return [part for part in others if body.swing(part) > most or body.swing_out_of_step(part) > _OUT_OF_STEP]
 
 
 def _by_hand(source: Body, target: Body, kept: Sequence[tuple[int, int]]) -> list[tuple[Part, Part]]:
@@ -170,6 +201,11 @@ def _same_parts(source: Body, target: Body) -> list[tuple[Part, Part]]:
     return matched
 
 
+def _same_limbs(source: Body, target: Body) -> list[tuple[Part, Part]]:
+    same = _same_parts(source, target)
+    return [(ours, theirs) for ours, theirs in same if ours.side] or same
+
+
 def _parts_that_matter(source: Body, target: Body) -> list[tuple[Part, Part]]:
     """Between unlike bodies, pair what carries the action and leave the rest to the examples.
 
@@ -178,17 +214,11 @@ def _parts_that_matter(source: Body, target: Body) -> list[tuple[Part, Part]]:
     """
     same = _same_parts(source, target)
     legs = [(ours, theirs) for ours, theirs in same if ours.kind == "leg"]
-    stepping = max((source.swing(ours) for ours, _ in legs), default=0.0)
-    gestures = [
-        part
-        for part in source.parts
-        if part.kind != "leg"
-        and (source.swing(part) > _GESTURE * stepping or source.swing_out_of_step(part) > _OUT_OF_STEP)
-    ]
+    gestures = _gestures(source)
     if legs and (source.travels or not gestures):
         gesturing = {part.kind for part in gestures}
         return legs + [(ours, theirs) for ours, theirs in same if ours.kind in gesturing]
-    matched = [(ours, theirs) for ours, theirs in same if ours.kind != "leg" or stepping > _IDLE_LIMB]
+    matched = [(ours, theirs) for ours, theirs in same if ours.kind != "leg" or _stepping(source) > _IDLE_LIMB]
     for side in (1, -1):
         ours, theirs = _forelimb(source, side), _forelimb(target, side)
         if ours and theirs and ours[0] in gestures + source.all("leg", side):

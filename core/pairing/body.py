@@ -18,6 +18,9 @@ from .roles import ARM, LEG, Role, roles_of
 
 _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
 _INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis
+_SWINGS = 0.7  # against the freest joint below it: a shoulder blade or a pelvis turns less
+_GIRDLE = re.compile("pelvis|scapula|collar|clavicle", re.IGNORECASE)
+_UPRIGHT = 0.6  # the sine of a slope at which horns and antennae stand, and no arm rests
 _WING = 1.6  # in leg lengths; no arm is this long
 _STILL = 1e-3  # radians
 _MINOR_MOTION = 0.15  # against the legs' main swing; with less they could be made to fit anything
@@ -147,13 +150,32 @@ def _legs(
     for leg in anatomy.legs:
         side = int(anatomy.sides[leg.joints[0]])
         if side and not any(set(leg.joints) & set(other.joints) for other in legs):
-            joints = _unmarked(skeleton, leg.joints)
-            across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[anatomy.body]) @ anatomy.left)
-            is_fixed = turning is not None and turning[joints[0]] < _STILL < turning[joints[:2]].max()
-            if len(joints) > 3 and (is_fixed or across[0] < _INBOARD * across[1]):
-                joints = joints[1:]  # a pelvis bone that lies along the leg
+            joints = _from_hip(skeleton, anatomy, _unmarked(skeleton, leg.joints), turning)
             legs.append(Part("leg", side, tuple(joints), leg_joints(skeleton, joints, bending)))
     return sorted(legs, key=lambda leg: skeleton.heads[[leg.joints[0], leg.joints[-1]]].sum(axis=0) @ anatomy.forward)
+
+
+def _from_hip(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], turning: Array | None) -> list[int]:
+    """The leg from the bone that swings it. Shape alone mistakes a sprawling thigh for a pelvis, and the reverse."""
+    above = int(skeleton.parents[joints[0]])
+    is_its_own = above >= 0 and anatomy.sides[above] and skeleton.children[above] == joints[:1]
+    if turning is not None and is_its_own and turning[above] > max(_SWINGS * turning[joints].max(), _STILL):
+        joints = [above, *joints]
+    return _without_girdles(skeleton, anatomy, joints, turning)
+
+
+def _without_girdles(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], turning: Array | None) -> list[int]:
+    if len(joints) <= 3:
+        return joints
+    if turning is None or turning[joints].max() < _STILL:
+        across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[anatomy.body]) @ anatomy.left)
+        is_girdle = across[0] < _INBOARD * across[1] or _GIRDLE.search(skeleton.names[joints[0]])
+    else:
+        # A horse's pelvis swings, but its thigh is fixed to it.
+        if len(joints) > 5 and turning[joints[1]] < _STILL <= turning[joints[0]]:
+            return joints[1:]
+        is_girdle = turning[joints[0]] < _STILL
+    return _without_girdles(skeleton, anatomy, joints[1:], turning) if is_girdle else joints
 
 
 def _arms(skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], legs: list[Part]) -> list[Part]:
@@ -178,7 +200,7 @@ def _arms(skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], legs: 
         if reach > _WING * leg_length or any(roles[joint] == Role("wing", side) for joint in chain):
             joints = tuple(without_girdle(skeleton, chain, True))
             found.append((reach, Part("wing", side, joints, joints[:3])))
-        else:
+        elif unit(skeleton.tails[chain[-1]] - skeleton.heads[root])[2] < _UPRIGHT:
             joints = up_to_hand(skeleton, chain)
             found.append((reach, Part("arm", side, joints, arm_joints(skeleton, joints, from_midline))))
     # Coat tails and locks of hair are shorter than the arms of the same rig.

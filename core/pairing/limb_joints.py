@@ -13,7 +13,7 @@ from ..skeleton import Array, Skeleton
 _BENT = np.cos(np.radians(8))  # at rest; a twist bone carries straight on
 _BENDS = 0.08  # radians of movement; a twist bone only rolls
 _RIGID = 0.02  # against the leg's freest joint: a bend that is built in, and never moves
-_KNEE, _KNEE_RANGE, _ANKLE = 0.43, (0.18, 0.62), 0.85  # along a leg, from the hip
+_KNEE, _KNEE_RANGE, _ANKLE = 0.43, (0.12, 0.62), 0.85  # along a leg, from the hip
 _HAND_SHARE = 0.4  # a fork this near the end of a limb is a hand; one farther up holds a twist bone or a feather
 # A person's arm: upper arm against forearm, and the shoulder's distance from the midline against both.
 _UPPER_ARM, _SHOULDER_WIDTH = 1.1, 0.33
