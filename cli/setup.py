@@ -220,7 +220,7 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
     return file
 
 
-def set_pairs(target: bpy.types.Object, options: argparse.Namespace) -> None:
+def set_pairs(target: bpy.types.Object, options: argparse.Namespace, any_clip: bool = False) -> None:
     """From the pairs file, or those saved with the target if they fit, or else proposed and printed."""
     if options.pairs is not None:
         for note in pairs.load_pairs(target, options.pairs):
@@ -231,7 +231,7 @@ def set_pairs(target: bpy.types.Object, options: argparse.Namespace) -> None:
         print("Pairs saved with the target:")
     else:
         setup.pairs.clear()
-        pairs.auto_pair(target, bpy.context.scene)
+        pairs.auto_pair(target, bpy.context.scene, any_clip)
         print("Proposed pairs:")
     for pair in setup.pairs:
         print(f"  {pair.source_bone} -> {pair.target_bone}")
