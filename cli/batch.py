@@ -113,8 +113,10 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
         try:
             file = import_file(path, scene)
             own.source, own.source_action = file.rig, None
-            if options.pairs is None or not pairs.load_pairs(target, options.pairs):
-                setup.set_pairs(target, options)
+            if options.pairs is None:
+                _propose_pairs(target)
+                return file
+            if not pairs.load_pairs(target, options.pairs):
                 return file
             if len(own.pairs) > most:
                 best, most = path, len(own.pairs)
@@ -128,3 +130,9 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
     own.source = file.rig
     setup.set_pairs(target, options)
     return file
+
+
+def _propose_pairs(target: bpy.types.Object) -> None:
+    target.m2m.pairs.clear()
+    proposed = pairs.auto_pair(target, bpy.context.scene, any_clip=True)
+    print("Proposed pairs:", *(f"  {pair.source_bone} -> {pair.target_bone}" for pair in proposed), sep="\n")

@@ -141,7 +141,7 @@ def _put_in_place(target: bpy.types.Object, result: Result) -> Result:
     row.mapping = "\n".join(f"{source} → {bone}" for source, bone in entry.pairs) if entry.carried else ""
     if action is None:
         return result  # an earlier result is better than none, and its row now shows the error too
-    earlier, digest = row.action, verdicts.digest(action)
+    earlier, digest = row.action, action.m2m_review.digest
     if earlier is not None and not earlier.library and verdicts.digest(earlier) == row.digest:
         if digest == row.digest and verdicts.findings_of(earlier) == verdicts.findings_of(action):
             action.m2m_review.confirmed = earlier.m2m_review.confirmed

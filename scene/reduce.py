@@ -54,9 +54,9 @@ def reduce_steps(
         too_far = tip_errors(rig.skeleton, exact, motion) > tolerance
         if not too_far.any():
             return reduced
-        for joint in reversed(range(len(rig.skeleton))):
-            if (parent := rig.skeleton.parents[joint]) >= 0:
-                too_far[:, parent] |= too_far[:, joint]
+        for child in reversed(range(len(rig.skeleton))):
+            if (parent := rig.skeleton.parents[child]) >= 0:
+                too_far[:, parent] |= too_far[:, child]
         for path, joint in joints.items():
             allowances[path][too_far.any(axis=1) if joint is None else too_far[:, joint]] *= tightening
     return curves

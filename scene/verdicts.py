@@ -31,9 +31,10 @@ def is_current(action: bpy.types.Action) -> bool:
 def store(action: bpy.types.Action, findings: Sequence[Finding], made_with: str) -> None:
     """A confirmation stands only for as long as the keys and the findings are those that were confirmed."""
     stored = action.m2m_review
-    if not is_current(action) or findings_of(action) != list(findings):
+    keys = digest(action)
+    if stored.digest != keys or findings_of(action) != list(findings):
         stored.confirmed = stored.forced = False
-    stored.verdict, stored.digest, stored.made_with = verdict_of(findings), digest(action), made_with
+    stored.verdict, stored.digest, stored.made_with = verdict_of(findings), keys, made_with
     stored.findings.clear()
     for number, finding in enumerate(findings):
         row = stored.findings.add()

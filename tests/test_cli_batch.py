@@ -17,7 +17,7 @@ def files(scene, tmp_path):
     export(target, [bpy.data.actions["Trot"]], tmp_path / "beast.glb", scene)
     export(source, [bpy.data.actions["Stroll"]], tmp_path / "clips/Trot.bvh", scene)
     export(source, [rigs.attack(source)], tmp_path / "clips/attack & <b>.bvh", scene)
-    sunk = rigs.clip(source, "Sunk", range(1, 20), lambda frame: {"hips": ((0, 0, 0), (0, 0, -frame / 60))})
+    sunk = rigs.clip(source, "Sunk", range(1, 20), lambda frame: {"hips": ((0, 0, 0), (0, 0, -frame / 40))})
     export(source, [sunk, bpy.data.actions["Stroll"]], tmp_path / "person.glb", scene)
     (tmp_path / "pairs.json").write_text(json.dumps({"mapping": [{"source": b, "target": b} for b in rigs.LEGS]}))
     return tmp_path

@@ -44,7 +44,7 @@ def test_a_mocap_walk_loses_half_its_keys_and_still_passes(shared, scene, path):
     thinned = reduced(rig, walk, tolerance)
     assert key_count(thinned) < key_count(walk) / 2
     assert largest_move(rig, walk, thinned) <= tolerance * 1.001
-    assert review_action(rig, thinned, scene).verdict == review_action(rig, walk, scene).verdict
+    assert review_action(rig, thinned, scene).verdict == "PASS"
 
 
 def test_a_baked_mocap_walk_loses_half_its_keys_and_still_passes(shared, scene):
@@ -58,7 +58,8 @@ def test_a_baked_mocap_walk_loses_half_its_keys_and_still_passes(shared, scene):
     thinned = rigs.bake()
     assert key_count(thinned) < key_count(full) / 2
     assert largest_move(target, full, thinned) <= delivery.tolerance * 1.001
-    assert review_action(target, thinned, scene).verdict == "PASS"
+    review = review_action(target, thinned, scene)
+    assert review.verdict == "PASS", review.findings
 
 
 @pytest.mark.parametrize("tolerance", [0.0005, 0.02])

@@ -8,6 +8,7 @@ from review_clips import clips_of, cut, during, origin, shifted, turned, with_ex
 
 from motion2motion.core import rotation as rot
 from motion2motion.core.review import review
+from motion2motion.core.review.character import DIRECTIONS, Skin
 from motion2motion.core.review.findings import verdict_of
 
 LEGS = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
@@ -103,6 +104,16 @@ def test_ground_penetration(pack, depth, verdict):
     assert finding.severity == verdict
     assert 25 <= finding.frames.worst <= 35 and finding.frames.first >= 17 and finding.frames.last <= 43
     assert "toe" in finding.bones[0] or "foot" in finding.bones[0]
+
+
+def test_a_big_head_goes_through_the_floor_though_its_bone_does_not(shared):
+    idle = clips_of(shared / "yardstick/clips/knight/idle.bvh")["idle"]
+    skeleton = idle.character.skeleton
+    head, lying = skeleton.index("head"), turned(idle, "hips", X, -90)
+    ball = skeleton.heads[head] + 1.5 * idle.character.leg * DIRECTIONS
+    skinned = replace(lying, character=replace(idle.character, skin=Skin(ball, np.full(len(ball), head), {})))
+    assert "ground_penetration" not in [finding.check for finding in review(lying)]
+    assert the("ground_penetration", review(skinned)).bones == ("head",)
 
 
 def test_floating(pack):

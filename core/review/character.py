@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..gait import leg_length
 from ..reduction import levers
 from ..skeleton import Array, Motion, Skeleton
 
+DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
 _SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter
 _FINGER_REACH = 0.3  # of an arm: a fork this near its end is the hand
 _SOLE = 0.15  # in leg lengths: joints this near the floor at rest are the foot
@@ -38,7 +40,17 @@ class Character:
     floor_offset: float = 0.0
 
     def names(self, joints: list[int] | Array) -> list[str]:
-        return [self.skeleton.names[joint] for joint in joints]
+        return [self._labels[joint] for joint in joints]
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        """A last bone with no flesh, such as a weapon slot or an end marker, goes by its parent's name."""
+        skeleton, names = self.skeleton, list(self.skeleton.names)
+        fleshy = set(np.unique(self.skin.owners).tolist()) if self.skin else set()
+        for joint, parent in enumerate(skeleton.parents.tolist()):
+            if not skeleton.children[joint] and joint not in fleshy and parent >= 0 and parent in fleshy:
+                names[joint] = names[parent]
+        return names
 
     @cached_property
     def leg(self) -> float:
@@ -109,6 +121,15 @@ class Character:
                 points[:, :2] = points[:, :2].clip(flesh[:, :2].min(axis=0), flesh[:, :2].max(axis=0))
             soles.append((joints, points))
         return soles
+
+    @cached_property
+    def trunk_flesh(self) -> dict[int, Array]:
+        """For each joint on the midline, its outermost vertices (vertices, 3) about it, at rest."""
+        outermost = {}
+        for joint in self.members[self.anatomy.sides[self.members] == 0].tolist():
+            if self.skin and len(flesh := self.skin.points[self.skin.owners == joint] - self.skeleton.heads[joint]):
+                outermost[joint] = flesh[np.unique((flesh @ DIRECTIONS.T).argmax(axis=0))].astype(np.float32)
+        return outermost
 
     def sole_points(self, motion: Motion, leg: int) -> Array:
         """(frames, points, 3), lowered so that all of a foot's points are level when it stands as it does at rest."""

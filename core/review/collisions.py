@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .. import rotation as rot
 from ..skeleton import Array, Motion
-from .character import Character
+from .character import DIRECTIONS, Character
 from .clip import Clip
 from .findings import Check, Finding, Frames
 
@@ -21,8 +20,8 @@ THROUGH_BODY = Check("hand_through_body", review=0.4, fail=0.8)  # the share of 
 _LEG_THICKNESS = 0.08  # leg lengths, at a shin
 _LOOKS_A_SECOND = 120  # a swinging leg crosses the other between two frames
 _TRUNK_RADIUS = 0.07  # body sizes, where there is no mesh to measure
+_THICKNESSES = (0.035, 0.12)  # body sizes, from skin to core: a hand is lost in a huge head long before its core
 _FEWEST_VERTICES = 12
-_DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
 
 
 def _segment_gaps(start: Array, span: Array, other_start: Array, other_span: Array) -> Array:
@@ -80,7 +79,7 @@ def legs_crossing(clip: Clip) -> Iterator[Finding]:
 
 
 def _hulls(character: Character) -> list[tuple[int, Array]]:
-    """For each bone of the trunk and head, how far its flesh reaches from its joint in each of `_DIRECTIONS`."""
+    """For each bone of the trunk and head, how far its flesh reaches from its joint in each of `DIRECTIONS`."""
     skeleton, anatomy, skin = character.skeleton, character.anatomy, character.skin
     chests = {joint for arm in character.arms for joint in skeleton.lineage(arm[0]) if not anatomy.sides[joint]}
     trunk = sorted(chests & set(character.members.tolist()))
@@ -94,9 +93,9 @@ def _hulls(character: Character) -> list[tuple[int, Array]]:
         )
         if skin is None or not len(skin.points):
             ends = np.concatenate([skeleton.heads[around], skeleton.tails[around]]) - skeleton.heads[joint]
-            hulls.append((joint, (ends @ _DIRECTIONS.T).max(axis=0) + _TRUNK_RADIUS * skeleton.size))
+            hulls.append((joint, (ends @ DIRECTIONS.T).max(axis=0) + _TRUNK_RADIUS * skeleton.size))
         elif len(flesh := skin.points[np.isin(skin.owners, around)]) >= _FEWEST_VERTICES:
-            hulls.append((joint, np.percentile((flesh - skeleton.heads[joint]) @ _DIRECTIONS.T, 97, axis=0)))
+            hulls.append((joint, np.percentile((flesh - skeleton.heads[joint]) @ DIRECTIONS.T, 97, axis=0)))
     return hulls
 
 
@@ -106,8 +105,8 @@ def _depths(character: Character, hulls: list[tuple[int, Array]], motion: Motion
     depths = []
     for joint, reach in hulls:
         inside = (hands - motion.positions[:, joint, None]) @ motion.rotations[:, joint]
-        thickness = max((reach + reach[::-1]).min() / 2, _TRUNK_RADIUS / 2 * character.skeleton.size)
-        depths.append((reach - inside @ _DIRECTIONS.T).min(axis=-1) / thickness)
+        thickness = np.clip((reach + reach[::-1]).min() / 2, *np.multiply(_THICKNESSES, character.skeleton.size))
+        depths.append((reach - inside @ DIRECTIONS.T).min(axis=-1) / thickness)
     return np.stack(depths, axis=-1)
 
 

@@ -24,6 +24,7 @@ _TREADMILL_DRIFT = 0.35  # of its speed: cycles keyed in place are not exact, si
 _SPIN = np.pi  # radians a second
 _SKATING_SHARE = 0.5  # of a slide's frames with no foot holding
 _JITTER_RATE = 30  # frames a second: what a faster capture adds is noise, which would sum to a slide
+_GIVE = 0.15  # leg lengths: flesh, hair and cloth flatten against the floor by this much
 _LIFTED = 0.02  # leg lengths: a foot that rises this much takes steps
 
 
@@ -72,8 +73,8 @@ def foot_sliding(clip: Clip, origin: Origin | None = None) -> Iterator[Finding]:
             for window in windows(first, last, _LONGEST_STANCE * clip.fps):
                 steps = np.sort(speeds[window]) / clip.fps
                 slide = steps[: max(1, round(_STILLEST * len(steps)))].mean() * len(steps)
-                frames = slice(window.start, window.stop + 1)
-                slides[frames, leg] = np.maximum(slides[frames, leg], slide)
+                span = slice(window.start, window.stop + 1)
+                slides[span, leg] = np.maximum(slides[span, leg], slide)
     for frames, slide, legs in SLIDING.stretches(slides, clip.fps):
         who = "A foot slides" if len(legs) == 1 else "Feet slide"
         message = f"{who} {slide:.0%} of a leg's length while on the floor."
@@ -95,13 +96,19 @@ def ground_penetration(clip: Clip) -> Iterator[Finding]:
     for leg, heights in zip(legs, clip.foot_heights.T, strict=True):
         flesh = 0 if leg.on_tail else character.sole_thickness / character.leg
         depths[:, members == leg.joints[-1]] = -heights[:, None] - flesh
+    of_bones = depths.copy()
+    for joint, outermost in character.trunk_flesh.items():
+        lowest = clip.motion.positions[:, joint, 2] + (clip.motion.rotations[:, joint, 2] @ outermost.T).min(axis=1)
+        buried = (clip.floor - character.sole_thickness - lowest[:, None]) / character.leg - _GIVE
+        depths[:, members == joint] = np.maximum(depths[:, members == joint], buried)
     carrying = np.isin(members, [members[0], *(joint for leg in legs for joint in leg.joints)])
     for frames, depth, items in SINKING.stretches(depths, clip.fps):
         bones = character.names(members[items])
-        message = f'"{bones[0]}" goes {depth:.0%} of a leg\'s length below the floor.'
+        shown = depth + _GIVE * (depth > of_bones[frames.worst, items[0]] + 1e-6)
+        message = f'"{bones[0]}" goes {shown:.0%} of a leg\'s length below the floor.'
         # A flier keyed on the spot dips its wings through the floor, and so does a fallen body a limb.
         allowed = np.where(clip.on_its_feet, SINKING.review, SINKING.fail)
-        harmless = (depths[:, carrying].max(axis=1) < allowed)[frames.span].all()
+        harmless = (of_bones[:, carrying].max(axis=1) < allowed)[frames.span].all()
         yield SINKING.finding(depth, message, bones, frames, may_be_meant=harmless)
 
 

@@ -12,7 +12,6 @@ from ..signal import smooth
 from ..skeleton import Array
 from .character import Character
 from .clip import Clip, Origin
-from .feet import treadmill
 from .findings import Check, Finding, Frames, windows
 
 ASTRAY = Check("not_following", review=0.6, fail=1.2)  # 1 less the correlation with the source's limb
@@ -134,28 +133,20 @@ def out_of_step(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
         yield OUT_OF_STEP.finding(seconds, message, [swing.bone for swing in swings], Frames(0, count - 1, count // 2))
 
 
-def _course(clip: Clip, origin: Origin | None = None) -> Array:
-    """(frames, 2): the travel, real or implied, as the body faces."""
-    pace = clip.pace.copy()
-    if clip.soles:
-        belt = treadmill(clip, origin)
-        pace[:, :2] += np.concatenate([belt[:1], belt])
-    return clip.as_faced(pace[:, None])[:, 0, :2]
-
-
 def direction(clip: Clip, origin: Origin) -> Iterator[Finding]:
     source, settings = origin.source, origin.settings
     hips = clip.character.names([clip.character.anatomy.body])
     if settings.root_motion != "SOURCE":
         return
-    wanted, got = _course(source), _course(clip)
+    # A cycle on the spot has no course. Its legs say where it goes, and they are checked as limbs.
+    wanted, got = (c.as_faced(c.pace[:, None])[:, 0, :2] * source.travels for c in (source, clip))
     off_course, missing = np.zeros((2, len(clip), 1))
     for window in windows(0, len(clip) - 1, _PHRASE_SECONDS / 2 * clip.fps):
         should, does = wanted[window].mean(axis=0), got[window].mean(axis=0)
         if rot.length(should) < _TRAVELLING:
             continue
         speeds = [rot.length(c.pace[window]).mean() for c in (clip, source)]
-        if source.travels and speeds[1] > _TRAVELLING:
+        if speeds[1] > _TRAVELLING:
             missing[window] = np.maximum(missing[window], 1 - speeds[0] / speeds[1] / min(settings.stride_scale, 1))
         if rot.length(does) > _TRAVELLING / 2:
             angle = np.degrees(np.arccos(np.clip(rot.unit(should) @ rot.unit(does), -1, 1)))

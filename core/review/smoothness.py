@@ -60,11 +60,11 @@ def pops(clip: Clip) -> Iterator[Finding]:
         line = [joint for joint in skeleton.lineage(members[items[0]]) if joint in members]
         thrown = np.array([moves[steps.worst, members == joint][0] for joint in line])
         cause = line[int(np.argmax(thrown > thrown[-1] / 4))]
+        bones = character.names([cause, members[items[0]]])
         distance = moves[steps.worst, items[0]]
-        message = f'"{skeleton.names[cause]}" jumps in one frame, by {distance:.0%} of the body\'s size at its end.'
+        message = f'"{bones[0]}" jumps in one frame, by {distance:.0%} of the body\'s size at its end.'
         snap, after = movings[[steps.worst, min(steps.worst + 1, len(movings) - 1)], items[0]]
         follows_through = 0 < steps.worst < len(movings) - 1 and snap @ after > _FOLLOW_THROUGH * snap @ snap
-        bones = character.names([cause, members[items[0]]])
         yield POP.finding(amount, message, bones, _landing(steps), may_be_meant=follows_through)
     for steps, amount, items in FLIP.stretches(odd_turns * character.visible, clip.fps):
         if odd_moves[steps.worst].max() <= POP.review:
