@@ -62,7 +62,8 @@ def joints_by_second(target, action, scene):
 
 
 def write_samples(stem, target, own_actions, scene):
-    clips = [bake(target, scene), *own_actions]
+    # The bake plays last: Blender would leave its travel on bones that the others do not key.
+    clips = [*own_actions, bake(target, scene, assign=False)]
     shown = {action.name: joints_by_second(target, action, scene) for action in clips}
     for suffix, preset, to_file in OUTPUTS:
         path = stem.with_name(f"{stem.name}-{preset.lower()}{suffix}")
