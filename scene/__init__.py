@@ -3,4 +3,5 @@
 REGISTERED: tuple[str, ...] = (
     "overlay",
     "preview_events",
+    "overrides",
 )
