@@ -9,7 +9,7 @@ import bpy
 from ..operators.lists import PRESETS
 from ._base import SidebarPanel, field, paragraph
 
-_LABEL = 0.36  # of the width
+_LABEL = 0.45  # of the width
 
 
 def _setup(context: bpy.types.Context) -> Any:
@@ -21,10 +21,6 @@ def _group(layout: bpy.types.UILayout, active: bool) -> bpy.types.UILayout:
     column = layout.column()
     column.active = active
     return column
-
-
-def _choice(layout: bpy.types.UILayout, setup: Any, name: str, label: str) -> None:
-    field(layout, label, _LABEL).prop(setup, name, text="")
 
 
 def _bone_list(layout: bpy.types.UILayout, context: bpy.types.Context, name: str, when_empty: str, add: str) -> None:
@@ -87,14 +83,26 @@ class M2M_PT_motion(SidebarPanel):
         layout, setup = self.layout, _setup(context)
         if setup.method == "PAPER":
             paragraph(layout, context, "As Published: matching alone. Greyed settings have no effect.")
-        column = _group(layout, setup.method == "FULL")
-        column.prop(setup, "follow")
-        _choice(column, setup, "root_motion", "Travel")
-        column.prop(setup, "plant_feet")
+        adapts = setup.method == "FULL" and any(example.action for example in setup.examples)
+        _group(layout, adapts).prop(setup, "follow")
+        field(layout, "Travel").prop(setup, "root_motion", text="")
+        _group(layout, adapts).prop(setup, "plant_feet")
+
+
+class M2M_PT_more(SidebarPanel):
+    """One row when closed, so that Preview and Bake stay within reach."""
+
+    bl_label = "More Settings"
+    bl_description = "Loops, variation, feet, corrections, excluded bones and matching"
+    bl_parent_id = "M2M_PT_motion"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        pass
 
 
 class _Part(SidebarPanel):
-    bl_parent_id = "M2M_PT_motion"
+    bl_parent_id = "M2M_PT_more"
     bl_options = {"DEFAULT_CLOSED"}
 
 
@@ -105,7 +113,7 @@ class M2M_PT_timing(_Part):
         layout, setup = self.layout, _setup(context)
         layout.row().prop(setup, "loop", expand=True)
         layout.prop(setup, "keys_only")
-        _group(layout, setup.method == "FULL").prop(setup, "variation")
+        layout.prop(setup, "variation")
         _group(layout, setup.variation > 0 or setup.method == "PAPER").prop(setup, "seed")
 
 
@@ -114,8 +122,8 @@ class M2M_PT_ground(_Part):
 
     def draw(self, context: bpy.types.Context) -> None:
         setup = _setup(context)
+        field(self.layout, "Keyed On", _LABEL).prop(setup, "root_carrier", text="")
         column = _group(self.layout, setup.method == "FULL")
-        _choice(column, setup, "root_carrier", "Keyed On")
         column.prop(setup, "keep_facing")
         _bone_list(column, context, "feet", "Feet are found automatically.", "Add Feet")
 
@@ -124,13 +132,13 @@ class M2M_PT_corrections(_Part):
     bl_label = "Corrections"
 
     def draw(self, context: bpy.types.Context) -> None:
-        setup = _setup(context)
-        column = _group(self.layout, setup.method == "FULL")
+        setup, column = _setup(context), self.layout.column()
         for name, label in (("source_facing", "Source Faces"), ("target_facing", "Target Faces")):
-            field(column, label, 0.55).prop(setup, name, text="")
+            field(column, label, _LABEL).prop(setup, name, text="")
         column.prop(setup, "floor_offset")
         column.prop(setup, "stride_scale")
-        _choice(column, setup, "neutral", "Neutral")
+        column = _group(column, setup.method == "FULL")
+        field(column, "Neutral Pose", _LABEL).prop(setup, "neutral", text="")
         if setup.neutral == "FRAME":
             column.prop(setup, "neutral_frame")
 
@@ -158,6 +166,7 @@ classes = (
     M2M_UL_bones,
     M2M_MT_motion_presets,
     M2M_PT_motion,
+    M2M_PT_more,
     M2M_PT_timing,
     M2M_PT_ground,
     M2M_PT_corrections,

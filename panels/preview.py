@@ -9,18 +9,22 @@ from ..scene.transfer import missing
 from ._base import SidebarPanel, paragraph
 
 
+def preview_switch(layout: bpy.types.UILayout, target: bpy.types.Object, lacking: str) -> None:
+    row, is_on = layout.row(align=True), target.m2m.preview
+    row.enabled = is_on or not lacking
+    row.prop(target.m2m, "preview", toggle=True, icon="HIDE_OFF" if is_on else "HIDE_ON")
+
+
 class M2M_PT_bake(SidebarPanel):
     bl_label = "Preview and Bake"
     bl_order = 50
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, scene, target = self.layout, context.scene, context.scene.m2m.target
-        setup, lacking = target.m2m, missing(target)
+        lacking = missing(target)
         row = layout.row()
         row.scale_y = 1.4
-        switch = row.row(align=True)
-        switch.enabled = setup.preview or not lacking
-        switch.prop(setup, "preview", toggle=True, icon="HIDE_OFF" if setup.preview else "HIDE_ON")
+        preview_switch(row, target, lacking)
         button = row.row(align=True)
         button.enabled = not lacking
         button.operator("m2m.bake", icon="ACTION")
@@ -52,7 +56,7 @@ class M2M_PT_live(SidebarPanel):
             text = f"Stop ({session.transfer.recorded_frames} frames)"
             row.operator("m2m.record", text=text, icon="SNAP_FACE")
         else:
-            paragraph(layout, context, "The preview follows the source as you pose or stream it.")
+            paragraph(layout, context, "Follows the source as you pose or stream it.")
             layout.operator("m2m.record", icon="REC")
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import bpy
 
+from ..scene import preview
 from ..scene.sampling import playing_action
 from ..scene.transfer import missing
 from ._base import SidebarPanel, field, paragraph
+from .preview import preview_switch
 
 
 class M2M_PT_rigs(SidebarPanel):
@@ -16,6 +18,12 @@ class M2M_PT_rigs(SidebarPanel):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return True
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        """On a small screen the preview's own panel is out of sight."""
+        if target := context.scene.m2m.target:
+            preview_switch(self.layout, target, missing(target))
+            self.layout.separator()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, target = self.layout, context.scene.m2m.target
@@ -35,6 +43,8 @@ class M2M_PT_rigs(SidebarPanel):
             self._draw_motion(setup)
         if lacking := missing(target):
             paragraph(layout, context, lacking)
+        elif note := preview.notes.get(target.session_uid):
+            paragraph(layout, context, note, "ERROR")
 
     def _draw_motion(self, setup: bpy.types.PropertyGroup) -> None:
         column = self.layout.column()
@@ -42,7 +52,7 @@ class M2M_PT_rigs(SidebarPanel):
         playing = playing_action(setup.source)
         shown = playing.name.split("|")[-1] if playing else "As it plays"
         field(column, "Action").prop(setup, "source_action", text="", placeholder=shown, translate=False)
-        field(column, "Rate").prop(setup, "source_fps", text="FPS" if setup.source_fps else "As Scene")
+        field(column, "FPS").prop(setup, "source_fps", text="" if setup.source_fps else "Same as Scene")
 
 
 classes = (M2M_PT_rigs,)
