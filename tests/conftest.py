@@ -5,7 +5,6 @@ import os
 import sys
 from pathlib import Path
 
-import bpy
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,12 +20,11 @@ def _load_checkout():
     return module
 
 
-addon = _load_checkout()
-addon.register()
-
-if importlib.util.find_spec("hypothesis"):
+def pytest_configure():
+    # Not at import: pytest-blender first reads this file in a Python that has no Blender.
     from hypothesis import settings
 
+    _load_checkout().register()
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
     settings.load_profile("seeded")
 
@@ -34,6 +32,8 @@ if importlib.util.find_spec("hypothesis"):
 @pytest.fixture(autouse=True)
 def scene():
     """The current scene of a new, empty file. After loading another file, use `bpy.context.scene`."""
+    import bpy
+
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
 
