@@ -17,7 +17,7 @@ FACINGS = {"NEG_Y": (0, -1, 0), "POS_Y": (0, 1, 0), "NEG_X": (-1, 0, 0), "POS_X"
 
 _OFF_CENTRE = 0.015  # in body sizes: nearer the mirror plane than this is the midline
 _NEAR_FLOOR = 0.2  # in leg lengths: how high a foot may hang in the rest pose
-_BELOW_HIP = 0.4
+_DESCENDS = 0.14  # of its length: a sprawling leg comes down at least this far, and a drooping wing does not
 _TAIL_DROP = 0.12  # in leg lengths: a last bone that reaches down this far stands on its tail
 _TOES = 0.35  # in leg lengths: a fork this near the end is toes, not two legs
 _GIRDLE_SHARE = 0.3  # a first bone shorter than this, and across the limb, is a pelvis or a collar bone
@@ -178,10 +178,9 @@ def _low_ends(skeleton: Skeleton, body: int, sides: Array) -> list[int]:
     lengths = {leaf: _along(skeleton, path, True) for leaf, path in paths.items()}
     ends: list[int] = []
     for leaf in sorted(leaves, key=lambda leaf: (-len(paths[leaf]), -lengths[leaf])):
-        path = paths[leaf]
-        # A long wing comes near the floor for its length, but not for the height that it starts from.
-        margin = min(_NEAR_FLOOR * lengths[leaf], _BELOW_HIP * (skeleton.heads[path, 2].max() - floor))
-        stands = lows[leaf] < floor + margin and skeleton.heads[path, 2].max() > lows[leaf] + 0.7 * margin
+        path, margin = paths[leaf], _NEAR_FLOOR * lengths[leaf]
+        end = skeleton.heads[leaf, 2] if len(path) > 3 else lows[leaf]  # an importer only guesses a last bone's tail
+        stands = lows[leaf] < floor + margin and skeleton.heads[path, 2].max() > end + _DESCENDS * lengths[leaf]
         forks = [[joint for joint in path if joint in paths[end]][-1:] for end in ends]
         is_toe = any(
             skeleton.heads[fork[0], 2] < floor + 2 * margin

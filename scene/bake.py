@@ -13,12 +13,11 @@ from ..core.steps import Steps, finish, within
 from . import actions, preview, sampling
 from .actions import Curve
 from .inputs import NamedPair
-from .pose_rows import Recording
+from .pose_rows import Recording, action_steps
 from .reduce import reduce_steps
 from .transfer import Transfer
 
 _FRAMES_AT_ONCE = 512  # many enough to hide numpy's overhead, and few enough to stay in the processor's cache
-_CURVES_A_STEP = 16
 
 
 def bake(
@@ -87,20 +86,6 @@ def _key_frames(transfer: Transfer, options: bpy.types.PropertyGroup) -> Array:
                 f"which runs from frame {transfer.first} to {transfer.first + transfer.count - 1}."
             )
     return np.union1d(np.arange(first, last, options.step), [last]).astype(int)
-
-
-def action_steps(target: bpy.types.Object, name: str, curves: Iterable[Curve]) -> Steps[bpy.types.Action]:
-    """A new action that is kept in the file. If the work is stopped, it is gone again."""
-    action = bpy.data.actions.new(name)
-    try:
-        for number, _ in enumerate(actions.fill_steps(action, target, curves)):
-            if number % _CURVES_A_STEP == 0:
-                yield None
-    except BaseException:
-        bpy.data.actions.remove(action)
-        raise
-    action.use_fake_user = True
-    return action
 
 
 def play_alone(target: bpy.types.Object, action: bpy.types.Action) -> None:

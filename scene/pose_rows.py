@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -14,7 +14,8 @@ from ..core.rig import Channels, similarity
 from ..core.skeleton import Array
 from ..core.solver.performer import LOCATION, ROTATION, SCALE, Performer
 from ..core.solver.track import Track, flat, raised
-from .actions import Curve, bone_path, split_path
+from ..core.steps import Steps
+from .actions import Curve, bone_path, fill_steps, split_path
 from .channels import (
     COLUMNS,
     REST_ROW,
@@ -28,6 +29,7 @@ from .channels import (
 )
 from .rigs import gather, parent_matrix, pose_order
 
+_CURVES_A_STEP = 16
 _STILL = 2e-7  # relative: a channel that changes less gets its first and last key only
 
 
@@ -96,6 +98,10 @@ class Layout:
             if len(chosen := np.flatnonzero(self.written[:count, kind] & np.array(in_mode, bool))):
                 self._writes.append((channel, columns, chosen, places[chosen]))
 
+    def has_channels_of(self, other: Layout) -> bool:
+        same = (self.names, self.modes, self.properties) == (other.names, other.modes, other.properties)
+        return same and np.array_equal(self.written, other.written)
+
     def with_object(self, channels: Channels, root: Track) -> Channels:
         if not all(np.isfinite(part.sum()) for part in vars(channels).values()):
             raise UserError(f'The result on "{self.name}" is not a number. Look for bones of no length or no scale.')
@@ -135,12 +141,10 @@ class Recording:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._parts: list[tuple[Array, ...]] = []
-
-    def __len__(self) -> int:
-        return sum(len(part[0]) for part in self._parts)
+        self.frames = 0
 
     def add(self, channels: Channels) -> None:
-        written = self.layout.written
+        written, self.frames = self.layout.written, self.frames + len(channels)
         locations, scales = channels.locations[:, written[:, LOCATION]], channels.scales[:, written[:, SCALE]]
         self._parts.append(
             (locations, rot.to_quaternion(channels.rotations[:, written[:, ROTATION]]), scales, channels.properties)
@@ -180,3 +184,17 @@ def _moves(values: Array) -> bool:
 
 def _ends(frames: Array) -> slice:
     return slice(None, None, max(1, len(frames) - 1))
+
+
+def action_steps(target: bpy.types.Object, name: str, curves: Iterable[Curve]) -> Steps[bpy.types.Action]:
+    """A new action that is kept in the file. If the work is stopped, it is gone again."""
+    action = bpy.data.actions.new(name)
+    try:
+        for number, _ in enumerate(fill_steps(action, target, curves)):
+            if number % _CURVES_A_STEP == 0:
+                yield None
+    except BaseException:
+        bpy.data.actions.remove(action)
+        raise
+    action.use_fake_user = True
+    return action

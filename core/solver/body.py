@@ -9,10 +9,11 @@ import numpy as np
 
 from .. import rotation as rot
 from ..skeleton import Array
+from .clip import Character
 from .freedom import FIXED, Habit, freedoms
 from .ik import Chain, Chains
 from .library import Library
-from .limbs import Span
+from .limbs import Span, length_below
 from .limits import Limits
 from .mapping import Mapping
 from .puppet import Pose, Puppet, build_puppet
@@ -20,6 +21,7 @@ from .puppet import Pose, Puppet, build_puppet
 _SPRAWLED = 0.75  # a leg whose foot is below its hip by less than this share of its span has no ankle
 _LIMB_DAMPING = 0.012
 _SPINE_DAMPING = 0.12  # a spine is nearly straight, and would buckle to bring its tip a little nearer
+_LEVER = 0.7  # a limb that goes on for this much beyond its pairs, as a wing does, must not whip that part about
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -29,6 +31,7 @@ class Body:
     hips: int  # its place
     linked: Array  # the places of the paired joints
     steadied: Array  # the places of an unpaired spine and tail on hips that follow
+    levers: Array  # the places at which a long unpaired part goes on from a paired limb
     local: Array  # (rows, places, 3, 3), of the library
     offsets: Array  # (rows, places, 3)
     waves: tuple[tuple[list[int], Chains], ...]  # the limbs that are not legs, those that carry others first
@@ -102,6 +105,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         int(puppet.places[target.anatomy.body]),
         puppet.places[sorted(paired)],
         puppet.places[loose],
+        puppet.places[[span.joints[-1] for span in arms.values() if _is_lever(target, span)]],
         local,
         offsets,
         tuple((group, Chains([chain(arms[n]) for n in group])) for group in groups),
@@ -111,6 +115,12 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         np.array([span.reach(skeleton) for span in legs], np.float32).reshape(-1, 3),
         tuple(puppet.places[list(span.joints)] for span in legs),
     )
+
+
+def _is_lever(target: Character, span: Span) -> bool:
+    end = span.joints[-1]
+    is_long = length_below(target, end) > _LEVER * span.length(target.skeleton)
+    return bool(is_long and target.anatomy.sides[end] and not span.on_tail)
 
 
 def _to_ankle(library: Library, number: int, leg: Span, limits: Lookup[int, Limits]) -> Span:

@@ -65,10 +65,7 @@ def with_stride(wanted: Reading, neutral: Reading, stride_scale: float) -> Readi
 def read_rows(read: Callable[[Motion, Track], Reading], clip: Clip) -> Reading:
     """A clip's reading, with a cycle's ends joined."""
     whole = read(clip.motion, clip.track.at(np.arange(len(clip.motion))))
-    if len(clip) == len(clip.motion):
-        return whole
-    turns = rot.from_6d(clip.rows(rot.to_6d(whole.turns)))
-    return Reading(turns, clip.rows(whole.bases), clip.rows(whole.tips), clip.rows(whole.hips))
+    return Reading(*map(clip.rows, vars(whole).values()))
 
 
 def read_library(mapping: Mapping, library: Library) -> Reading:

@@ -22,6 +22,7 @@ _DRIFT = np.radians(8)  # a cycle that turns less than this is meant to go strai
 _BRIEF_CYCLE_SECONDS = 2.5  # a straight cycle up to this long travels at one speed, as game engines like
 _ARRIVES = 0.25  # in leg lengths: a clip that ends this far from its start has travelled
 _ALOFT = 0.3  # in leg lengths: feet that never come nearer the floor belong to a flier
+_BOBBING = 0.015  # in leg lengths: so do feet that never rest at one height
 _HOP = 0.04  # in leg lengths: less daylight than this under the lowest foot is not a jump
 
 
@@ -82,19 +83,25 @@ class Clip:
         return frames % self.period if self.period else np.clip(frames, 0, len(self) - 1)
 
     def rows(self, values: Array) -> Array:
-        """Values of each frame of the motion as rows. A cycle's gap between its ends is spread over its length."""
+        """Values of each frame of the motion as rows. A cycle's gap between its ends is spread over its length.
+
+        Values shaped (frames, n, 3, 3) are rotations.
+        """
         if len(values) == len(self):
             return values
         shares = np.arange(self.period, dtype=np.float32).reshape(-1, *(1,) * (values.ndim - 1)) / self.period
-        return values[:-1] - shares * (values[-1] - values[0])
+        gap = values[-1] - values[0]
+        if np.abs(gap).max(initial=0) < 1e-5:
+            return values[:-1]
+        joined = values[:-1] - shares * gap
+        return rot.from_6d(rot.to_6d(joined)) if values.ndim == 4 else joined
 
     def points(self, world: Array) -> Array:
         """(frames, n, 3) world points as rows in the ground frame."""
         return self.rows(self.track.at(np.arange(len(world))).local_points(world))
 
     def turns(self, world: Array) -> Array:
-        turns = self.track.at(np.arange(len(world))).local_turns(world)
-        return turns if len(turns) == len(self) else rot.from_6d(self.rows(rot.to_6d(turns)))
+        return self.rows(self.track.at(np.arange(len(world))).local_turns(world))
 
 
 def stillness(velocity: Array, unit: float) -> Array:
@@ -116,7 +123,10 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
     if anatomy.legs:
         floor = max(character.rest_feet[:, 2].min(), character.level)
         walks = travels and measured.contacts.mean() > 0.1
-        grounded = bool(measured.stances.any() and (walks or measured.floors.min() < floor + _ALOFT * unit))
+        low, usual = np.percentile(measured.feet[..., 2], [5, 30], axis=0)
+        stands = bool(treadmill) or (usual - low).min() < _BOBBING * unit
+        is_down = stands and measured.floors.min() < floor + _ALOFT * unit
+        grounded = bool(measured.stances.any() and (walks or is_down))
     if grounded:
         daylight = np.maximum((measured.feet[..., 2] - measured.floors).min(axis=1) - _HOP * unit, 0)
         air = smooth(daylight, motion.fps / 30, period, keep_trend=False)

@@ -100,18 +100,18 @@ def steady(pose: Pose, places: Array, matched: Array) -> None:
 def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread) -> None:
     """Bring the tip of each limb that is not a leg toward the source's, and put its hinges back on their axes."""
     for limbs, chains in body.waves:
-        tips = chains.tips(pose)
-        gaps = spread(wanted.spans[:, limbs] - (tips - pose.points[:, chains.bases]))
-        last = chains.places[:, -1]
-        # A paired hand or head keeps the angle that it was given while the limb moves under it.
-        hands = np.flatnonzero(chains.ends != last)
-        held = pose.turns[:, chains.ends[hands]]
+        tips, bases, last = chains.tips(pose), pose.points[:, chains.bases], chains.places[:, -1]
+        gaps = spread(wanted.spans[:, limbs] - (tips - bases))
+        held = pose.turns[:, chains.ends]
         chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None])
         pose.update()
-        linked = np.isin(chains.ends[hands], body.linked)
-        if linked.any():
-            hands, held = hands[linked], held[:, linked]
-            pose.local[:, chains.ends[hands]] = rot.inverse(pose.turns[:, last[hands]]) @ held
+        # A paired hand or head keeps the angle that it was given. The rest of a wing swings, but does not fold.
+        is_paired = np.isin(chains.ends, body.linked)
+        levers = np.isin(chains.ends, body.levers) & ~is_paired
+        if levers.any():
+            held[:, levers] = rot.between(tips - bases, chains.tips(pose) - bases)[:, levers] @ held[:, levers]
+        if (kept := (is_paired | levers) & (chains.ends != last)).any():
+            pose.local[:, chains.ends[kept]] = rot.inverse(pose.turns[:, last[kept]]) @ held[:, kept]
             pose.update()
 
 

@@ -34,7 +34,7 @@ class Footing:
 
 def ground_track(mapping: Mapping, clip: Clip, stride: float, keep_facing: bool) -> tuple[Track, Track]:
     """The target's root, and the same with the treadmill of a clip in place: the frame in which feet stand still."""
-    heading = clip.track.heading - (mapping.target.anatomy.yaw - mapping.source.anatomy.yaw)
+    heading = clip.track.heading - mapping.turn
     turn = -heading[0] * keep_facing
     scale = stride * np.exp(1j * turn)
     path = mapping.target.home + (clip.track.path - clip.track.path[0]) * scale

@@ -14,7 +14,7 @@ from ..rig import Rig, Take
 from ..skeleton import Array
 from .clip import WALKING_PACE, Character, Clip, split, stillness
 
-_ABOVE_FLOOR = 0.2  # in leg lengths: an example whose feet stay this far above another's is flying
+_OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
 _STYLE_COLUMNS = 10
 
@@ -114,10 +114,13 @@ class Library:
 
     @cached_property
     def _on_floor(self) -> list[bool]:
-        lowest = min((clip.floors.min() for clip in self.clips if clip.grounded), default=0)
-        return [
-            clip.grounded and clip.floors.min() < lowest + _ABOVE_FLOOR * self.character.unit for clip in self.clips
-        ]
+        """The floor is where the examples stand that come nearest to standing where the rest pose does."""
+        character = self.character
+        lows = [clip.floors.min() if clip.grounded else np.inf for clip in self.clips]
+        if not np.isfinite(min(lows)):
+            return [False] * len(lows)
+        floor = min(lows, key=lambda low: min(abs(low - character.rest_feet[:, 2].min()), abs(low - character.level)))
+        return [bool(abs(low - floor) < _OFF_FLOOR * character.unit) for low in lows]
 
     @cached_property
     def grounded(self) -> Array:

@@ -169,11 +169,11 @@ def _to_end(character: Character, joints: list[int]) -> Span:
 def _is_short(character: Character, joints: list[int]) -> bool:
     above = Span(tuple(joints), False).length(character.skeleton)
     return _to_end(character, joints[-1:]).length(character.skeleton) < _DISTAL * above and (
-        not character.anatomy.sides[joints[-1]] or _below(character, joints[-1]) < _DISTAL * above
+        not character.anatomy.sides[joints[-1]] or length_below(character, joints[-1]) < _DISTAL * above
     )
 
 
-def _below(character: Character, joint: int) -> float:
+def length_below(character: Character, joint: int) -> float:
     line = [joint]
     while character.anatomy.main_child[line[-1]] >= 0:
         line.append(int(character.anatomy.main_child[line[-1]]))
@@ -195,7 +195,7 @@ def _up_to_branch(character: Character, joints: list[int], paired: set[int]) -> 
 def _is_end(character: Character, line: list[int], joint: int) -> bool:
     """Whether the joint is well down its limb, so that pairing it means "bring it here"."""
     above = Span(tuple(line[: line.index(joint) + 1]), False).length(character.skeleton)
-    return above > _DISTAL * _below(character, joint)
+    return above > _DISTAL * length_below(character, joint)
 
 
 def find_links(source: Character, target: Character, pairs: Sequence[Pair], limbs: Sequence[Limb]) -> list[Link]:

@@ -49,6 +49,11 @@ class Mapping:
         return [number for number, limb in enumerate(self.limbs) if limb.source_leg >= 0]
 
     @property
+    def turn(self) -> float:
+        """How far the target's rest pose is turned from the source's."""
+        return self.target.anatomy.yaw - self.source.anatomy.yaw
+
+    @property
     def moves_hips(self) -> bool:
         return bool(self.legs) or any(link.target == self.target.anatomy.body for link in self.links)
 
@@ -59,7 +64,7 @@ class Mapping:
             others = motion.rotations[:, [self.links[number].other for number in mixed]]
             shares = np.array([self.links[number].share for number in mixed])
             turns[:, mixed] = rot.mix(turns[:, mixed], others, shares)
-        turned = Track(track.heading - (self.target.anatomy.yaw - self.source.anatomy.yaw), track.path)
+        turned = Track(track.heading - self.turn, track.path)
         return _read(self.source, motion, turned, turns @ rot.inverse(align), [limb.source for limb in self.limbs])
 
     def read_target(self, motion: Motion, track: Track) -> Reading:

@@ -94,7 +94,7 @@ class Performer:
         collect, played = self.library.collect, self.bones[self._played]
         return {
             "locations": collect(lambda take, clip: clip.rows(take.channels.locations[:, self.bones])),
-            "rotations": collect(lambda take, clip: clip.rows(rot.to_6d(take.channels.rotations[:, played]))),
+            "rotations": collect(lambda take, clip: clip.rows(take.channels.rotations[:, played])),
             "scales": collect(lambda take, clip: clip.rows(take.channels.scales[:, self.bones])),
             "properties": self._properties,
         }
@@ -115,9 +115,9 @@ class Performer:
             joints = rig.joint_bones[np.array(self.puppet.joints)[np.maximum(places, 0).astype(int)]]
             above, on_ground = take.bones.rotations[:, joints], np.array(places) < 0
             if values.ndim == 4:
-                rows = clip.rows(rot.to_6d(rot.inverse(above) @ values))
-                rows[:, on_ground] = rot.to_6d(clip.turns(values[:, on_ground]))
-                rows[:, resting] = rot.to_6d(rot.IDENTITY)
+                rows = clip.rows(rot.inverse(above) @ values)
+                rows[:, on_ground] = clip.turns(values[:, on_ground])
+                rows[:, resting] = rot.IDENTITY
                 return rows
             rows = clip.rows(rot.unrotate(above, values - take.bones.positions[:, joints]))
             rows[:, on_ground] = clip.points(values[:, on_ground])
@@ -187,9 +187,9 @@ class Performer:
         turn_spaces, place_spaces = _spaces(self._turned, self._placed)
 
         rotations = np.empty((count, len(self.bones), 3, 3), np.float32)
-        played = rotations[:, self._played] = rot.from_6d(values["rotations"])
-        own = turns[:, [c.carrier for c in self._turned]] @ (rot.from_6d(values["turn"]) @ self._axes)
-        spaces = turns[:, turn_spaces] @ (rot.from_6d(values["turn space"]) @ self._axes)
+        played = rotations[:, self._played] = values["rotations"]
+        own = turns[:, [c.carrier for c in self._turned]] @ (values["turn"] @ self._axes)
+        spaces = turns[:, turn_spaces] @ (values["turn space"] @ self._axes)
         rotations[:, self._turned_at] = rot.inverse(spaces) @ own
         for column, at in enumerate(self._played):
             if (limits := self.keying.limits.get(self.bones[at])) is not None:
@@ -198,7 +198,7 @@ class Performer:
         carriers = [c.carrier for c in self._placed]
         places = points[:, carriers] + rot.rotate(turns[:, carriers], values["place"])
         moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
-        moves = rot.unrotate(rot.from_6d(values["place space"]), moves)
+        moves = rot.unrotate(values["place space"], moves)
         pinned, locations = self.keying.pinned[self.bones[self._placed_at]], values["locations"][:, self._placed_at]
         values["locations"][:, self._placed_at] = np.where(pinned, locations, rot.unrotate(self._location_axes, moves))
         return Channels(values["locations"], rotations, values["scales"], values["properties"])

@@ -56,12 +56,11 @@ class Poser:
         fixed = frozenset(np.flatnonzero(keying.excluded[bones]).tolist())
         self.body = build_body(mapping, library, limits, fixed)
         self.performer = Performer(library, self.body.puppet, keying, root_carrier)
-        rows = rot.to_6d(self.body.local)
-        self._stance = library.standing(rows)
+        self._stance = rot.average(library.standing(self.body.local)[None])
         self._table = Table(
             library,
             {
-                "local": rows,
+                "local": self.body.local,
                 "offsets": self.body.offsets,
                 "contacts": library.contacts,
                 "state": np.stack([library.stands, library.grounded, library.air], axis=1),
@@ -75,14 +74,20 @@ class Poser:
         self.led = np.isin(np.arange(len(legs)), [mapping.limbs[number].leg for number in mapping.legs])
         self._leg_places = [places for places, free in zip(self.body.leg_places, self._free, strict=True) if free]
 
+    def needs_legs(self, plants: bool) -> bool:
+        """Whether the feet have goals. One skeleton onto itself needs no more than its rotations."""
+        is_copy = self.library.is_rest_pose and self.mapping.twins
+        return bool(self.body.legs and (plants or self.mapping.legs) and not is_copy)
+
     def blend(self, mix: Mix, still: Array | None = None) -> tuple[Pose, dict[str, Array]]:
         """Where the source is `still` but the match is a walk, the unpaired legs take the stance instead."""
         values = self._table.blend(mix)
         if still is not None and self._leg_places:
             stands, grounded, _ = values["state"].T
             places, shares = np.concatenate(self._leg_places), still * np.maximum(grounded - stands, 0)
-            values["local"][:, places] += shares[:, None, None] * (self._stance[places] - values["local"][:, places])
-        pose = Pose(self.body.puppet, rot.from_6d(values["local"]), values["offsets"])
+            frames = np.ix_(np.flatnonzero(shares > 1e-4), places)
+            values["local"][frames] = rot.mix(values["local"][frames], self._stance[places], shares[frames[0]])
+        pose = Pose(self.body.puppet, values["local"], values["offsets"])
         pose.update()
         return pose, values
 

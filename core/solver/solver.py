@@ -171,8 +171,7 @@ class Solver:
         pose.keep(own)
         if drop is not None:
             plant.lower(pose, body, drop)
-        # One skeleton onto itself needs no more than its rotations.
-        if body.legs and (self._plants or self.mapping.legs) and not (self.library.is_rest_pose and self.mapping.twins):
+        if self.poser.needs_legs(self._plants):
             plant.step_to(pose, body, goals[own])
 
     def _calibrate(self) -> tuple[Calibration, Reading, Reading]:
@@ -213,7 +212,7 @@ class Solver:
         changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2 if self._keyed is None else None
         scale, turn = (
             self.calibration.scale / mapping.target.unit,
-            mapping.target.anatomy.yaw - mapping.source.anatomy.yaw,
+            mapping.turn,
         )
         ground = features.ground_features(clip.velocity * scale * np.exp(1j * turn), clip.air * scale, clip.stepping)
         own = features.pose_features(mapping, self.calibration, self._examples)
