@@ -114,7 +114,8 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
             file = import_file(path, scene)
             own.source, own.source_action = file.rig, None
             if options.pairs is None:
-                _propose_pairs(target)
+                own.pairs.clear()
+                setup.set_pairs(target, options, any_clip=True)
                 return file
             if not pairs.load_pairs(target, options.pairs):
                 return file
@@ -130,9 +131,3 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
     own.source = file.rig
     setup.set_pairs(target, options)
     return file
-
-
-def _propose_pairs(target: bpy.types.Object) -> None:
-    target.m2m.pairs.clear()
-    proposed = pairs.auto_pair(target, bpy.context.scene, any_clip=True)
-    print("Proposed pairs:", *(f"  {pair.source_bone} -> {pair.target_bone}" for pair in proposed), sep="\n")

@@ -35,7 +35,7 @@ class M2M_UL_clips(bpy.types.UIList):
 
 class M2M_PT_batch(SidebarPanel):
     bl_label = "Batch"
-    bl_order = 70
+    bl_order = 60
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -87,7 +87,7 @@ class M2M_PT_batch_results(SidebarPanel):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(delivery, "name_pattern")
         layout.prop(delivery, "keep")
-        layout.prop(delivery, "report_path", placeholder="report.html")
+        layout.prop(delivery, "report_path", placeholder="//report.html")
 
 
 classes = (M2M_UL_clips, M2M_PT_batch, M2M_PT_batch_mapping, M2M_PT_batch_results)

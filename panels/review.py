@@ -36,7 +36,7 @@ class M2M_PT_bake_options(SidebarPanel):
 
 class M2M_PT_review(SidebarPanel):
     bl_label = "Review"
-    bl_order = 60
+    bl_order = 70  # below the batch's list, which would otherwise jump as each clip's findings appear
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, action = self.layout, playing_action(context.scene.m2m.target)
@@ -79,13 +79,13 @@ def _draw_findings(layout: bpy.types.UILayout, context: bpy.types.Context, findi
     for index, finding in findings[:_FINDINGS_SHOWN]:
         box, title = layout.box(), TITLES.get(finding.check, finding.check)
         if not finding.has_frames:
-            box.label(text=title, icon=ICONS[finding.severity])
-            paragraph(box, context, finding.message, "NONE")
+            box.label(text=title)
+            paragraph(box, context, finding.message, ICONS[finding.severity])
             continue
-        box.operator("m2m.show_finding", text=title, icon=ICONS[finding.severity]).index = index
+        box.operator("m2m.show_finding", text=title, icon="TIME").index = index
         first, last = finding.frame_start, finding.frame_end
         where = f"Frame {first}" if first == last else f"Frames {first} to {last}"
-        paragraph(box, context, f"{where}: {finding.message}", "NONE")
+        paragraph(box, context, f"{where}: {finding.message}", ICONS[finding.severity])
     if len(findings) > _FINDINGS_SHOWN:
         layout.label(text=f"{len(findings) - _FINDINGS_SHOWN} more")
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import bpy
 
 from ..core.errors import UserError
+from .actions import BAKE_MARK
 from .bake import play_alone
 
 
@@ -26,9 +27,20 @@ def show_chosen_clip(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     clip, data = chosen_clip(target), target.animation_data
     if clip is not None and clip.action is not None and not (data and data.use_tweak_mode):
         show_action(target, clip.action)
+        _show_source(target, clip.action)
         if scene.use_preview_range:
             loop_over(clip.action, scene)
         scene.frame_set(round(clip.action.frame_range[0]))
+
+
+def _show_source(target: bpy.types.Object, result: bpy.types.Action) -> None:
+    """The source plays the same clip beside it, unless that would upset NLA strips."""
+    source, mark = target.m2m.source, result.get(BAKE_MARK)
+    if source is None or source.library or not mark or mark["source"] != source.name:
+        return
+    played, data = bpy.data.actions.get(mark["action"]), source.animation_data
+    if played and not (data and (data.use_tweak_mode or any(not track.mute for track in data.nla_tracks))):
+        play_alone(source, played)
 
 
 def loop_over(action: bpy.types.Action, scene: bpy.types.Scene) -> None:

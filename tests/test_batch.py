@@ -104,8 +104,11 @@ def test_results_on_nla_tracks_play_and_are_not_doubled(target):
     rigs.assert_same_poses(rigs.play(target, range(1, 40, 3)), expected)
 
 
-def test_choosing_a_row_shows_its_result(target, tmp_path):
+def test_choosing_a_row_shows_its_result_beside_its_source(target):
     clips, delivery = run(target), target.m2m.delivery
+    delivery.active_clip = list(clips).index("March")
+    assert target.m2m.source.animation_data.action.name == "March"
+    assert bpy.data.actions["Trot"].users and bpy.data.actions["Stroll"].users
     delivery.active_clip = list(clips).index("Stroll")
     assert target.animation_data.action == clips["Stroll"].action
     start, end = rigs.places(rigs.play(target, [1, 49], ["hips"]))[:, 0, 1]
@@ -144,7 +147,8 @@ def test_pairs_carry_over_to_other_skeletons(target, folder, shared):
     report = {clip["clip"]: clip for clip in json.loads((folder / "report.json").read_text())["clips"]}
     assert {"source": "RightLeg", "target": "shin.R"} in report["captured"]["mapping"]
     assert [report[name]["pairs_carried"] for name in ("captured", "keyed", "stroll")] == [True, True, False]
-    assert report["captured"]["frames"] == [1, 69] or report["captured"]["frames"] == [1, 70]  # 2.85 s at 24
+    first, last = report["captured"]["frames"]
+    assert (last - first) / report["captured"]["fps"] == pytest.approx(342 / 120, abs=0.05)
     for name in ("captured", "keyed"):
         assert not {"not_following", "direction", "timing"} & {f["check"] for f in report[name]["findings"]}
 

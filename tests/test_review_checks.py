@@ -190,6 +190,13 @@ def test_limb_that_does_not_move(pack):
     assert faults(still, origin(punch, arm, follow=0.0)) == []
 
 
+def test_tail_that_does_not_move(shared):
+    swipe = clips_of(shared / "yardstick/clips/kaiju/tail_attack.bvh")["tail_attack"]
+    tail = swipe.character.names(max(swipe.character.free_ends, key=len))
+    assert the("not_following", faults(cut(swipe, [0] * len(swipe)), origin(swipe, tail))).bones == (tail[-1],)
+    assert "unpaired_limb" not in [finding.check for finding in faults(swipe, origin(swipe, tail))]
+
+
 def test_legs_paired_to_the_wrong_sides(walk):
     straight = origin(walk, LEGS)
     crossed = tuple(replace(pair, source=straight.pairs[(n + 3) % 6].source) for n, pair in enumerate(straight.pairs))

@@ -103,6 +103,19 @@ class Character:
         return [list(leg.joints) for leg in self.anatomy.legs] + self.arms
 
     @cached_property
+    def free_ends(self) -> list[list[int]]:
+        """Each long run of bones on the midline that ends without a fork: a tail, a neck, a snake."""
+        skeleton, chains = self.skeleton, []
+        for end in self.members.tolist():
+            if not skeleton.children[end] and not self.anatomy.sides[end]:
+                chain = [end]
+                while chain[0] != self.anatomy.body and len(skeleton.children[skeleton.parents[chain[0]]]) == 1:
+                    chain.insert(0, int(skeleton.parents[chain[0]]))
+                if rot.length(np.diff(skeleton.heads[chain], axis=0)).sum() > _SHORTEST_LIMB * skeleton.size:
+                    chains.append(chain)
+        return chains
+
+    @cached_property
     def soles(self) -> list[tuple[Array, Array]]:
         """For each leg, the joints that make its foot and the points on them (joints, 3) that stand, at rest."""
         soles = []

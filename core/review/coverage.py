@@ -76,17 +76,18 @@ def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
     source, paired = origin.source, {pair.source for pair in origin.pairs if pair.weight > 0}
     skeleton = source.character.skeleton
     loose, liveliest_paired = {}, 0.0
-    for limb in source.character.limbs:
+    for limb in source.character.limbs + source.character.free_ends:
         swing = tip_swing(source, limb, limb[-1])
         strays = rot.length(swing - swing.mean(axis=0))
         amount = float(np.sqrt((strays**2).mean()))
         if paired.intersection(skeleton.subtree(limb[0])):
             liveliest_paired = max(liveliest_paired, amount)
-        elif amount > MOVES:
+        elif amount > MOVES and limb in source.character.limbs:
             loose[skeleton.names[limb[-1]]] = amount, int(strays.argmax())
     if loose:
         amount, worst = max(loose.values())
-        names = " and ".join(f'"{name}"' for name in loose)
+        *others, last = (f'"{name}"' for name in loose)
+        names = f"{', '.join(others)} and {last}" if others else last
         lost = amount > _THE_GESTURE * max(liveliest_paired, MOVES / 2)
         message = f"The source moves {names}, which no pair carries over" + (", and little else." if lost else ".")
         yield Finding(

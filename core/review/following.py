@@ -39,6 +39,7 @@ class Swing:
     wanted: Array
     got: Array
     is_asked: bool
+    is_limb: bool  # tails and necks lie in any direction, so only the size of their swings can be compared
 
 
 def tip_swing(clip: Clip, limb: list[int], joint: int) -> Array:
@@ -50,12 +51,12 @@ def tip_swing(clip: Clip, limb: list[int], joint: int) -> Array:
 
 
 def _limb_with(character: Character, joint: int) -> list[int] | None:
-    return next((limb for limb in character.limbs if joint in limb), None)
+    return next((limb for limb in character.limbs + character.free_ends if joint in limb), None)
 
 
 def paired_swings(clip: Clip, origin: Origin) -> list[Swing]:
     swings, source = [], origin.source
-    for limb in clip.character.limbs:
+    for limb in clip.character.limbs + clip.character.free_ends:
         pairs = [
             p for p in origin.pairs if p.target in limb and p.weight > 0 and _limb_with(source.character, p.source)
         ]
@@ -69,7 +70,8 @@ def paired_swings(clip: Clip, origin: Origin) -> list[Swing]:
         )
         wanted, got = tip_swing(source, source_limb, source_tip), tip_swing(clip, limb, tip)
         names = clip.character.skeleton.names[last.target], source.character.skeleton.names[last.source]
-        swings.append(Swing(*names, wanted, got, last.weight * origin.settings.follow >= _FOLLOWED))
+        is_limb = limb in clip.character.limbs and source_limb in source.character.limbs
+        swings.append(Swing(*names, wanted, got, last.weight * origin.settings.follow >= _FOLLOWED, is_limb))
     return swings
 
 
@@ -89,6 +91,7 @@ def not_following(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
             if size > MOVES:
                 amounts, amount = (missing, 1 - reach) if 1 - reach > INERT.review else (astray, 1 - correlation)
                 amounts[window, column] = np.maximum(amounts[window, column], amount)
+    astray *= [swing.is_limb for swing in swings]
     for check, amounts in ((ASTRAY, astray), (INERT, missing)):
         for frames, amount, items in check.stretches(amounts, clip.fps):
             worst = swings[items[0]]
@@ -113,7 +116,7 @@ def wrong_length(clip: Clip, source: Clip) -> Iterator[Finding]:
 
 
 def out_of_step(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
-    swings = [swing for swing in swings if swing.is_asked and _likeness(swing.wanted, swing.got)[1] > MOVES]
+    swings = [s for s in swings if s.is_asked and s.is_limb and _likeness(s.wanted, s.got)[1] > MOVES]
     if not swings:
         return
     wanted, got = np.hstack([swing.wanted for swing in swings]), np.hstack([swing.got for swing in swings])
