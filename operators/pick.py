@@ -59,8 +59,10 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         self.state.region = region.as_pointer()
         if picking.are_awkward(target):
             self.state.beside = picking.place_beside(target, region)
+        before = framing.Viewpoint.of(region)
         if not framing.is_framed(self._points(target), context.area, region):
             framing.frame(self._points(target), context.area, region)
+        self.viewpoints = before, framing.Viewpoint.of(region)
         context.workspace.status_text_set(_draw_keys)
         context.window_manager.modal_handler_add(self)
         overlay.redraw()
@@ -69,6 +71,8 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
     def cancel(self, context: bpy.types.Context) -> None:
         if picking.current is self.state:
             picking.current = None
+        if context.screen:
+            framing.go_back(context.screen, *self.viewpoints)
         if picking.current is None and context.workspace:
             context.workspace.status_text_set(None)
         overlay.redraw()

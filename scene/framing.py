@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import bpy
 import numpy as np
 
@@ -12,6 +14,27 @@ from .figures import View
 _MARGINS = np.array([[100, 130], [-80, -110]])
 _COMFORTABLE = 0.5  # the share of the viewport that the points should span before they are left unframed
 _SENSOR = 72  # millimetres across a viewport's longer side
+
+
+class Viewpoint(NamedTuple):
+    """What `frame` changes."""
+
+    region: int  # its address: the viewport may be closed in the meantime
+    location: tuple[float, ...]
+    distance: float
+    perspective: str
+
+    @classmethod
+    def of(cls, region: bpy.types.Region) -> Viewpoint:
+        view = region.data
+        return cls(region.as_pointer(), tuple(view.view_location), view.view_distance, view.view_perspective)
+
+
+def go_back(screen: bpy.types.Screen, before: Viewpoint, after: Viewpoint) -> None:
+    """Undo a framing, unless the user has panned or zoomed since."""
+    for region in (region for area in screen.areas for region in area.regions):
+        if region.as_pointer() == after.region and region.data and Viewpoint.of(region) == after:
+            region.data.view_location, region.data.view_distance, region.data.view_perspective = before[1:]
 
 
 def free_size(area: bpy.types.Area, region: bpy.types.Region) -> Array:

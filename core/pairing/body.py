@@ -18,7 +18,6 @@ from .roles import ARM, LEG, Role, roles_of
 
 _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
 _INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis
-_SWINGS = 0.7  # against the freest joint below it: a shoulder blade or a pelvis turns less
 _GIRDLE = re.compile("pelvis|scapula|collar|clavicle", re.IGNORECASE)
 _UPRIGHT = 0.6  # the sine of a slope at which horns and antennae stand, and no arm rests
 _WING = 1.6  # in leg lengths; no arm is this long
@@ -150,21 +149,13 @@ def _legs(
     for leg in anatomy.legs:
         side = int(anatomy.sides[leg.joints[0]])
         if side and not any(set(leg.joints) & set(other.joints) for other in legs):
-            joints = _from_hip(skeleton, anatomy, _unmarked(skeleton, leg.joints), turning)
+            joints = _without_girdles(skeleton, anatomy, _unmarked(skeleton, leg.joints), turning)
             legs.append(Part("leg", side, tuple(joints), leg_joints(skeleton, joints, bending)))
     return sorted(legs, key=lambda leg: skeleton.heads[[leg.joints[0], leg.joints[-1]]].sum(axis=0) @ anatomy.forward)
 
 
-def _from_hip(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], turning: Array | None) -> list[int]:
-    """The leg from the bone that swings it. Shape alone mistakes a sprawling thigh for a pelvis, and the reverse."""
-    above = int(skeleton.parents[joints[0]])
-    is_its_own = above >= 0 and anatomy.sides[above] and skeleton.children[above] == joints[:1]
-    if turning is not None and is_its_own and turning[above] > max(_SWINGS * turning[joints].max(), _STILL):
-        joints = [above, *joints]
-    return _without_girdles(skeleton, anatomy, joints, turning)
-
-
 def _without_girdles(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], turning: Array | None) -> list[int]:
+    """The leg less any first bones that lie along it, but that an animator would not call its thigh."""
     if len(joints) <= 3:
         return joints
     if turning is None or turning[joints].max() < _STILL:
