@@ -1,5 +1,6 @@
 """Motion2Motion: move animation between skeletons that have nothing in common."""
 
+import atexit
 from importlib import import_module
 from types import ModuleType
 
@@ -20,11 +21,14 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
+    if not bpy.app.binary_path:  # as a Python module, Blender crashes or hangs at exit if a handler is left
+        atexit.register(unregister)
 
 
 def unregister() -> None:
     import bpy
 
+    atexit.unregister(unregister)
     for module in reversed(_modules()):
         if hasattr(module, "unregister"):
             module.unregister()

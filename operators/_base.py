@@ -51,6 +51,7 @@ class SteppedOperator(ReportingOperator):
             return self.execute(context)
         # The context given here is gone once invoke returns.
         self._work = self.steps(bpy.context)
+        self._saw_mouse = False
         self._timer = context.window_manager.event_timer_add(0.001, window=context.window)
         context.window_manager.progress_begin(0, 100)
         context.window_manager.modal_handler_add(self)
@@ -61,6 +62,11 @@ class SteppedOperator(ReportingOperator):
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} stopped.")
             return {"CANCELLED"}
+        if event.type == "LEFTMOUSE":
+            # The work may have started under a button or slider that is still held, and must be let go.
+            is_first, self._saw_mouse = not self._saw_mouse, True
+            if is_first and event.value == "RELEASE":
+                return {"PASS_THROUGH"}
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}  # swallowed: the work holds data that an edit or an undo would free
         progress, pause = 0.0, time.monotonic() + _SLICE_SECONDS

@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, IntProperty
 from ..scene import pairs, preview
 from ._base import ReportingOperator, target_of
 
-PRESETS = {
+PRESETS: dict[str, tuple[str, str, dict[str, object]]] = {
     "DEFAULT": ("Default", "Match on limb motion, follow the source and plant the feet", {}),
     "PAPER": ("As Published", "The paper's method, with its authors' settings", {"method": "PAPER"}),
     "PAPER_COPY": (

@@ -50,7 +50,7 @@ def read_rows(rig: bpy.types.Object) -> Array:
 def write_rows(rig: bpy.types.Object, rows: Array) -> None:
     for name, at in COLUMNS.items():
         rig.pose.bones.foreach_set(name, np.ascontiguousarray(rows[:, at], np.float32).ravel())
-    rig.update_tag()
+    rig.update_tag(refresh={"OBJECT"})  # which poses it anew without copying its armature too
 
 
 def object_row(item: bpy.types.Object) -> Array:

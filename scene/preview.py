@@ -77,7 +77,7 @@ def refresh(target: bpy.types.Object) -> None:
         _start(target)
     else:
         session.stale = True
-        target.update_tag()
+        target.update_tag(refresh={"OBJECT"})
 
 
 def _start(target: bpy.types.Object) -> None:
@@ -179,7 +179,7 @@ def _settle_steps(session: Session, target: bpy.types.Object, scene: bpy.types.S
     """A set-up that cannot work gives the target back, and the preview waits for it to be mended."""
     with _working():
         session.look(target, scene)
-        if session.stale:
+        if session.stale or (session.ready and not held.is_held(target)):
             try:
                 yield from session.update_steps(target, scene)
                 notes.pop(session.uid, None)
@@ -249,7 +249,7 @@ def paused() -> Iterator[None]:
                 session.look(target, session.scene())
                 if session.ready and not session.stale:
                     session.resume(target, session.scene())
-                target.update_tag()
+                target.update_tag(refresh={"OBJECT"})
 
 
 @contextmanager
@@ -290,10 +290,10 @@ def after_undo() -> None:
     for scene in bpy.data.scenes:
         for item in scene.objects:
             if item.type == "ARMATURE" and item.m2m.preview:
-                session = sessions.get(item.session_uid)
-                if session is None or session.is_live != item.m2m.live:
+                kept = sessions.get(item.session_uid)
+                if kept is None or kept.is_live != item.m2m.live:
                     adopt(item, scene)
-                item.update_tag()
+                item.update_tag(refresh={"OBJECT"})
     _lock_interfaces()
 
 

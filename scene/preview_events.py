@@ -143,8 +143,13 @@ def _after_load(*_: Any) -> None:
     preview.stop_all()
 
 
+def _mend_open_file() -> None:
+    preview.stop_strays(list(bpy.data.objects))
+
+
 @persistent
 def _after_undo(*_: Any) -> None:
+    stand_in.remove_leftovers()
     preview.after_undo()
     wake()
 
@@ -229,11 +234,13 @@ _HANDLERS = {
 def register() -> None:
     for name, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, name).append(handler)
+    if not bpy.app.background:
+        bpy.app.timers.register(_mend_open_file)  # the file cannot be read while an add-on registers
 
 
 def unregister() -> None:
     for name, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
+    for timer in filter(bpy.app.timers.is_registered, (_tick, _mend_open_file)):
+        bpy.app.timers.unregister(timer)
     preview.stop_all()

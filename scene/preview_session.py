@@ -13,13 +13,14 @@ from ..core.steps import Steps
 from . import held
 from .actions import scene_fps
 from .channels import object_row
+from .live import LiveTransfer
 from .rigs import parent_matrix, world_matrix
 from .transfer import Transfer
 from .watch import Watch, rest_of
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
 _LOOK_INTERVAL = 0.25  # seconds
-_MOST_CAUGHT_UP = 8  # live frames fed at once after a stall; the rest of a longer one is left out of the take
+_MOST_CAUGHT_UP = 30  # live frames fed at once after a stall; the rest of a longer one is left out of the take
 
 
 def check_editable(target: bpy.types.Object) -> None:
@@ -39,7 +40,7 @@ class Session:
 
     def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         self.uid, self.name, self.scene_uid = target.session_uid, target.name, scene.session_uid
-        self.transfer: Any = Transfer()
+        self.transfer: Any = LiveTransfer() if self.is_live else Transfer()
         self.source_watch, self.target_watch = Watch(), Watch()
         self.stale = True  # the set-up has changed
         self.suspect = False  # something that it depends on may have
@@ -168,15 +169,9 @@ class LiveSession(Session):
 
     def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         super().__init__(target, scene)
-        from .live import LiveTransfer
-
-        self.transfer = LiveTransfer()
         self.recording = False
         self._source_rest: Any = None
         self._fed_until = self._looked_at = 0.0  # on the clock
-
-    def forget(self, source: bool, target: bool) -> None:
-        self.stale = self.stale or source or target
 
     def undone(self) -> None:
         self._shown_at, self.suspect = None, True  # undoing a pose set by hand must not start the take again
@@ -224,9 +219,12 @@ class LiveSession(Session):
     def _feed(self, target: bpy.types.Object, depsgraph: bpy.types.Depsgraph, frames: int) -> None:
         source = target.m2m.source
         if source is not None and source.mode != "EDIT":
+            recorded = self.transfer.recorded_frames
             for _ in range(frames):
                 self.transfer.feed(target, source.evaluated_get(depsgraph))
             self._note_placement(target)
+            if self.recording and self.transfer.recorded_frames == recorded:
+                raise UserError("the take is full, or the set-up now keys other channels.")
 
     def record(self) -> None:
         self.recording = True
@@ -239,6 +237,4 @@ class LiveSession(Session):
         self.recording = False
         take = self.transfer.write_take(target, scene) if self.transfer.recorded_frames > 1 else None
         self.transfer.record(False)
-        if take is not None:
-            take.use_fake_user = True
         return take

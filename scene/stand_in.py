@@ -12,12 +12,18 @@ import numpy as np
 from ..core.skeleton import Array
 from .rigs import gather_matrices, pose_order
 
+_NAME = ".m2m stand-in"
 _open = 0
 
 
 def is_evaluating() -> bool:
     """Handlers fire for the stand-in's scene too, and must ignore it."""
     return _open > 0
+
+
+def remove_leftovers() -> None:
+    """An undo step that was pushed in the middle of long work holds its stand-in."""
+    bpy.data.batch_remove([item for item in (*bpy.data.objects, *bpy.data.scenes) if item.name.startswith(_NAME)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +48,7 @@ class StandIn:
 @contextmanager
 def stand_in(rig: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[StandIn]:
     with ExitStack() as cleanup:
-        stage = bpy.data.scenes.new(".m2m stand-in")
+        stage = bpy.data.scenes.new(_NAME)
         cleanup.callback(bpy.data.scenes.remove, stage)
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
         data = rig.data
@@ -52,7 +58,7 @@ def stand_in(rig: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[StandIn]
             data.pose_position = "POSE"
         copy = rig.copy()
         cleanup.callback(bpy.data.objects.remove, copy)
-        copy.name = ".m2m stand-in"
+        copy.name = _NAME
         if data != copy.data:
             copy.data = data
         copy.hide_viewport = False

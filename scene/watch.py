@@ -70,7 +70,7 @@ class _Note:
                 for curve in data.drivers
             ]
             self.fixed += [self._settings(track) for track in data.nla_tracks]
-        self.playing = [self._use(playing_action(item))]
+        self.playing: list[Any] = [self._use(playing_action(item))]
         if data and not is_held(item):
             self.playing += [actions.slot_name(item), data.use_nla, data.use_tweak_mode]
             self.playing += [data.action_influence, data.action_blend_type, data.action_extrapolation]

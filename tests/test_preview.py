@@ -135,6 +135,16 @@ def test_moving_what_a_source_is_constrained_to_shows(scene):
     assert rigs.degrees_apart(rigs.pose(target), before).max() > 5
 
 
+def test_moving_a_strip_of_the_source_shows(scene):
+    source, target = rigs.person_and_beast(cycles=1)
+    data = source.animation_data
+    strip, data.action = data.nla_tracks.new().strips.new("Stroll", 1, data.action), None
+    target.m2m.preview = True
+    before = rigs.play(target, [5, 15])
+    strip.frame_start_ui += 10
+    rigs.assert_same_poses(rigs.pose(target), before[0])
+
+
 @pytest.fixture
 def samplings(monkeypatch):
     """The names of the clips that are read."""
