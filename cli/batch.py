@@ -55,6 +55,8 @@ def run(options: argparse.Namespace) -> int:
     if options.output:
         setup.check_output(options.output, inputs)
     files, output = _files(options), options.output and suffix_of(options.output, setup.OUTPUT_SUFFIXES)
+    if output == ".bvh" and len(files) > 1 and not options.only:
+        raise UserError("A BVH file holds one clip, so write the batch to GLB, FBX or .blend.")
     target, scene = setup.open_target(options), bpy.context.scene
     delivery = target.m2m.delivery
     delivery.batch_filter = delivery.batch_filter if options.only is None else options.only

@@ -71,6 +71,8 @@ def _check(target: bpy.types.Object) -> None:
     if lacking := missing(target):
         raise UserError(lacking)
     check_editable(target)
+    if target.animation_data and target.animation_data.use_tweak_mode:
+        raise UserError(f'"{target.name}" is in NLA tweak mode. Leave it with Tab first.')
     pattern = target.m2m.delivery.name_pattern
     fields = _FIELD.findall(pattern)
     if unknown := [field for field in fields if field not in _FIELDS]:
@@ -142,18 +144,25 @@ def _put_in_place(target: bpy.types.Object, result: Result) -> Result:
     if action is None:
         return result  # an earlier result is better than none, and its row now shows the error too
     earlier, digest = row.action, action.m2m_review.digest
-    if earlier is not None and not earlier.library and verdicts.digest(earlier) == row.digest:
+    if earlier is not None and _is_ours(target, earlier, row.digest):
         if digest == row.digest and verdicts.findings_of(earlier) == verdicts.findings_of(action):
             action.m2m_review.confirmed = earlier.m2m_review.confirmed
             action.m2m_review.forced = earlier.m2m_review.forced
         _take_over(earlier, action)
     elif earlier is not None:
-        earlier.use_fake_user = True  # edited since, so it is the animator's now
+        earlier.use_fake_user = True
     names = {"clip": entry.clip, "target": target.name, "file": Path(entry.file).stem or entry.clip}
     action.name = _free_name(_FIELD.sub(lambda field: names[field[1]], delivery.name_pattern))
     row.action, row.digest = action, digest
     _keep(target, action)
     return replace(result, entry=replace(entry, action=action.name))
+
+
+def _is_ours(target: bpy.types.Object, action: bpy.types.Action, digest: str) -> bool:
+    """A result that was edited is the animator's. One that a duplicate of the target lists is that rig's too."""
+    others = (rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig != target and rig.users)
+    shared = any(action in verdicts.batch_results(rig) for rig in others)
+    return not (action.library or shared) and verdicts.digest(action) == digest
 
 
 def _take_over(earlier: bpy.types.Action, action: bpy.types.Action) -> None:
@@ -201,7 +210,7 @@ def forget_clips(target: bpy.types.Object, rows: Sequence[int]) -> None:
     for action, digest in doomed:
         if action is None or action.library:
             continue
-        if verdicts.digest(action) != digest:
+        if not _is_ours(target, action, digest):
             action.use_fake_user = True
             continue
         for track, _ in _strips_of(target, action):

@@ -104,7 +104,7 @@ def review_steps(
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
         findings = worst_first(findings)
-    elif is_bake(action):
+    elif _had_source(action):
         # Until its keys change, what was found with the source at hand is the better review.
         findings = verdicts.findings_of(action) if verdicts.is_current(action) else [*findings, _SOURCE_GONE]
     verdicts.store(action, findings, _describe(source) if source else action.m2m_review.made_with)
@@ -178,8 +178,13 @@ def _source_frames(target: bpy.types.Object, action: bpy.types.Action, scene: bp
     return frames, bool(len(frames) and frames[0] < first + step / 2 and frames[-1] > last - step)
 
 
+def _had_source(action: bpy.types.Action) -> bool:
+    """A live take is a bake too, but its source was never keyed."""
+    return is_bake(action) and "source" in action[BAKE_MARK]
+
+
 def _is_loop(action: bpy.types.Action) -> bool:
-    return bool((is_bake(action) and action[BAKE_MARK]["loop"]) or (action.use_frame_range and action.use_cyclic))
+    return bool((_had_source(action) and action[BAKE_MARK]["loop"]) or (action.use_frame_range and action.use_cyclic))
 
 
 def source_for(
@@ -202,7 +207,7 @@ def forget_source(bake: bpy.types.Action) -> None:
 
 def baked_from(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Source | None:
     """None if the action is no bake, or if its source is gone."""
-    if not is_bake(action):
+    if not _had_source(action):
         return None
     mark = action[BAKE_MARK]
     rig, played = bpy.data.objects.get(mark["source"]), bpy.data.actions.get(mark["action"])

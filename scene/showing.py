@@ -36,7 +36,7 @@ def show_chosen_clip(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
 def _show_source(target: bpy.types.Object, result: bpy.types.Action) -> None:
     """The source plays the same clip beside it, unless that would upset NLA strips."""
     source, mark = target.m2m.source, result.get(BAKE_MARK)
-    if source is None or source.library or not mark or mark["source"] != source.name:
+    if source is None or source.library or not mark or mark.get("source") != source.name:
         return
     played, data = bpy.data.actions.get(mark["action"]), source.animation_data
     if played and not (data and (data.use_tweak_mode or any(not track.mute for track in data.nla_tracks))):

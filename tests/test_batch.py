@@ -94,6 +94,15 @@ def test_a_result_that_was_edited_is_kept(target):
     assert (edited.name, rigs.keys_of(edited), edited.use_fake_user) == ("Beast_Stroll", keys, True)
 
 
+def test_a_duplicate_of_the_target_leaves_its_results_alone(target, scene):
+    first = run(target)["Stroll"].action
+    keys, twin = rigs.keys_of(first), target.copy()
+    scene.collection.objects.link(twin)
+    scene.m2m.target, twin.name, twin.m2m.stride_scale = twin, "Twin", 1.3
+    assert run(twin)["Stroll"].action.name == "Twin_Stroll"
+    assert (first.name, rigs.keys_of(first)) == ("Beast_Stroll", keys)
+
+
 def test_results_on_nla_tracks_play_and_are_not_doubled(target):
     target.m2m.delivery.keep, target.m2m.delivery.batch_filter = "NLA", "str*"
     run(target)
@@ -204,3 +213,18 @@ def test_names_are_text(target):
 def test_name_patterns():
     assert matches("Walk_Loop", "run, WALK*") and matches("Walk [old]", "walk [old]") and matches("a, b", "a, b")
     assert not matches("Walk_Loop", "Walk") and not matches("Walk", " , ")
+
+
+def test_results_and_reviews_survive_saving_on_a_library_override(target, scene, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"), copy=True)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, linked):
+        linked.objects = ["Beast"]
+    target = bpy.context.scene.m2m.target = linked.objects[0].override_create(remap_local_usages=True)
+    bpy.context.scene.collection.objects.link(target)
+    verdict = run(target)["Stroll"].action.m2m_review.verdict
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    names = sorted(bpy.data.actions.keys())
+    assert run(bpy.context.scene.m2m.target)["Stroll"].action.m2m_review.verdict == verdict == "PASS"
+    assert sorted(bpy.data.actions.keys()) == names

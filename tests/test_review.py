@@ -166,6 +166,12 @@ def test_a_bake_whose_source_is_gone_says_so():
     assert "no_source" in checks(reviewed(action), notes=True)
 
 
+def test_a_live_take_is_judged_by_itself(person):
+    take = popped_walk(person)
+    take["m2m_bake"] = {"live": True}
+    assert checks(reviewed(take), notes=True) == {"pop", "no_mesh"}
+
+
 def test_a_running_preview_does_not_show_in_the_review(scene):
     _, target = rigs.person_and_beast()
     action = rigs.bake()

@@ -85,6 +85,12 @@ def test_foot_sliding(walk, speed, verdict):
     assert set(finding.bones) <= {"LeftFoot", "RightFoot"}
 
 
+def test_a_swing_that_scrapes_the_floor_needs_a_look_but_does_not_fail(walk):
+    scraping = shifted(walk, -walk.foot_heights[:, :1] * during(walk, 20, 34, 2)[:, None] * Z, "LeftFoot")
+    finding = the("foot_sliding", faults(scraping, origin(walk, LEGS)))
+    assert (finding.severity, finding.bones) == ("REVIEW", ("LeftFoot",)) and "scrapes" in finding.message
+
+
 def test_sliding_is_found_only_where_it_happens(walk):
     drift = np.cumsum(during(walk, 35, 55, 3))[:, None] / walk.fps * X
     frames = the("foot_sliding", faults(shifted(walk, drift), origin(walk, LEGS))).frames
@@ -136,7 +142,7 @@ def test_a_twist_that_moves_no_joint_is_a_pop(walk):
 
 
 def test_a_pop_that_the_source_has_too_is_only_noted(walk):
-    popped = turned(walk, "LeftArm", Y, -30 * during(walk, 40, 40))
+    popped = turned(walk, "LeftArm", Y, -20 * during(walk, 40, 40))
     assert the("pop", review(popped, origin(walk, LEGS))).severity == "REVIEW"
     assert the("pop", review(popped, origin(popped, LEGS))).severity == "NOTE"
 

@@ -18,6 +18,7 @@ DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(
 _SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter
 _FINGER_REACH = 0.3  # of an arm: a fork this near its end is the hand
 _SOLE = 0.15  # in leg lengths: joints this near the floor at rest are the foot
+_LEVEL = 0.01  # in leg lengths: a bare last bone that drops less lies on the floor, and only marks the tip
 _VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
 _VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
 _EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
@@ -43,12 +44,15 @@ class Character:
         return [self._labels[joint] for joint in joints]
 
     @cached_property
+    def _fleshy(self) -> set[int]:
+        return set(np.unique(self.skin.owners).tolist()) if self.skin else set()
+
+    @cached_property
     def _labels(self) -> list[str]:
         """A last bone with no flesh, such as a weapon slot or an end marker, goes by its parent's name."""
         skeleton, names = self.skeleton, list(self.skeleton.names)
-        fleshy = set(np.unique(self.skin.owners).tolist()) if self.skin else set()
         for joint, parent in enumerate(skeleton.parents.tolist()):
-            if not skeleton.children[joint] and joint not in fleshy and parent >= 0 and parent in fleshy:
+            if not skeleton.children[joint] and joint not in self._fleshy and parent >= 0 and parent in self._fleshy:
                 names[joint] = names[parent]
         return names
 
@@ -124,10 +128,12 @@ class Character:
             points = self.skeleton.heads[joints]
             # A leg that ends at its ankle pivots on the tail of that bone.
             tail = self.skeleton.tails[joints[-1]]
-            ends_at_ankle = (points[:-1, 2] < points[-1, 2] + _SOLE * leg.length).sum() == 1
+            is_marker = tail[2] > points[-1, 2] - _LEVEL * leg.length and joints[-1] not in self._fleshy
+            ends_at_ankle = not is_marker and (points[:-1, 2] < points[-1, 2] + _SOLE * leg.length).sum() == 1
             if leg.on_tail or (ends_at_ankle and rot.length(tail - points[-1]) < 2 * _SOLE * leg.length):
                 points[-1] = tail
             low = points[:, 2] < points[:, 2].min() + _SOLE * leg.length
+            low = np.logical_and.accumulate(low[::-1])[::-1] if low[-1] else low  # a spider's hip is low too
             joints, points = joints[low], points[low]
             if self.skin is not None and len(flesh := self.skin.points[np.isin(self.skin.owners, joints)]):
                 # An exporter's end bones have any length, and may reach far out of the foot.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,9 +22,12 @@ _LONGEST_STANCE = 0.8  # seconds: a longer one is judged in parts, each long eno
 _STILLEST = 0.4  # of a stance. The rest may be the foot landing, leaving or skimming
 _CREEP = 0.1  # leg lengths a second: a slower treadmill is a character standing
 _TREADMILL_DRIFT = 0.35  # of its speed: cycles keyed in place are not exact, since they have no ground to match
+_WALKING = 0.35  # leg lengths a second
+_SWING = 1.3  # of the body's speed: a foot that overtakes it is taking a step, and one that is dragged keeps pace
 _SPIN = np.pi  # radians a second
 _SKATING_SHARE = 0.5  # of a slide's frames with no foot holding
 _JITTER_RATE = 30  # frames a second: what a faster capture adds is noise, which would sum to a slide
+_WINGBEAT = 4  # times the feet's depth: with a limb so much deeper, the body is not standing on that floor
 _GIVE = 0.15  # leg lengths: flesh, hair and cloth flatten against the floor by this much
 _LIFTED = 0.02  # leg lengths: a foot that rises this much takes steps
 
@@ -63,10 +67,12 @@ def foot_sliding(clip: Clip, origin: Origin | None = None) -> Iterator[Finding]:
         return
     belt = treadmill(clip, origin)
     stances = _stances(clip) & clip.on_its_feet[1:, None]
-    slides = np.zeros(clip.feet_down.shape)
+    slides, swinging = np.zeros(clip.feet_down.shape), np.zeros(clip.feet_down.shape, bool)
+    pace = rot.length(clip.pace[1:, :2] + belt)
     for leg, velocities in enumerate(_sole_velocities(clip)):
         # A foot that rolls or pivots has one point that stays.
         speeds = rot.length(velocities + belt[:, None]).min(axis=1) - _TREADMILL_DRIFT * rot.length(belt)
+        swinging[1:, leg] = stances[:, leg] & (speeds > _SWING * pace) & (pace > _WALKING)
         for first, last in runs(stances[:, leg]):
             if last - first + 1 < max(2, _BRIEFEST_STANCE * clip.fps):
                 continue
@@ -82,7 +88,11 @@ def foot_sliding(clip: Clip, origin: Origin | None = None) -> Iterator[Finding]:
         unheld = np.where(clip.feet_down, slides, np.inf)[frames.span].min(axis=1)
         skates = (np.isfinite(unheld) & (unheld > SLIDING.review)).sum() > _SKATING_SHARE * len(unheld)
         spins = np.abs(np.diff(clip.heading[frames.span])).max() * clip.fps > _SPIN
-        yield SLIDING.finding(slide, message, foot_names(clip, legs), frames, may_be_meant=spins or not skates)
+        finding = SLIDING.finding(slide, message, foot_names(clip, legs), frames, may_be_meant=spins or not skates)
+        if not skates and swinging[frames.span, legs].any(axis=0).all():
+            message = f"A swinging foot scrapes along the floor for {slide:.0%} of a leg's length."
+            finding = replace(finding, severity="REVIEW", message=message)
+        yield finding
 
 
 def foot_names(clip: Clip, legs: list[int]) -> list[str]:
@@ -107,7 +117,7 @@ def ground_penetration(clip: Clip) -> Iterator[Finding]:
         shown = depth + _GIVE * (depth > of_bones[frames.worst, items[0]] + 1e-6)
         message = f'"{bones[0]}" goes {shown:.0%} of a leg\'s length below the floor.'
         # A flier keyed on the spot dips its wings through the floor, and so does a fallen body a limb.
-        allowed = np.where(clip.on_its_feet, SINKING.review, SINKING.fail)
+        allowed = np.maximum(np.where(clip.on_its_feet, SINKING.review, SINKING.fail), depth / _WINGBEAT)
         harmless = (of_bones[:, carrying].max(axis=1) < allowed)[frames.span].all()
         yield SINKING.finding(depth, message, bones, frames, may_be_meant=harmless)
 
