@@ -210,9 +210,12 @@ def _legs(
             if len(joints) + on_tail > 3 and across[0] < _OFF_CENTRE / 3 and across[1] > _OFF_CENTRE:
                 joints = joints[1:]  # a pelvis bone, which starts on the spine
             start = joints.index(without_girdle(skeleton, joints, on_tail)[0])
-            turns = [_turning(skeleton, joint, motions) for joint in joints[: start + 1]]
-            # A bone that lies like a girdle but swings like a thigh is a thigh.
-            joints = joints[next((n for n in range(start) if turns[n] > max(_SWINGS, 0.7 * turns[start])), start) :]
+            turns = [_turning(skeleton, joint, motions) for joint in joints[: start + 2]]
+            # A bone that lies like a girdle but swings like a thigh is a thigh, and the other way round.
+            start = next((n for n in range(start) if turns[n] > max(_SWINGS, 0.7 * turns[start])), start)
+            if len(joints) - start + on_tail > 4 and turns[start] < _SWINGS / 10 and turns[start + 1] > _SWINGS:
+                start += 1
+            joints = joints[start:]
             legs.append(Leg(tuple(joints), on_tail, _along(skeleton, joints, on_tail)))
     return tuple(leg for leg in legs if leg.length > 0)
 

@@ -118,7 +118,9 @@ def measure_gait(
     effort = unrest + heights / _LOW
     bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * _LOW)
     dragging = (heights < np.minimum(0.2 * heights.max(axis=0), _LOW / 3)) & (still > _STILL * unit)[:, None]
-    stances, touches = (contacts | (wide & (unrest < _LAGGING)) for wide in (bearing, bearing | dragging))
+    onward = rot.dot(velocities + treadmill, rot.unit(pace)[:, None]) / still[:, None]
+    stances = contacts | (bearing & (unrest < _LAGGING))
+    touches = stances | (dragging & (onward < _LAGGING))
     return Gait(feet, floors, contacts, treadmill, *(_tidied(wide, motion.fps, period) for wide in (stances, touches)))
 
 

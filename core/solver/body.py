@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotation as rot
+from ..anatomy import UP
 from ..skeleton import Array
 from .clip import Character
 from .freedom import FIXED, Habit, freedoms
@@ -22,6 +23,8 @@ _SPRAWLED = 0.75  # a leg whose foot is below its hip by less than this share of
 _LIMB_DAMPING = 0.012
 _SPINE_DAMPING = 0.12  # a spine is nearly straight, and would buckle to bring its tip a little nearer
 _LEVER = 0.7  # a limb that goes on for this much beyond its pairs, as a wing does, must not whip that part about
+_GIRTH = 0.15  # in leg lengths: a spine lying down is this far above the floor
+_LONGEST_TRUNK = 10  # joints: beyond them come a face or hair
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -32,11 +35,14 @@ class Body:
     linked: Array  # the places of the paired joints
     steadied: Array  # the places of an unpaired spine and tail on hips that follow
     levers: Array  # the places at which a long unpaired part goes on from a paired limb
+    trunk: Array  # the places from the hips to the head
+    trunk_floors: Array  # how low each may go
     local: Array  # (rows, places, 3, 3), of the library
     offsets: Array  # (rows, places, 3)
     waves: tuple[tuple[list[int], Chains], ...]  # the limbs that are not legs, those that carry others first
     legs: Chains | None  # down to the ankle, where there is one
     has_ankle: Array  # (legs,) bool
+    closest: Array  # (legs,): how near under its hip a sprawling leg's foot may come
     feet: Array  # (legs,) places
     soles: Array  # (legs, 3): from that joint to the point that the leg stands on
     leg_places: tuple[Array, ...]
@@ -57,7 +63,9 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
     loose = [
         j for j in loose if hips in linked and not library.is_rest_pose and j not in limits and skeleton.children[j]
     ]
-    puppet = build_puppet(target, [span.joints[-1] for span in spans] + linked + loose)
+    trunk = _trunk(target) if hips in linked else [hips]
+    puppet = build_puppet(target, [span.joints[-1] for span in spans] + linked + loose + trunk)
+    floor = library.floors.min() if legs else -np.inf
     local, offsets = puppet.rows(library)
     neutral, usual_offsets = library.usual_turns(local), library.usual(offsets)
     sparse = slice(None, None, -(-len(local) // _HABIT_ROWS))
@@ -106,15 +114,26 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         puppet.places[sorted(paired)],
         puppet.places[loose],
         puppet.places[[span.joints[-1] for span in arms.values() if _is_lever(target, span)]],
+        puppet.places[trunk],
+        np.minimum(played.points[:, puppet.places[trunk], 2].min(axis=0), floor + _GIRTH * target.unit),
         local,
         offsets,
         tuple((group, Chains([chain(arms[n]) for n in group])) for group in groups),
         Chains([chain(span) for span in shanks]) if legs else None,
         np.array([not span.on_tail for span in shanks], bool),
+        np.array([_closest(library, number, span) for number, span in enumerate(legs)], np.float32),
         puppet.places[[span.joints[-1] for span in legs]],
         np.array([span.reach(skeleton) for span in legs], np.float32).reshape(-1, 3),
         tuple(puppet.places[list(span.joints)] for span in legs),
     )
+
+
+def _trunk(target: Character) -> list[int]:
+    """From the hips to the joint on the midline that is farthest ahead and above."""
+    skeleton, anatomy = target.skeleton, target.anatomy
+    midline = [joint for joint in skeleton.subtree(anatomy.body) if not anatomy.sides[joint]]
+    line = skeleton.lineage(max(midline, key=lambda joint: skeleton.heads[joint] @ (anatomy.forward + UP)))
+    return line[line.index(anatomy.body) :][:_LONGEST_TRUNK]
 
 
 def _is_lever(target: Character, span: Span) -> bool:
@@ -123,10 +142,14 @@ def _is_lever(target: Character, span: Span) -> bool:
     return bool(is_long and target.anatomy.sides[end] and not span.on_tail)
 
 
+def _closest(library: Library, number: int, leg: Span) -> float:
+    spans = library.points(leg.joints[:1])[:, 0] - library.feet[:, number]
+    return float(rot.length(spans[:, :2]).min()) * bool(rot.unit(library.usual(spans))[2] < _SPRAWLED)
+
+
 def _to_ankle(library: Library, number: int, leg: Span, limits: Lookup[int, Limits]) -> Span:
     skeleton = library.character.skeleton
-    hanging = library.usual(library.points(leg.joints[:1]))[0] - library.usual(library.feet)[number]
     ankle = leg.ankle(skeleton)
-    if ankle >= len(leg.joints) or leg.joints[ankle] in limits or rot.unit(hanging)[2] < _SPRAWLED:
+    if ankle >= len(leg.joints) or leg.joints[ankle] in limits or _closest(library, number, leg):
         return leg
     return Span(leg.joints[: ankle + 1], False)

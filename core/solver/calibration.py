@@ -12,13 +12,15 @@ from .. import rotation as rot
 from ..signal import smoothstep
 from ..skeleton import Array, Motion
 from . import likeness
-from .clip import Clip
+from .clip import Character, Clip
 from .library import Library
+from .limbs import Span
 from .mapping import Mapping, Reading
 from .track import Track
 
 _LEAST_SHARE = 0.82  # of the source's swing, in limb lengths: how far a reserved target keeps its own way
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
+_MOST_SOCKET_GAIN = 1.1
 _FULL_REACH = 90  # percent: beyond it a limb is only pointing its toes
 _MEDIAN_ROUNDS = 8
 _OWN_STANCE = 0.12  # in leg lengths
@@ -201,9 +203,28 @@ def _scales(
             own = np.where(alike, bones, own)
             shares = _shares(mapping, library, examples, _swing(departures) * own, alike, gait)
     span_scales = shares * own / its
+    for number in legs if not library.is_rest_pose else ():
+        limb = limbs[number]
+        ends = (
+            _paired_share(target, limb.target, limb.pairs[-1].target),
+            _paired_share(source, limb.source, limb.pairs[-1].source),
+        )
+        span_scales[number] *= 1 if alike[number] else np.sqrt(ends[0] / ends[1])
     scale = float(span_scales[legs].mean()) if legs else _size_ratio(mapping)
+    if legs and gait is not None and not alike[legs].all():
+        # Where the hip's socket swings along with the leg, it adds to the stride.
+        walk = examples.cut(slice(library.starts[gait], library.starts[gait] + library.lengths[gait]))
+        swings = (_swing((points * _LEVEL)[:, legs]).sum() for points in (walk.tips - walk.hips[:, None], walk.spans))
+        scale *= float(np.clip(next(swings) / max(next(swings), 1e-9), 1, _MOST_SOCKET_GAIN))
     span_scales[legs] = scale
     return own.astype(np.float32), span_scales.astype(np.float32)[:, None], scale
+
+
+def _paired_share(character: Character, leg: Span, last_paired: int) -> float:
+    """How much of a leg's reach is down to the end of its last paired bone. Long toes do not lengthen a stride."""
+    points = leg.rest_points(character.skeleton)
+    end = min(leg.joints.index(last_paired) + 1, len(points) - 1) if last_paired in leg.joints else -1
+    return float(np.clip(rot.length(points[end] - points[0]) / max(rot.length(points[-1] - points[0]), 1e-9), 0.8, 1))
 
 
 def _swing(spans: Array) -> Array:

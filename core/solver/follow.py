@@ -31,6 +31,8 @@ class Pull:
     hips: float
     links: Array  # (links,)
     limbs: Array  # (limbs,)
+    exact: Array  # (limbs,): how far the source's pose overrules the examples' hinges
+    exact_legs: Array  # the same for each of the target's legs
     offsets: dict[int, Array]  # by place: (3, 3)
 
 
@@ -55,7 +57,11 @@ def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Seque
         for pair in pairs
         if any(pair.offset) and pair.target in body.puppet.joints
     }
-    return Pull(float(limbs[mapping.legs].mean()) if mapping.legs else hips * mapping.moves_hips, links, limbs, offsets)
+    exact = calibration.alike * smoothstep((limbs - _INSISTENT) / (1 - _INSISTENT))
+    exact_legs = np.zeros(len(body.feet), np.float32)
+    exact_legs[[mapping.limbs[number].leg for number in mapping.legs]] = exact[mapping.legs]
+    hips = float(limbs[mapping.legs].mean()) if mapping.legs else hips * mapping.moves_hips
+    return Pull(hips, links, limbs, exact, exact_legs, offsets)
 
 
 def through_keys(keyed: Array | None) -> Spread:
@@ -103,7 +109,7 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
         tips, bases, last = chains.tips(pose), pose.points[:, chains.bases], chains.places[:, -1]
         gaps = spread(wanted.spans[:, limbs] - (tips - bases))
         held = pose.turns[:, chains.ends]
-        chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None])
+        chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None], pull.exact[limbs])
         pose.update()
         # A paired hand or head keeps the angle that it was given. The rest of a wing swings, but does not fold.
         is_paired = np.isin(chains.ends, body.linked)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ _MOST_BEND = np.radians(160)
 _MOVES = np.radians(2)
 _HINGE_SHARE = 0.7  # of a joint's variance, about one axis
 _GIVE = 0.3  # of the liveliest joint's: how readily a joint that the examples hardly move still gives
+_PAIRED_GIVE = 0.6
+_GIRDLE_GIVE = 0.2
 _FREE = 10.0  # radians: no bound
 
 
@@ -30,6 +32,7 @@ class Freedom:
     low: Array  # (3,)
     high: Array  # (3,)
     folds: tuple[float, float, float] = (0, 0, 0)  # the way that a hinge bends
+    is_habit: bool = True  # the bounds are only what the examples show, not what the rig allows
 
 
 FIXED = Freedom(rot.IDENTITY, rot.IDENTITY, np.zeros(3), np.full(3, -_FREE), np.full(3, _FREE))
@@ -49,7 +52,12 @@ class Habit:
 
 def freedoms(habits: list[Habit], has_examples: bool) -> list[Freedom]:
     liveliest = max(float(np.sqrt(habit.turns.var(axis=0).sum())) for habit in habits)
-    return [_freedom(habit, max(liveliest, np.radians(10)), has_examples) for habit in habits]
+    found = [_freedom(habit, max(liveliest, np.radians(10)), has_examples) for habit in habits]
+    if sum(habit.paired for habit in habits) > 1:
+        # The animator has said where the limb starts, and what is above that only helps out.
+        first = [habit.paired for habit in habits].index(True)
+        found[:first] = [replace(own, give=own.give * _GIRDLE_GIVE) for own in found[:first]]
+    return found
 
 
 def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
@@ -72,7 +80,7 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
     along = rot.unit(along) if rot.length(along) > 0.1 else principal[:, 1]
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
     angles = habit.turns @ axes
-    give = (_GIVE + angles.std(axis=0) / liveliest) * (not is_rod)
+    give = ((_PAIRED_GIVE if habit.paired else _GIVE) + angles.std(axis=0) / liveliest) * (not is_rod)
     margin = _FREE if habit.paired or not has_examples else _MARGIN
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
     fold = 0
@@ -107,4 +115,4 @@ def _limited(habit: Habit, limits: Limits) -> Freedom:
             low[axis] = max(low[axis], min(straight + _LEAST_BEND, posed[:, axis].min()))
         elif posed[:, axis].max() < straight + _MOVES and posed[:, axis].min() < straight - _MOVES:
             high[axis] = min(high[axis], max(straight - _LEAST_BEND, posed[:, axis].max()))
-    return Freedom(rot.IDENTITY, axes, ~limits.locked * (high - low > _MOVES) * 1.0, low, high)
+    return Freedom(rot.IDENTITY, axes, ~limits.locked * (high - low > _MOVES) * 1.0, low, high, is_habit=False)

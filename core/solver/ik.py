@@ -61,6 +61,10 @@ def _turn(vectors: Array) -> Array:
     return out
 
 
+def _stepped(angles: Array, departures: Array, moved: Array) -> tuple[Array, Array]:
+    return moved, _product(departures, _turn(moved - angles))
+
+
 def _solve(matrices: Array, vectors: Array) -> Array:
     adjugate = _cross(matrices[:, [1, 2, 0]], matrices[:, [2, 0, 1]])
     return _apply(adjugate, vectors) / np.einsum("i...,i...->...", adjugate[:, 0], matrices[:, 0])
@@ -83,13 +87,14 @@ class Chains:
             np.array([[getattr(freedom, name) for freedom in row] for row in padded], np.float32)
             for name in ("neutral", "axes", "give", "low", "high", "folds")
         )
+        self._is_habit = np.array([[freedom.is_habit for freedom in row] for row in padded]).T[..., None]
         self._neutral_axes = neutral @ self._axes
         above = np.concatenate([np.broadcast_to(rot.IDENTITY, self._axes[:, :1].shape), self._axes[:, :-1]], axis=1)
         self._start = rot.inverse(above) @ self._neutral_axes
         self._give, self._low, self._high = (np.ascontiguousarray(v.T)[..., None] for v in (give**2, low, high))
 
-        # A hinge that runs into its bound spoils the others' aim, so a limb's last step is left to its base.
-        is_base = np.cumsum(give.any(axis=2), axis=1) == 1
+        # A hinge that runs into its bound spoils the others' aim, so a limb's last step is left to its hip or shoulder.
+        is_base = np.cumsum(np.abs(folds).any(axis=2), axis=1) == 0
         is_limb = np.abs(folds).any(axis=(1, 2))[:, None]
         self._last_give = self._give * np.where(is_base | ~is_limb, 1, 0.0005).T[..., None].astype(np.float32)
         folds *= give / np.maximum((give * np.abs(folds)).max(axis=(1, 2), keepdims=True), 1e-9)
@@ -98,8 +103,11 @@ class Chains:
     def tips(self, pose: Pose) -> Array:
         return pose.ends(self.ends, self.reaches)
 
-    def reach(self, pose: Pose, goals: Array) -> None:
-        """Turn the chains' joints so that their tips come to `goals` (frames, chains, 3). The pose needs an update."""
+    def reach(self, pose: Pose, goals: Array, trust: Array) -> None:
+        """Turn the chains' joints so that their tips come to `goals` (frames, chains, 3). The pose needs an update.
+
+        `trust` (chains,) is how far a joint that starts outside its habits may stay there.
+        """
         bases, last = pose.points[:, self.bases], self.places[:, -1]
         tips, spans = self.tips(pose), goals - bases
         now, far = rot.length(tips - bases), rot.length(spans)
@@ -114,10 +122,14 @@ class Chains:
         # A straight limb has no gradient toward bending, so its hinges start from where two equal bones would be.
         whole = rot.length(bones).sum(axis=2)
         bend_now, bend_then = (2 * np.arccos(np.minimum(span / np.maximum(whole, 1e-12), 1)) for span in (now, eased))
+        angles = np.ascontiguousarray(rot.to_vector(departures).T)
+        slack = self._is_habit * trust.astype(np.float32)[:, None]
         departures = self._iterate(
+            self._low + slack * np.minimum(angles - self._low, 0),
+            self._high + slack * np.maximum(angles - self._high, 0),
             self._folds * (_HEAD_START * (bend_then - bend_now)).T,
             np.ascontiguousarray(departures.transpose(3, 4, 2, 1, 0)),
-            np.ascontiguousarray(rot.to_vector(departures).T),
+            angles,
             np.ascontiguousarray(bones.T) / sizes,
             np.ascontiguousarray(spans.T) / sizes,
         )
@@ -125,16 +137,18 @@ class Chains:
         real = self.places != GROUND
         pose.local[:, self.places[real]] = local[:, real]
 
-    def _iterate(self, steps: Array, departures: Array, angles: Array, bones: Array, goals: Array) -> Array:
+    def _iterate(
+        self, low: Array, high: Array, steps: Array, departures: Array, angles: Array, bones: Array, goals: Array
+    ) -> Array:
         start = np.ascontiguousarray(self._start.transpose(2, 3, 1, 0))[..., None]
         far = np.sqrt(np.einsum("i...,i...->...", goals, goals))
         ways = goals / (far + np.float32(1e-9))
-        held = np.clip(angles, self._low, self._high)
+        held = np.clip(angles, low, high)
         if (outside := (held != angles).any(axis=0)).any():
             departures[:, :, outside] = rot.from_vector(held[:, outside].T).transpose(1, 2, 0)
         angles = held
         for iteration in range(_ITERATIONS):
-            angles, departures = self._stepped(angles, departures, steps)
+            angles, departures = _stepped(angles, departures, np.clip(angles + steps, low, high))
             frames = _product(start, departures)
             for joint in range(1, frames.shape[2]):
                 frames[:, :, joint] = _product(frames[:, :, joint - 1], frames[:, :, joint])
@@ -147,7 +161,7 @@ class Chains:
             misses = (ways - along * np.einsum("i...,i...->...", along, ways)) * span + along * (far - span)
             effects = _cross(frames, levers[:, None])  # how the tip moves for a turn about each axis
             pulls = np.einsum("iaj...,i...->aj...", effects, misses)
-            room = np.where(pulls > 0, self._high - angles, angles - self._low)
+            room = np.where(pulls > 0, high - angles, angles - low)
             give = self._give if iteration < _ITERATIONS - 1 else self._last_give
             weighted = effects * (give * np.clip(room / np.float32(_BRAKING), 0.02, 1))
             normal = np.einsum("iaj...,kaj...->ik...", weighted, effects)
@@ -156,8 +170,4 @@ class Chains:
                 normal[axis, axis] += damping
             steps = np.einsum("iaj...,i...->aj...", weighted, _solve(normal, misses))
             steps /= np.sqrt(1 + np.square(steps).sum(axis=0).max(axis=0) / np.float32(_LONGEST_STEP**2))
-        return self._stepped(angles, departures, steps)[1]
-
-    def _stepped(self, angles: Array, departures: Array, steps: Array) -> tuple[Array, Array]:
-        moved = np.clip(angles + steps, self._low, self._high)
-        return moved, _product(departures, _turn(moved - angles))
+        return _stepped(angles, departures, np.clip(angles + steps, low, high))[1]

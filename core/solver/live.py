@@ -35,6 +35,7 @@ _WALK = 1.2  # in leg lengths a second: the pace assumed before any is seen
 _LANDING_SECONDS = 0.04
 _RELEASE_SECONDS = 0.08
 _STEP_SECONDS = 0.2
+_PULL = 0.25  # in leg lengths. Less than in a bake, since a spot chosen on landing is off to one end of its contact
 
 
 class Stream:
@@ -64,6 +65,8 @@ class Stream:
 
         self._frame, self._walked, self._drop = 0, 0j, 0.0
         self._path = self._mapping.target.home
+        self._places: Array | None = None
+        self._least = np.zeros((1, len(self._library.floors)), np.float32)
         self._holds = _Holds(len(self._library.floors), self._mapping.target.unit, self.fps)
 
     def push(self, frame: Motion) -> Solved:
@@ -83,7 +86,7 @@ class Stream:
         root, walked = self._tracks(before, now)
         goals = self._plant(pose, feet, walked) if plants else feet.points
         if poser.needs_legs(bool(plants)):
-            plant.step_to(pose, poser.body, goals)
+            plant.step_to(pose, poser.body, goals, pull.exact_legs)
         pose.points[:, :-1, 2] += self.settings.floor_offset
         values = poser.performer.blend(mix, np.array([self._frame]), 0, self.fps, self.settings)
         self._frame += 1
@@ -173,9 +176,16 @@ class Stream:
         standing = (feet.planned[0] > 0.5) & ~self.poser.led
         down = np.where(feet.planned[0] > 0.5, planned, feet.contacts[0]) & (feet.grounded[0] > 0.5)
         goals = feet.points + self._holds.gaps(feet.points[0], down, standing, floors, walked)
-        goals[..., 2] += feet.grounded * np.maximum(floors - goals[..., 2], 0)
+        places, before = walked.to_world(flat(goals)), self._places
+        self._places = places
+        least = plant.clearance(np.abs(places - (places if before is None else before)) * self.fps, mapping.target.unit)
+        least *= self.poser.clears & ~down
+        self._least += ease(_LANDING_SECONDS, self.fps) * (least - self._least)
+        goals[..., 2] += feet.grounded * (floors + plant.above(goals[..., 2] - floors, self._least) - goals[..., 2])
         plant.roll(pose, body, goals, mapping.target.anatomy.forward)
-        needed = float(plant.shortfall(pose, body, goals, down[None], mapping.target.unit)[0])
+        needed = float(
+            plant.shortfall(pose, body, goals, down[None], mapping.target.unit)[0] - plant.buried(pose, body)[0]
+        )
         self._drop += ease(_RELEASE_SECONDS if needed > self._drop else _SETTLING_SECONDS, self.fps) * (
             needed - self._drop
         )
@@ -208,7 +218,7 @@ class _Holds:
         self._spots = np.where(self._held & held, self._spots + self._speeds, world)
         heights = (feet + self._gaps)[:, 2]
         pinned = raised(walked.to_local(self._spots[None])[0], heights + landing * (floors - heights)) - feet
-        gaps = np.where(held[:, None], plant.limited(pinned, plant.STRIDE_PULL * self._unit), loose)
+        gaps = np.where(held[:, None], plant.limited(pinned, _PULL * self._unit), loose)
         self._held, self._trends, self._gaps = held, gaps - self._gaps, gaps
         arcs = smoothstep(1 - np.abs(2 * self._stepping / _STEP_SECONDS - 1))
         return gaps + raised(np.zeros(len(arcs)), arcs * STEP_HEIGHT * self._unit)

@@ -38,7 +38,9 @@ def hann(offsets: Array, size: int) -> Array:
 
 
 def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
-    times = strip.times[starts] + offsets * strip.rates[starts]
+    # Played faster, an example's sharp moments get sharper. Patches that lead and lag by turns blur them again.
+    blur = np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
+    times = strip.times[starts] + (offsets + blur) * strip.rates[starts]
     return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
 
 

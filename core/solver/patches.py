@@ -13,7 +13,7 @@ MATCH_RATE = 30.0  # frames a second: patch sizes and velocities are counted at 
 # A patch is matched with the one before and after it. Alone it is too short to tell a stride from a stall.
 CONTEXT = (0.6, 1.0, 0.6)
 _TEMPOS = (1.0, 0.7, 1.4, 0.5, 2.0, 0.85, 1.2, 0.35, 2.8, 0.6, 1.7)  # the most useful first
-_GESTURE_TEMPOS = (0.5, 0.7, 1.4)  # a clip that does not walk has no cadence to meet exactly
+_GESTURE_TEMPOS = (0.5, 0.7, 1.4)  # a clip that only stands has no cadence to meet exactly
 _STRIP_FRAMES = 4000  # long examples bring their own variety, and get fewer tempos
 _SHARPEST = 0.7  # of the examples' sharpest moment: a kick or a roar played faster than this is a jerk
 _TEMPO_COST = 0.02  # a frame, so that an idle plays at its own speed
@@ -42,7 +42,10 @@ def lay_out(
     parts, total, lead = [], 0, size * context.index(max(context))
     for tempo in _TEMPOS[: 1 if plain or library.is_rest_pose else None]:
         for number, clip in enumerate(library.clips):
-            step, moves = tempo * clip.fps / rate, number not in library.calm
+            step, moves = (
+                tempo * clip.fps / rate,
+                number not in library.calm or not library.grounded[library.starts[number]],
+            )
             if tempo != 1 and (total + len(clip) / step > _STRIP_FRAMES or not (moves or tempo in _GESTURE_TEMPOS)):
                 continue
             if clip.period and not plain:

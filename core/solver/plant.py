@@ -24,6 +24,8 @@ _TOO_FAR_OUT = 0.65  # of a leg's reach
 _ROLL_SHARE = 0.7  # of what a leg lacks is made up by its foot, and the rest by sinking the body
 _MOST_ROLL = np.radians(40)
 _POINTED = np.radians(15)  # from the line of the leg: a foot gains nothing by pointing further
+_CLEARANCE = 0.05  # in leg lengths
+_DRAGS, _SWINGS = 0.3, 2.0  # in leg lengths a second
 _LOWEST = 0.2  # in leg lengths: how far the body sinks to let a foot reach
 
 
@@ -70,6 +72,27 @@ def limited(gaps: Array, pull: Array | float) -> Array:
     return gaps * (saturate(sizes, pull, 1.6 * pull) / np.maximum(sizes, 1e-12))[..., None]
 
 
+def clearance(speeds: Array, unit: float) -> Array:
+    """The least height of a foot that moves this fast over the floor. A person's toes skim it; other feet would scrape."""
+    return (_CLEARANCE * unit * smoothstep((speeds / unit - _DRAGS) / (_SWINGS - _DRAGS))).astype(np.float32)
+
+
+def ground_speeds(feet: Array, walked: Track, fps: float) -> Array:
+    """(frames, legs): the slower of arriving and leaving, so that the first and last frame of a contact are still."""
+    steps = np.abs(np.diff(walked.to_world(flat(feet)), axis=0)) * fps
+    return np.minimum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
+
+
+def above(heights: Array, least: Array) -> Array:
+    """A maximum with no corner where both are above zero."""
+    return np.cbrt(np.maximum(heights, 0) ** 3 + least**3)
+
+
+def buried(pose: Pose, body: Body) -> Array:
+    """(frames,): how far the body must rise to keep its trunk and head out of the floor."""
+    return np.maximum(body.trunk_floors - pose.points[:, body.trunk, 2], 0).max(axis=1)
+
+
 def roll(pose: Pose, body: Body, goals: Array, forward: Array) -> None:
     """Tip each foot up on its toes where the leg is too short for its goal."""
     assert body.legs is not None
@@ -100,7 +123,7 @@ def shortfall(pose: Pose, body: Body, goals: Array, down: Array, unit: float) ->
     return saturate(needed, _LOWEST * unit / 2, _LOWEST * unit)
 
 
-def eased_drop(needed: Array, fps: float) -> Array:
+def eased(needed: Array, fps: float) -> Array:
     reach = round(1.5 * _LOWER_SECONDS * fps)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(needed, reach, "edge"), 2 * reach + 1)
     return smooth(windows.max(axis=1), _LOWER_SECONDS * fps, keep_trend=False)
@@ -111,12 +134,17 @@ def lower(pose: Pose, body: Body, drop: Array) -> None:
     pose.update()
 
 
-def step_to(pose: Pose, body: Body, goals: Array) -> None:
+def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     """Bring each foot to its goal, keeping its angle to the floor."""
     assert body.legs is not None
+    if body.closest.any():
+        # A sprawling leg that is drawn under the body folds its knee into the floor.
+        spans = (goals - pose.points[:, body.legs.bases]) * np.float32([1, 1, 0])
+        out = rot.length(spans)
+        goals = goals + rot.unit(spans) * (-saturate(-out, -0.8 * body.closest, -0.6 * body.closest) - out)[..., None]
     ankles = body.legs.ends[body.has_ankle]
     held = pose.turns[:, ankles]
-    body.legs.reach(pose, goals + body.legs.tips(pose) - body.foot_points(pose))
+    body.legs.reach(pose, goals + body.legs.tips(pose) - body.foot_points(pose), trust)
     pose.update()
     if len(ankles):
         pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ held

@@ -72,6 +72,7 @@ class Poser:
         linked = {link.target for link in mapping.links if link.paired}
         self._free = np.array([not linked & set(leg.joints) for leg in legs], bool)
         self.led = np.isin(np.arange(len(legs)), [mapping.limbs[number].leg for number in mapping.legs])
+        self.clears = ~(self.led & mapping.twins)  # its own skeleton's feet are known to clear the floor
         self._leg_places = [places for places, free in zip(self.body.leg_places, self._free, strict=True) if free]
 
     def needs_legs(self, plants: bool) -> bool:

@@ -163,16 +163,18 @@ class Solver:
             by_plan = plant.corrections(goals, footing.spots[rows], planned, pulls, fps)
             by_plan[..., 2] += footing.lifts[rows]
             goals = goals + feet.grounded[..., None] * (by_examples + feet.planned[..., None] * (by_plan - by_examples))
-            goals[..., 2] += feet.grounded * np.maximum(floors - goals[..., 2], 0)
+            least = plant.clearance(plant.ground_speeds(goals, walked, fps), unit) * self.poser.clears
+            goals[..., 2] += feet.grounded * (floors + plant.above(goals[..., 2] - floors, least) - goals[..., 2])
             down = feet.grounded * (contacts * (1 - feet.planned) + planned * feet.planned)
             plant.roll(pose, body, goals, self.mapping.target.anatomy.forward)
-            drop = plant.eased_drop(plant.shortfall(pose, body, goals, down, unit), fps)[own]
+            drop = plant.eased(plant.shortfall(pose, body, goals, down, unit), fps)
+            drop = (drop - plant.eased(plant.buried(pose, body), fps))[own]
             yield None
         pose.keep(own)
         if drop is not None:
             plant.lower(pose, body, drop)
         if self.poser.needs_legs(self._plants):
-            plant.step_to(pose, body, goals[own])
+            plant.step_to(pose, body, goals[own], self._pull.exact_legs)
 
     def _calibrate(self) -> tuple[Calibration, Reading, Reading]:
         clip, mapping, settings = self.clip, self.mapping, self.settings
