@@ -143,7 +143,8 @@ def take_steps(
         chunks = _evaluated(rig, action, scene, frames, rows, properties)
     else:
         chunks = _posed(rig, arrays, keys, channels, frames)
-    start, shift = 0, np.eye(4)
+    start = 0
+    shift: Array = np.eye(4)
     for objects, poses in chunks:
         part = slice(start, start + len(poses))
         if not (np.isfinite(poses).all() and np.isfinite(objects).all()):

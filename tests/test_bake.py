@@ -7,7 +7,7 @@ import rigs
 
 from motion2motion.core.rig import MAX_BONES, MAX_FRAMES
 from motion2motion.operators.bake import M2M_OT_bake
-from motion2motion.scene import actions, preview
+from motion2motion.scene import actions, pose_rows, preview
 
 
 def test_a_bake_is_a_new_action_that_plays_and_ends_the_preview():
@@ -76,7 +76,7 @@ def test_an_error_half_way_leaves_nothing_behind(monkeypatch):
         yield next(original(*arguments))
         raise MemoryError
 
-    monkeypatch.setattr(actions, "fill_steps", failing)
+    monkeypatch.setattr(pose_rows, "fill_steps", failing)
     with pytest.raises(RuntimeError, match="MemoryError"):
         bpy.ops.m2m.bake()
     assert rigs.user_data() == before
