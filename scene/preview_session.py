@@ -15,6 +15,7 @@ from .actions import scene_fps
 from .channels import object_row
 from .live import LiveTransfer
 from .rigs import parent_matrix, world_matrix
+from .sampling import object_curves, stand_at_start
 from .transfer import Transfer
 from .watch import Watch, rest_of
 
@@ -50,6 +51,7 @@ class Session:
         self._frame, self._direction = 0.0, 1
         self._lengths: tuple[int, ...] = ()
         self._stamp: tuple[Any, ...] = ()
+        self._moves_object = False
         self._shown_at: Array | None = None  # the object's channels as the preview left them
 
     def target(self) -> bpy.types.Object | None:
@@ -132,7 +134,10 @@ class Session:
     def resume(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Take the target over. Its own pose must be in place."""
         held.hold(target, scene)
-        held.cover(target, [(p.data_path, p.index) for p in self.transfer.properties], self.transfer.moves_object)
+        self._moves_object = self.transfer.moves_object or bool(object_curves(target))
+        held.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], self._moves_object)
+        if self._moves_object:
+            stand_at_start(target, scene)
         self.show(target, scene)
 
     def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
@@ -154,7 +159,7 @@ class Session:
         self._note_placement(target)
 
     def _note_placement(self, target: bpy.types.Object) -> None:
-        if self.transfer.moves_object:
+        if self._moves_object:
             self._shown_at = object_row(target)
 
     def work_ahead(self, seconds: float) -> bool:

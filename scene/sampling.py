@@ -121,6 +121,21 @@ def standing_matrix(rig: bpy.types.Object, action: bpy.types.Action | None, scen
     return world_matrix(rig) @ np.linalg.inv(now) @ keys.object_matrices(rig, first)[0]
 
 
+def object_curves(rig: bpy.types.Object) -> list[bpy.types.FCurve]:
+    """Those of the rig's own action that move its object."""
+    action = playing_action(rig)
+    curves = actions.curves_of(action, rig) if action else []
+    return [curve for curve in curves if curve.data_path in COLUMNS and not (curve.mute or curve.is_empty)]
+
+
+def stand_at_start(rig: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """Put the object at its `standing_matrix`. Without its action, it would stay wherever the playhead had it."""
+    if curves := object_curves(rig):
+        first = frame_range(rig, playing_action(rig), scene)[0]
+        for curve in curves:
+            write_property(rig, curve.data_path, curve.array_index, curve.evaluate(first))
+
+
 def take_steps(
     rig: bpy.types.Object,
     arrays: Rig,

@@ -116,6 +116,20 @@ def test_baking_a_then_b_then_a_gives_the_same_a():
     rigs.assert_same_poses(bakes[0][1], bakes[2][1])
 
 
+def test_an_earlier_bake_that_moves_the_object_leaves_no_trace(scene):
+    source, target = rigs.person_and_beast()
+    source.rotation_euler.z = 1
+    expected = baked_poses(target)
+    target.m2m.root_carrier = "OBJECT"
+    rigs.assert_same_poses(baked_poses(target), expected)
+    target.m2m.root_carrier, before = "ROOT", rigs.user_data()
+    target.m2m.preview = True
+    rigs.assert_same_poses(rigs.play(target, FRAMES), expected)
+    target.m2m.preview = False
+    assert rigs.user_data() == before
+    rigs.assert_same_poses(baked_poses(target), expected)
+
+
 def hide_bones(source, target):
     for bone in (*source.data.bones, *target.data.bones):
         bone.hide = True
