@@ -11,7 +11,7 @@ def needed_keys(frames: Array, values: Array, allowance: Array, kept: Array) -> 
     """(keys,) bool: the keys to keep, so that straight lines between them stay near `values` (keys, components).
 
     `allowance` (keys,) is the distance allowed at each key. This is Ramer-Douglas-Peucker, with every span of a
-    level split at once. It starts from the keys `kept`, so that tightening one stretch leaves the others alone.
+    level split at once. It only adds to the keys `kept`, so that tightening one stretch leaves the others alone.
     """
     allowance = np.maximum(allowance, 1e-30)
 
@@ -29,7 +29,7 @@ def needed_keys(frames: Array, values: Array, allowance: Array, kept: Array) -> 
             break
         keep |= split
     # Later splits often make an earlier one needless. Every other key is tried at once, as their spans are apart.
-    for start in (1, 2):
+    for start in () if kept.any() else (1, 2):
         trial = keep.copy()
         trial[np.flatnonzero(keep)[start:-1:2]] = False
         keep = trial | (keep & (excesses(trial)[1] > 1.0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import count
 
 import bpy
 import numpy as np
@@ -16,8 +17,10 @@ from .actions import Curve, new_action, scene_fps, split_path
 from .rigs import read_rig
 from .sampling import has_mechanism, take_steps
 
-# Each round tightens the channels where the error was too large, and the last ones give them their keys back there.
-_TIGHTENING = (0.7, 0.7, 0.6, 0.6, 0.5, 0.5, 0.25, *[0.0] * 9)
+# Each round tightens the channels where the error was too large, and any later one gives them their keys back there.
+_TIGHTENING = (0.7, 0.6, 0.5, 0.4)
+_MARGIN = 0.9  # of the tolerance: near misses are tightened too, or each round would tip a few of them over
+_PACE = 0.8  # the share of the progress bar that is left after each round
 _SHORTEST_LEVER = 0.1  # body sizes: a turn about a bone's own axis moves no tip, but it turns the flesh
 _RADIANS = {"rotation_quaternion": 2.0, "rotation_axis_angle": 2.0}  # the most turn that a change of 1 can mean
 
@@ -35,7 +38,7 @@ def reduce_steps(
     frames = np.asarray(max((curve.frames for curve in curves), key=len, default=()), np.float64)
     if len(frames) < 3:
         return curves
-    rig, rounds, indirect = read_rig(target), len(_TIGHTENING) + 1, has_mechanism(target)
+    rig, indirect = read_rig(target), has_mechanism(target)
     channels: dict[str, list[Curve]] = defaultdict(list)
     for curve in curves:
         channels[curve.data_path].append(curve)
@@ -45,20 +48,26 @@ def reduce_steps(
         path: np.full(len(frames), tolerance / _effect(rig, path, 1.0 if joint is None else reach[joint]))
         for path, joint in joints.items()
     }
-    exact = yield from within(_poses(target, rig, scene, curves, frames), 0, 1 / rounds)
+    exact = yield from within(_poses(target, rig, scene, curves, frames), 0, 1 - _PACE)
     kept = {path: np.zeros(len(frames), bool) for path in channels}
-    for number, tightening in enumerate(_TIGHTENING, start=1):
+    pinned = 0
+    for number in count(1):
         reduced = [c for path, group in channels.items() for c in _thinned(group, frames, allowances[path], kept[path])]
         posing = _poses(target, rig, scene, reduced, frames)
-        motion = yield from within(posing, number / rounds, (number + 1) / rounds)
-        too_far = tip_errors(rig.skeleton, exact, motion) > tolerance
-        if not too_far.any():
+        motion = yield from within(posing, 1 - _PACE**number, 1 - _PACE ** (number + 1))
+        errors = tip_errors(rig.skeleton, exact, motion)
+        if errors.max() <= tolerance:
             return reduced
+        too_far = errors > _MARGIN * tolerance
         for child in reversed(range(len(rig.skeleton))):
             if (parent := rig.skeleton.parents[child]) >= 0:
                 too_far[:, parent] |= too_far[:, child]
+        tightening = _TIGHTENING[number - 1] if number <= len(_TIGHTENING) else 0.0
         for path, joint in joints.items():
             allowances[path][too_far.any(axis=1) if joint is None else too_far[:, joint]] *= tightening
+        before, pinned = pinned, sum(int((allowance == 0).sum()) for allowance in allowances.values())
+        if not tightening and pinned == before:
+            break  # the poses differ on frames that have all their keys, as with a driver that is random
     return curves
 
 

@@ -135,6 +135,15 @@ def test_pop(walk, last):
     assert finding.frames.worst in (40, 41)
 
 
+def test_an_opening_t_pose_is_named_and_does_not_spoil_the_rest(walk):
+    positions, rotations = walk.motion.positions.copy(), walk.motion.rotations.copy()
+    positions[0], rotations[0] = walk.character.skeleton.heads, np.eye(3)
+    posed = replace(walk, motion=replace(walk.motion, positions=positions, rotations=rotations))
+    (finding,) = faults(posed)
+    assert (finding.severity, str(finding.frames)) == ("REVIEW", "frame 0") and "opens on a pose" in finding.message
+    assert the("pop", faults(posed, origin(walk, LEGS))).severity == "FAIL"
+
+
 def test_a_twist_that_moves_no_joint_is_a_pop(walk):
     skeleton = walk.character.skeleton
     along = skeleton.heads[skeleton.index("LeftHand")] - skeleton.heads[skeleton.index("LeftForeArm")]

@@ -17,6 +17,10 @@ _SAME_MOMENT = 2  # frames
 def review(clip: Clip, origin: Origin | None = None, is_loop: bool = False) -> list[Finding]:
     """The findings, worst first, with frames counted from 0."""
     findings = list(coverage.rig_faults(clip.character))
+    skeleton = clip.character.skeleton
+    if origin is None and (opening := gait.opening_length(skeleton, clip.motion)):
+        findings.append(smoothness.opening_pose(clip, opening))
+        clip = replace(clip, motion=gait.without_opening_pose(skeleton, clip.motion))
     if origin and len(origin.source) != len(clip):
         findings += following.wrong_length(clip, origin.source)
         origin = None  # no frame of one stands for a frame of the other

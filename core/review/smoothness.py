@@ -73,6 +73,12 @@ def pops(clip: Clip) -> Iterator[Finding]:
             yield FLIP.finding(amount, message, bones, _landing(steps))
 
 
+def opening_pose(clip: Clip, length: int) -> Finding:
+    moved = rot.length(clip.motion.positions[length] - clip.motion.positions[0])
+    message = "It opens on a pose that jumps to the motion, as many captures do. A transfer ignores it."
+    return Finding(POP.name, "REVIEW", message, tuple(clip.character.names([moved.argmax()])), Frames(0, length - 1, 0))
+
+
 def _landing(steps: Frames) -> Frames:
     return Frames(steps.first, steps.last + 1, steps.worst + 1)
 
