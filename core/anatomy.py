@@ -21,6 +21,7 @@ _DESCENDS = 0.14  # of its length: a sprawling leg comes down at least this far,
 _TAIL_DROP = 0.12  # in leg lengths: a last bone that reaches down this far stands on its tail
 _TOES = 0.35  # in leg lengths: a fork this near the end is toes, not two legs
 _GIRDLE_SHARE = 0.3  # a first bone shorter than this, and across the limb, is a pelvis or a collar bone
+_THROUGH_FLOOR = 0.05  # in leg lengths
 _SWINGS = np.radians(5)
 _GIRDLE_ANGLE = np.radians(40)
 
@@ -206,6 +207,8 @@ def _legs(
         if joints:
             drop = skeleton.heads[end, 2] - skeleton.tails[end, 2]
             on_tail = bool(len(joints) < 3 or drop > _TAIL_DROP * _along(skeleton, joints, True))
+            if len(joints) > 3 and not on_tail and _is_phantom(skeleton, joints, motions):
+                joints = joints[:-1]
             across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[body]) @ left) / skeleton.size
             if len(joints) + on_tail > 3 and across[0] < _OFF_CENTRE / 3 and across[1] > _OFF_CENTRE:
                 joints = joints[1:]  # a pelvis bone, which starts on the spine
@@ -218,6 +221,13 @@ def _legs(
             joints = joints[start:]
             legs.append(Leg(tuple(joints), on_tail, _along(skeleton, joints, on_tail)))
     return tuple(leg for leg in legs if leg.length > 0)
+
+
+def _is_phantom(skeleton: Skeleton, joints: list[int], motions: Sequence[Motion]) -> bool:
+    """Whether a flat foot's last joint swings through the floor, and so lies beyond the real foot."""
+    margin = _THROUGH_FLOOR * _along(skeleton, joints, False)
+    lows = [np.percentile(motion.positions[:, joints[-2:], 2], 5, axis=0) for motion in motions]
+    return bool(np.ptp(skeleton.heads[joints[-2:], 2]) < margin / 2 and any(low[1] < low[0] - margin for low in lows))
 
 
 def _turning(skeleton: Skeleton, joint: int, motions: Sequence[Motion]) -> float:

@@ -52,6 +52,7 @@ def joints_of(bones: Skeleton, deforms: Array) -> tuple[Skeleton, Array]:
     skeleton = Skeleton(tuple(bones.names[bone] for bone in chosen), parents, bones.heads[chosen], bones.tails[chosen])
     if len(chosen) < len(bones):
         skeleton = _join_strays(skeleton, bones.parents[chosen] >= 0)
+        skeleton = _tail_last(skeleton)
     skeleton, order = _parents_first(skeleton)
     skeleton, again = _parents_first(_attach_feet(skeleton))
     return skeleton, chosen[order][again]
@@ -96,6 +97,21 @@ def _join_strays(skeleton: Skeleton, has_parent_bone: Array) -> Skeleton:
         stray, host = np.unravel_index(gaps.argmin(), gaps.shape)
         parents[strays[stray]] = joined[host]
         joined += skeleton.subtree(strays.pop(stray))
+    return replace(skeleton, parents=parents)
+
+
+def _tail_last(skeleton: Skeleton) -> Skeleton:
+    """Rigify runs the deforming bones from the tip of the tail to the head. Start them at the hips."""
+    parents = skeleton.parents.copy()
+    for root in np.flatnonzero(parents < 0).tolist():
+        line = [root]
+        while len(below := skeleton.children[line[-1]]) == 1:
+            if length(skeleton.heads[below[0]] - skeleton.tails[line[-1]]) > _SAME_PLACE * skeleton.size:
+                break
+            line.append(below[0])
+        branches = sum(len(skeleton.subtree(child)) > 2 for child in skeleton.children[line[-1]])
+        if len(line) > 3 and branches > 2:
+            parents[line] = [*line[1:], -1]
     return replace(skeleton, parents=parents)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import bpy
 import numpy as np
@@ -15,9 +16,18 @@ from ..core.solver.clip import Character
 from ..core.solver.limits import Limits
 from ..core.solver.performer import Keying
 from ..core.solver.wiring import Control, Wiring, plain_wiring
-from ..core.steps import Steps
+from ..core.steps import Steps, within
 from . import actions
-from .channels import COLUMNS, REST_ROW, Keys, Property, rotation_modes, write_property, write_rows
+from .channels import (
+    COLUMNS,
+    Keys,
+    Property,
+    from_matrices,
+    rotation_channel,
+    rotation_modes,
+    write_property,
+    write_rows,
+)
 from .pose_rows import rotation_rows
 from .rigs import gather, pose_order
 from .stand_in import stand_in
@@ -119,58 +129,89 @@ def _probed_wiring(
     properties: Sequence[Property],
     movable: Array,
 ) -> Steps[Wiring]:
-    keyable, modes = _candidates(rig, arrays, keyed), rotation_modes(rig)
+    keyable = _candidates(rig, arrays, keyed)
     turnable = ~gather(rig.pose.bones, "lock_rotation", 3, bool)[pose_order(rig)]
     switches = [item.is_switch for item in properties]
     # IK and FK are wired differently, so each setting of the switches that an example starts in is tried.
     states = list({take.channels.properties[0, switches].tobytes(): take for take in takes}.values())
     controls: dict[tuple[int, bool], Control] = {}
     works = np.zeros(len(keyable), bool)
-    with stand_in(rig, scene) as copy:
-        if (data := copy.rig.animation_data) is not None:
-            data.use_tweak_mode = data.use_nla = False
-            data.action = None
-        back = np.argsort(copy.order)
-
-        def posed(rows: Array) -> Motion:
-            write_rows(copy.rig, rows[back])
-            world = arrays.placement.astype(np.float32) @ copy.pose_at(scene.frame_start)[1]
-            return Motion(*split_world(arrays, world[None])[:2], 1.0)
-
-        for number, take in enumerate(states[:_MOST_SWITCH_STATES]):
-            channels = take.channels.cut(slice(1))
-            for item, value in zip(properties, channels.properties[0].tolist(), strict=True):
-                write_property(copy.rig, item.data_path, item.index, value)
-            rows = np.tile(REST_ROW, (len(modes), 1))
-            rows[:, COLUMNS["location"]], rows[:, COLUMNS["scale"]] = channels.locations[0], channels.scales[0]
-            rows[:, 6:] = rotation_rows(channels.rotations, modes)[0]
-            before, probes = posed(rows), []
-            for done, bone in enumerate(np.flatnonzero(keyable).tolist()):
-                if turnable[bone].any():
-                    # Across the bone, since a rig may spread a twist along a limb.
-                    axis = rot.unit(turnable[bone] * np.float32([0.8, 1e-3, 0.6]))
-                    turned = channels.rotations[:, bone, None] @ rot.from_vector(axis * probing.TURN)
-                    nudged = rows.copy()
-                    nudged[bone, 6:] = rotation_rows(turned, [modes[bone]])[0, 0]
-                    probes.append(probing.probe(arrays, before, posed(nudged), bone, True))
-                if movable[bone].any():
-                    nudged = rows.copy()
-                    nudged[bone, :3] += _inward(arrays, character, before, bone, movable[bone])
-                    probes.append(probing.probe(arrays, before, posed(nudged), bone, False))
-                yield (number + done / keyable.sum()) / min(len(states), _MOST_SWITCH_STATES)
-            for probe in probes:
-                works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
-            for control in probing.probed_controls(arrays, character, before, probes):
-                controls.setdefault((control.bone, control.turn_space is None), control)
-            del probes
+    states = states[:_MOST_SWITCH_STATES]
+    for number, take in enumerate(states):
+        start = take.cut(slice(1))
+        nudges = [
+            (bone, True, _turned(start, bone, turnable[bone]))
+            for bone in np.flatnonzero(keyable & turnable.any(axis=1))
+        ]
+        nudges += [
+            (bone, False, _shifted(arrays, character, start, bone, movable[bone]))
+            for bone in np.flatnonzero(keyable & movable.any(axis=1))
+        ]
+        probing_steps = _probe_steps(rig, arrays, scene, start, properties, nudges)
+        before, probes = yield from within(probing_steps, number / len(states), (number + 1) / len(states))
+        for probe in probes:
+            works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
+        for control in probing.probed_controls(arrays, character, before, probes):
+            controls.setdefault((control.bone, control.turn_space is None), control)
     # A bone that constraints overrule is mechanism, whatever it is called. One that is locked fast may still scale.
     return Wiring(tuple(controls.values()), keyable & (works | ~(turnable | movable).any(axis=1)))
 
 
-def _inward(arrays: Rig, character: Character, posed: Motion, bone: int, free: Array) -> Array:
-    """A change of location, mostly toward the hips, where a limb at full stretch can still follow."""
-    hips = posed.positions[0, arrays.joint_bones[character.anatomy.body]]
-    way = rot.unit(hips - posed.positions[0, bone]) + np.float32([0.31, 0.23, 0.4])
-    parent = arrays.bones.parents[bone]
-    way = way @ (posed.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ arrays.location_axes[bone]
-    return rot.unit(way * free) * probing.SHIFT * arrays.skeleton.size / arrays.scale
+def _turned(start: Take, bone: int, free: Array) -> Array:
+    """Across the bone, since a rig may spread a twist along a limb."""
+    return start.channels.rotations[0, bone] @ rot.from_vector(
+        rot.unit(free * np.float32([0.8, 1e-3, 0.6])) * probing.TURN
+    )
+
+
+def _shifted(arrays: Rig, character: Character, start: Take, bone: int, free: Array) -> Array:
+    """Mostly toward the hips, where a limb at full stretch can still follow."""
+    points, parent = start.bones.positions[0], arrays.bones.parents[bone]
+    way = rot.unit(points[arrays.joint_bones[character.anatomy.body]] - points[bone]) + np.float32([0.31, 0.23, 0.4])
+    way = way @ (start.bones.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ arrays.location_axes[bone]
+    return (
+        start.channels.locations[0, bone] + rot.unit(way * free) * probing.SHIFT * arrays.skeleton.size / arrays.scale
+    )
+
+
+def _probe_steps(
+    rig: bpy.types.Object,
+    arrays: Rig,
+    scene: bpy.types.Scene,
+    start: Take,
+    properties: Sequence[Property],
+    nudges: Sequence[tuple[int, bool, Array]],
+) -> Steps[tuple[Motion, list[probing.Probe]]]:
+    """Each nudge is one frame of an action, which Blender evaluates several times faster than an edit."""
+    modes, channels = rotation_modes(rig), start.channels
+    rows = np.hstack([channels.locations[0], channels.scales[0], rotation_rows(channels.rotations, modes)[0]])
+    curves = []
+    for frame, (bone, is_turn, value) in enumerate(nudges, start=1):
+        channel, name = rotation_channel(modes[bone]) if is_turn else "location", arrays.bones.names[bone]
+        own = rows[bone, COLUMNS[channel]]
+        nudged = from_matrices(value[None], modes[bone])[0] if is_turn else value
+        for index, values in enumerate(np.stack([own, nudged, own], axis=1)):
+            curves.append(
+                actions.Curve(actions.bone_path(name, channel), index, name, frame + np.arange(-1, 2), values, True)
+            )
+    with ExitStack() as cleanup:
+        action = actions.new_action(".m2m probes", rig, curves)
+        cleanup.callback(bpy.data.actions.remove, action)
+        copy = cleanup.enter_context(stand_in(rig, scene))
+        data = copy.rig.animation_data or copy.rig.animation_data_create()
+        data.use_tweak_mode = data.use_nla = False
+        data.action_influence, data.action_blend_type = 1, "REPLACE"
+        actions.assign(copy.rig, action)
+        write_rows(copy.rig, rows[np.argsort(copy.order)])
+        for item, value in zip(properties, channels.properties[0].tolist(), strict=True):
+            write_property(copy.rig, item.data_path, item.index, value)
+
+        def posed(frame: int) -> Motion:
+            world = arrays.placement.astype(np.float32) @ copy.pose_at(frame)[1]
+            return Motion(*split_world(arrays, world[None])[:2], 1.0)
+
+        before, probes = posed(0), []
+        for frame, (bone, is_turn, _) in enumerate(nudges, start=1):
+            probes.append(probing.probe(arrays, before, posed(frame), int(bone), is_turn))
+            yield frame / len(nudges)
+    return before, probes

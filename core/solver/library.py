@@ -15,6 +15,7 @@ from ..skeleton import Array
 from .clip import WALKING_PACE, Character, Clip, split, stillness
 
 _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
+_FROZEN = 1e-5
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
 _STYLE_COLUMNS = 10
 
@@ -177,10 +178,21 @@ def usual_pace(velocity: Array, unit: float) -> float:
     return float(np.median(speeds[speeds > WALKING_PACE])) if (speeds > WALKING_PACE).any() else 0.0
 
 
+def _moving_part(rig: Rig, take: Take) -> slice:
+    """Without an opening T-pose, and without the frozen end that an FBX take gets from a longer timeline."""
+    start, last = gait.opening_length(rig.bones, take.bones), take.cut(slice(-1, None)).channels
+    if np.abs(take.channels.rotations[-2] - last.rotations).max() > _FROZEN:
+        return slice(start, None)
+    parts = zip(vars(take.channels).values(), vars(last).values(), strict=True)
+    differs = np.any([(np.abs(part - end) > _FROZEN).reshape(len(part), -1).any(axis=1) for part, end in parts], axis=0)
+    differs |= (np.abs(take.bones.positions - take.bones.positions[-1]) > _FROZEN * rig.skeleton.size).any(axis=(1, 2))
+    return slice(start, int(np.flatnonzero(differs)[-1]) + 2 if differs[start:].any() else None)
+
+
 def build_library(
     rig: Rig, character: Character, takes: Sequence[Take], loops: Sequence[str], is_rest_pose: bool = False
 ) -> Library:
-    takes = [take.cut(slice(gait.opening_length(rig.bones, take.bones), None)) for take in takes]
+    takes = [take.cut(_moving_part(rig, take)) for take in takes]
     loops = ["ROUGH" if loop == "AUTO" else loop for loop in loops]
     clips = [split(character, take.joints(rig), loop) for take, loop in zip(takes, loops, strict=True)]
     return Library(rig, character, tuple(takes), tuple(clips), is_rest_pose)

@@ -34,8 +34,11 @@ class Span:
 
     def ankle(self, skeleton: Skeleton) -> int:
         """Of a leg: the index of the joint at which its foot starts, or the number of its points if it has no foot."""
-        left = np.cumsum(rot.length(np.diff(self.rest_points(skeleton), axis=0))[::-1])[::-1]
-        return next((n for n in range(2, len(left)) if left[n] < _FOOT_SHARE * left[0]), len(left) + 1)
+        bones = np.diff(self.rest_points(skeleton), axis=0)
+        left = np.cumsum(rot.length(bones)[::-1])[::-1]
+        near = [n for n in range(2, len(left)) if left[n] < _FOOT_SHARE * left[0]]
+        # Not in the middle of a bone that the rig has split to spread its twist.
+        return next((n for n in near if rot.dot(*rot.unit(bones[n - 1 : n + 1])) < 0.9999), len(left) + 1)
 
     def height(self, skeleton: Skeleton) -> float:
         """Of a leg: how tall it stands when it is straight. A long foot does not make it taller."""

@@ -42,7 +42,9 @@ class Keying:
 class Performer:
     """Holds the channels of `bones`, of which those marked in `written` (bones, 3) are to be keyed."""
 
-    def __init__(self, library: Library, puppet: Puppet, keying: Keying, root_carrier: str) -> None:
+    def __init__(self, library: Library, puppet: Puppet, keying: Keying, root_carrier: str, moved: set[int]) -> None:
+        """`moved` are the joints that the solver turns, not only carries along."""
+        self._moved = moved
         self.library, self.puppet, self.keying = library, puppet, keying
         controls = [c for c in self._controls(root_carrier) if not keying.excluded[c.bone]]
         self._turned = [c for c in controls if c.turn_space is not None]
@@ -78,6 +80,8 @@ class Performer:
         for control in self.keying.wiring.controls:
             carrier, is_keyed = place(control.carrier), self.keying.keyed[control.bone].any()
             if carrier < 0 and control.carrier != ROOT and not is_keyed:
+                continue
+            if not control.is_sure and control.carrier not in self._moved:
                 continue
             is_own = carrier >= 0 and rig.joint_bones[puppet.joints[carrier]] == control.bone
             spaces: list[int | None] = []

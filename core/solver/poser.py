@@ -52,10 +52,20 @@ class Poser:
     def __init__(self, library: Library, mapping: Mapping, keying: Keying, root_carrier: str) -> None:
         self.library, self.mapping = library, mapping
         bones = library.rig.joint_bones.tolist()
-        limits = {joint: keying.limits[bone] for joint, bone in enumerate(bones) if bone in keying.limits}
-        fixed = frozenset(np.flatnonzero(keying.excluded[bones]).tolist())
+        # The limits that count for a joint are those of the control that turns it.
+        turning = [c for c in keying.wiring.controls if c.turn_space is not None and c.carrier >= 0]
+        limits = {
+            c.carrier: keying.limits[c.bone]
+            for c in reversed(turning)
+            if c.bone in keying.limits and (c.bone == bones[c.carrier] or c.place_space is None)
+        }
+        placed = [c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0]
+        movable = {c.carrier for c in turning} | {j for end in placed for j in mapping.target.skeleton.lineage(end)}
+        fixed = frozenset(j for j, bone in enumerate(bones) if keying.excluded[bone] or j not in movable)
         self.body = build_body(mapping, library, limits, fixed)
-        self.performer = Performer(library, self.body.puppet, keying, root_carrier)
+        moved = {link.target for link in mapping.links} | {j for leg in mapping.target.anatomy.legs for j in leg.joints}
+        moved.add(mapping.target.anatomy.body)
+        self.performer = Performer(library, self.body.puppet, keying, root_carrier, moved)
         self._stance = rot.average(library.standing(self.body.local)[None])
         self._table = Table(
             library,

@@ -18,6 +18,7 @@ TURN = 0.15  # radians
 SHIFT = 0.01  # body sizes
 _RIGID = 0.2  # of a nudge: a joint that misses the control's own motion by less moves with it
 _FELT = 0.02  # of a nudge: anything less is no response
+_AT_JOINT = 0.015  # body sizes
 _MAIN_LIMB = 0.15  # body sizes of bone: a smaller branch is an ear or a lip
 
 
@@ -47,28 +48,33 @@ def _with(probe: Probe, moves: Array, own: Array, joint_bones: Array) -> Array:
     return rot.length(moves[joint_bones] - own[probe.bone]) < _RIGID * rot.length(own[probe.bone])
 
 
-def _carrier(rig: Rig, character: Character, probe: Probe) -> tuple[int, int] | None:
-    """The joint that the nudged channel governs, and how many joints it takes along."""
-    skeleton, bones, main_child = rig.skeleton, rig.joint_bones, character.anatomy.main_child
+def _carried(rig: Rig, character: Character, probe: Probe) -> Array:
+    """(joints,) bool: those that go along with the nudged channel, and take the next joint with them."""
+    bones, main_child = rig.joint_bones, character.anatomy.main_child
     if probe.is_turn:
         carried = _with(probe, probe.turns, probe.turns, bones)
     else:
-        heads, tails = (_with(probe, moves, probe.heads, bones) for moves in (probe.heads, probe.tails))
-        carried = heads & tails & (heads & tails)[np.where(main_child >= 0, main_child, np.arange(len(bones)))]
-        swings = rot.length(probe.turns[bones]) > _FELT
-        if not carried.any():
-            if (ends := tails & (main_child < 0)).any():
-                return int(ends.argmax()), 1  # an IK target at the end of a chain
-            if heads.any() or not swings.any():
-                return None  # a tweak, which moves one joint and leaves the next
-            return int(swings.argmax()), 0  # a pole, or something to look at
-    if not carried.any():
-        return None
-    counts = carried.astype(int)
-    for joint in reversed(range(len(skeleton))):
-        if carried[joint] and (parent := skeleton.parents[joint]) >= 0 and carried[parent]:
-            counts[parent] += counts[joint]
-    return int(counts.argmax()), int(carried.sum())
+        carried = _with(probe, probe.heads, probe.heads, bones) & _with(probe, probe.tails, probe.heads, bones)
+    return carried & carried[np.where(main_child >= 0, main_child, np.arange(len(bones)))]
+
+
+def _carrier(rig: Rig, character: Character, probe: Probe, carried: Array) -> int | None:
+    """The joint that a control pivots at or pins: the nearest one that it carries."""
+    skeleton, head = rig.skeleton, rig.bones.heads[probe.bone]
+    tops = carried & ~(carried[skeleton.parents] & (skeleton.parents >= 0)) if probe.is_turn else carried
+    apart = np.minimum(rot.length(skeleton.heads - head), rot.length(skeleton.tails - head) + _AT_JOINT * skeleton.size)
+    if tops.any():
+        return int(np.where(tops, apart, np.inf).argmin())
+    ends = _with(probe, probe.tails, probe.heads, rig.joint_bones) & (character.anatomy.main_child < 0)
+    return int(ends.argmax()) if ends.any() and not probe.is_turn else None  # an IK target at the end of a chain
+
+
+def _steered(rig: Rig, probe: Probe) -> int | None:
+    """The first joint that a pole, or something to look at, turns. A tweak drags a joint instead."""
+    swings = rot.length(probe.turns[rig.joint_bones]) > _FELT / 2
+    is_apart = rot.length(rig.skeleton.heads - rig.bones.heads[probe.bone]).min() > 2 * _AT_JOINT * rig.skeleton.size
+    drags = _with(probe, probe.heads, probe.heads, rig.joint_bones).any() and not is_apart
+    return int(swings.argmax()) if swings.any() and is_apart and not drags else None
 
 
 def _trunk(character: Character) -> list[int]:
@@ -79,41 +85,68 @@ def _trunk(character: Character) -> list[int]:
     return [character.anatomy.body, *skeleton.parents[main].tolist()]
 
 
-def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe]) -> tuple[Control, ...]:
-    body, bones = character.anatomy.body, rig.joint_bones
-    above = set(character.skeleton.lineage(body))
-    found = {p: carrier for p in probes if p.has_effect and (carrier := _carrier(rig, character, p))}
-    shifts = {p: _with(p, p.heads, p.heads, bones) for p in found if not p.is_turn}
+def _movers(rig: Rig, character: Character, probes: Sequence[Probe]) -> tuple[list[int], int]:
+    """The root controls, outermost first, and the control of the hips."""
+    body = character.anatomy.body
+    shifts = {p: _with(p, p.heads, p.heads, rig.joint_bones) for p in probes if not p.is_turn}
     movers = [p for p in shifts if shifts[p][_trunk(character)].all()] or [p for p in shifts if shifts[p][body]]
-    # Outermost first: each moves the controls inside it.
     movers.sort(key=lambda p: -int((rot.length(p.heads) > 0.5).sum()))
-    hips = movers[-1] if movers else None
-    if hips is not None and len(movers) == 1 and bones[body] != hips.bone and _is_underfoot(rig, character, hips.bone):
-        inner = [p for p in shifts if shifts[p][body] and p is not hips]
-        hips = max(inner, key=lambda p: found[p][1], default=hips)
-    roots = [p.bone for p in movers if p is not hips]
+    if len(movers) == 1 and _is_underfoot(rig, character, movers[0].bone):
+        inner = [p for p in shifts if shifts[p][body] and p is not movers[0]]
+        movers += sorted(inner, key=lambda p: int(shifts[p].sum()))[-1:]
+    return [p.bone for p in movers[:-1]], movers[-1].bone if movers else -1
 
-    chosen: dict[tuple[int, bool, bool], Probe] = {}
-    for p, (carrier, count) in sorted(found.items(), key=lambda item: -item[1][1]):
-        if hips is not None and p.bone == hips.bone:
-            chosen[body, p.is_turn, False] = p
-        elif p.bone not in roots and (carrier not in above or not count):
-            chosen.setdefault((carrier, p.is_turn, not count), p)
-    for p, (carrier, _) in found.items():
-        if carrier in above and p.is_turn and p.bone not in roots:
-            chosen.setdefault((body, True, False), p)
-    driving = [*chosen.values(), *(p for p in found if p.bone in roots)]
-    spaces = _Spaces(rig, posed, driving, roots[-1] if roots else -1, {carrier for carrier, _, _ in chosen})
 
+def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe]) -> tuple[Control, ...]:
+    skeleton, body = rig.skeleton, character.anatomy.body
+    probes = [p for p in probes if p.has_effect]
+    roots, hips = _movers(rig, character, probes)
+    carried = {p: _carried(rig, character, p) for p in probes if p.bone not in (*roots, hips)}
+    of_hips = [p for p in probes if p.bone == hips]
+    chosen = dict.fromkeys(of_hips, body)
+    taken = {(joint, kind) for joint in skeleton.lineage(body) for kind in ("turn", "place")}
+
+    def choose(probe: Probe, joint: int | None, kind: str) -> None:
+        if joint is not None and (joint, kind) not in taken:
+            chosen[probe] = joint
+            taken.add((joint, kind))
+
+    # Of the controls that govern one joint, the one that takes most along is keyed, and carries the others.
+    ranked = sorted(carried, key=lambda p: (-int(carried[p].sum()), -int((rot.length(p.turns) > _RIGID).sum())))
+    for p in (p for p in ranked if not p.is_turn):
+        if (joint := _carrier(rig, character, p, carried[p])) is None:
+            choose(p, _steered(rig, p), "steer")
+        elif _is_free(rig, character, p, of_hips, joint):
+            choose(p, joint, "place")
+    pins = [p for p in chosen if p.bone != hips]
+    taken |= {(j, "turn") for p in pins for j in skeleton.lineage(chosen[p])[:-1] if _is_bent(rig, character, p, j)}
+    pinning = {p.bone for p in pins}
+    for p in sorted((p for p in ranked if p.is_turn), key=lambda p: p.bone not in pinning):
+        joint = _carrier(rig, character, p, carried[p])
+        # One that pivots elsewhere shares its turn out along a spine, or rolls a foot.
+        apart = rot.length(skeleton.heads[joint or 0] - rig.bones.heads[p.bone]) / skeleton.size
+        choose(p, joint if apart < _AT_JOINT or p.bone in pinning else None, "turn")
+
+    driving = [*chosen, *(p for p in probes if p.bone in roots)]
+    spaces = _Spaces(rig, posed, driving, roots[-1] if roots else -1, set(chosen.values()))
     controls = [Control(bone, ROOT, *[ROOT if number else STATIC] * 2) for number, bone in enumerate(roots)]
-    for (carrier, is_turn, _), p in chosen.items():
-        space = spaces.of(p)
-        parent = character.skeleton.parents[carrier]
-        hangs = space in character.skeleton.lineage(carrier)[:-1] and carrier != body
-        if not is_turn and hangs and found[p][1] and rot.length(p.turns[bones[parent]]) < _FELT:
-            continue  # an FK control, which its parent takes along
-        controls.append(Control(p.bone, carrier, space if is_turn else None, None if is_turn else space))
+    for p, joint in chosen.items():
+        space, is_sure = spaces.of(p)
+        controls.append(Control(p.bone, joint, *((space, None) if p.is_turn else (None, space)), is_sure))
     return tuple(controls)
+
+
+def _is_free(rig: Rig, character: Character, probe: Probe, of_hips: Sequence[Probe], joint: int) -> bool:
+    """Whether a control's place needs keys: the hips leave it behind, or it bends a limb from the shoulder down."""
+    if any(not p.is_turn and rot.length(p.heads[probe.bone]) < 1 - _RIGID for p in of_hips):
+        return True
+    limb = [j for j in rig.skeleton.lineage(joint)[:-1] if character.anatomy.sides[j]]
+    return bool((rot.length(probe.turns[rig.joint_bones[limb]]) > _FELT).sum() > 2 - (len(limb) < 4))
+
+
+def _is_bent(rig: Rig, character: Character, pin: Probe, joint: int) -> bool:
+    """Whether the rig's own IK turns this joint of a limb."""
+    return bool(character.anatomy.sides[joint] and rot.length(pin.turns[rig.joint_bones[joint]]) > _FELT / 2)
 
 
 def _is_underfoot(rig: Rig, character: Character, bone: int) -> bool:
@@ -132,7 +165,8 @@ class _Spaces:
         # Where joints move as one, only the one that has a control is sure to move as it was solved.
         self.penalties = np.array([0.05 * (name >= 0 and name not in carriers) for name in self.names])
 
-    def of(self, probe: Probe) -> int:
+    def of(self, probe: Probe) -> tuple[int, bool]:
+        """The joint, and whether the space follows it fully and nothing else."""
         others = np.array([p.bone != probe.bone for p in self.probes])[:, None, None]
         turns = self.turns[:, self.bones]
         if probe.is_turn:
@@ -143,4 +177,5 @@ class _Spaces:
             seen = self.heads[:, probe.bone, None] / 5
         predicted[:, 0] = 0
         misses = np.minimum(np.square(seen * others - predicted).sum(axis=2), 1).sum(axis=0)
-        return self.names[int(np.argmin(np.round(misses + self.penalties, 2)))]
+        best = int(np.argmin(np.round(misses + self.penalties, 2)))
+        return self.names[best], bool(misses[best] < _RIGID**2)

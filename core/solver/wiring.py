@@ -23,6 +23,7 @@ class Control:
     carrier: int
     turn_space: int | None  # None where that channel is left as the examples have it
     place_space: int | None
+    is_sure: bool = True  # off where its space only partly follows any one joint, as a neck's may
 
 
 @dataclass(frozen=True, eq=False)
