@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
     status = 0
     try:
         if written:
-            show_action(target, written[0].action)
+            show_action(target, written[0].action, scene)
             status = setup.write_output(target, [result.action for result in written], options.output, options)
         elif output:
             print(f'motion2motion: no clip was accepted, so "{options.output.name}" was not written.', file=sys.stderr)

@@ -66,7 +66,7 @@ class M2M_OT_play_clip(_ClipOperator):
             return
         if clip.action is None:
             raise UserError(f'"{clip.label}" has no result to play.')
-        showing.show_action(target, clip.action)
+        showing.show_action(target, clip.action, context.scene)
         showing.loop_over(clip.action, context.scene)
         context.scene.frame_set(context.scene.frame_preview_start)
         if not bpy.app.background:

@@ -51,7 +51,7 @@ class M2M_OT_show_finding(ReportingOperator):
             raise UserError(f'The review of "{action.name}" has no such finding.')
         finding = action.m2m_review.findings[self.index]
         if target.m2m.preview:
-            showing.show_action(target, action)
+            showing.show_action(target, action, context.scene)
         showing.select_bones(target, finding.bones.keys())
         if finding.has_frames:
             if context.screen and context.screen.is_animation_playing:

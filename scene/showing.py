@@ -7,14 +7,18 @@ from collections.abc import Iterable
 import bpy
 
 from ..core.errors import UserError
+from . import preview
 from .actions import BAKE_MARK
 from .bake import play_alone
+from .sampling import stand_at_start
 
 
-def show_action(target: bpy.types.Object, action: bpy.types.Action) -> None:
+def show_action(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> None:
     data = target.animation_data
     if data and data.use_tweak_mode:
         raise UserError(f'"{target.name}" is in NLA tweak mode. Leave it with Tab first.')
+    preview.stop(target)
+    stand_at_start(target, scene)
     play_alone(target, action)
 
 
@@ -26,7 +30,7 @@ def chosen_clip(target: bpy.types.Object) -> bpy.types.PropertyGroup | None:
 def show_chosen_clip(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     clip, data = chosen_clip(target), target.animation_data
     if clip is not None and clip.action is not None and not (data and data.use_tweak_mode):
-        show_action(target, clip.action)
+        show_action(target, clip.action, scene)
         _show_source(target, clip.action)
         if scene.use_preview_range:
             loop_over(clip.action, scene)

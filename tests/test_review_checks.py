@@ -91,6 +91,14 @@ def test_a_swing_that_scrapes_the_floor_needs_a_look_but_does_not_fail(walk):
     assert (finding.severity, finding.bones) == ("REVIEW", ("LeftFoot",)) and "scrapes" in finding.message
 
 
+def test_feet_that_glide_just_above_the_floor(pack):
+    idle = pack["Idle_Loop"]
+    moving = during(idle, 20, 50, 6)[:, None]
+    hovering = shifted(idle, 0.06 * during(idle, 14, 56, 4)[:, None] * Z + np.cumsum(moving, axis=0) * 2 / idle.fps * X)
+    finding = the("foot_sliding", faults(hovering))
+    assert "glides" in finding.message and 10 <= finding.frames.first < finding.frames.last <= 60
+
+
 def test_sliding_is_found_only_where_it_happens(walk):
     drift = np.cumsum(during(walk, 35, 55, 3))[:, None] / walk.fps * X
     frames = the("foot_sliding", faults(shifted(walk, drift), origin(walk, LEGS))).frames

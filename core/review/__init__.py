@@ -40,6 +40,7 @@ def review(clip: Clip, origin: Origin | None = None, is_loop: bool = False) -> l
 
 def _own_faults(clip: Clip, origin: Origin | None) -> Iterator[Finding]:
     yield from feet.foot_sliding(clip, origin)
+    yield from feet.gliding(clip)
     yield from feet.ground_penetration(clip)
     yield from smoothness.pops(clip)
     yield from joints.joint_range(clip)

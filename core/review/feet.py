@@ -14,11 +14,14 @@ from .clip import Clip, Origin
 from .findings import Check, Finding, runs, windows
 
 SLIDING = Check("foot_sliding", review=0.12, fail=0.4)  # leg lengths in one stance
+GLIDING = Check("foot_sliding", review=1.5)  # leg lengths
 SINKING = Check("ground_penetration", review=0.1, fail=0.25)  # leg lengths
 FLOATING = Check("floating", review=0.1, fail=0.3)  # leg lengths
 
 _BRIEFEST_STANCE = 0.1  # seconds
 _LONGEST_STANCE = 0.8  # seconds: a longer one is judged in parts, each long enough to hold a shuffled step
+_LONGEST_SWING = 0.6  # seconds: a slower step lifts the foot higher, or is shorter
+_HOVER = 0.08  # leg lengths
 _STILLEST = 0.4  # of a stance. The rest may be the foot landing, leaving or skimming
 _CREEP = 0.1  # leg lengths a second: a slower treadmill is a character standing
 _TREADMILL_DRIFT = 0.35  # of its speed: cycles keyed in place are not exact, since they have no ground to match
@@ -93,6 +96,20 @@ def foot_sliding(clip: Clip, origin: Origin | None = None) -> Iterator[Finding]:
             message = f"A swinging foot scrapes along the floor for {slide:.0%} of a leg's length."
             finding = replace(finding, severity="REVIEW", message=message)
         yield finding
+
+
+def gliding(clip: Clip) -> Iterator[Finding]:
+    """A foot that hovers over the floor for longer than any step: sliding, only just clear of it."""
+    distances = np.zeros(clip.feet_down.shape)
+    for leg, velocities in enumerate(_sole_velocities(clip)):
+        speeds = rot.length(velocities).min(axis=1)
+        hovers = (clip.foot_heights[1:, leg] < _HOVER) & (speeds > _WALKING) & clip.on_its_feet[1:]
+        for first, last in runs(hovers & ~clip.feet_down[1:, leg]):
+            if last - first + 1 > _LONGEST_SWING * clip.fps:
+                distances[first : last + 2, leg] = speeds[first : last + 1].sum() / clip.fps
+    for frames, distance, legs in GLIDING.stretches(distances, clip.fps):
+        message = f"A foot glides {distance:.1f} leg lengths just above the floor, without a step."
+        yield GLIDING.finding(distance, message, foot_names(clip, legs), frames)
 
 
 def foot_names(clip: Clip, legs: list[int]) -> list[str]:

@@ -69,14 +69,16 @@ def pops(clip: Clip) -> Iterator[Finding]:
     for steps, amount, items in FLIP.stretches(odd_turns * character.visible, clip.fps):
         if odd_moves[steps.worst].max() <= POP.review:
             bones = character.names(members[items])
-            message = f'"{bones[0]}" flips by {turns[steps.worst, items[0]]:.0f}° in one frame.'
+            message = f'"{bones[0]}" flips by {min(turns[steps.worst, items[0]], 180):.0f}° in one frame.'
             yield FLIP.finding(amount, message, bones, _landing(steps))
 
 
 def opening_pose(clip: Clip, length: int) -> Finding:
     moved = rot.length(clip.motion.positions[length] - clip.motion.positions[0])
     message = "It opens on a pose that jumps to the motion, as many captures do. A transfer ignores it."
-    return Finding(POP.name, "REVIEW", message, tuple(clip.character.names([moved.argmax()])), Frames(0, length - 1, 0))
+    return Finding(
+        POP.name, "REVIEW", message, tuple(clip.character.names([int(moved.argmax())])), Frames(0, length - 1, 0)
+    )
 
 
 def _landing(steps: Frames) -> Frames:
