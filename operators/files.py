@@ -15,7 +15,7 @@ from ..scene.demo import build_demo, frame_demo
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, import_file
 from ..scene.files.exporting import export_steps
 from ..scene.files.presets import PRESETS
-from ..scene.files.scratch import removed_on_error
+from ..scene.files.scratch import current_window, removed_on_error
 from ..scene.sampling import frame_range, playing_action
 from ._base import ReportingOperator, SteppedOperator, target_of
 
@@ -65,7 +65,7 @@ class M2M_OT_load_demo(ReportingOperator):
     def run(self, context: bpy.types.Context) -> None:
         scene = bpy.data.scenes.new("Motion2Motion Demo")
         target = build_demo(scene)
-        window = context.window or context.window_manager.windows[0]
+        window = current_window()
         window.scene = scene
         context.evaluated_depsgraph_get()  # only the window's own evaluation writes poses back, for undo to store
         scene.frame_set(scene.frame_current)

@@ -152,6 +152,24 @@ def test_a_root_that_does_not_deform_stays_for_root_motion(tmp_path, scene):
     assert (bones["hips"].parent.name, bones["ear"].parent.name) == ("root", "head")
 
 
+def test_a_rigify_rig_exports_under_its_root_also_in_the_next_file(tmp_path):
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_basic_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    rig = bpy.context.object
+    pose = {"root": ((0, 0, 0), (0, -1, 0)), "torso": ((0.2, 0, 0), (0, 0, -0.2))}
+    crouch = rigs.clip(
+        rig, "Crouch", [1, 2], lambda frame: pose if frame == 2 else dict.fromkeys(pose, ((0, 0, 0),) * 2)
+    )
+    wanted = rigs.places(rigs.play(rig, [1, 2], ["root", "DEF-shin.L", "DEF-hand.R"]))
+
+    export(rig, [crouch], tmp_path / "out.fbx", bpy.context.scene, "UNITY")
+
+    rig = import_file(tmp_path / "out.fbx", new_file()).rig  # which once crashed Blender 4.3
+    assert [bone.name for bone in rig.data.bones if not (bone.parent and bone.name.startswith("DEF-"))] == ["root"]
+    assert np.abs(rigs.places(rigs.play(rig, [1, 2], ["root", "DEF-shin.L", "DEF-hand.R"])) - wanted).max() < 1e-3
+
+
 @pytest.mark.parametrize("carrier", ["root", "hips", "object"])
 @pytest.mark.parametrize("in_place", [False, True])
 def test_travel_is_kept_or_left_out_whatever_carries_it(carrier, in_place, tmp_path, scene):

@@ -66,10 +66,19 @@ def removed_afterwards() -> Iterator[NewData]:
         remove_data(new.blocks())
 
 
+def current_window() -> bpy.types.Window:
+    """Not `context.window` itself: once Rigify has generated a rig, Blender 4.3 marks that as owned by the scene.
+
+    After another file is opened, setting its scene then writes to freed memory.
+    """
+    windows = bpy.context.window_manager.windows
+    return next((window for window in windows if window == bpy.context.window), windows[0])
+
+
 @contextmanager
 def scratch_scene(fps: float) -> Iterator[bpy.types.Scene]:
     """An empty scene, current for the duration. What was made in it outlives it."""
-    window = bpy.context.window or bpy.context.window_manager.windows[0]
+    window = current_window()
     home, layer = window.scene, window.view_layer
     # A scene with no camera throws every viewport out of its camera view.
     views = [area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"]
