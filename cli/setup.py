@@ -108,7 +108,7 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
     if options.example or options.example_action or options.no_examples:
         setup.examples.clear()
         _add_given_examples(file, options)
-    elif not setup.examples and len(file.actions) > 1 and (proposed := propose_examples(file.rig)):
+    elif not setup.examples and (proposed := propose_examples(file.rig)):
         print(f"Examples: {listed([action.name for action in proposed])}")
     for example in setup.examples:
         example.fps = example.fps or file.fps

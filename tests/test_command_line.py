@@ -71,9 +71,10 @@ def test_every_format_gives_the_same_motion_at_the_sources_rate(cli, files):
         assert np.abs(got - wanted).max() < 2e-3, given
 
 
-def test_pairs_and_examples_are_proposed_and_printed(cli, files):
-    out = transfer(cli, "--source stroll.bvh --target beast.glb --output out.glb")
-    assert 'Examples: "Trot"\n' in out
+@pytest.mark.parametrize(("target", "example"), [("beast.glb", "Trot"), ("trot.bvh", "trot")])
+def test_pairs_and_examples_are_proposed_and_printed(target, example, cli, files):
+    out = transfer(cli, f"--source stroll.bvh --target {target} --output out.glb")
+    assert f'Examples: "{example}"\n' in out
     assert "  thigh.L -> thigh.L\n" in out and "  foot.R -> foot.R\n" in out
 
 
