@@ -226,15 +226,18 @@ def _legs(
 def _is_phantom(skeleton: Skeleton, joints: list[int], motions: Sequence[Motion]) -> bool:
     """Whether a flat foot's last joint swings through the floor, and so lies beyond the real foot."""
     margin = _THROUGH_FLOOR * _along(skeleton, joints, False)
-    lows = [np.percentile(motion.positions[:, joints[-2:], 2], 5, axis=0) for motion in motions]
-    return bool(np.ptp(skeleton.heads[joints[-2:], 2]) < margin / 2 and any(low[1] < low[0] - margin for low in lows))
+    if np.ptp(skeleton.heads[joints[-2:], 2]) > margin / 2:
+        return False
+    strides = [m for m in motions if np.ptp(m.positions[:, joints[-2], :2], axis=0).max() > 6 * margin]
+    lows = [np.percentile(motion.positions[:, joints[-2:], 2], 5, axis=0) for motion in strides]
+    return any(low[1] < low[0] - margin for low in lows)
 
 
 def _turning(skeleton: Skeleton, joint: int, motions: Sequence[Motion]) -> float:
     """About how many radians a joint swings against its parent, in the motion where it swings most."""
     parent, spreads = skeleton.parents[joint], [0.0]
     for motion in motions if parent >= 0 else ():
-        turns = motion.rotations[:: 1 + len(motion) // 200, [parent, joint]]
+        turns = motion.rotations[:: 1 + len(motion) // 60, [parent, joint]]
         spreads.append(float(np.sqrt((rot.inverse(turns[:, 0]) @ turns[:, 1]).var(axis=0).sum() / 2)))
     return max(spreads)
 

@@ -135,7 +135,10 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     """(2,): feet that move one way while they are low, and back while they are high, are walking."""
     low = velocities[heights <= np.minimum(np.median(heights, axis=0), 2 * _LOW)]
     drift = low.mean(axis=0) if len(low) else np.zeros(2)
-    if rot.length(drift) < max(_CREEP / 2, 0.25 * rot.length(velocities).mean()):
+    least = max(_CREEP / 2, 0.25 * rot.length(velocities).mean())
+    if rot.length(drift) < least and len(low):
+        drift = np.median(low, axis=0)  # feet that never lift still spend longer going back than forward
+    if rot.length(drift) < least:
         return np.zeros(2)
     along = low @ rot.unit(drift)
     speed = np.median(along[along > 0])

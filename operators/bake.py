@@ -12,7 +12,6 @@ from ..scene import preview
 from ..scene.bake import bake_steps, play_alone
 from ..scene.preview_session import check_editable
 from ..scene.review import review_steps
-from ..scene.sampling import stand_at_start
 from ._base import SteppedOperator, target_of
 
 _BAKE_SHARE = 0.7  # of the progress bar, when a review follows
@@ -40,7 +39,6 @@ class M2M_OT_bake(SteppedOperator):
             unless_finished.callback(bpy.data.actions.remove, action)
             verdict = (yield from within(_verdict(target, action, scene), _BAKE_SHARE, 1)) if reviewing else ""
             preview.stop(target)
-            stand_at_start(target, scene)
             play_alone(target, action)
             unless_finished.pop_all()
         first, last = map(round, action.frame_range)

@@ -7,7 +7,6 @@ import bpy
 from ..core.errors import UserError
 from ..scene import preview
 from ..scene.bake import play_alone
-from ..scene.sampling import stand_at_start
 from ._base import ReportingOperator, target_of
 
 
@@ -28,7 +27,6 @@ class M2M_OT_record(ReportingOperator):
         if take is None:
             raise UserError("The take was stopped before two frames were recorded.")
         preview.stop(target)
-        stand_at_start(target, context.scene)
         play_alone(target, take)
         first, last = map(round, take.frame_range)
         self.report({"INFO"}, f'Recorded "{take.name}", frames {first} to {last}.')

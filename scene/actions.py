@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -36,6 +37,7 @@ def bone_path(bone: str, channel: str) -> str:
     return f'pose.bones["{bpy.utils.escape_identifier(bone)}"].{channel}'
 
 
+@lru_cache(maxsize=16_384)
 def split_path(data_path: str) -> tuple[str | None, str]:
     """The bone that a data path is on, if any, and the rest of the path."""
     if match := _BONE_PATH.fullmatch(data_path):
@@ -131,10 +133,14 @@ def key_points(curve: bpy.types.FCurve) -> Array:
 
 def evaluate(curve: bpy.types.FCurve, frames: Array) -> Array:
     """What `curve.evaluate` gives on ascending frames, read in bulk wherever that is the same."""
-    points = key_points(curve)
-    if len(points) and not curve.modifiers:
+    keys = curve.keyframe_points
+    if keys and not curve.modifiers:
+        # Most curves of an imported clip only hold one value.
+        if len(keys) <= 2 and keys[0].interpolation in ("CONSTANT", "LINEAR") and keys[0].co[1] == keys[-1].co[1]:
+            return np.full(len(frames), keys[0].co[1], np.float32)
+        points = key_points(curve)
         times, values = points.T
-        start = int(np.searchsorted(times, frames[0] - 1e-4))
+        start = int(times.searchsorted(frames[0] - 1e-4))
         on_keys = times[start : start + len(frames)]
         if len(on_keys) == len(frames) and np.abs(on_keys - frames).max() < 1e-4:
             return values[start : start + len(frames)]

@@ -92,6 +92,7 @@ def play_alone(target: bpy.types.Object, action: bpy.types.Action) -> None:
     """Make the target play the action as it was baked. The action that it replaces stays in the file."""
     if target.m2m.preview:
         target.m2m.preview = False
+    sampling.stand_at_start(target, bpy.context.scene)
     data = target.animation_data or target.animation_data_create()
     data.use_tweak_mode = False
     if data.action is not None and data.action.users == 1 and data.action.library is None:

@@ -25,6 +25,7 @@ COLUMNS = {
     "rotation_axis_angle": slice(13, 17),
 }
 REST_ROW = np.array([0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0], np.float32)
+_LARGEST = 1e12  # a key beyond this is damage, not animation
 _CHUNK = 200_000  # bone-frames converted at a time, to bound the temporaries
 
 
@@ -89,8 +90,8 @@ class Keys:
 
     def values(self, curve: bpy.types.FCurve, frames: Array) -> Array:
         values = actions.evaluate(curve, frames)
-        if not np.abs(values).max() < 1e12:
-            frame = frames[np.argmin(np.abs(values) < 1e12)]
+        if not np.abs(values).max() < _LARGEST:
+            frame = frames[np.argmin(np.abs(values) < _LARGEST)]
             owner = actions.split_path(curve.data_path)[0] or curve.data_path
             raise UserError(
                 f'"{self.name}" has a key on "{owner}" that is not a usable number, near frame {frame:.0f}.'
@@ -108,7 +109,10 @@ class Keys:
             values = np.repeat(rows[part, :, None], count, axis=2)
             for (bone, column), curve in self.bones.items():
                 if start <= bone < part.stop:
-                    values[bone - start, column] = self.values(curve, frames)
+                    values[bone - start, column] = actions.evaluate(curve, frames)
+            for bone, column in np.argwhere(~(np.abs(values).max(axis=2) < _LARGEST)).tolist():
+                if curve := self.bones.get((start + bone, column)):
+                    self.values(curve, frames)  # raises, and names the bone and the frame
             values = values.transpose(2, 0, 1)
             locations[:, part], scales[:, part] = values[..., COLUMNS["location"]], values[..., COLUMNS["scale"]]
             for mode in set(modes[part]):

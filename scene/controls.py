@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ..core import rotation as rot
+from ..core.memo import Memo
 from ..core.rig import Rig, Take, split_world
 from ..core.skeleton import Array, Motion
 from ..core.solver import probing
@@ -92,14 +93,28 @@ def keying_steps(
     takes: Sequence[Take],
     keyed: Array,
     properties: Sequence[Property],
+    memo: Memo,
 ) -> Steps[Keying]:
+    """`memo` keeps a control rig's wiring, which takes seconds to find and does not depend on where the rig stands."""
     order, limits = pose_order(rig), _limits(rig, arrays)
     connected = gather(rig.data.bones, "use_connect", kind=bool)[:, 0] & (arrays.bones.parents >= 0)
     pinned = gather(rig.pose.bones, "lock_location", 3, bool)[order]
     switches = np.array([item.is_switch for item in properties], bool)
     if _is_control_rig(rig):
         movable = ~(pinned | connected[:, None])
-        wiring = yield from _probed_wiring(rig, arrays, character, scene, takes, keyed, properties, movable)
+        # IK and FK are wired differently, so each setting of the switches that an example starts in is tried.
+        states = {take.channels.properties[0, switches].tobytes(): take for take in takes}
+        starts, keyable = list(states.values())[:_MOST_SWITCH_STATES], _candidates(rig, arrays, keyed)
+        wiring = yield from memo.keep_steps(
+            "wiring",
+            (
+                arrays.bones.names,
+                keyable.tobytes(),
+                set(states),
+                [item.data_path for item in properties if item.is_switch],
+            ),
+            lambda: _probed_wiring(rig, arrays, character, scene, starts, keyable, properties, movable),
+        )
     else:
         inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
         wiring = plain_wiring(arrays, character.anatomy.body, keyed.any(axis=1), connected, inherits)
@@ -124,19 +139,14 @@ def _probed_wiring(
     arrays: Rig,
     character: Character,
     scene: bpy.types.Scene,
-    takes: Sequence[Take],
-    keyed: Array,
+    states: Sequence[Take],
+    keyable: Array,
     properties: Sequence[Property],
     movable: Array,
 ) -> Steps[Wiring]:
-    keyable = _candidates(rig, arrays, keyed)
     turnable = ~gather(rig.pose.bones, "lock_rotation", 3, bool)[pose_order(rig)]
-    switches = [item.is_switch for item in properties]
-    # IK and FK are wired differently, so each setting of the switches that an example starts in is tried.
-    states = list({take.channels.properties[0, switches].tobytes(): take for take in takes}.values())
     controls: dict[tuple[int, bool], Control] = {}
     works = np.zeros(len(keyable), bool)
-    states = states[:_MOST_SWITCH_STATES]
     for number, take in enumerate(states):
         start = take.cut(slice(1))
         nudges = [

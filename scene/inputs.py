@@ -23,7 +23,7 @@ from ..core.solver.performer import Keying
 from ..core.solver.solver import Source
 from ..core.steps import Steps, within
 from . import actions, controls, sampling
-from .channels import Keys, Property, keyed_properties
+from .channels import COLUMNS, Keys, Property, keyed_properties
 from .rigs import nearest_joint, read_rig, world_matrix
 
 NamedPair = tuple[str, str, float, Sequence[float]]  # source bone, target bone, weight, Euler offset
@@ -105,6 +105,10 @@ def _uid(block: bpy.types.ID | None) -> int:
     return block.session_uid if block else 0
 
 
+def _moves_object(rig: bpy.types.Object, action: bpy.types.Action) -> bool:
+    return any(curve.data_path in COLUMNS for curve in actions.curves_of(action, rig))
+
+
 def _length_checked(name: str, first: float, last: float, steps: float, bones: int) -> int:
     if last - first < 0.5:
         raise UserError(f'"{name}" has only one frame, and a motion needs at least two.')
@@ -125,7 +129,9 @@ class Inputs:
     @staticmethod
     def _standing(memo: Memo, rig: bpy.types.Object, action: Any, scene: bpy.types.Scene) -> tuple[Rig, Array]:
         identity = (_uid(rig), _uid(rig.data), tuple(rig.data.bones.keys()))
-        is_keyed = memo.keep("keyed object", (identity, _uid(action)), lambda: bool(Keys(rig, action).object))
+        is_keyed = memo.keep(
+            "keyed object", (identity, _uid(action)), lambda: bool(action and _moves_object(rig, action))
+        )
         world = sampling.standing_matrix(rig, action, scene) if is_keyed else world_matrix(rig)
         return memo.keep("rig", (identity, (np.round(world, 5) + 0.0).tobytes()), lambda: (read_rig(rig, world), world))
 
@@ -141,7 +147,7 @@ class Inputs:
 
         def timing() -> Timing:
             first, last = sampling.frame_range(source, action, scene)
-            if action and not Keys(source, action).bones and not Keys(source, action).object:
+            if action and not ((keys := Keys(source, action)).bones or keys.object):
                 raise UserError(f'The action "{action.name}" animates no bone of "{source.name}".')
             steps = (last - first) * scene_fps / (fps or scene_fps)
             count = _length_checked((played or source).name, first, last, steps, len(arrays.bones))
@@ -203,7 +209,7 @@ class Inputs:
         probing = memo.keep_steps(
             "keying",
             (character,),
-            lambda: controls.keying_steps(target, arrays, character, scene, takes, keyed, properties),
+            lambda: controls.keying_steps(target, arrays, character, scene, takes, keyed, properties, memo),
         )
         whole = yield from within(probing, 0.65, 1.0)
         left_out = {row.bone for row in setup.excluded}

@@ -132,7 +132,7 @@ class Layout:
         if self.mover is not None:
             for channel in ("location", rotation_channel(self.mover.mode)):
                 setattr(target, channel, rows[-1, COLUMNS[channel]])
-        target.update_tag(refresh={"OBJECT", "DATA"} if self.mover else {"DATA"})
+        target.update_tag(refresh={"OBJECT"})
 
 
 class Recording:

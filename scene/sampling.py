@@ -79,7 +79,7 @@ def frame_range(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
         if action.use_frame_range and curves:
             spans.append(tuple(action.frame_range))
         else:
-            spans += [(c.keyframe_points[0].co.x, c.keyframe_points[-1].co.x) for c in curves if c.keyframe_points]
+            spans += [curve.range()[:] for curve in curves if curve.keyframe_points]
         if not spans and not curves:
             raise UserError(f'The action "{action.name}" is empty.')
     if not spans:

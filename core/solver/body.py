@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping as Lookup
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,6 +47,18 @@ class Body:
     feet: Array  # (legs,) places
     soles: Array  # (legs, 3): from that joint to the point that the leg stands on
     leg_places: tuple[Array, ...]
+
+    @cached_property
+    def on_hips(self) -> Array:
+        """(places,) bool: off for a prop with a root of its own."""
+        carried = np.arange(len(self.puppet.joints) + 1) == self.hips
+        for places in self.puppet.levels:
+            carried[places] |= carried[self.puppet.parents[places]]
+        return carried
+
+    def shift(self, pose: Pose, moves: Array) -> None:
+        pose.offsets[:, self.hips] += moves
+        pose.points += moves[:, None] * self.on_hips[:, None]
 
     def foot_points(self, pose: Pose) -> Array:
         return pose.ends(self.feet, self.soles)

@@ -23,6 +23,7 @@ _BRIEF_CYCLE_SECONDS = 2.5  # a straight cycle up to this long travels at one sp
 _ARRIVES = 0.25  # in leg lengths: a clip that ends this far from its start has travelled
 _ALOFT = 0.3  # in leg lengths: feet that never come nearer the floor belong to a flier
 _BOBBING = 0.015  # in leg lengths: so do feet that never rest at one height
+_UNEVEN = 0.06  # and four feet that hang at different heights
 _HOP = 0.04  # in leg lengths: less daylight than this under the lowest foot is not a jump
 
 
@@ -124,7 +125,8 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
         floor = max(character.rest_feet[:, 2].min(), character.level)
         walks = travels and measured.contacts.mean() > 0.1
         low, usual = np.percentile(measured.feet[..., 2], [5, 30], axis=0)
-        stands = bool(treadmill) or (usual - low).min() < _BOBBING * unit
+        dangles = len(low) > 2 and np.ptp(measured.floors - character.rest_feet[:, 2]) > _UNEVEN * unit
+        stands = bool(treadmill) or ((usual - low).min() < _BOBBING * unit and not dangles)
         is_down = stands and measured.floors.min() < floor + _ALOFT * unit
         grounded = bool(measured.stances.any() and (walks or is_down))
     if grounded:

@@ -84,6 +84,8 @@ def aim(pose: Pose, mapping: Mapping, wanted: Reading, pull: Pull, spread: Sprea
     links[pose.puppet.places[[link.target for link in mapping.links]]] = np.where(
         pull.links > 0, np.arange(len(pull.links)), -1
     )
+    if links.max() < 0:
+        return
     for level in pose.puppet.levels:
         pose.update_level(level)
         if len(places := level[links[level] >= 0]):
@@ -110,7 +112,7 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
         gaps = spread(wanted.spans[:, limbs] - (tips - bases))
         held = pose.turns[:, chains.ends]
         chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None], pull.exact[limbs])
-        pose.update()
+        pose.update(chains.bases)
         # A paired hand or head keeps the angle that it was given. The rest of a wing swings, but does not fold.
         is_paired = np.isin(chains.ends, body.linked)
         levers = np.isin(chains.ends, body.levers) & ~is_paired
@@ -118,7 +120,7 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
             held[:, levers] = rot.between(tips - bases, chains.tips(pose) - bases)[:, levers] @ held[:, levers]
         if (kept := (is_paired | levers) & (chains.ends != last)).any():
             pose.local[:, chains.ends[kept]] = rot.inverse(pose.turns[:, last[kept]]) @ held[:, kept]
-            pose.update()
+            pose.update(chains.ends[kept])
 
 
 def apply_offsets(pose: Pose, pull: Pull) -> None:

@@ -16,6 +16,7 @@ from .nearest import as_keys, as_query, nearest_patches
 from .patches import MATCH_RATE, Strip
 
 _BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
+_BLUR = 1.5  # frames
 _NOISE_SECONDS = 1.0
 
 
@@ -39,7 +40,7 @@ def hann(offsets: Array, size: int) -> Array:
 
 def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
     # Played faster, an example's sharp moments get sharper. Patches that lead and lag by turns blur them again.
-    blur = np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
+    blur = _BLUR * np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
     times = strip.times[starts] + (offsets + blur) * strip.rates[starts]
     return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
 
@@ -47,7 +48,8 @@ def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
 class Matcher:
     """Patch `n` is centred on place `n` of the grid."""
 
-    def __init__(self, library: Library, features: Features, settings: Settings) -> None:
+    def __init__(self, library: Library, features: Features, settings: Settings, first_round: Array) -> None:
+        """`first_round` holds that round's matches, -1 where there are none yet. It outlives some settings."""
         self.library, self.strip, self.grid, self.features, self.settings = (
             library,
             features.strip,
@@ -56,7 +58,7 @@ class Matcher:
             settings,
         )
         self._keys = as_keys(features.paired, features.free)
-        self._found = np.full((settings.rounds, self.grid.count), -1)
+        self._found = [first_round, *np.full((settings.rounds - 1, self.grid.count), -1)]
 
     def mix(self, frames: Array) -> Steps[Mix]:
         """What each of the source's frames is made of."""
@@ -89,12 +91,13 @@ class Matcher:
             trust = 1 - alpha
         else:
             guide, trust = self._first_guide(places)
+            alpha = alpha if trust else np.float32(1)
         query = as_query(
             (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
         )
         is_paper = self.settings.method == "PAPER"
         best = yield from nearest_patches(query, self._keys, self.strip.bias, size, self.strip.context, is_paper)
-        self._found[round_, start:stop] = best + self.strip.lead
+        self._found[round_][start:stop] = best + self.strip.lead
         yield None
 
     def _first_guide(self, places: Array) -> tuple[Array, np.float32]:

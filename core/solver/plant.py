@@ -107,7 +107,7 @@ def roll(pose: Pose, body: Body, goals: Array, forward: Array) -> None:
     angles *= np.maximum(smoothstep(-5 * rot.unit(spans) @ forward), smoothstep(-4 * rot.unit(feet)[..., 2] - 2))
     axes = rot.unrotate(pose.turns[:, ankles], rot.unit(rot.cross(feet, spans)))
     pose.local[:, ankles] = pose.local[:, ankles] @ rot.from_vector(axes * angles[..., None])
-    pose.update()
+    pose.update(ankles)
 
 
 def shortfall(pose: Pose, body: Body, goals: Array, down: Array, unit: float) -> Array:
@@ -130,8 +130,7 @@ def eased(needed: Array, fps: float) -> Array:
 
 
 def lower(pose: Pose, body: Body, drop: Array) -> None:
-    pose.offsets[:, body.hips, 2] -= drop
-    pose.update()
+    body.shift(pose, raised(np.zeros(len(drop)), -drop))
 
 
 def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
@@ -145,7 +144,7 @@ def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     ankles = body.legs.ends[body.has_ankle]
     held = pose.turns[:, ankles]
     body.legs.reach(pose, goals + body.legs.tips(pose) - body.foot_points(pose), trust)
-    pose.update()
+    pose.update(body.legs.bases)
     if len(ankles):
         pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ held
-        pose.update()
+        pose.update(ankles)

@@ -110,14 +110,14 @@ class Poser:
         follow.aim(pose, self.mapping, cues.wanted, pull, spread)
         if len(self.body.steadied):
             follow.steady(pose, self.body.steadied, trunk)
-            pose.update()
+            pose.update(self.body.steadied)
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
         plain = self.body.foot_points(pose)
         follow.apply_offsets(pose, pull)
         return self._feet(pose, values, matched, plain, cues, pull, spread)
 
     def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
-        hips = pose.offsets[:, self.body.hips]
+        hips = pose.offsets[:, self.body.hips].copy()
         _, grounded, own_air = values["state"].T
         has_floor = cues.grounded and self.library.grounded.any()
         weights = np.float32([pull.hips, pull.hips, pull.hips * (has_floor or self.library.is_rest_pose)])
@@ -125,6 +125,7 @@ class Poser:
         # A jump is the root's, so it arrives whole however little the pose follows.
         jump = spread(np.maximum(cues.air - own_air, 0))
         hips[:, 2] += (1 - weights[2]) * (jump + cues.climb * (1 - grounded))
+        self.body.shift(pose, hips - pose.offsets[:, self.body.hips])
 
     def _feet(
         self, pose: Pose, values: dict[str, Array], matched: Array, plain: Array, cues: Cues, pull: Pull, spread: Spread

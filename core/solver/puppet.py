@@ -59,9 +59,14 @@ class Pose:
     def __len__(self) -> int:
         return len(self.local)
 
-    def update(self, from_level: int = 0) -> None:
-        for places in self.puppet.levels[from_level:]:
-            self.update_level(places)
+    def update(self, changed: Array | None = None) -> None:
+        """After a change to these places, or to any."""
+        stale = np.zeros(len(self.puppet.joints) + 1, bool)
+        stale[slice(None) if changed is None else changed[changed >= 0]] = True
+        for places in self.puppet.levels:
+            stale[places] |= stale[self.puppet.parents[places]]
+            if len(places := places[stale[places]]):
+                self.update_level(places)
 
     def update_level(self, places: Array) -> None:
         parents = self.puppet.parents[places]

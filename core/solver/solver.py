@@ -85,7 +85,9 @@ class Solver:
         found = keep("features", (wanted, settings.patch_size, settings.method), lambda: self._features(wanted))
         seed = settings.seed * bool(settings.variation or settings.method == "PAPER")
         inputs = (found, settings.alpha, settings.rounds, settings.variation, seed)
-        self.matcher = keep("matcher", inputs, lambda: Matcher(library, found, settings))
+        is_noisy = settings.variation or settings.method == "PAPER"
+        first = keep("first round", inputs if is_noisy else (found,), lambda: np.full(found.grid.count, -1))
+        self.matcher = keep("matcher", inputs, lambda: Matcher(library, found, settings, first))
         yield None
         self.wanted = keep(
             "stride",
@@ -128,6 +130,7 @@ class Solver:
         pose.points[:, :-1, 2] += settings.floor_offset
         root = self.root.at(frames[own])
         values = poser.performer.blend(mix.cut(own), frames[own], clip.period, clip.fps, settings)
+        yield None
         return Solved(poser.performer.carry_out(values, pose, root), root)
 
     @property
@@ -166,6 +169,7 @@ class Solver:
             least = plant.clearance(plant.ground_speeds(goals, walked, fps), unit) * self.poser.clears
             goals[..., 2] += feet.grounded * (floors + plant.above(goals[..., 2] - floors, least) - goals[..., 2])
             down = feet.grounded * (contacts * (1 - feet.planned) + planned * feet.planned)
+            yield None
             plant.roll(pose, body, goals, self.mapping.target.anatomy.forward)
             drop = plant.eased(plant.shortfall(pose, body, goals, down, unit), fps)
             drop = (drop - plant.eased(plant.buried(pose, body), fps))[own]

@@ -1,0 +1,100 @@
+"""The scenes that are timed: CMU motion capture onto the Mesh2Motion horse, at any size."""
+
+import os
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from motion2motion.scene import actions
+from motion2motion.scene.actions import Curve
+from motion2motion.scene.files import import_file
+
+SHARED = Path(os.environ.get("M2M_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+GAITS = ("Walk", "Trot", "Run", "Idle")
+PAIRS = [
+    (f"{side}{source}", f"back_leg_{target}_{side[0].lower()}")
+    for side in ("Left", "Right")
+    for source, target in (("UpLeg", "upper"), ("Leg", "lower"), ("Foot", "ankle"))
+]
+
+
+def stretched(rig, action, frames, skip=0):
+    """A new action of this many frames, which plays the old one forward and backward with a key on each."""
+    first, last = (round(end) for end in action.frame_range)
+    times = np.arange(first + skip, last + 1, dtype=np.float64)
+    lap = 2 * (len(times) - 1)
+    rows = len(times) - 1 - np.abs(np.arange(frames) % lap - (len(times) - 1))
+    keyed = np.arange(1, frames + 1)
+    curves = (
+        Curve(c.data_path, c.array_index, c.group.name if c.group else "", keyed, actions.evaluate(c, times)[rows])
+        for c in actions.curves_of(action, rig)
+    )
+    return actions.new_action(f"{action.name} x{frames}", rig, curves)
+
+
+def add_chains(rig, examples, count):
+    """Adds `count` bones in chains of ten, each swaying in every example, as a mane or a cape does."""
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones, names = rig.data.edit_bones, [f"strand.{number:03}" for number in range(count)]
+    hosts = [bone for bone in bones if bone.name.startswith("spine")]
+    for number, name in enumerate(names):
+        parent = bones[names[number - 1]] if number % 10 else hosts[number // 10 % len(hosts)]
+        bone = bones.new(name)
+        bone.head, bone.parent = parent.tail, parent
+        bone.tail = bone.head + hosts[0].length * 0.1 * hosts[0].z_axis
+    bpy.ops.object.mode_set(mode="OBJECT")
+    extended = []
+    for action in examples:
+        curves = [
+            Curve(c.data_path, c.array_index, "", *actions.key_points(c).T) for c in actions.curves_of(action, rig)
+        ]
+        frames = np.arange(round(action.frame_range[0]), round(action.frame_range[1]) + 1)
+        laps = max(1, round(len(frames) / 30)) * np.linspace(0, 2 * np.pi, len(frames))
+        for number, name in enumerate(names):
+            half = 0.05 * np.sin(laps + 0.4 * number)
+            for index, values in enumerate((np.cos(half), np.sin(half))):
+                curves.append(Curve(actions.bone_path(name, "rotation_quaternion"), index, "", frames, values))
+        extended.append(actions.new_action(action.name, rig, curves))
+    return extended
+
+
+def add_mesh(rig, vertices):
+    side = round(vertices**0.5)
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=side, y_subdivisions=side)
+    mesh = bpy.context.object
+    for bone, part in zip(
+        rig.data.bones, np.array_split(np.arange(len(mesh.data.vertices)), len(rig.data.bones)), strict=True
+    ):
+        mesh.vertex_groups.new(name=bone.name).add(part.tolist(), 1.0, "REPLACE")
+    mesh.modifiers.new("Armature", "ARMATURE").object = rig
+
+
+def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False):
+    """Returns the target, set up. `example_frames` and `bones` are totals, and 0 leaves them as the file has them."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene = bpy.context.scene
+    scene.render.fps = 30
+    horse = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene)
+    target, examples = horse.rig, [horse.action(name) for name in GAITS]
+    for item in [] if skinned else [item for item in bpy.data.objects if item.type == "MESH"]:
+        bpy.data.objects.remove(item)
+    if example_frames:
+        examples = [stretched(target, action, example_frames // len(examples)) for action in examples]
+    if bones:
+        examples = add_chains(target, examples, bones - len(target.data.bones))
+
+    source = import_file(SHARED / "data" / "cmu" / "01_01.bvh", scene).rig
+    actions.assign(source, stretched(source, source.animation_data.action, frames, skip=2))
+    scene.frame_start, scene.frame_end = 1, frames
+    scene.m2m.target, setup = target, target.m2m
+    setup.source, setup.delivery.review_after_bake = source, False
+    for action in examples:
+        setup.examples.add().action = action
+    for source_bone, target_bone in PAIRS:
+        row = setup.pairs.add()
+        row.source_bone, row.target_bone = source_bone, target_bone
+    actions.assign(target, None)
+    scene.frame_set(1)
+    return target

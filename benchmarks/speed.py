@@ -1,0 +1,199 @@
+"""Times the add-on, each figure beside its baseline in the same run: `python benchmarks/speed.py [NAME]...`"""
+
+import ctypes
+import os
+import platform
+import sys
+import time
+import traceback
+from pathlib import Path
+
+# Some machines pin these to an old processor's code, which halves numpy's speed.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+import bpy  # noqa: E402
+import numpy as np  # noqa: E402
+from scenes import PAIRS, add_mesh, horse_scene  # noqa: E402
+
+import motion2motion  # noqa: E402
+from motion2motion.core.solver.nearest import as_keys, as_query, nearest_patches  # noqa: E402
+from motion2motion.core.steps import finish  # noqa: E402
+from motion2motion.scene import actions  # noqa: E402
+from motion2motion.scene.bake import bake  # noqa: E402
+from motion2motion.scene.transfer import Transfer  # noqa: E402
+
+REPEATS = 5
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def cold_bake(target, repeats=REPEATS):
+    times = []
+    for _ in range(repeats):
+        times.append(timed(lambda: bake(target, bpy.context.scene)))
+        bpy.data.actions.remove(target.animation_data.action)
+    return min(times)
+
+
+def copy_rotation_bake(target):
+    """Every bone of the target is baked, as ours are, but only the paired ones are constrained."""
+    for source_bone, target_bone in PAIRS:
+        constraint = target.pose.bones[target_bone].constraints.new("COPY_ROTATION")
+        constraint.target, constraint.subtarget = target.m2m.source, source_bone
+    bpy.ops.object.select_all(action="DESELECT")
+    target.select_set(True)
+    bpy.context.view_layer.objects.active = target
+    scene = bpy.context.scene
+    bpy.ops.nla.bake(
+        frame_start=scene.frame_start,
+        frame_end=scene.frame_end,
+        only_selected=False,
+        visual_keying=True,
+        clear_constraints=True,
+        bake_types={"POSE"},
+        channel_types={"LOCATION", "ROTATION"},
+    )
+    bpy.data.actions.remove(target.animation_data.action)
+
+
+def baking():
+    target = horse_scene()
+    ours = cold_bake(target)
+    theirs = min(timed(lambda: copy_rotation_bake(target)) for _ in range(3))
+    yield "Cold bake, against Copy Rotation and nla.bake", ours, theirs, 1 / 3
+    target = horse_scene()
+    bare = cold_bake(target)
+    add_mesh(target, 200_000)
+    bpy.context.view_layer.update()
+    yield "With a 200,000-vertex mesh, against none", cold_bake(target), bare, 1.2
+
+
+def play(frames):
+    return [timed(lambda frame=frame: bpy.context.scene.frame_set(frame)) for frame in frames]
+
+
+def start_preview(target):
+    target.m2m.preview = True
+    bpy.context.view_layer.update()
+
+
+def previewing():
+    passes, frames = [], range(2, 1001)
+    for _ in range(3):
+        target = horse_scene(skinned=True)
+        start_preview(target)
+        passes.append(play(frames))
+    target.m2m.preview = False
+    bake(target, bpy.context.scene)
+    baked = min(np.median(play(frames)) for _ in range(3))
+    yield "Median previewed frame, against the baked action", np.median(passes, axis=1).min(), baked, 1.5
+    yield "Slowest previewed frame, against a 60 fps frame", np.max(passes, axis=1).min(), 1 / 60, 0.5
+
+
+def jumping():
+    medians = []
+    for frames in (10_000, 1000):
+        jumps = []
+        for share in (0.5, 0.6, 0.7, 0.8, 0.45):
+            if not jumps:
+                target = horse_scene(frames)
+            bpy.context.scene.frame_set(1)
+            start_preview(target)
+            jumps += play([round(share * frames)])
+            target.m2m.preview = False
+        medians.append(np.median(jumps))
+    yield "Jump in 10,000 frames, against 1,000", *medians, 1.3
+
+
+def sliding():
+    target = horse_scene()
+    whole = cold_bake(target)
+    bpy.context.scene.frame_set(500)
+    start_preview(target)
+
+    def slide(name, value):
+        setattr(target.m2m, name, value)
+        bpy.context.view_layer.update()
+
+    for name, label in (("follow", "Follow Source"), ("stride_scale", "Stride Scale"), ("alpha", "Alpha")):
+        moves = [timed(lambda name=name, value=value: slide(name, value)) for value in np.linspace(0.6, 0.95, 9)]
+        yield f"Moving {label}, against the cold bake", np.median(moves), whole, 0.1
+
+
+def matching():
+    transfer, size = Transfer(), 11
+    finish(transfer.update_steps(horse_scene(6000), bpy.context.scene))
+    features = transfer.solver.matcher.features.source
+    # The second half of the clip stands in for long examples. Its noise keeps repeated frames from tying.
+    source, examples = (
+        features[:3000],
+        features[3000:] + np.random.default_rng(0).normal(0, 0.05, features[3000:].shape).astype("f"),
+    )
+    found = {}
+
+    def flattened():
+        query, keys = (
+            np.lib.stride_tricks.sliding_window_view(rows, size, axis=0).reshape(len(rows) - size + 1, -1)
+            for rows in (source, examples)
+        )
+        found["plain"] = (np.square(keys).sum(axis=1) - 2 * (query @ keys.T)).argmin(axis=1)
+
+    def diagonal():
+        keys, query, bias = as_keys(examples), as_query((source, np.ones(3000, "f"))), np.zeros(3000, "f")
+        blocks = [query[start : start + 128 + size - 1] for start in range(0, 3000 - size + 1, 128)]
+        found["ours"] = np.concatenate([finish(nearest_patches(block, keys, bias, size)) for block in blocks])
+
+    ours, plain = (min(timed(work) for _ in range(REPEATS)) for work in (diagonal, flattened))
+    same = np.mean(found["ours"] == found["plain"])
+    yield f"Matching, against flattened patches ({same:.1%} the same)", ours, plain, 1 / 2.5
+
+
+def scaling():
+    usual = cold_bake(horse_scene(), 3)
+    yield "Ten times the source frames", cold_bake(horse_scene(frames=10_000), 2), usual, 12
+    yield "Ten times the example frames", cold_bake(horse_scene(example_frames=1440), 2), usual, 12
+    yield "Ten times the bones", cold_bake(horse_scene(bones=560), 2), usual, 12
+
+
+def gigabytes(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e9
+
+
+def memory():
+    """Linux only."""
+    target = horse_scene(10_000, 10_000, 330)
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    loaded = gigabytes("VmRSS")
+    action = bake(target, bpy.context.scene, assign=False)
+    peak, keys = gigabytes("VmHWM"), sum(len(curve.keyframe_points) for curve in actions.curves_of(action))
+    yield f"GB more at the peak of the largest bake ({keys:,} keys)", peak - loaded, None, 1
+
+
+def main():
+    motion2motion.register()
+    suites = {suite.__name__: suite for suite in (baking, previewing, jumping, sliding, matching, scaling, memory)}
+    lines = [f"Blender {bpy.app.version_string}, numpy {np.__version__}, {os.cpu_count()} cores, {platform.machine()}"]
+    for name in sys.argv[1:] or suites:
+        for label, ours, baseline, limit in suites[name]():
+            ratio = ours / (baseline or 1)
+            times = f"{1e3 * ours:9.2f} ms {1e3 * baseline:9.2f} ms" if baseline else " " * 25
+            lines.append(f"{'ok  ' if ratio <= limit else 'MISS'} {label:58}{times} {ratio:7.3f}  (limit {limit:.3g})")
+    print("\n".join(lines))
+
+
+if __name__ == "__main__":
+    status = 0
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    sys.stdout.flush()
+    os._exit(status)  # the bpy wheels can hang as the interpreter shuts down
