@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from pairing_rigs import SCHEMES, from_bvh, names_in, person, rows, set_up, sway
+from rigify_safely import rigify
 
 from motion2motion.core.pairing.formats import NamedPair
 from motion2motion.core.sides import side_of
@@ -130,10 +131,7 @@ def test_one_pair_by_hand_chooses_the_legs(shared):
 
 
 def test_a_control_rig_gets_its_deforming_bones(shared):
-    bpy.ops.preferences.addon_enable(module="rigify")
-    bpy.ops.object.armature_basic_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
-    target = bpy.context.object
+    target = rigify("human")
     set_up(from_bvh(shared / "yardstick/clips/cmu/walk_02.bvh")[0], target)
     bpy.ops.m2m.auto_pair()
     found = dict(rows(target))
