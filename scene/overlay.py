@@ -9,7 +9,7 @@ from ..core.pairing.colours import colour_of
 from ..core.skeleton import Array
 from . import picking
 from .canvas import BLACK, WHITE, Canvas
-from .figures import Figure, View, can_be_drawn
+from .figures import Figure, View, body_points, can_be_drawn
 from .framing import free_size
 from .picking import SOURCE, TARGET, Bone, Picking
 
@@ -57,6 +57,8 @@ def _draw() -> None:
         if state:
             painter.skeletons(state)
         painter.pairs(target.m2m, state)
+        if state:
+            painter.rig_names(state)
         if state and context.region.as_pointer() == state.region:
             painter.hints(state)
 
@@ -76,7 +78,11 @@ class _Painter:
             self.canvas.bones(lines, _UNPAIRED[rig], 1.5)
             joints = lines[:, :1] + np.array([[-2.0, 0], [2.0, 0]]) * self.view.scale
             self.canvas.lines(joints, _UNPAIRED[rig], 4)
-            points = lines[np.isfinite(lines).all(axis=-1)]
+
+    def rig_names(self, state: Picking) -> None:
+        for rig, figure in self.figures.items():
+            points = self.view.pixels(body_points(figure))
+            points = points[np.isfinite(points).all(axis=-1)]
             if len(points):
                 corner = np.array([np.median(points[:, 0]), points[:, 1].min() - 38 * self.view.scale])
                 moved = " (drawn side by side)" * (rig == SOURCE and state.beside is not None)

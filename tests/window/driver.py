@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCREEN_MEMORY, FOLDER = map(Path, sys.argv[-2:])
 _ROW = 17  # pixels: less than a button's height
 _raised = []
+_last_seen = {}  # each button's height, to search from
 
 
 def run(scenario):
@@ -160,9 +161,11 @@ def press(name, across=0.3):
             for _ in range(30):
                 _event(scroll, "PRESS")
             yield from settle()
-        for y in range(top, sidebar.y, -_ROW):
+        rows = range(top, sidebar.y, -_ROW)
+        for y in sorted(rows, key=lambda y: abs(y - _last_seen.get(name, top))):
             yield from move((x, y))
             if _under_pointer().split("(")[0].endswith(name):
+                _last_seen[name] = y
                 yield from key("LEFTMOUSE")
                 return
     raise AssertionError(f"The sidebar has no working button for {name}.")

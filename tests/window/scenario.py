@@ -197,6 +197,7 @@ def picking_with_the_preview_on(wanted):
     """As the tutorial does it. The target moves as soon as it has a pair, and an undo must not stop that."""
     with ui.in_viewport():
         bpy.ops.m2m.clear_pairs()
+    ui.window().scene.frame_set(35)
     yield from ui.press("m2m.pick_pairs")
     standing = pose()
     yield from pick("Source", wanted[0][0])
@@ -225,6 +226,7 @@ def first_transfer():
     yield from ui.open_sidebar()
     yield from ui.shot("1-empty")
     yield from ui.press("m2m.load_demo")
+    ui.viewport().spaces.active.overlay.show_floor = False  # slow to draw without a graphics card
     wanted = rows()
     target().m2m.preview = False
     with ui.in_viewport():
