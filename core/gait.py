@@ -24,6 +24,7 @@ _CREEP = 0.1  # in leg lengths a second: a treadmill slower than this is a chara
 _TRAVELS = 0.6  # in leg lengths: a clip that roams less is in place
 _LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
 _LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
+_AXIS_LENGTH = 0.02  # in body sizes
 _ROUGHLY = 0.25  # of the farthest that a clip gets from its first pose
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 
@@ -145,6 +146,14 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)
 
 
+def _whole_poses(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
+    """As `body_poses`, with each bone's axes, since a twist moves no joint."""
+    axes = motion.rotations.swapaxes(2, 3).reshape(len(motion), -1, 3) @ rot.about_z(
+        raw_heading(skeleton, anatomy, motion)
+    )
+    return np.concatenate([body_poses(skeleton, anatomy, motion), _AXIS_LENGTH * axes], axis=1)
+
+
 def body_poses(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
     """(frames, joints, 3): the body's joints about its hips, heading removed, in body sizes."""
     members = skeleton.subtree(anatomy.body)
@@ -162,7 +171,7 @@ def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str
     count = len(motion)
     if loop == "OFF" or count < 4:
         return 0
-    first, second, penultimate, last = body_poses(skeleton, anatomy, motion.cut(np.array([0, 1, -2, -1])))
+    first, second, penultimate, last = _whole_poses(skeleton, anatomy, motion.cut(np.array([0, 1, -2, -1])))
     gap, leaving, arriving = (
         float(np.linalg.norm(step)) for step in (first - last, second - first, last - penultimate)
     )
@@ -173,7 +182,7 @@ def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str
     if carries_on:
         return count
     if loop == "ROUGH":
-        poses = body_poses(skeleton, anatomy, motion.cut(slice(None, None, max(1, count // 30))))
+        poses = _whole_poses(skeleton, anatomy, motion.cut(slice(None, None, max(1, count // 30))))
         loop = "ON" if gap < _ROUGHLY * np.sqrt(np.square(poses - first).sum(axis=(1, 2)).max()) else "OFF"
     return count - 1 if loop == "ON" else 0
 

@@ -38,29 +38,22 @@ def bake_steps(
     transfer: Transfer | None = None,
 ) -> Steps[bpy.types.Action]:
     """The source and pairs, if given, stand in for the set-up's. A `transfer` keeps the examples between clips."""
-    transfer, options = transfer or Transfer(), target.m2m.delivery
+    options, clip = target.m2m.delivery, source_action if source or source_action else target.m2m.source_action
     with preview.paused():
+        transfer = transfer or Transfer()
         yield from within(transfer.update_steps(target, scene, source, source_action, source_fps, pairs), 0.0, 0.35)
-        keys = _key_frames(transfer, options)
-        recording, windows = Recording(transfer.layout), range(keys[0], keys[-1] + 1, _FRAMES_AT_ONCE)
-        for number, start in enumerate(windows):
-            stop = min(start + _FRAMES_AT_ONCE, keys[-1] + 1)
-            shares = (0.35 + 0.45 * (number + side) / len(windows) for side in (0, 1))
-            channels = yield from within(transfer.solve_steps(start, stop), *shares)
-            recording.add(
-                channels if options.step == 1 else channels.cut(keys[(keys >= start) & (keys < stop)] - start)
-            )
-        curves: Iterable[Curve] = recording.curves(keys + transfer.first)
+        keys, timing = _key_frames(transfer, options), transfer.timing
+        loops = bool(transfer.period and keys[-1] - keys[0] + 1 == transfer.count)
+        recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
+        del transfer  # a long bake's keys are its largest part, and need not share the memory with its samples
+        curves: Iterable[Curve] = recording.curves(keys + timing.first)
         if options.reduce_keys:
             curves = yield from within(reduce_steps(target, scene, list(curves), options.tolerance), 0.8, 0.9)
 
-        clip = source_action if source or source_action else target.m2m.source_action
         source = source or target.m2m.source
         clip = clip or sampling.playing_action(source)
-        action = yield from within(
-            action_steps(target, name or f"{target.name}_{(clip or source).name}", curves), 0.9, 1.0
-        )
-        timing, loops = transfer.timing, bool(transfer.period) and keys[-1] - keys[0] + 1 == transfer.count
+        name = name or f"{target.name}_{(clip or source).name}"
+        action = yield from within(action_steps(target, name, curves), 0.9, 1.0)
         action[actions.BAKE_MARK] = {
             "source": source.name,
             "action": clip.name if clip else "",
@@ -68,11 +61,22 @@ def bake_steps(
             "first": timing.first,
             "source_first": timing.source_first,
             "source_last": timing.source_last,
-            "loop": bool(loops),
+            "loop": loops,
         }
     if assign:
         play_alone(target, action)
     return action
+
+
+def _record_steps(transfer: Transfer, keys: Array) -> Steps[Recording]:
+    recording, windows = Recording(transfer.layout), range(keys[0], keys[-1] + 1, _FRAMES_AT_ONCE)
+    for number, start in enumerate(windows):
+        stop = min(start + _FRAMES_AT_ONCE, keys[-1] + 1)
+        solving = transfer.solve_steps(start, stop)
+        channels = yield from within(solving, number / len(windows), (number + 1) / len(windows))
+        wanted = keys[(keys >= start) & (keys < stop)] - start
+        recording.add(channels if len(wanted) == len(channels) else channels.cut(wanted))
+    return recording
 
 
 def _key_frames(transfer: Transfer, options: bpy.types.PropertyGroup) -> Array:

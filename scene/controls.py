@@ -16,6 +16,7 @@ from ..core.solver import probing
 from ..core.solver.clip import Character
 from ..core.solver.limits import Limits
 from ..core.solver.performer import Keying
+from ..core.solver.swivel import Swivel
 from ..core.solver.wiring import Control, Wiring, plain_wiring
 from ..core.steps import Steps, within
 from . import actions
@@ -146,6 +147,7 @@ def _probed_wiring(
 ) -> Steps[Wiring]:
     turnable = ~gather(rig.pose.bones, "lock_rotation", 3, bool)[pose_order(rig)]
     controls: dict[tuple[int, bool], Control] = {}
+    swivels: dict[int, Swivel] = {}
     works = np.zeros(len(keyable), bool)
     for number, take in enumerate(states):
         start = take.cut(slice(1))
@@ -161,10 +163,14 @@ def _probed_wiring(
         before, probes = yield from within(probing_steps, number / len(states), (number + 1) / len(states))
         for probe in probes:
             works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
-        for control in probing.probed_controls(arrays, character, before, probes):
+        found = probing.probed_controls(arrays, character, before, probes)
+        swivels |= {swivel.bone: swivel for swivel in probing.probed_swivels(arrays, character, before, probes, found)}
+        for control in found:
             controls.setdefault((control.bone, control.turn_space is None), control)
     # A bone that constraints overrule is mechanism, whatever it is called. One that is locked fast may still scale.
-    return Wiring(tuple(controls.values()), keyable & (works | ~(turnable | movable).any(axis=1)))
+    return Wiring(
+        tuple(controls.values()), keyable & (works | ~(turnable | movable).any(axis=1)), tuple(swivels.values())
+    )
 
 
 def _turned(start: Take, bone: int, free: Array) -> Array:

@@ -36,16 +36,17 @@ class Timing:
     count: int
     source_first: float
     source_last: float
+    step: float  # source frames to one of the result's
     fps: float  # the scene's
 
     @property
     def frames(self) -> Array:
         """The source's frame for each of the result's."""
-        return np.linspace(self.source_first, self.source_last, self.count)
+        return np.minimum(self.source_first + self.step * np.arange(self.count), self.source_last)
 
     @property
     def source_fps(self) -> float:
-        return (self.source_last - self.source_first) / (self.count - 1) * self.fps
+        return self.step * self.fps
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,13 +146,20 @@ class Inputs:
         arrays, _ = self._standing(memo, source, played, scene)
         scene_fps = actions.scene_fps(scene)
 
-        def timing() -> Timing:
+        def timing() -> Steps[Timing]:
             first, last = sampling.frame_range(source, action, scene)
             if action and not ((keys := Keys(source, action)).bones or keys.object):
                 raise UserError(f'The action "{action.name}" animates no bone of "{source.name}".')
             steps = (last - first) * scene_fps / (fps or scene_fps)
             count = _length_checked((played or source).name, first, last, steps, len(arrays.bones))
-            return Timing(round(first), count, first, last, scene_fps)
+            step, fitted = (fps or scene_fps) / scene_fps, (last - first) / (count - 1)
+            if abs(fitted - step) * count > 1e-3 and count > 3:
+                # The result stays in step with its source, unless that is a cycle, which must fit whole frames.
+                ends = np.array([first, first + step, last - step, last])
+                poses = (yield from sampling.take_steps(source, arrays, action, scene, ends, scene_fps)).joints(arrays)
+                is_cycle = gait.cycle_period(arrays.skeleton, analyse(arrays.skeleton), poses, setup.loop)
+                step = fitted if is_cycle else step
+            return Timing(round(first), count, first, last, step, scene_fps)
 
         def sample() -> Steps[Any]:
             take = yield from sampling.take_steps(source, arrays, action, scene, times.frames, scene_fps)
@@ -163,7 +171,9 @@ class Inputs:
             return Source(Character(arrays.skeleton, anatomy, float(arrays.placement[2, 3])), motion, keyed)
 
         clip = (_uid(source), _uid(action), _uid(played))
-        times = memo.keep("timing", (clip, fps, scene_fps, scene.frame_start, scene.frame_end), timing)
+        times = yield from memo.keep_steps(
+            "timing", (clip, setup.loop, fps, scene_fps, scene.frame_start, scene.frame_end), timing
+        )
         motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
         return arrays, memo.keep("source", (motion, setup.source_facing, setup.keys_only), describe), times
 
@@ -252,5 +262,4 @@ def _keyed_frames(source: bpy.types.Object, action: bpy.types.Action | None, tim
     times = [points[:, 0] for points in map(actions.key_points, curves) if len(points) > 2 and np.ptp(points[:, 1]) > 0]
     if not times:
         return None
-    shares = (np.concatenate(times) - timing.source_first) / (timing.source_last - timing.source_first)
-    return np.isin(np.arange(timing.count), np.round(shares * (timing.count - 1)))
+    return np.isin(np.arange(timing.count), np.round((np.concatenate(times) - timing.source_first) / timing.step))

@@ -154,7 +154,6 @@ class Recording:
         layout = self.layout
         locations, quaternions, scales, properties = map(np.concatenate, zip(*self._parts, strict=True))
         self._parts = [(locations, quaternions, scales, properties)]
-        quaternions = rot.unroll_quaternions(quaternions)
         columns = np.cumsum(layout.written, axis=0) - 1
         for bone, mode in enumerate(layout.modes):
             name = layout.names[bone] if bone < len(layout.names) else None
@@ -165,7 +164,9 @@ class Recording:
             ):
                 if layout.written[bone, kind]:
                     values = table[:, columns[bone, kind]]
-                    if kind == ROTATION and mode != "QUATERNION":
+                    if kind == ROTATION and mode == "QUATERNION":
+                        values = rot.unroll_quaternions(values)
+                    elif kind == ROTATION:
                         values = from_matrices(rot.from_quaternion(values), mode)
                     path = channel if name is None else bone_path(name, channel)
                     values = np.ascontiguousarray(values.T)

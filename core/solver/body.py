@@ -26,6 +26,7 @@ _SPINE_DAMPING = 0.12  # a spine is nearly straight, and would buckle to bring i
 _LEVER = 0.7  # a limb that goes on for this much beyond its pairs, as a wing does, must not whip that part about
 _GIRTH = 0.15  # in leg lengths: a spine lying down is this far above the floor
 _LONGEST_TRUNK = 10  # joints: beyond them come a face or hair
+_LONGEST_TOE = 0.2  # in leg lengths: an importer only guesses a last bone's length
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -36,6 +37,7 @@ class Body:
     linked: Array  # the places of the paired joints
     steadied: Array  # the places of an unpaired spine and tail on hips that follow
     levers: Array  # the places at which a long unpaired part goes on from a paired limb
+    fixed: frozenset[int]  # the joints that no channel can turn
     trunk: Array  # the places from the hips to the head
     trunk_floors: Array  # how low each may go
     local: Array  # (rows, places, 3, 3), of the library
@@ -46,6 +48,8 @@ class Body:
     closest: Array  # (legs,): how near under its hip a sprawling leg's foot may come
     feet: Array  # (legs,) places
     soles: Array  # (legs, 3): from that joint to the point that the leg stands on
+    toes: Array  # (legs, 3): the last bone, where it goes on beyond that point
+    toe_floors: Array  # (legs,): how low the end of that comes in the examples
     leg_places: tuple[Array, ...]
 
     @cached_property
@@ -87,6 +91,8 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
     played.update()
     paired = {link.target for link in mapping.links if link.paired}
 
+    led = {link.target for link in mapping.links if link.paired or link.limb >= 0}
+
     def chain(span: Span) -> Chain:
         joints = span.joints if span.on_tail else span.joints[:-1]
         places, end = puppet.places[list(joints)], int(puppet.places[span.joints[-1]])
@@ -98,6 +104,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
                 bones[n - 1] if n and target.anatomy.sides[joint] else None,
                 bones[n],
                 joint in paired,
+                joint in led,
                 limits.get(joint),
             )
             for n, (joint, place) in enumerate(zip(joints, places, strict=True))
@@ -127,6 +134,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         puppet.places[sorted(paired)],
         puppet.places[loose],
         puppet.places[[span.joints[-1] for span in arms.values() if _is_lever(target, span)]],
+        fixed,
         puppet.places[trunk],
         np.minimum(played.points[:, puppet.places[trunk], 2].min(axis=0), floor + _GIRTH * target.unit),
         local,
@@ -137,6 +145,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         np.array([_closest(library, number, span) for number, span in enumerate(legs)], np.float32),
         puppet.places[[span.joints[-1] for span in legs]],
         np.array([span.reach(skeleton) for span in legs], np.float32).reshape(-1, 3),
+        *_toes(library, legs),
         tuple(puppet.places[list(span.joints)] for span in legs),
     )
 
@@ -153,6 +162,17 @@ def _is_lever(target: Character, span: Span) -> bool:
     end = span.joints[-1]
     is_long = length_below(target, end) > _LEVER * span.length(target.skeleton)
     return bool(is_long and target.anatomy.sides[end] and not span.on_tail)
+
+
+def _toes(library: Library, legs: list[Span]) -> tuple[Array, Array]:
+    skeleton, ends = library.character.skeleton, [leg.joints[-1] for leg in legs]
+    toes = (skeleton.tails - skeleton.heads)[ends] * np.array([not leg.on_tail for leg in legs], bool)[:, None]
+    toes = rot.unit(toes) * np.minimum(rot.length(toes), _LONGEST_TOE * library.character.unit)[:, None]
+    heights = (library.feet + rot.rotate(library.turns(ends), toes))[..., 2] - library.feet[..., 2]
+    lows = [
+        np.percentile(heights[down, n], 10) if down.any() else toes[n, 2] for n, down in enumerate(library.contacts.T)
+    ]
+    return toes, library.floors + np.minimum(np.float32(lows), toes[:, 2])
 
 
 def _closest(library: Library, number: int, leg: Span) -> float:

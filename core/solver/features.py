@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotation as rot
+from ..signal import smooth
 from ..skeleton import Array
 from .calibration import Calibration
 from .library import Library
@@ -20,6 +21,7 @@ _PACE = 0.6  # a leg length a second
 _BACKGROUND = 0.05  # of the source's variance: a standing example with less says nothing about the gesture
 _CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed
 _CLOCKS = 4
+_HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
 _AIR = 3.0  # the height of a jump, in leg lengths
 
 
@@ -79,6 +81,14 @@ def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array
     """Where each standing example would be if it just played. In a `cycle` of seconds it plays whole laps."""
     rates = np.array([library.clips[clip].fps / library.lengths[clip] for clip in library.calm[:_CLOCKS]])
     return _clock(seconds[:, None] * (np.maximum(np.round(rates * cycle), 1) / cycle if cycle else rates))
+
+
+def holding(changes: Array, period: int) -> Array:
+    """(frames, 1): the clocks' weight, which grows while the source holds a pose and so says nothing about time."""
+    speeds = rot.length(np.concatenate([changes, changes[:1]]) if period else changes)
+    return 1 + _HELD_GAIN * np.exp(
+        -smooth(speeds, _HELD_FRAMES, period, keep_trend=False)[: len(changes), None] / _HELD
+    )
 
 
 def _clock(laps: Array) -> Array:

@@ -45,7 +45,9 @@ def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Seque
     links = np.array([weights[link.owner] for link in mapping.links], np.float32)
     for number, link in enumerate(mapping.links):
         limb = mapping.limbs[link.limb] if link.limb >= 0 else None
-        if limb and limb.bends and mapping.target.anatomy.sides[link.target] and not calibration.alike[link.limb]:
+        if link.target in body.fixed:
+            links[number] = 0
+        elif limb and limb.bends and mapping.target.anatomy.sides[link.target] and not calibration.alike[link.limb]:
             is_hand = limb.leg < 0 and link.target == limb.target.joints[-1] and not limb.target.on_tail
             links[number] = links[number] if is_hand else smoothstep((links[number] - _INSISTENT) / (1 - _INSISTENT))
         elif limb and limb.bends and not calibration.alike[link.limb]:

@@ -62,8 +62,13 @@ def plan_footing(
     rows, middle = clip.fold(frames), slice(count, 2 * count) if clip.period else slice(None)
     track = walked.at(frames)
     stance = np.tile(flat(library.standing(library.feet)), (len(frames), 1))
-    contacts, lifts = _steps(mapping, track.to_world(stance), clip.fps, count if clip.period else 0)
-    contacts &= (clip.air[rows] * rise < AIRBORNE * unit)[:, None]
+    if mapping.moves_hips and clip.travels:
+        # The root's path is smoothed, and drifts on after a landing. The hips say where the body really is.
+        hips = library.standing(library.points([mapping.target.anatomy.body]))
+        stance += flat(wanted.hips[rows, None] - hips)
+    landed = clip.air[rows] * rise < AIRBORNE * unit
+    contacts, lifts = _steps(mapping, track.to_world(stance), landed, clip.fps, count if clip.period else 0)
+    contacts &= landed[:, None]
     for number in mapping.legs:
         limb = mapping.limbs[number]
         stance[:, limb.leg], lifts[:, limb.leg] = flat(wanted.tips[rows, number]), 0
@@ -79,13 +84,13 @@ def plan_footing(
     return Footing(contacts[middle], raised(spots, heights)[middle], lifts[middle], still[middle].astype(np.float32))
 
 
-def _steps(mapping: Mapping, places: Array, fps: float, period: int) -> tuple[Array, Array]:
+def _steps(mapping: Mapping, places: Array, landed: Array, fps: float, period: int) -> tuple[Array, Array]:
     """Contacts and lifts for feet whose `places` (frames, legs) a turning or drifting body carries away."""
     unit, legs = mapping.target.unit, mapping.target.anatomy.legs
     if not legs:
         return np.zeros(places.shape, bool), np.zeros(places.shape, np.float32)
     speeds = np.abs(slope(places)) * fps / unit
-    rates = np.minimum(np.maximum(speeds.max(axis=1) - _SWAY, 0) / _STEP_LENGTH, _STEPS_A_SECOND) / fps
+    rates = np.minimum(np.maximum(speeds.max(axis=1) - _SWAY, 0) / _STEP_LENGTH, _STEPS_A_SECOND) / fps * landed
     if period and (lap := rates[period : 2 * period].sum()):
         rates *= round(lap) / lap
     # Diagonal feet step together, and the others half a stride later.

@@ -47,6 +47,7 @@ class Habit:
     upper: Array | None  # the way to it from the joint above; None at a limb's base and along a spine
     lower: Array  # the way on, in its own frame
     paired: bool
+    led: bool  # it is paired, or on the way to a lone paired hand or foot
     limits: Limits | None
 
 
@@ -81,7 +82,7 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
     angles = habit.turns @ axes
     give = ((_PAIRED_GIVE if habit.paired else _GIVE) + angles.std(axis=0) / liveliest) * (not is_rod)
-    margin = _FREE if habit.paired or not has_examples else _MARGIN
+    margin = _FREE if habit.led or not has_examples else _MARGIN
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
     fold = 0
     if is_hinge:

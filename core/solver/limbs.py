@@ -211,6 +211,8 @@ def find_links(source: Character, target: Character, pairs: Sequence[Pair], limb
     links = {p.target: Link(p.target, p.source, p.source, 0, p.target, limb_of.get(p.target, -1)) for p in pairs}
     stretches = [(limb.source.joints[0], limb.target.joints[0], limb.pairs[0], 0) for limb in limbs]
     stretches += [(q.source, q.target, p, 1) for p in pairs if (q := pair_above(target, by_target, p.target))]
+    # The first link of a joint counts. A spine's bend is shared from the pair above, and a limb's from its own base.
+    stretches.sort(key=lambda stretch: bool(stretch[3]) == bool(target.anatomy.sides[stretch[2].target]))
     for source_start, target_start, end, skipped in stretches:
         sources, targets = (
             route(source.skeleton, source_start, end.source),

@@ -87,6 +87,8 @@ class Stream:
         goals = self._plant(pose, feet, walked) if plants else feet.points
         if poser.needs_legs(bool(plants)):
             plant.step_to(pose, poser.body, goals, pull.exact_legs)
+        if plants:
+            plant.lift_toes(pose, poser.body, feet.grounded * poser.clears)
         pose.points[:, :-1, 2] += self.settings.floor_offset
         values = poser.performer.blend(mix, np.array([self._frame]), 0, self.fps, self.settings)
         self._frame += 1

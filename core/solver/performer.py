@@ -52,6 +52,9 @@ class Performer:
         written = (keying.keyed | keying.stale) & (keying.wiring.keyable & ~keying.excluded)[:, None]
         written[[c.bone for c in self._turned], ROTATION] = True
         written[[c.bone for c in self._placed], LOCATION] = True
+        # An unpaired limb is left as the examples point it.
+        self._swivels = [s for s in keying.wiring.swivels if s.joint in moved and not keying.excluded[s.bone]]
+        written[[swivel.bone for swivel in self._swivels], ROTATION] = True
         self.bones = np.flatnonzero(written.any(axis=1))
         self.written = written[self.bones]
         self._turned_at, self._placed_at = (
@@ -61,7 +64,7 @@ class Performer:
         played[self._turned_at] = [c.bone in keying.limits for c in self._turned]
         self._played = np.flatnonzero(played)
         self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
-        self._table = Table(library, self._channel_rows() | self._rider_rows())
+        self._table = Table(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
         self._loose = self._loose_groups()
 
     def _controls(self, root_carrier: str) -> list[Control]:
@@ -72,6 +75,7 @@ class Performer:
         self._roots = set(roots)
         held = any(self.keying.pinned[b].any() or self.keying.excluded[b] or b in self.keying.limits for b in roots[:1])
         frames = {GROUND: GROUND, STATIC: static, ROOT: GROUND if root_carrier == "ROOT" and not held else static}
+        self._root_place = frames[ROOT]
 
         def place(joint: int) -> int:
             return frames[joint] if joint < 0 else int(puppet.places[joint])
@@ -152,6 +156,25 @@ class Performer:
             zip(("turn", "turn space", "place", "place space", "origin"), map(np.concatenate, parts), strict=True)
         )
 
+    def _swivel_rows(self) -> dict[str, Array]:
+        if not self._swivels:
+            return {}
+        pose = Pose(self.puppet, *self.puppet.rows(self.library))
+        pose.update()
+        return {"swivels": self._swivel_angles(pose, pose.turns[:, GROUND])}
+
+    def _swivel_angles(self, pose: Pose, root: Array) -> Array:
+        angles, skeleton = [], self.library.rig.skeleton
+        for swivel in self._swivels:
+            joint, middle, end = self.puppet.places[[swivel.joint, swivel.middle, swivel.end]]
+            tips = pose.ends(
+                np.array([end]), (skeleton.heads[swivel.end] - skeleton.heads[self.puppet.joints[end]])[None]
+            )
+            uppers, spans = (points - pose.points[:, joint] for points in (pose.points[:, middle], tips[:, 0]))
+            spaces = root if swivel.space < 0 else pose.turns[:, self.puppet.places[swivel.space]]
+            angles.append(swivel.sign * swivel.angles(skeleton, spaces, pose.turns[:, middle], uppers, spans))
+        return np.stack(angles, axis=1)
+
     def _loose_groups(self) -> Array:
         """(bones,): a number shared by each branch that no solved joint depends on, and -1 for the other bones."""
         rig = self.library.rig
@@ -198,6 +221,10 @@ class Performer:
         for column, at in enumerate(self._played):
             if (limits := self.keying.limits.get(self.bones[at])) is not None:
                 rotations[:, at] = limits.hold(rotations[:, at], played[:, column])
+        if self._swivels:
+            twists = self._swivel_angles(pose, turns[:, self._root_place]) - values["swivels"]
+            at = np.searchsorted(self.bones, [swivel.bone for swivel in self._swivels])
+            rotations[:, at] = rotations[:, at] @ rot.about_axis(1, twists)
 
         carriers = [c.carrier for c in self._placed]
         places = points[:, carriers] + rot.rotate(turns[:, carriers], values["place"])

@@ -148,3 +148,18 @@ def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     if len(ankles):
         pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ held
         pose.update(ankles)
+
+
+def lift_toes(pose: Pose, body: Body, grounded: Array) -> None:
+    """Bend a toe up where a foot that pushes off would drive it into the floor."""
+    toes = rot.rotate(pose.turns[:, body.feet], body.toes)
+    sizes = np.maximum(rot.length(toes), 1e-12)
+    lowest = np.clip((body.toe_floors - pose.points[:, body.feet, 2]) / sizes, -1, body.toes[:, 2] / sizes)
+    angles = np.maximum(np.arcsin(lowest) - np.arcsin(np.clip(toes[..., 2] / sizes, -1, 1)), 0) * grounded
+    axes = rot.unit(rot.cross(toes, rot.IDENTITY[2]))
+    # Only while the toe points more ahead than down, or a hoof that is curled back would flip over.
+    angles *= smoothstep(4 * rot.dot(toes[..., :2], body.toes[:, :2]) / sizes**2)
+    pose.local[:, body.feet] = pose.local[:, body.feet] @ rot.from_vector(
+        rot.unrotate(pose.turns[:, body.feet], axes) * angles[..., None]
+    )
+    pose.update(body.feet)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotation as rot
+from ..anatomy import without_girdle
 from ..signal import smoothstep
 from ..skeleton import Array
 from . import follow
@@ -48,6 +49,14 @@ class Feet:
     grounded: Array  # (frames, legs): 0 where there is no floor to hold to
 
 
+def _is_bent_by(mapping: Mapping, joint: int, end: int) -> bool:
+    """Whether an IK target at `end` turns this joint above it. It leaves a collar bone alone."""
+    skeleton, sides = mapping.target.skeleton, mapping.target.anatomy.sides
+    limb = [j for j in skeleton.lineage(end) if sides[j] == sides[end]]
+    on_leg = any(joint in leg.joints for leg in mapping.target.anatomy.legs)
+    return on_leg or joint in without_girdle(skeleton, limb, False)
+
+
 class Poser:
     def __init__(self, library: Library, mapping: Mapping, keying: Keying, root_carrier: str) -> None:
         self.library, self.mapping = library, mapping
@@ -60,7 +69,14 @@ class Poser:
             if c.bone in keying.limits and (c.bone == bones[c.carrier] or c.place_space is None)
         }
         placed = [c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0]
-        movable = {c.carrier for c in turning} | {j for end in placed for j in mapping.target.skeleton.lineage(end)}
+        skeleton, sides = mapping.target.skeleton, mapping.target.anatomy.sides
+        movable = {c.carrier for c in turning}
+        movable |= {
+            j
+            for end in placed
+            for j in skeleton.lineage(end)
+            if sides[j] == sides[end] and j not in (end, mapping.target.anatomy.body) and _is_bent_by(mapping, j, end)
+        }
         fixed = frozenset(j for j, bone in enumerate(bones) if keying.excluded[bone] or j not in movable)
         self.body = build_body(mapping, library, limits, fixed)
         moved = {link.target for link in mapping.links} | {j for leg in mapping.target.anatomy.legs for j in leg.joints}
@@ -83,6 +99,9 @@ class Poser:
         self._free = np.array([not linked & set(leg.joints) for leg in legs], bool)
         self.led = np.isin(np.arange(len(legs)), [mapping.limbs[number].leg for number in mapping.legs])
         self.clears = ~(self.led & mapping.twins)  # its own skeleton's feet are known to clear the floor
+        self._free_ankles = (
+            self.body.legs.ends[self._free & self.body.has_ankle] if self.body.legs else np.zeros(0, int)
+        )
         self._leg_places = [places for places, free in zip(self.body.leg_places, self._free, strict=True) if free]
 
     def needs_legs(self, plants: bool) -> bool:
@@ -106,12 +125,14 @@ class Poser:
         spread = follow.through_keys(cues.keyed)
         matched = self.body.foot_points(pose)
         self._move_hips(pose, values, cues, pull, spread)
+        soles = pose.turns[:, self._free_ankles]
         trunk = pose.turns[:, self.body.steadied]
         follow.aim(pose, self.mapping, cues.wanted, pull, spread)
         if len(self.body.steadied):
             follow.steady(pose, self.body.steadied, trunk)
             pose.update(self.body.steadied)
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
+        self._level_feet(pose, soles, self._weight_on_floor(pose, values, cues))
         plain = self.body.foot_points(pose)
         follow.apply_offsets(pose, pull)
         return self._feet(pose, values, matched, plain, cues, pull, spread)
@@ -127,17 +148,33 @@ class Poser:
         hips[:, 2] += (1 - weights[2]) * (jump + cues.climb * (1 - grounded))
         self.body.shift(pose, hips - pose.offsets[:, self.body.hips])
 
+    def _upright(self, pose: Pose) -> Array:
+        return smoothstep((pose.turns[:, self.body.hips, 2] @ self._up - 0.4) / 0.3)
+
+    def _flying(self, cues: Cues) -> Array:
+        return smoothstep(cues.air / (4 * AIRBORNE * self.mapping.target.unit))
+
+    def _weight_on_floor(self, pose: Pose, values: dict[str, Array], cues: Cues) -> Array:
+        return values["state"][:, 1] * self._upright(pose) * (1 - self._flying(cues))
+
+    def _level_feet(self, pose: Pose, matched: Array, shares: Array) -> None:
+        """An unpaired foot keeps its angle to the floor, however the body above it leans."""
+        ankles = self._free_ankles
+        if len(ankles) and np.abs(pose.turns[:, ankles] - matched).max() > 1e-6:
+            turns = rot.mix(pose.turns[:, ankles], matched, shares[:, None])
+            pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ turns
+            pose.update(ankles)
+
     def _feet(
         self, pose: Pose, values: dict[str, Array], matched: Array, plain: Array, cues: Cues, pull: Pull, spread: Spread
     ) -> Feet:
         unit, floors = self.mapping.target.unit, self.library.floors
         stands, grounded, _ = values["state"].T
-        upright = smoothstep((pose.turns[:, self.body.hips, 2] @ self._up - 0.4) / 0.3)
-        flying = smoothstep(cues.air / (4 * AIRBORNE * unit))
+        upright, flying = self._upright(pose), self._flying(cues)
         posed = self.body.foot_points(pose)
         points = posed.copy()
         # An unpaired foot goes along with the body, but keeps the height of its own step.
-        held = (grounded * upright * (1 - flying))[:, None] * self._free
+        held = self._weight_on_floor(pose, values, cues)[:, None] * self._free
         points[..., 2] += held * (matched[..., 2] - posed[..., 2])
         planned = np.maximum(stands, cues.still)[:, None] * self._free
         on_floor = np.repeat((grounded * upright)[:, None], len(floors), axis=1)

@@ -12,6 +12,7 @@ from ..hierarchy import bulk
 from ..rig import Rig
 from ..skeleton import Array, Motion
 from .clip import Character
+from .swivel import Swivel
 from .wiring import ROOT, STATIC, Control
 
 TURN = 0.15  # radians
@@ -52,9 +53,13 @@ def _carried(rig: Rig, character: Character, probe: Probe) -> Array:
     """(joints,) bool: those that go along with the nudged channel, and take the next joint with them."""
     bones, main_child = rig.joint_bones, character.anatomy.main_child
     if probe.is_turn:
+        # Any child will do, since a neck may follow its chest only in part.
         carried = _with(probe, probe.turns, probe.turns, bones)
-    else:
-        carried = _with(probe, probe.heads, probe.heads, bones) & _with(probe, probe.tails, probe.heads, bones)
+        # Or the next joint only goes along, as an arm on IK does with its shoulder.
+        tails = probe.tails[bones]
+        leads = rot.length(probe.heads[bones[main_child]] - tails) < 2 * _RIGID * rot.length(tails)
+        return carried & ((main_child < 0) | leads | np.isin(np.arange(len(bones)), rig.skeleton.parents[carried]))
+    carried = _with(probe, probe.heads, probe.heads, bones) & _with(probe, probe.tails, probe.heads, bones)
     return carried & carried[np.where(main_child >= 0, main_child, np.arange(len(bones)))]
 
 
@@ -112,10 +117,12 @@ def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Seque
             taken.add((joint, kind))
 
     # Of the controls that govern one joint, the one that takes most along is keyed, and carries the others.
-    ranked = sorted(carried, key=lambda p: (-int(carried[p].sum()), -int((rot.length(p.turns) > _RIGID).sum())))
+    ranked = sorted(carried, key=lambda p: -int((rot.length(p.turns if p.is_turn else p.heads) > 1 - _RIGID).sum()))
     for p in (p for p in ranked if not p.is_turn):
         if (joint := _carrier(rig, character, p, carried[p])) is None:
             choose(p, _steered(rig, p), "steer")
+        elif any(q.bone != hips and _moves_with(q, p.bone) for q in chosen):
+            continue  # a heel or a toe pivot, which the foot's own control takes along
         elif _is_free(rig, character, p, of_hips, joint):
             choose(p, joint, "place")
     pins = [p for p in chosen if p.bone != hips]
@@ -142,6 +149,55 @@ def _is_free(rig: Rig, character: Character, probe: Probe, of_hips: Sequence[Pro
         return True
     limb = [j for j in rig.skeleton.lineage(joint)[:-1] if character.anatomy.sides[j]]
     return bool((rot.length(probe.turns[rig.joint_bones[limb]]) > _FELT).sum() > 2 - (len(limb) < 4))
+
+
+def probed_swivels(
+    rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe], controls: Sequence[Control]
+) -> list[Swivel]:
+    skeleton, bones, points = rig.skeleton, rig.joint_bones, posed.positions[0]
+    driven = {control.bone for control in controls}
+    ends = [
+        c.carrier
+        for c in controls
+        if c.place_space is not None and c.carrier >= 0 and character.anatomy.sides[c.carrier]
+    ]
+    hips = next(
+        (p for p in probes for c in controls if p.is_turn and (c.bone, c.carrier) == (p.bone, character.anatomy.body)),
+        None,
+    )
+    found = []
+    for p in (p for p in probes if p.is_turn and p.bone not in driven and hips is not None):
+        axis = posed.rotations[0, p.bone] @ rig.axes[p.bone, :, 1]
+        if abs(p.turns[p.bone] @ axis) < 1 - _RIGID:
+            continue  # it was not nudged about its length, so it is not locked to that
+        for end in ends:
+            line = skeleton.lineage(end)
+            joint = line[int(rot.length(skeleton.heads[line] - rig.bones.heads[p.bone]).argmin())]
+            inner = line[line.index(joint) + 1 : -1]
+            if not inner or not character.anatomy.sides[joint]:
+                continue
+            way = rot.unit(skeleton.heads[end] - skeleton.heads[joint])
+            middle = inner[int(rot.length(rot.cross(skeleton.heads[inner] - skeleton.heads[joint], way)).argmax())]
+            gain = float(p.turns[bones[middle]] @ rot.unit(points[bones[end]] - points[bones[joint]]))
+            if abs(gain) > 0.6 and rot.length(p.heads[bones[end]]) < _RIGID:
+                spaces = (ROOT, int(skeleton.parents[joint]))
+                options = [Swivel(p.bone, joint, middle, end, space, np.sign(gain)) for space in spaces]
+                found.append(min(options, key=lambda swivel: _swivel_drift(rig, posed, hips, swivel)))
+    return found
+
+
+def _swivel_drift(rig: Rig, posed: Motion, nudge: Probe, swivel: Swivel) -> float:
+    """Measured in the right space, a swivel's angle does not change when the hips turn."""
+    space, joint, middle, end = rig.joint_bones[[max(swivel.space, 0), swivel.joint, swivel.middle, swivel.end]]
+    turns = np.stack([posed.rotations[0], rot.from_vector(nudge.turns * TURN) @ posed.rotations[0]])
+    points = posed.positions[0] + np.stack([0 * nudge.heads, nudge.heads]) * SHIFT * rig.skeleton.size
+    spaces = turns[:, space] if swivel.space >= 0 else np.stack([rot.IDENTITY] * 2)
+    uppers, spans = (points[:, bone] - points[:, joint] for bone in (middle, end))
+    return float(np.ptp(swivel.angles(rig.skeleton, spaces, turns[:, middle], uppers, spans)))
+
+
+def _moves_with(shift: Probe, bone: int) -> bool:
+    return bool(_with(shift, shift.heads, shift.heads, np.array([bone]))[0])
 
 
 def _is_bent(rig: Rig, character: Character, pin: Probe, joint: int) -> bool:

@@ -179,6 +179,8 @@ class Solver:
             plant.lower(pose, body, drop)
         if self.poser.needs_legs(self._plants):
             plant.step_to(pose, body, goals[own], self._pull.exact_legs)
+        if self._plants:
+            plant.lift_toes(pose, body, feet.grounded[own] * self.poser.clears)
 
     def _calibrate(self) -> tuple[Calibration, Reading, Reading]:
         clip, mapping, settings = self.clip, self.mapping, self.settings
@@ -224,6 +226,8 @@ class Solver:
         own = features.pose_features(mapping, self.calibration, self._examples)
         paired = features.strip_features(library, strip, own, changes is not None, float(poses.var(axis=0).sum()))
         clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
+        if changes is not None:
+            clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
         source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
         return features.balance(library, strip, grid, source, weights, paired)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..rig import Rig
 from ..skeleton import Array
+from .swivel import Swivel
 
 # What a bone can ride on, besides a joint.
 GROUND = -1  # the travelling ground frame
@@ -30,6 +31,7 @@ class Control:
 class Wiring:
     controls: tuple[Control, ...]
     keyable: Array  # (bones,) bool: off for a rig's mechanism
+    swivels: tuple[Swivel, ...] = ()
 
 
 def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: Array) -> Wiring:
