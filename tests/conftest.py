@@ -34,7 +34,10 @@ def scene():
     """The current scene of a new, empty file. After loading another file, use `bpy.context.scene`."""
     import bpy
 
+    from motion2motion.scene.files.scratch import clear_context_owner
+
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    clear_context_owner()  # an earlier test may have run Rigify
     return bpy.context.scene
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import rigs
 from io_scene_fbx import parse_fbx
+from mathutils import Matrix
 from mathutils.kdtree import KDTree
 from sample_files import new_file, play_clip
 
@@ -165,7 +166,9 @@ def test_a_rigify_rig_exports_under_its_root_also_in_the_next_file(tmp_path):
 
     export(rig, [crouch], tmp_path / "out.fbx", bpy.context.scene, "UNITY")
 
-    rig = import_file(tmp_path / "out.fbx", new_file()).rig  # which once crashed Blender 4.3
+    assert bpy.context.layer_collection  # as Rigify reads it, which before 4.5 ties the context to this file's scene
+    rig = import_file(tmp_path / "out.fbx", new_file()).rig
+    assert bpy.context.id_data is None
     assert [bone.name for bone in rig.data.bones if not (bone.parent and bone.name.startswith("DEF-"))] == ["root"]
     assert np.abs(rigs.places(rigs.play(rig, [1, 2], ["root", "DEF-shin.L", "DEF-hand.R"])) - wanted).max() < 1e-3
 
@@ -218,6 +221,27 @@ def test_the_result_plays_on_the_fbx_rig_that_it_came_from(shared, tmp_path, sce
 
     actions.assign(original.rig, import_file(tmp_path / "out.fbx", scene).action("Walk"))
     rigs.assert_same_poses(rigs.play(original.rig, [1, 9, 17]), wanted)
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+def test_a_mirror_is_applied_and_shape_keys_are_kept(suffix, tmp_path, scene):
+    rig, walk = beast()
+    for name in ("Face", "Half"):
+        bpy.ops.mesh.primitive_cube_add(size=0.2)
+        mesh = bpy.context.object
+        mesh.name, mesh.parent = name, rig
+        mesh.data.transform(Matrix.Translation((0.3, 0, 0.5)))
+        mesh.vertex_groups.new(name="head").add(range(8), 1, "REPLACE")
+        mesh.modifiers.new("Armature", "ARMATURE").object = rig
+    mesh.modifiers.new("Mirror", "MIRROR")
+    for key in ("Basis", "Smile"):
+        bpy.data.objects["Face"].shape_key_add(name=key).data[0].co.z += 0.1 * (key == "Smile")
+
+    export(rig, [walk], tmp_path / f"out{suffix}", scene, "UNITY")
+
+    import_file(tmp_path / f"out{suffix}", new_file())
+    assert bpy.data.objects["Face"].data.shape_keys.key_blocks.keys() == ["Basis", "Smile"]
+    assert bpy.data.objects["Half"].dimensions.x == pytest.approx(0.8, abs=1e-3)
 
 
 def test_a_texture_from_a_glb_arrives_in_an_fbx_with_a_file_name(shared, tmp_path, scene):

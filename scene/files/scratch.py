@@ -67,12 +67,22 @@ def removed_afterwards() -> Iterator[NewData]:
 
 
 def current_window() -> bpy.types.Window:
-    """Not `context.window` itself: once Rigify has generated a rig, Blender 4.3 marks that as owned by the scene.
-
-    After another file is opened, setting its scene then writes to freed memory.
-    """
+    """There is one even in the background, though not always in the context."""
     windows = bpy.context.window_manager.windows
     return next((window for window in windows if window == bpy.context.window), windows[0])
+
+
+def clear_context_owner() -> None:
+    """Before 4.5, reading `context.layer_collection`, as Rigify does, marks the context as owned by the scene.
+
+    Once another file is opened, setting `context.window.scene`, as the glTF exporter does, writes to freed memory.
+    Reading it again with no scene takes the mark off.
+    """
+    if bpy.app.version < (4, 5):
+        layer = bpy.context.view_layer
+        layer.update()
+        with bpy.context.temp_override(scene=None, view_layer=layer):
+            bpy.context.layer_collection  # noqa: B018
 
 
 @contextmanager
@@ -89,6 +99,7 @@ def scratch_scene(fps: float) -> Iterator[bpy.types.Scene]:
         # Operators find the active object through the window, so overriding the context is not enough.
         window.scene = scratch
         with bpy.context.temp_override(window=window, scene=scratch, view_layer=scratch.view_layers[0]):
+            clear_context_owner()
             yield scratch
     finally:
         window.scene = home
