@@ -176,14 +176,16 @@ def _probed_wiring(
 def _turned(start: Take, bone: int, free: Array) -> Array:
     """Across the bone, since a rig may spread a twist along a limb."""
     return start.channels.rotations[0, bone] @ rot.from_vector(
-        rot.unit(free * np.float32([0.8, 1e-3, 0.6])) * probing.TURN
+        rot.unit(free * np.array([0.8, 1e-3, 0.6], np.float32)) * probing.TURN
     )
 
 
 def _shifted(arrays: Rig, character: Character, start: Take, bone: int, free: Array) -> Array:
     """Mostly toward the hips, where a limb at full stretch can still follow."""
     points, parent = start.bones.positions[0], arrays.bones.parents[bone]
-    way = rot.unit(points[arrays.joint_bones[character.anatomy.body]] - points[bone]) + np.float32([0.31, 0.23, 0.4])
+    way = rot.unit(points[arrays.joint_bones[character.anatomy.body]] - points[bone]) + np.array(
+        [0.31, 0.23, 0.4], np.float32
+    )
     way = way @ (start.bones.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ arrays.location_axes[bone]
     return (
         start.channels.locations[0, bone] + rot.unit(way * free) * probing.SHIFT * arrays.skeleton.size / arrays.scale

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -90,7 +91,11 @@ def read_pairs(source: Rig, target: Rig, keying: Keying, pairs: Sequence[NamedPa
     for source_bone, target_bone, weight, offset in pairs:
         joint = nearest_joint(target, target_bone)
         axes = target.axes[target.bones.names.index(target_bone)]
-        turn = rot.to_vector(axes @ rot.from_euler(np.float32(offset), "XYZ") @ axes.T) if any(offset) else np.zeros(3)
+        turn = (
+            rot.to_vector(axes @ rot.from_euler(np.array(offset, np.float32), "XYZ") @ axes.T)
+            if any(offset)
+            else np.zeros(3)
+        )
         if not keying.excluded[target.joint_bones[joint]]:
             found.append(Pair(nearest_joint(source, source_bone), joint, weight, tuple(turn.tolist())))
     if not found:
@@ -196,9 +201,7 @@ class Inputs:
             name = row and (_uid(row.action), row.fps, row.use_range and (row.frame_start, row.frame_end))
             names.add(name)
             inputs = (arrays, properties, actions.scene_fps(scene))
-            sample = self._takes.keep_steps(
-                name, inputs, lambda row=row: _example(target, arrays, row, properties, scene)
-            )  # type: ignore[misc]
+            sample = self._takes.keep_steps(name, inputs, partial(_example, target, arrays, row, properties, scene))
             takes.append(
                 (yield from within(sample, *(0.6 * (number + side) / max(len(examples), 1) for side in (0, 1))))
             )

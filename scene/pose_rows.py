@@ -39,7 +39,7 @@ def rotation_rows(turns: Array, modes: Sequence[str]) -> Array:
     for mode in set(modes):
         chosen, columns = np.flatnonzero([own == mode for own in modes]), COLUMNS[rotation_channel(mode)]
         if mode == "AXIS_ANGLE":
-            vectors = rot.to_vector(turns[:, chosen]) + np.float32([0, 1e-12, 0])
+            vectors = rot.to_vector(turns[:, chosen]) + np.array([0, 1e-12, 0], np.float32)
             rows[:, chosen, columns] = np.concatenate([rot.length(vectors)[..., None], rot.unit(vectors)], axis=-1)
         elif mode == "QUATERNION":
             rows[:, chosen, columns] = rot.to_quaternion(turns[:, chosen])

@@ -58,7 +58,7 @@ class Transfer:
         source_fps: float | None = None,
         pairs: Sequence[NamedPair] | None = None,
     ) -> Steps[None]:
-        """Bring it in line with the set-up. The target's own pose must be in place. The arguments overrule the set-up."""
+        """Bring it in line with the set-up, which the arguments overrule. The target's own pose must be in place."""
         setup = target.m2m
         if problem := missing(target, source, pairs):
             raise UserError(problem)

@@ -72,7 +72,11 @@ def test_the_rigify_human_as_target_and_then_as_source(scene, shared, generated,
     control_rigs.set_fk(human, fk)
     source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
     # The animator clicks whatever is under the pointer: here controls on the arms, and deforming bones on the legs.
-    arms = [(f"{side}{its}", f"{own}_fk.{side[0]}") for side in ("Left", "Right") for its, own in (("Arm", "upper_arm"), ("ForeArm", "forearm"))]  # fmt: skip
+    arms = [
+        (f"{side}{its}", f"{own}_fk.{side[0]}")
+        for side in ("Left", "Right")
+        for its, own in (("Arm", "upper_arm"), ("ForeArm", "forearm"))
+    ]
     rigs.set_up(human, source, pairs=[*zip(CMU_LEGS, RIGIFY_LEGS, strict=True), *arms])
     frames = frames_of(rigs.bake(human))[1::2]
     legs = heads(human, RIGIFY_ENDS, frames)

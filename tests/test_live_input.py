@@ -4,9 +4,14 @@ import bpy
 import numpy as np
 import pytest
 import rigs
+from motion_figures import follow, frames_of, heads, jolts
 
+from motion2motion.core.solver.live import DELAY
+from motion2motion.core.steps import finish
 from motion2motion.scene import actions, preview, preview_session
 from motion2motion.scene.channels import read_rows, write_rows
+from motion2motion.scene.files import import_file
+from motion2motion.scene.live import LiveTransfer
 
 
 @pytest.fixture
@@ -111,3 +116,30 @@ def test_record_says_what_is_missing_and_changes_nothing():
     with pytest.raises(RuntimeError, match='"Person" while it is disabled'):
         bpy.ops.m2m.record()
     assert not target.m2m.live and not target.m2m.preview and rigs.user_data() == before
+
+
+def test_a_yardstick_walk_fed_frame_by_frame_is_followed_without_pops(scene, shared):
+    clips = shared / "yardstick" / "clips"
+    scene.render.fps = 30
+    source, fox = (
+        import_file(clips / "cmu" / "walk_02.bvh", scene).rig,
+        import_file(clips / "fox" / "walk.bvh", scene).rig,
+    )
+    example, joints = fox.animation_data.action, fox.data.bones.keys()
+    legs = [("UpLeg", "Upper"), ("Leg", "Lower"), ("Foot", "Ankle")]
+    pairs = [(side + its, f"Back_Leg_{own}_{side[0]}") for side in ("Left", "Right") for its, own in legs]
+    rigs.set_up(fox, source, [example], pairs)
+    played = heads(fox, joints, frames_of(example))
+    fox.animation_data.action = None
+
+    live, frames, shown = LiveTransfer(), frames_of(source.animation_data.action), []
+    finish(live.start_steps(fox, scene))
+    for frame in frames:
+        scene.frame_set(frame)
+        live.feed(fox, source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+        shown.append(rigs.places(rigs.pose(fox)))
+    shown = np.array(shown)[DELAY:]
+    ends = [joints.index(f"Back_Leg_{part}_{side}") for side in "LR" for part in ("Upper", "Foot")]
+    its = heads(source, ["LeftUpLeg", "LeftToeBase", "RightUpLeg", "RightToeBase"], frames[:-DELAY])
+    assert DELAY <= 3 and follow(its, shown[:, ends]) >= 0.85
+    assert jolts(shown - shown[:, :1]).max() <= 1.3 * jolts(played - played[:, :1]).max()

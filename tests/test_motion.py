@@ -280,7 +280,11 @@ def test_with_no_example_a_bend_is_spread_along_a_longer_chain():
 
 def test_hair_cape_and_skirt_of_a_330_bone_character_move_as_in_its_examples():
     source, target = rigs.biped(), rigs.biped("Dressed", size=1.1)
-    rigs.add_bones(source, [(f"{n}.{s}", p + "." + s, (x * w, y, z), (x * w, y - 0.04, z)) for s, w in (("L", 1), ("R", -1)) for n, p, x, y, z in (("toe", "foot", 0.1, -0.16, 0), ("thumb", "hand", 0.75, -0.02, 1.45), ("finger", "hand", 0.82, 0, 1.45))])  # fmt: skip
+    for part, parent in (("toe", "foot"), ("thumb", "hand"), ("finger", "hand")):
+        ends = {side: source.data.bones[f"{parent}.{side}"].tail_local.copy() for side in "LR"}
+        rigs.add_bones(
+            source, [(f"{part}.{s}", f"{parent}.{s}", at, (at.x, at.y - 0.04, at.z)) for s, at in ends.items()]
+        )
     extra = []
     for part, host, top, strands in (
         ("hair", "head", 1.95, 12),

@@ -153,7 +153,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
 def _trunk(target: Character) -> list[int]:
     """From the hips to the joint on the midline that is farthest ahead and above."""
     skeleton, anatomy = target.skeleton, target.anatomy
-    midline = [joint for joint in skeleton.subtree(anatomy.body) if not anatomy.sides[joint]]
+    midline = [joint for joint in skeleton.subtree(anatomy.body) if joint == anatomy.body or not anatomy.sides[joint]]
     line = skeleton.lineage(max(midline, key=lambda joint: skeleton.heads[joint] @ (anatomy.forward + UP)))
     return line[line.index(anatomy.body) :][:_LONGEST_TRUNK]
 
@@ -172,7 +172,7 @@ def _toes(library: Library, legs: list[Span]) -> tuple[Array, Array]:
     lows = [
         np.percentile(heights[down, n], 10) if down.any() else toes[n, 2] for n, down in enumerate(library.contacts.T)
     ]
-    return toes, library.floors + np.minimum(np.float32(lows), toes[:, 2])
+    return toes, library.floors + np.minimum(np.array(lows, np.float32), toes[:, 2])
 
 
 def _closest(library: Library, number: int, leg: Span) -> float:

@@ -110,11 +110,11 @@ def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sam
 
     # Unlike parts take the source's departures from its neutral pose, and add them to their own.
     corrections = rot.inverse(sample.neutral.turns[0]) @ usual.turns[0]
-    span_shifts = (usual.spans - span_scales * sample.neutral.spans)[0]
+    span_shifts: Array = (usual.spans - span_scales * sample.neutral.spans)[0]
     tip_shifts = (usual.tips - scale * sample.neutral.tips)[0]
     hips_shift = (usual.hips - scale * sample.neutral.hips)[0]
 
-    # Alike parts take the source's posture too. Legs and hips bring some of their own, but never enough to hide a crouch.
+    # Alike parts take the source's posture too. Legs and hips bring some of their own, too little to hide a crouch.
     own_way = mapping.similar and not (mapping.twins or library.is_rest_pose) and neutral == "AUTO"
     true_tips, true_hips = _true_shifts(mapping, library, sample, scale)
     for number in mapping.legs:
@@ -133,7 +133,7 @@ def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sam
             mapping.source, mapping.target, mapping.links, mapping.twins, lambda joint: _bend_axis(library, joint)
         )
         on_leg = np.array([link.limb in mapping.legs for link in mapping.links]) * own_way
-        own = _toward(np.float32(0), rot.to_vector(rot.inverse(true) @ corrections), _OWN_ANGLE * on_leg)
+        own = _toward(np.zeros(3), rot.to_vector(rot.inverse(true) @ corrections), _OWN_ANGLE * on_leg)
         corrections[true_links] = (true @ rot.from_vector(own))[true_links]
     return Calibration(
         alike, true_links, corrections, usual.turns[0], reaches, span_scales, span_shifts, scale, tip_shifts, hips_shift

@@ -78,7 +78,7 @@ class Library:
         return np.array([usual_pace(clip.velocity, self.character.unit) for clip in self.clips])
 
     def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
-        """(clips,): weights for the examples that do what a source does, which is `moving` for that share of its time."""
+        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
         fitting = np.array(self._on_floor) != flies
         for wish in (self.paces == 0, self._ordinary):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish

@@ -156,7 +156,9 @@ class Stream:
             wanted.turns, *(np.asarray(self._calibration.tip_shifts)[None],) * 2, self._calibration.hips_shift[None]
         )
         wanted = calibrating.with_stride(wanted, centre, self.settings.stride_scale)
-        air, still = (np.float32([value]) for value in (heard.air * self._calibration.scale, 1 - heard.stepping))
+        air, still = (
+            np.array([value], np.float32) for value in (heard.air * self._calibration.scale, 1 - heard.stepping)
+        )
         return Cues(wanted, air, np.zeros(1, np.float32), still, bool(len(heard.contacts)))
 
     def _tracks(self, before: Heard, now: Heard) -> tuple[Track, Track]:
@@ -191,7 +193,7 @@ class Stream:
         self._drop += ease(_RELEASE_SECONDS if needed > self._drop else _SETTLING_SECONDS, self.fps) * (
             needed - self._drop
         )
-        plant.lower(pose, body, np.float32([self._drop]))
+        plant.lower(pose, body, np.array([self._drop], np.float32))
         return goals
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping as Lookup
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .. import rotation as rot
 from ..rig import Channels, Take
 from ..settings import Settings
-from ..signal import smooth_noise
 from ..skeleton import Array
 from .clip import Clip
 from .library import Library
@@ -19,11 +19,10 @@ from .matching import Mix
 from .puppet import Pose, Puppet
 from .table import Table, pick
 from .track import Track, raised
+from .variation import Variation
 from .wiring import GROUND, ROOT, STATIC, Control, Wiring
 
 LOCATION, ROTATION, SCALE = range(3)
-_VARIATION_SECONDS = 0.3  # the most that Variation lets a loose branch run ahead or behind
-_VARIATION_GROUPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +64,6 @@ class Performer:
         self._played = np.flatnonzero(played)
         self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
         self._table = Table(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
-        self._loose = self._loose_groups()
 
     def _controls(self, root_carrier: str) -> list[Control]:
         """The controls that have something to do, with joints turned into the puppet's places."""
@@ -175,16 +173,14 @@ class Performer:
             angles.append(swivel.sign * swivel.angles(skeleton, spaces, pose.turns[:, middle], uppers, spans))
         return np.stack(angles, axis=1)
 
-    def _loose_groups(self) -> Array:
-        """(bones,): a number shared by each branch that no solved joint depends on, and -1 for the other bones."""
-        rig = self.library.rig
-        needed = {b for joint in self.puppet.joints for b in rig.bones.lineage(int(rig.joint_bones[joint]))}
-        needed |= {b for c in self._turned + self._placed for b in rig.bones.lineage(c.bone)}
-        groups = np.full(len(rig.bones) + 1, -1)
-        for bone, parent in enumerate(rig.bones.parents):
-            if bone not in needed and parent >= 0:
-                groups[bone] = groups[parent] if groups[parent] >= 0 else bone % _VARIATION_GROUPS
-        return groups[self.bones]
+    @cached_property
+    def _variation(self) -> Variation:
+        needed = [
+            *self.library.rig.joint_bones[list(self.puppet.joints)],
+            *(c.bone for c in self._turned + self._placed),
+        ]
+        needed += [swivel.bone for swivel in self._swivels]
+        return Variation(self.library, needed, self.bones, self.bones[self._played])
 
     def blend(self, mix: Mix, frames: Array, period: int, fps: float, settings: Settings) -> dict[str, Array]:
         values = self._table.blend(mix)
@@ -193,16 +189,7 @@ class Performer:
                 :, self.keying.switches
             ]
         if settings.variation and settings.method != "PAPER":
-            delays = smooth_noise(settings.seed + 1, frames, 1.5 * fps, _VARIATION_GROUPS, period)
-            rates = np.array([clip.fps for clip in self.library.clips])[mix.clips] * mix.tempos
-            for group, delay in enumerate(delays.T * settings.variation * _VARIATION_SECONDS):
-                late = self._table.blend(replace(mix, times=mix.times + delay[:, None] * rates))
-                for name, bones in (
-                    ("locations", self._loose),
-                    ("scales", self._loose),
-                    ("rotations", self._loose[self._played]),
-                ):
-                    values[name][:, bones == group] = late[name][:, bones == group]
+            self._variation.vary(values, self._table, mix, frames, period, fps, settings)
         return values
 
     def carry_out(self, values: dict[str, Array], pose: Pose, root: Track) -> Channels:

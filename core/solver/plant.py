@@ -73,7 +73,7 @@ def limited(gaps: Array, pull: Array | float) -> Array:
 
 
 def clearance(speeds: Array, unit: float) -> Array:
-    """The least height of a foot that moves this fast over the floor. A person's toes skim it; other feet would scrape."""
+    """The least height of a foot that moves this fast. A person's toes skim the floor; other feet would scrape it."""
     return (_CLEARANCE * unit * smoothstep((speeds / unit - _DRAGS) / (_SWINGS - _DRAGS))).astype(np.float32)
 
 
@@ -138,7 +138,7 @@ def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     assert body.legs is not None
     if body.closest.any():
         # A sprawling leg that is drawn under the body folds its knee into the floor.
-        spans = (goals - pose.points[:, body.legs.bases]) * np.float32([1, 1, 0])
+        spans = (goals - pose.points[:, body.legs.bases]) * np.array([1, 1, 0], np.float32)
         out = rot.length(spans)
         goals = goals + rot.unit(spans) * (-saturate(-out, -0.8 * body.closest, -0.6 * body.closest) - out)[..., None]
     ankles = body.legs.ends[body.has_ankle]

@@ -141,7 +141,7 @@ class Poser:
         hips = pose.offsets[:, self.body.hips].copy()
         _, grounded, own_air = values["state"].T
         has_floor = cues.grounded and self.library.grounded.any()
-        weights = np.float32([pull.hips, pull.hips, pull.hips * (has_floor or self.library.is_rest_pose)])
+        weights = np.array([pull.hips, pull.hips, pull.hips * (has_floor or self.library.is_rest_pose)], np.float32)
         hips += spread(cues.wanted.hips - hips) * weights
         # A jump is the root's, so it arrives whole however little the pose follows.
         jump = spread(np.maximum(cues.air - own_air, 0))

@@ -136,10 +136,12 @@ def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Seque
 
     driving = [*chosen, *(p for p in probes if p.bone in roots)]
     spaces = _Spaces(rig, posed, driving, roots[-1] if roots else -1, set(chosen.values()))
-    controls = [Control(bone, ROOT, *[ROOT if number else STATIC] * 2) for number, bone in enumerate(roots)]
+    controls = [
+        Control(bone, ROOT, space, space) for bone, space in zip(roots, [STATIC, *[ROOT] * len(roots)], strict=False)
+    ]
     for p, joint in chosen.items():
         space, is_sure = spaces.of(p)
-        controls.append(Control(p.bone, joint, *((space, None) if p.is_turn else (None, space)), is_sure))
+        controls.append(Control(p.bone, joint, space if p.is_turn else None, None if p.is_turn else space, is_sure))
     return tuple(controls)
 
 
@@ -165,8 +167,10 @@ def probed_swivels(
         (p for p in probes for c in controls if p.is_turn and (c.bone, c.carrier) == (p.bone, character.anatomy.body)),
         None,
     )
-    found = []
-    for p in (p for p in probes if p.is_turn and p.bone not in driven and hips is not None):
+    found: list[Swivel] = []
+    if hips is None:
+        return found
+    for p in (p for p in probes if p.is_turn and p.bone not in driven):
         axis = posed.rotations[0, p.bone] @ rig.axes[p.bone, :, 1]
         if abs(p.turns[p.bone] @ axis) < 1 - _RIGID:
             continue  # it was not nudged about its length, so it is not locked to that

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import rotation as rot
 from ..memo import Memo
 from ..rig import Channels
 from ..settings import Pair, Settings
@@ -15,16 +14,15 @@ from ..signal import nearest_marks, smooth
 from ..skeleton import Array, Motion
 from ..steps import Steps
 from . import calibration as calibrating
-from . import features, paper, plant
+from . import paper, plant
 from .calibration import Calibration, Sample
 from .clip import PATH_SECONDS, Character, Clip, split
-from .features import Features
+from .describing import describe
 from .follow import pull_of
 from .footing import ground_track, plan_footing
 from .library import Library, usual_pace
 from .mapping import Reading, map_pairs
 from .matching import Matcher
-from .patches import CONTEXT, Grid, lay_out
 from .performer import Keying
 from .poser import Cues, Feet, Poser
 from .puppet import Pose
@@ -32,7 +30,6 @@ from .table import Table
 from .track import Track
 
 _LONGEST_GAP_SECONDS = 2.0  # between sparse keys: the middle of a longer hold counts as keyed
-_LONGEST_PATCH = 61
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +79,11 @@ class Solver:
             "calibration", (mapping, clip, settings.neutral, frame), self._calibrate
         )
         yield None
-        found = keep("features", (wanted, settings.patch_size, settings.method), lambda: self._features(wanted))
+        found = keep(
+            "features",
+            (wanted, settings.patch_size, settings.method),
+            lambda: describe(mapping, library, self.calibration, self._examples, clip, wanted, self._keyed, settings),
+        )
         seed = settings.seed * bool(settings.variation or settings.method == "PAPER")
         inputs = (found, settings.alpha, settings.rounds, settings.variation, seed)
         is_noisy = settings.variation or settings.method == "PAPER"
@@ -95,8 +96,8 @@ class Solver:
             lambda: calibrating.with_stride(wanted, neutral, settings.stride_scale),
         )
         borrows = settings.root_motion == "EXAMPLES" or settings.method == "PAPER"
-        inputs = (self.wanted, settings.root_motion, settings.keep_facing, borrows and self.matcher)
-        self.root, self._walked = yield from self._memo.keep_steps("root", inputs, lambda: self._tracks(borrows))
+        travel = (self.wanted, settings.root_motion, settings.keep_facing, borrows and self.matcher)
+        self.root, self._walked = yield from self._memo.keep_steps("root", travel, lambda: self._tracks(borrows))
         self._footing = keep(
             "footing",
             (self._walked,),
@@ -196,41 +197,6 @@ class Solver:
         calibration = calibrating.calibrate(mapping, self.library, self._examples, sample, settings.neutral)
         return calibration, calibration.wanted(reading), calibration.wanted(neutral)
 
-    def _features(self, wanted: Reading) -> Features:
-        clip, mapping, library, is_paper = self.clip, self.mapping, self.library, self.settings.method == "PAPER"
-        grid = Grid.over(len(clip), clip.fps, bool(clip.period))
-        size, weights = self.settings.patch_size, np.ones(grid.count, np.float32)
-        if self._keyed is not None:
-            keys = np.flatnonzero(self._keyed) / grid.step
-            # One pose does not say which way a limb is going, so a patch must span several keys.
-            size = min(max(size, round(2.5 * np.median(np.diff(keys))) | 1), max(size, _LONGEST_PATCH))
-            weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
-            weights *= grid.count / weights.sum()
-        strip = lay_out(library, size, clip.fps / grid.step, (1.0,) if is_paper else CONTEXT, is_paper)
-
-        def on_grid(rows: Array, shift: int = 0) -> Array:
-            frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
-            before, after = (rows[clip.fold(frames.astype(int) + side)] for side in (0, 1))
-            return before + shares.astype(np.float32)[:, None] * (after - before)
-
-        if is_paper:
-            raw = rot.to_6d(paper.source_turns(mapping, clip)).reshape(len(clip), -1)
-            return paper.raw_features(mapping, library, strip, grid, on_grid(raw), weights)
-        poses = features.pose_features(mapping, self.calibration, wanted)
-        changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2 if self._keyed is None else None
-        scale, turn = (
-            self.calibration.scale / mapping.target.unit,
-            mapping.turn,
-        )
-        ground = features.ground_features(clip.velocity * scale * np.exp(1j * turn), clip.air * scale, clip.stepping)
-        own = features.pose_features(mapping, self.calibration, self._examples)
-        paired = features.strip_features(library, strip, own, changes is not None, float(poses.var(axis=0).sum()))
-        clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
-        if changes is not None:
-            clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
-        source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
-        return features.balance(library, strip, grid, source, weights, paired)
-
     def _tracks(self, borrows: bool) -> Steps[tuple[Track, Track]]:
         """The root's track, and the one over which the feet walk."""
         settings, home = self.settings, self.mapping.target.home
@@ -264,7 +230,7 @@ def _trusted(clip: Clip, keyed: Array | None) -> Array | None:
         return None
     marks = keyed[: len(clip)].copy()
     marks[[0, 0 if clip.period else -1]] = True
-    before, after = nearest_marks(marks)
+    before, _ = nearest_marks(marks)
     longest = max(1, int(_LONGEST_GAP_SECONDS * clip.fps))
     marks |= (np.arange(len(marks)) - before) % longest == 0
     return None if marks.all() or marks.sum() < 2 else marks

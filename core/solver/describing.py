@@ -1,0 +1,61 @@
+"""A whole source clip and the examples, described for matching."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import rotation as rot
+from ..settings import Settings
+from ..skeleton import Array
+from . import features, paper
+from .calibration import Calibration
+from .clip import Clip
+from .features import Features
+from .library import Library
+from .mapping import Mapping, Reading
+from .patches import CONTEXT, Grid, lay_out
+
+_KEYS_A_PATCH = 2.5  # one pose does not say which way a limb is going
+_LONGEST_PATCH = 61
+
+
+def describe(
+    mapping: Mapping,
+    library: Library,
+    calibration: Calibration,
+    examples: Reading,
+    clip: Clip,
+    wanted: Reading,
+    keyed: Array | None,
+    settings: Settings,
+) -> Features:
+    """`keyed` (rows,) marks the source's frames that count, if not all do."""
+    grid, is_paper = Grid.over(len(clip), clip.fps, bool(clip.period)), settings.method == "PAPER"
+    size, weights = settings.patch_size, np.ones(grid.count, np.float32)
+    if keyed is not None:
+        keys = np.flatnonzero(keyed) / grid.step
+        size = max(size, min(round(_KEYS_A_PATCH * np.median(np.diff(keys))) | 1, _LONGEST_PATCH))
+        weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
+        weights *= grid.count / weights.sum()
+    strip = lay_out(library, size, clip.fps / grid.step, (1.0,) if is_paper else CONTEXT, is_paper)
+
+    def on_grid(rows: Array, shift: int = 0) -> Array:
+        frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
+        before, after = (rows[clip.fold(frames.astype(int) + side)] for side in (0, 1))
+        return before + shares.astype(np.float32)[:, None] * (after - before)
+
+    if is_paper:
+        raw = rot.to_6d(paper.source_turns(mapping, clip)).reshape(len(clip), -1)
+        return paper.raw_features(mapping, library, strip, grid, on_grid(raw), weights)
+
+    poses, scale = features.pose_features(mapping, calibration, wanted), calibration.scale / mapping.target.unit
+    changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2 if keyed is None else None
+    velocity = clip.velocity * scale * np.exp(1j * mapping.turn)
+    ground = features.ground_features(velocity, clip.air * scale, clip.stepping)
+    clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
+    if changes is not None:
+        clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
+    source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
+    own = features.pose_features(mapping, calibration, examples)
+    paired = features.strip_features(library, strip, own, keyed is None, float(poses.var(axis=0).sum()))
+    return features.balance(library, strip, grid, source, weights, paired)
