@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-_DOWN_SHARE = 0.25  # of a foot's range of heights: a heel-to-toe roll stays below it, and a swing does not
+_DOWN_SHARE = 0.25  # of a foot's lift: a heel-to-toe roll stays below it, and a swing does not
+_FLOOR_SECONDS = 1.0  # longer than a foot stays in the air
 _STILL = 1e-6  # less motion than this is rounding
 
 
@@ -24,14 +26,20 @@ def frequency_alignment(source: np.ndarray, result: np.ndarray) -> float:
     return float(np.mean([np.minimum(_spectrum(wanted), _spectrum(got)).sum() for wanted, got in limbs]))
 
 
-def _is_down(heights: np.ndarray) -> np.ndarray:
-    low, high = np.percentile(heights, [5, 95], axis=0)
-    return heights <= low + _DOWN_SHARE * (high - low) + _STILL
+def _is_down(heights: np.ndarray, fps: float) -> np.ndarray:
+    reach = round(_FLOOR_SECONDS * fps / 2)
+
+    def windows(rows: np.ndarray) -> np.ndarray:
+        return sliding_window_view(np.pad(rows, [(reach, reach), (0, 0)], "edge"), 2 * reach + 1, axis=0)
+
+    # Captured floors slope. A running minimum and then a running maximum drop the steps and keep the slope.
+    lifts = heights - windows(windows(heights).min(axis=-1)).max(axis=-1)
+    return lifts <= _DOWN_SHARE * np.percentile(lifts, 95, axis=0) + _STILL
 
 
-def contact_consistency(source: np.ndarray, result: np.ndarray) -> float:
+def contact_consistency(source: np.ndarray, result: np.ndarray, fps: float) -> float:
     """The share of frames on which paired feet are both down or both up. Both are (frames, feet) heights."""
-    return float((_is_down(source) == _is_down(result)).mean())
+    return float((_is_down(source, fps) == _is_down(result, fps)).mean())
 
 
 def _gaussian(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

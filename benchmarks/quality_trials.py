@@ -81,7 +81,8 @@ class Trial:
             sides = list(zip((source, result), zip(*case["limbs"], strict=True), strict=True))
             found["frequency"] = frequency_alignment(*(self._swings(motion, limbs) for motion, limbs in sides))
             if case.get("travels"):
-                found["contact"] = contact_consistency(*(_tip_heights(motion, limbs) for motion, limbs in sides))
+                wanted, got = (_tip_heights(motion, limbs) for motion, limbs in sides)
+                found["contact"] = contact_consistency(wanted, got, source.fps)
         return found
 
     def sparse_errors(self, gaps: Sequence[int]) -> list[tuple[float, float]]:
