@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 import pytest
 import rigs
-from motion_figures import follow, frames_of, heads, jolts
+from motion_figures import follow as correlation
+from motion_figures import frames_of, heads, jolts
 
 from motion2motion.core.solver.live import DELAY
 from motion2motion.core.steps import finish
@@ -141,5 +142,5 @@ def test_a_yardstick_walk_fed_frame_by_frame_is_followed_without_pops(scene, sha
     shown = np.array(shown)[DELAY:]
     ends = [joints.index(f"Back_Leg_{part}_{side}") for side in "LR" for part in ("Upper", "Foot")]
     its = heads(source, ["LeftUpLeg", "LeftToeBase", "RightUpLeg", "RightToeBase"], frames[:-DELAY])
-    assert DELAY <= 3 and follow(its, shown[:, ends]) >= 0.85
+    assert DELAY <= 3 and correlation(its, shown[:, ends]) >= 0.85
     assert jolts(shown - shown[:, :1]).max() <= 1.3 * jolts(played - played[:, :1]).max()

@@ -27,6 +27,7 @@ _LEVER = 0.7  # a limb that goes on for this much beyond its pairs, as a wing do
 _GIRTH = 0.15  # in leg lengths: a spine lying down is this far above the floor
 _LONGEST_TRUNK = 10  # joints: beyond them come a face or hair
 _LONGEST_TOE = 0.2  # in leg lengths: an importer only guesses a last bone's length
+_BROADEST = 1.9  # times a shoulder's distance from the spine
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -38,6 +39,7 @@ class Body:
     steadied: Array  # the places of an unpaired spine and tail on hips that follow
     levers: Array  # the places at which a long unpaired part goes on from a paired limb
     fixed: frozenset[int]  # the joints that no channel can turn
+    girths: dict[int, tuple[int, float]]  # by limb: the place of the chest that it hangs from, and how near it comes
     trunk: Array  # the places from the hips to the head
     trunk_floors: Array  # how low each may go
     local: Array  # (rows, places, 3, 3), of the library
@@ -135,6 +137,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         puppet.places[loose],
         puppet.places[[span.joints[-1] for span in arms.values() if _is_lever(target, span)]],
         fixed,
+        {n: _girth(target, puppet, played, span) for n, span in arms.items() if _has_girth(mapping, library, span)},
         puppet.places[trunk],
         np.minimum(played.points[:, puppet.places[trunk], 2].min(axis=0), floor + _GIRTH * target.unit),
         local,
@@ -156,6 +159,30 @@ def _trunk(target: Character) -> list[int]:
     midline = [joint for joint in skeleton.subtree(anatomy.body) if joint == anatomy.body or not anatomy.sides[joint]]
     line = skeleton.lineage(max(midline, key=lambda joint: skeleton.heads[joint] @ (anatomy.forward + UP)))
     return line[line.index(anatomy.body) :][:_LONGEST_TRUNK]
+
+
+def _has_girth(mapping: Mapping, library: Library, span: Span) -> bool:
+    target = mapping.target
+    on_trunk = target.anatomy.body in target.skeleton.lineage(span.joints[0])
+    return bool(on_trunk and target.anatomy.sides[span.joints[0]] and not (mapping.twins or library.is_rest_pose))
+
+
+def _girth(target: Character, puppet: Puppet, played: Pose, span: Span) -> tuple[int, float]:
+    """The examples keep a hand out of the body, so the body is about as thick as the hand is ever near."""
+    line = target.skeleton.lineage(span.joints[0])
+    chest = int(
+        puppet.places[max([target.anatomy.body, *(joint for joint in line if not target.anatomy.sides[joint])])]
+    )
+    hips, base, end = puppet.places[[target.anatomy.body, span.joints[0], span.joints[-1]]]
+    tip = played.ends(np.array([end]), span.reach(target.skeleton)[None])[:, 0]
+    nearest, shoulder = (rot.length(from_trunk(played, hips, chest, at)).min() for at in (tip, played.points[:, base]))
+    return chest, float(min(0.9 * nearest, _BROADEST * shoulder))
+
+
+def from_trunk(pose: Pose, hips: int, chest: int, points: Array) -> Array:
+    """(frames, 3): to the points, from the nearest place on the line between hips and chest."""
+    line, ways = pose.points[:, chest] - pose.points[:, hips], points - pose.points[:, hips]
+    return ways - line * np.clip(rot.dot(ways, line) / np.maximum(rot.dot(line, line), 1e-20), 0, 1)[:, None]
 
 
 def _is_lever(target: Character, span: Span) -> bool:

@@ -11,7 +11,7 @@ from .. import rotation as rot
 from ..settings import Pair
 from ..signal import nearest_marks, smoothstep
 from ..skeleton import Array
-from .body import Body
+from .body import Body, from_trunk
 from .calibration import Calibration
 from .mapping import Mapping, Reading
 from .puppet import Pose
@@ -20,6 +20,7 @@ Spread = Callable[[Array], Array]  # carries corrections from the frames that co
 _INSISTENT = 0.85  # a limb built another way takes the source's rotations only above this much Follow Source
 # Powers of Follow Source. An unlike spine is placed by its tip, and takes only a part of the source's twist and nod.
 _SPINE_RELUCTANCE, _HEAD_RELUCTANCE = 20, 4
+_CORE = 0.4  # of a trunk's girth
 _SWAY = np.radians(25)
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
 
@@ -113,7 +114,11 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
         tips, bases, last = chains.tips(pose), pose.points[:, chains.bases], chains.places[:, -1]
         gaps = spread(wanted.spans[:, limbs] - (tips - bases))
         held = pose.turns[:, chains.ends]
-        chains.reach(pose, tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None], pull.exact[limbs])
+        goals = tips + gaps * (pull.limbs[limbs] * ~calibration.alike[limbs])[:, None]
+        for column, limb in enumerate(limbs):
+            if limb in body.girths and calibration.alike[limb]:
+                goals[:, column] += (1 - pull.exact[limb]) * _out_of_trunk(pose, body, limb, goals[:, column])
+        chains.reach(pose, goals, pull.exact[limbs])
         pose.update(chains.bases)
         # A paired hand or head keeps the angle that it was given. The rest of a wing swings, but does not fold.
         is_paired = np.isin(chains.ends, body.linked)
@@ -123,6 +128,15 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
         if (kept := (is_paired | levers) & (chains.ends != last)).any():
             pose.local[:, chains.ends[kept]] = rot.inverse(pose.turns[:, last[kept]]) @ held[:, kept]
             pose.update(chains.ends[kept])
+
+
+def _out_of_trunk(pose: Pose, body: Body, limb: int, goals: Array) -> Array:
+    """How far to move a hand so that it clears a body that is thicker than the source's."""
+    chest, girth = body.girths[limb]
+    ways = from_trunk(pose, body.hips, chest, goals)
+    apart = rot.length(ways)
+    # It fades out at the middle, where the way out would flip.
+    return ways * (np.maximum(girth - apart, 0) / np.maximum(apart, _CORE * girth + 1e-12))[:, None]
 
 
 def apply_offsets(pose: Pose, pull: Pull) -> None:

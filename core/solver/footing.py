@@ -18,7 +18,7 @@ _STEP_LENGTH = 0.5  # in leg lengths: how far a standing body carries a foot's p
 _STEP_SECONDS = 0.2
 _STEPS_A_SECOND = 2.5
 _SWAY = 0.12  # in leg lengths a second: a slower drift takes no steps
-_TOO_FAST = 2.5  # in leg lengths a second: feet cannot step as fast as this, and leave the floor
+_TOO_FAST = 5.0  # in leg lengths a second: feet cannot step as fast as this, and leave the floor
 AIRBORNE = 0.03  # in leg lengths
 
 

@@ -16,7 +16,7 @@ _ANCHOR_SECONDS = 0.7  # a longer contact in the examples' own stepping creeps i
 _EASE_SECONDS = 0.5  # a correction is gone this long after its contact
 _PEEL_SECONDS = 0.04  # a foot leaves its spot gradually, not at the matched speed at once
 # In leg lengths: a foot that is pulled further starts to slide. A stride can stretch more than a stance.
-STRIDE_PULL, STANCE_PULL = 0.45, 0.22
+STRIDE_PULL, STANCE_PULL = 0.45, 0.27
 _TOO_QUICK = 1.0  # in leg lengths a second, over the body's own speed: such a foot is being swung
 _BRIEFEST_SECONDS = 0.08
 _LOWER_SECONDS = 0.07
