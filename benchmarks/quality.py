@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -38,12 +39,15 @@ def verdict(case: dict, figures: Figures) -> str:
     return ", ".join(f"{name} {figures[name]:.3f}" for name in misses(case, figures)) or "pass"
 
 
-def comparison(cases: list[dict], folder: Path) -> str:
+def comparison(cases: list[dict], folder: Path, with_diversity: bool = False) -> str:
     """Each figure's median for each method, and then each case's misses."""
     scores = []
     for case in cases:
         trial = Trial(case, folder)
         scores.append([trial.figures(settings) for settings in METHODS.values()])
+        if with_diversity:  # it takes most of the time
+            for figures, settings in zip(scores[-1], METHODS.values(), strict=True):
+                figures["diversity"] = trial.diversity(settings)
     verdicts = [[verdict(case, figures) for figures in row] for case, row in zip(cases, scores, strict=True)]
     passes = [str(column.count("pass")) for column in zip(*verdicts, strict=True)]
     summary = [["Cases within every limit", str(len(cases)), *passes]]
@@ -74,7 +78,7 @@ def main() -> None:
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     walks = [case for case in yardstick if case.get("source", "").startswith("cmu/walk")]
     sections = {
-        "yardstick": ("The yardstick's cases", comparison, yardstick),
+        "yardstick": ("The yardstick's cases", partial(comparison, with_diversity=True), yardstick),
         "further": ("Further cases", comparison, further),
         "sparse": ("Sparse source keys", sparse_keys, walks),
     }

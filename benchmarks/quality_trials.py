@@ -74,9 +74,6 @@ class Trial:
         found = measure.figures(case, source, self._examples, result, self._truth)
         known = np.concatenate([measure.poses(example) for example in self._examples])
         found["Fréchet"] = frechet_distance(self._poses(result), known)
-        # As Published starts from noise. The default method has one result until Variation is raised.
-        varied = settings if settings.get("method") == "PAPER" else settings | {"variation": 1.0}
-        found["diversity"] = diversity([self._poses(self.result(varied | {"seed": seed})) for seed in SEEDS])
         if "limbs" in case:
             sides = list(zip((source, result), zip(*case["limbs"], strict=True), strict=True))
             found["frequency"] = frequency_alignment(*(self._swings(motion, limbs) for motion, limbs in sides))
@@ -84,6 +81,11 @@ class Trial:
                 wanted, got = (_tip_heights(motion, limbs) for motion, limbs in sides)
                 found["contact"] = contact_consistency(wanted, got, source.fps)
         return found
+
+    def diversity(self, settings: dict) -> float:
+        # As Published starts from noise. The default method has one result until Variation is raised.
+        varied = settings if settings.get("method") == "PAPER" else settings | {"variation": 1.0}
+        return diversity([self._poses(self.result(varied | {"seed": seed})) for seed in SEEDS])
 
     def sparse_errors(self, gaps: Sequence[int]) -> list[tuple[float, float]]:
         """For each gap between keys, the distance to the full clip's result with Keyed Frames Only on, and off."""
