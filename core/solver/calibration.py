@@ -79,7 +79,7 @@ def read_library(mapping: Mapping, library: Library) -> Reading:
 class Sample:
     """What calibration needs to know of the source."""
 
-    reading: Reading  # the frames that can be trusted
+    reading: Reading
     neutral: Reading  # one frame
     floors: Array  # (source legs,)
     pace: float  # its usual speed while it moves, in its leg lengths a second

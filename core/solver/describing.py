@@ -15,7 +15,8 @@ from .library import Library
 from .mapping import Mapping, Reading
 from .patches import CONTEXT, Grid, lay_out
 
-_KEYS_A_PATCH = 2.5  # one pose does not say which way a limb is going
+_KEYS_A_PATCH = 1.2
+_BETWEEN = 0.3  # the weight of the curve between sparse keys, which tells two matches apart that fit the keys alike
 _LONGEST_PATCH = 61
 
 
@@ -34,8 +35,9 @@ def describe(
     size, weights = settings.patch_size, np.ones(grid.count, np.float32)
     if keyed is not None:
         keys = np.flatnonzero(keyed) / grid.step
-        size = max(size, min(round(_KEYS_A_PATCH * np.median(np.diff(keys))) | 1, _LONGEST_PATCH))
+        size = max(size, min(round(_KEYS_A_PATCH * grid.count / len(keys)) | 1, _LONGEST_PATCH))
         weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
+        weights = np.maximum(weights, _BETWEEN)
         weights *= grid.count / weights.sum()
     strip = lay_out(library, size, clip.fps / grid.step, (1.0,) if is_paper else CONTEXT, is_paper)
 
@@ -49,13 +51,12 @@ def describe(
         return paper.raw_features(mapping, library, strip, grid, on_grid(raw), weights)
 
     poses, scale = features.pose_features(mapping, calibration, wanted), calibration.scale / mapping.target.unit
-    changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2 if keyed is None else None
+    changes = (on_grid(poses, 1) - on_grid(poses, -1)) / 2
     velocity = clip.velocity * scale * np.exp(1j * mapping.turn)
     ground = features.ground_features(velocity, clip.air * scale, clip.stepping)
     clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
-    if changes is not None:
-        clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
+    clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
     source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
     own = features.pose_features(mapping, calibration, examples)
-    paired = features.strip_features(library, strip, own, keyed is None, float(poses.var(axis=0).sum()))
+    paired = features.strip_features(library, strip, own, float(poses.var(axis=0).sum()))
     return features.balance(library, strip, grid, source, weights, paired)

@@ -52,11 +52,11 @@ def ground_features(velocity: Array, air: Array, stepping: Array, tempos: Array 
     return np.stack([_MOVING * stepping, pace.real, pace.imag, _AIR * air], axis=1).astype(np.float32)
 
 
-def joined(poses: Array, changes: Array | None, ground: Array, clocks: Array) -> Array:
-    return np.hstack([poses, *([] if changes is None else [_VELOCITY * changes]), ground, clocks], dtype=np.float32)
+def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
+    return np.hstack([poses, _VELOCITY * changes, ground, clocks], dtype=np.float32)
 
 
-def strip_features(library: Library, strip: Strip, poses: Array, velocities: bool, liveliness: float) -> Array:
+def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float) -> Array:
     """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
     unit, poses = library.character.unit, poses.copy()
     for clip in library.calm:
@@ -67,14 +67,11 @@ def strip_features(library: Library, strip: Strip, poses: Array, velocities: boo
     ground = np.stack([library.velocity.real, library.velocity.imag, library.air], axis=1) / unit
     ground = np.column_stack([ground, np.concatenate([clip.stepping for clip in library.clips])])
     ground = library.sample(ground, strip.clips, strip.times)
-    changes = None
-    if velocities:
-        before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
-        changes = (after - before) / 2
+    before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
     ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], strip.tempos)
     calm = library.calm[:_CLOCKS]
     clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
-    return joined(library.sample(poses, strip.clips, strip.times), changes, ground, clocks)
+    return joined(library.sample(poses, strip.clips, strip.times), (after - before) / 2, ground, clocks)
 
 
 def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array:

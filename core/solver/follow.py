@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import rotation as rot
 from ..settings import Pair
-from ..signal import nearest_marks, smoothstep
+from ..signal import smoothstep
 from ..skeleton import Array
 from .body import Body, from_trunk
 from .calibration import Calibration
 from .mapping import Mapping, Reading
 from .puppet import Pose
+from .sparse import Spread
 
-Spread = Callable[[Array], Array]  # carries corrections from the frames that count to the others
 _INSISTENT = 0.85  # a limb built another way takes the source's rotations only above this much Follow Source
 # Powers of Follow Source. An unlike spine is placed by its tip, and takes only a part of the source's twist and nod.
 _SPINE_RELUCTANCE, _HEAD_RELUCTANCE = 20, 4
@@ -65,20 +65,6 @@ def pull_of(mapping: Mapping, calibration: Calibration, body: Body, pairs: Seque
     exact_legs[[mapping.limbs[number].leg for number in mapping.legs]] = exact[mapping.legs]
     hips = float(limbs[mapping.legs].mean()) if mapping.legs else hips * mapping.moves_hips
     return Pull(hips, links, limbs, exact, exact_legs, offsets)
-
-
-def through_keys(keyed: Array | None) -> Spread:
-    if keyed is None or not keyed.any():
-        return lambda corrections: corrections
-    before, after = nearest_marks(keyed)
-    before, after = np.where(before < 0, after, before), np.where(after >= len(keyed), before, after)
-    shares = smoothstep((np.arange(len(keyed)) - before) / np.maximum(after - before, 1)).astype(np.float32)
-
-    def spread(corrections: Array) -> Array:
-        start = corrections[before]
-        return start + (corrections[after] - start) * shares.reshape(-1, *(1,) * (corrections.ndim - 1))
-
-    return spread
 
 
 def aim(pose: Pose, mapping: Mapping, wanted: Reading, pull: Pull, spread: Spread) -> None:

@@ -53,7 +53,7 @@ class Stream:
         self._every = max(1, round(self.fps / MATCH_RATE))
         self._strip = lay_out(self._library, settings.patch_size, self.fps / self._every, CONTEXT[:2])
         own = features.pose_features(self._mapping, self._calibration, self._examples)
-        paired = features.strip_features(self._library, self._strip, own, True, 1.0)
+        paired = features.strip_features(self._library, self._strip, own, 1.0)
         self._features = features.balance(
             self._library, self._strip, Grid(1, 1, False), 0 * paired[:1], paired[0], paired
         )

@@ -13,13 +13,14 @@ from ..skeleton import Array
 from . import follow
 from .body import build_body
 from .calibration import Calibration
-from .follow import Pull, Spread
+from .follow import Pull
 from .footing import AIRBORNE
 from .library import Library
 from .mapping import Mapping, Reading
 from .matching import Mix
 from .performer import Keying, Performer
 from .puppet import Pose
+from .sparse import Spread, through_keys
 from .table import Table
 
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
@@ -122,7 +123,7 @@ class Poser:
         return pose, values
 
     def follow(self, pose: Pose, values: dict[str, Array], calibration: Calibration, cues: Cues, pull: Pull) -> Feet:
-        spread = follow.through_keys(cues.keyed)
+        spread = through_keys(cues.keyed)
         matched = self.body.foot_points(pose)
         self._move_hips(pose, values, cues, pull, spread)
         soles = pose.turns[:, self._free_ankles]
@@ -187,7 +188,7 @@ class Poser:
                     gaps = spread(base + cues.wanted.spans[:, number] - matched[:, leg])
                 points[:, leg] = matched[:, leg] + weight * gaps + (posed[:, leg] - plain[:, leg])
                 leads = smoothstep(2 * weight) * cues.grounded
-                planned[:, leg] = leads * (1 if cues.keyed is None else cues.still)
+                planned[:, leg] = leads
                 on_floor[:, leg] += leads * (1 - on_floor[:, leg])
             else:
                 # A hand that drives a foot does so for gestures. While the body walks, that foot walks.

@@ -10,11 +10,11 @@ import numpy as np
 from ..memo import Memo
 from ..rig import Channels
 from ..settings import Pair, Settings
-from ..signal import nearest_marks, smooth
+from ..signal import smooth
 from ..skeleton import Array, Motion
 from ..steps import Steps
 from . import calibration as calibrating
-from . import paper, plant
+from . import paper, plant, sparse
 from .calibration import Calibration, Sample
 from .clip import PATH_SECONDS, Character, Clip, split
 from .describing import describe
@@ -28,8 +28,6 @@ from .poser import Cues, Feet, Poser
 from .puppet import Pose
 from .table import Table
 from .track import Track
-
-_LONGEST_GAP_SECONDS = 2.0  # between sparse keys: the middle of a longer hold counts as keyed
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +55,8 @@ class Solver:
         """All that is global: the target's body, the source's calibration, and the root's track with its footing."""
         keep, joints = self._memo.keep, tuple((pair.source, pair.target) for pair in pairs)
         self.library, self.settings = library, settings
-        self.clip = clip = keep(
-            "clip", (source, settings.loop), lambda: split(source.character, source.motion, settings.loop)
-        )
-        self.count, self._keyed = len(source.motion), keep("keys", (clip,), lambda: _trusted(clip, source.keyed))
+        self.clip, self._keyed = keep("clip", (source, settings.loop), lambda: _split(source, settings.loop))
+        clip, self.count = self.clip, len(source.motion)
         yield None
         self.mapping = mapping = keep(
             "mapping",
@@ -142,7 +138,7 @@ class Solver:
         margin = 0
         if self.settings.method != "PAPER":
             margin = plant.margin(self.clip.fps) * self._plants
-            margin += 0 if self._keyed is None else int(_LONGEST_GAP_SECONDS * self.clip.fps) + 1
+            margin += 0 if self._keyed is None else 3 * int(np.diff(np.flatnonzero(np.tile(self._keyed, 2))).max())
         if self.clip.period:
             return np.arange(start - margin, stop + margin)
         return np.arange(max(start - margin, 0), min(stop + margin, self.count))
@@ -180,20 +176,20 @@ class Solver:
             plant.lower(pose, body, drop)
         if self.poser.needs_legs(self._plants):
             plant.step_to(pose, body, goals[own], self._pull.exact_legs)
+            yield None
         if self._plants:
             plant.lift_toes(pose, body, feet.grounded[own] * self.poser.clears)
 
     def _calibrate(self) -> tuple[Calibration, Reading, Reading]:
         clip, mapping, settings = self.clip, self.mapping, self.settings
         reading = calibrating.read_rows(mapping.read_source, clip)
-        trusted = reading if self._keyed is None else reading.cut(self._keyed)
         moving = float(clip.stepping.mean())
         if settings.neutral == "FRAME":
             neutral = reading.cut(clip.fold(np.array([settings.neutral_frame])))
         else:
-            neutral = calibrating.usual_reading(trusted, moving)
+            neutral = calibrating.usual_reading(reading, moving)
         pace, flies = usual_pace(clip.velocity, mapping.source.unit), bool(len(clip.floors)) and not clip.grounded
-        sample = Sample(trusted, neutral, clip.floors, pace, moving, flies)
+        sample = Sample(reading, neutral, clip.floors, pace, moving, flies)
         calibration = calibrating.calibrate(mapping, self.library, self._examples, sample, settings.neutral)
         return calibration, calibration.wanted(reading), calibration.wanted(neutral)
 
@@ -224,16 +220,11 @@ class Solver:
         return np.concatenate(parts)
 
 
-def _trusted(clip: Clip, keyed: Array | None) -> Array | None:
-    """(rows,) bool, or None if every frame counts."""
-    if keyed is None:
-        return None
-    marks = keyed[: len(clip)].copy()
-    marks[[0, 0 if clip.period else -1]] = True
-    before, _ = nearest_marks(marks)
-    longest = max(1, int(_LONGEST_GAP_SECONDS * clip.fps))
-    marks |= (np.arange(len(marks)) - before) % longest == 0
-    return None if marks.all() or marks.sum() < 2 else marks
+def _split(source: Source, loop: str) -> tuple[Clip, Array | None]:
+    """The source's clip, and which of its rows count if not all do."""
+    keyed = sparse.trusted_frames(source.keyed, source.motion.fps)
+    clip = split(source.character, source.motion if keyed is None else sparse.from_keys(source.motion, keyed), loop)
+    return clip, None if keyed is None else keyed[: len(clip)]
 
 
 def _climb(clip: Clip, wanted: Reading) -> Array:
