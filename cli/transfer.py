@@ -10,6 +10,7 @@ import bpy
 
 from ..scene.bake import bake
 from ..scene.files.paths import check_readable
+from ..scene.review import review_action
 from ..scene.sampling import playing_action
 from . import setup
 
@@ -36,4 +37,6 @@ def run(options: argparse.Namespace) -> int:
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
     action = bake(target, bpy.context.scene, clip and f"{target.name}_{clip}")
+    if target.m2m.delivery.review_after_bake:
+        print(review_action(target, action, bpy.context.scene).summary)
     return setup.write_output(target, [action], options.output, options)

@@ -147,6 +147,7 @@ def _probed_wiring(
 ) -> Steps[Wiring]:
     turnable = ~gather(rig.pose.bones, "lock_rotation", 3, bool)[pose_order(rig)]
     controls: dict[tuple[int, bool], Control] = {}
+    twists = (turnable == (False, True, False)).all(axis=1)
     swivels: dict[int, Swivel] = {}
     works = np.zeros(len(keyable), bool)
     for number, take in enumerate(states):
@@ -164,7 +165,9 @@ def _probed_wiring(
         for probe in probes:
             works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
         found = probing.probed_controls(arrays, character, before, probes)
-        swivels |= {swivel.bone: swivel for swivel in probing.probed_swivels(arrays, character, before, probes, found)}
+        swivels |= {
+            swivel.bone: swivel for swivel in probing.probed_swivels(arrays, character, before, probes, found, twists)
+        }
         for control in found:
             controls.setdefault((control.bone, control.turn_space is None), control)
     # A bone that constraints overrule is mechanism, whatever it is called. One that is locked fast may still scale.

@@ -194,3 +194,31 @@ def test_a_mocap_walk_onto_the_fox(cli, shared, tmp_path):
     assert rigs.degrees_apart(*(way / np.linalg.norm(way) for way in (forward, their_forward))) < 5
     assert np.corrcoef((left - right) @ forward, (theirs[1] - theirs[2]) @ forward)[0, 1] > 0.9
     assert np.ptp((front_left - front_right) @ forward) > 0.5 * np.ptp((left - right) @ forward)
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="The files were saved by Blender 5.0.")
+def test_an_example_file_that_links_its_rig_from_the_target_file(cli, shared, tmp_path):
+    folder = shared / "data" / "mesh2motion_blend"
+    rig, walk = folder / "rig-fox.blend", folder / "fox" / "animation-fox-walk.blend"
+    source = shared / "data" / "cmu" / "02_01.bvh"
+    status, out, err = cli(
+        "transfer", "--source", source, "--target", rig, "--example", walk, "--output", tmp_path / "fox.glb"
+    )
+    assert (status, err) == (0, "")
+    assert "PASS" in out  # with no example, its front legs would drag
+
+
+def test_an_fbx_character_that_imports_as_transparent_is_exported_visible(cli, shared, tmp_path):
+    data, output = shared / "data", tmp_path / "trex.glb"
+    cli(
+        "transfer",
+        "--source",
+        data / "cmu" / "02_01.bvh",
+        "--target",
+        data / "quaternius" / "Trex.fbx",
+        "--output",
+        output,
+    )
+    content = output.read_bytes()
+    materials = json.loads(content[20 : 20 + int.from_bytes(content[12:16], "little")])["materials"]
+    assert {material.get("alphaMode", "OPAQUE") for material in materials} == {"OPAQUE"}

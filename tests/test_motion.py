@@ -391,3 +391,14 @@ def test_as_published_plays_the_examples_on_the_spot_and_copy_back_restores_the_
         for rig, rest in zip((source, target), rests, strict=True)
     ]
     assert rigs.degrees_apart(*turns).max() < 0.1
+
+
+def test_an_offset_on_the_thighs_widens_a_planted_stance():
+    _, target = rigs.person_and_beast()
+    plain = baked(target, FEET[:2])
+    for row, turn in ((target.m2m.pairs[0], 0.2), (target.m2m.pairs[3], -0.2)):
+        axes = target.data.bones[row.target_bone].matrix_local.to_3x3()
+        row.rotation_offset = (axes.transposed() @ Euler((0, -turn, 0)).to_matrix() @ axes).to_euler()
+    points = baked(target, ["hips", *FEET[:2]])
+    assert (points[:, 1:, 0] - plain[..., 0]) * (1, -1) == pytest.approx(0.11, abs=0.02)
+    assert skate(points[:, 1:], points[:, 0]) < 0.05

@@ -14,8 +14,9 @@ from .features import Features
 from .library import Library
 from .mapping import Mapping, Reading
 from .patches import CONTEXT, Grid, lay_out
+from .sparse import KeyedFrames
 
-_KEYS_A_PATCH = 1.2
+_KEYS_A_PATCH = (1.2, 2.5)  # of dense keys, and of sparse ones, which have no velocity to say which way a limb is going
 _BETWEEN = 0.3  # the weight of the curve between sparse keys, which tells two matches apart that fit the keys alike
 _LONGEST_PATCH = 61
 
@@ -27,17 +28,16 @@ def describe(
     examples: Reading,
     clip: Clip,
     wanted: Reading,
-    keyed: Array | None,
+    keyed: KeyedFrames | None,
     settings: Settings,
 ) -> Features:
-    """`keyed` (rows,) marks the source's frames that count, if not all do."""
     grid, is_paper = Grid.over(len(clip), clip.fps, bool(clip.period)), settings.method == "PAPER"
     size, weights = settings.patch_size, np.ones(grid.count, np.float32)
     if keyed is not None:
-        keys = np.flatnonzero(keyed) / grid.step
-        size = max(size, min(round(_KEYS_A_PATCH * grid.count / len(keys)) | 1, _LONGEST_PATCH))
+        keys = np.flatnonzero(keyed.marks) / grid.step
+        size = max(size, min(round(keyed.between(*_KEYS_A_PATCH) * grid.count / len(keys)) | 1, _LONGEST_PATCH))
         weights = np.isin(np.arange(grid.count), grid.fold(np.round(keys).astype(int))[0]).astype(np.float32)
-        weights = np.maximum(weights, _BETWEEN)
+        weights = np.maximum(weights, keyed.between(_BETWEEN, 0))
         weights *= grid.count / weights.sum()
     strip = lay_out(library, size, clip.fps / grid.step, (1.0,) if is_paper else CONTEXT, is_paper)
 
@@ -56,7 +56,8 @@ def describe(
     ground = features.ground_features(velocity, clip.air * scale, clip.stepping)
     clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
     clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
-    source = features.joined(on_grid(poses), changes, on_grid(ground), clocks)
+    pace = keyed.between(1, 0) if keyed else 1
+    source = features.joined(on_grid(poses), pace * changes, on_grid(ground), clocks)
     own = features.pose_features(mapping, calibration, examples)
-    paired = features.strip_features(library, strip, own, float(poses.var(axis=0).sum()))
+    paired = features.strip_features(library, strip, own, float(poses.var(axis=0).sum()), pace)
     return features.balance(library, strip, grid, source, weights, paired)

@@ -56,7 +56,7 @@ def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
     return np.hstack([poses, _VELOCITY * changes, ground, clocks], dtype=np.float32)
 
 
-def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float) -> Array:
+def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float, velocities: float = 1) -> Array:
     """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
     unit, poses = library.character.unit, poses.copy()
     for clip in library.calm:
@@ -71,7 +71,7 @@ def strip_features(library: Library, strip: Strip, poses: Array, liveliness: flo
     ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], strip.tempos)
     calm = library.calm[:_CLOCKS]
     clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
-    return joined(library.sample(poses, strip.clips, strip.times), (after - before) / 2, ground, clocks)
+    return joined(library.sample(poses, strip.clips, strip.times), velocities * (after - before) / 2, ground, clocks)
 
 
 def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array:

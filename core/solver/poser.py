@@ -20,7 +20,7 @@ from .mapping import Mapping, Reading
 from .matching import Mix
 from .performer import Keying, Performer
 from .puppet import Pose
-from .sparse import Spread, through_keys
+from .sparse import KeyedFrames, Spread, through_keys
 from .table import Table
 
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
@@ -36,7 +36,7 @@ class Cues:
     climb: Array  # (frames,): how far it has risen, if it flies
     still: Array  # (frames,): 1 where it stays on its spot
     grounded: bool
-    keyed: Array | None = None  # (frames,) bool, if only these frames count
+    keyed: KeyedFrames | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,7 @@ class Feet:
     low: Array  # (frames, legs) bool: near enough to the floor to be held
     planned: Array  # (frames, legs): how far the source's footing takes over from those contacts
     grounded: Array  # (frames, legs): 0 where there is no floor to hold to
+    shifts: Array  # (legs, 3): how far the pairs' rotation offsets move each foot's stance
 
 
 def _is_bent_by(mapping: Mapping, joint: int, end: int) -> bool:
@@ -134,9 +135,8 @@ class Poser:
             pose.update(self.body.steadied)
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
         self._level_feet(pose, soles, self._weight_on_floor(pose, values, cues))
-        plain = self.body.foot_points(pose)
         follow.apply_offsets(pose, pull)
-        return self._feet(pose, values, matched, plain, cues, pull, spread)
+        return self._feet(pose, values, matched, cues, pull, spread)
 
     def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
         hips = pose.offsets[:, self.body.hips].copy()
@@ -148,6 +148,15 @@ class Poser:
         jump = spread(np.maximum(cues.air - own_air, 0))
         hips[:, 2] += (1 - weights[2]) * (jump + cues.climb * (1 - grounded))
         self.body.shift(pose, hips - pose.offsets[:, self.body.hips])
+
+    def _stance_shifts(self, pull: Pull) -> Array:
+        if not pull.offsets:
+            return np.zeros((len(self.body.feet), 3), np.float32)
+        pose = Pose(self.body.puppet, self._stance[None], self.library.usual(self.body.offsets)[None])
+        pose.update()
+        plain = self.body.foot_points(pose)
+        follow.apply_offsets(pose, pull)
+        return (self.body.foot_points(pose) - plain)[0] * np.array([1, 1, 0], np.float32)
 
     def _upright(self, pose: Pose) -> Array:
         return smoothstep((pose.turns[:, self.body.hips, 2] @ self._up - 0.4) / 0.3)
@@ -167,13 +176,13 @@ class Poser:
             pose.update(ankles)
 
     def _feet(
-        self, pose: Pose, values: dict[str, Array], matched: Array, plain: Array, cues: Cues, pull: Pull, spread: Spread
+        self, pose: Pose, values: dict[str, Array], matched: Array, cues: Cues, pull: Pull, spread: Spread
     ) -> Feet:
         unit, floors = self.mapping.target.unit, self.library.floors
         stands, grounded, _ = values["state"].T
         upright, flying = self._upright(pose), self._flying(cues)
         posed = self.body.foot_points(pose)
-        points = posed.copy()
+        points, shifts = posed.copy(), self._stance_shifts(pull)
         # An unpaired foot goes along with the body, but keeps the height of its own step.
         held = self._weight_on_floor(pose, values, cues)[:, None] * self._free
         points[..., 2] += held * (matched[..., 2] - posed[..., 2])
@@ -186,9 +195,9 @@ class Poser:
                 if not cues.grounded and not self.library.is_rest_pose:
                     base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
                     gaps = spread(base + cues.wanted.spans[:, number] - matched[:, leg])
-                points[:, leg] = matched[:, leg] + weight * gaps + (posed[:, leg] - plain[:, leg])
+                points[:, leg] = matched[:, leg] + weight * gaps + shifts[leg]
                 leads = smoothstep(2 * weight) * cues.grounded
-                planned[:, leg] = leads
+                planned[:, leg] = leads * np.maximum(cues.still, cues.keyed.between(1, 0) if cues.keyed else 1)
                 on_floor[:, leg] += leads * (1 - on_floor[:, leg])
             else:
                 # A hand that drives a foot does so for gestures. While the body walks, that foot walks.
@@ -200,4 +209,4 @@ class Poser:
                 points[:, leg] += (weight * gesture)[:, None] * gaps
                 planned[:, leg] = np.maximum(stands, cues.still)
         low = (points[..., 2] < floors + _LIFTED * unit) & (cues.air < AIRBORNE * unit)[:, None]
-        return Feet(points, (values["contacts"] > _DOWN) & low, low, planned, on_floor)
+        return Feet(points, (values["contacts"] > _DOWN) & low, low, planned, on_floor, shifts)

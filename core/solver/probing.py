@@ -154,8 +154,9 @@ def _is_free(rig: Rig, character: Character, probe: Probe, of_hips: Sequence[Pro
 
 
 def probed_swivels(
-    rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe], controls: Sequence[Control]
+    rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe], controls: Sequence[Control], twists: Array
 ) -> list[Swivel]:
+    """`twists` (bones,) marks the controls that are locked to turning about their length."""
     skeleton, bones, points = rig.skeleton, rig.joint_bones, posed.positions[0]
     driven = {control.bone for control in controls}
     ends = [
@@ -170,10 +171,7 @@ def probed_swivels(
     found: list[Swivel] = []
     if hips is None:
         return found
-    for p in (p for p in probes if p.is_turn and p.bone not in driven):
-        axis = posed.rotations[0, p.bone] @ rig.axes[p.bone, :, 1]
-        if abs(p.turns[p.bone] @ axis) < 1 - _RIGID:
-            continue  # it was not nudged about its length, so it is not locked to that
+    for p in (p for p in probes if p.is_turn and twists[p.bone] and p.bone not in driven):
         for end in ends:
             line = skeleton.lineage(end)
             joint = line[int(rot.length(skeleton.heads[line] - rig.bones.heads[p.bone]).argmin())]

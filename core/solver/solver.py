@@ -138,14 +138,16 @@ class Solver:
         margin = 0
         if self.settings.method != "PAPER":
             margin = plant.margin(self.clip.fps) * self._plants
-            margin += 0 if self._keyed is None else 3 * int(np.diff(np.flatnonzero(np.tile(self._keyed, 2))).max())
+            margin += (
+                0 if self._keyed is None else 3 * int(np.diff(np.flatnonzero(np.tile(self._keyed.marks, 2))).max())
+            )
         if self.clip.period:
             return np.arange(start - margin, stop + margin)
         return np.arange(max(start - margin, 0), min(stop + margin, self.count))
 
     def _cues(self, rows: Array) -> Cues:
         air = self.clip.air[rows] * self.calibration.scale
-        keyed = None if self._keyed is None else self._keyed[rows]
+        keyed = None if self._keyed is None else self._keyed.cut(rows)
         return Cues(self.wanted.cut(rows), air, self._climb[rows], self._footing.still[rows], self.clip.grounded, keyed)
 
     def _ground(self, pose: Pose, feet: Feet, frames: Array, own: slice) -> Steps[None]:
@@ -160,7 +162,7 @@ class Solver:
             spots = plant.own_spots(goals, floors, contacts, walked, fps)
             by_examples = plant.corrections(goals, spots, contacts, plant.STRIDE_PULL * unit, fps)
             pulls = np.where(self.poser.led, plant.STRIDE_PULL, plant.STANCE_PULL).astype(np.float32) * unit
-            by_plan = plant.corrections(goals, footing.spots[rows], planned, pulls, fps)
+            by_plan = plant.corrections(goals, footing.spots[rows] + feet.shifts, planned, pulls, fps)
             by_plan[..., 2] += footing.lifts[rows]
             goals = goals + feet.grounded[..., None] * (by_examples + feet.planned[..., None] * (by_plan - by_examples))
             least = plant.clearance(plant.ground_speeds(goals, walked, fps), unit) * self.poser.clears
@@ -220,11 +222,11 @@ class Solver:
         return np.concatenate(parts)
 
 
-def _split(source: Source, loop: str) -> tuple[Clip, Array | None]:
+def _split(source: Source, loop: str) -> tuple[Clip, sparse.KeyedFrames | None]:
     """The source's clip, and which of its rows count if not all do."""
     keyed = sparse.trusted_frames(source.keyed, source.motion.fps)
     clip = split(source.character, source.motion if keyed is None else sparse.from_keys(source.motion, keyed), loop)
-    return clip, None if keyed is None else keyed[: len(clip)]
+    return clip, None if keyed is None else sparse.KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
 
 
 def _climb(clip: Clip, wanted: Reading) -> Array:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
 from .. import rotation as rot
-from ..signal import nearest_marks
+from ..signal import nearest_marks, smoothstep
 from ..skeleton import Array, Motion
 
 Spread = Callable[[Array], Array]  # carries values from the keyed frames to the others
 _LONGEST_GAP_SECONDS = 2.0  # the middle of a longer hold counts as keyed, which bounds the window
-_DETAIL = 0.25  # of the examples' own way between two keys. Their style is not the source's, so more does harm
+_DENSE_SECONDS, _SPARSE_SECONDS = 0.3, 0.5  # between keys: a third of a stride, and half of one
+_DETAIL = 0.25  # of the examples' own way between dense keys. Their style is not the source's, so more does harm
 
 
 def trusted_frames(keyed: Array | None, fps: float) -> Array | None:
@@ -24,6 +26,23 @@ def trusted_frames(keyed: Array | None, fps: float) -> Array | None:
     marks[[0, -1]] = True
     marks |= (np.arange(len(marks)) - nearest_marks(marks)[0]) % max(1, int(_LONGEST_GAP_SECONDS * fps)) == 0
     return None if marks.all() else marks
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedFrames:
+    marks: Array  # (frames,) bool
+    sparseness: float  # 0 where a curve through the keys shows the motion, and 1 where only the examples can
+
+    @staticmethod
+    def of(marks: Array, fps: float) -> KeyedFrames:
+        gap = np.median(np.diff(np.flatnonzero(marks))) / fps
+        return KeyedFrames(marks, float(smoothstep((gap - _DENSE_SECONDS) / (_SPARSE_SECONDS - _DENSE_SECONDS))))
+
+    def cut(self, frames: Array | slice) -> KeyedFrames:
+        return KeyedFrames(self.marks[frames], self.sparseness)
+
+    def between(self, dense: float, sparse: float) -> float:
+        return dense + (sparse - dense) * self.sparseness
 
 
 def cubic(keyed: Array) -> Spread:
@@ -56,9 +75,9 @@ def from_keys(motion: Motion, keyed: Array) -> Motion:
     return Motion(positions, rot.from_6d(rot.to_6d(turns)), motion.fps)
 
 
-def through_keys(keyed: Array | None) -> Spread:
+def through_keys(keyed: KeyedFrames | None) -> Spread:
     """For corrections to the match. Measured on the keys alone, they leave the examples' detail between them."""
-    if keyed is None or not keyed.any():
+    if keyed is None or not keyed.marks.any():
         return lambda corrections: corrections
-    spread = cubic(keyed)
-    return lambda corrections: corrections + np.float32(_DETAIL) * (spread(corrections) - corrections)
+    spread, detail = cubic(keyed.marks), np.float32(keyed.between(_DETAIL, 1))
+    return lambda corrections: corrections + detail * (spread(corrections) - corrections)

@@ -29,7 +29,7 @@ def read_blend(path: Path, scratch: bpy.types.Scene) -> Contents:
     """Append the file's armatures, with what they deform, and its actions."""
     if is_open(path):
         raise UserError(f'"{path.name}" is the file that is open, so its rigs are here already.')
-    new = NewData()
+    new, rigs_before = NewData(), [item for item in bpy.data.objects if item.type == "ARMATURE"]
     try:
         with bpy.data.libraries.load(str(path)) as (offered, appended):
             action_names = list(offered.actions)
@@ -37,11 +37,17 @@ def read_blend(path: Path, scratch: bpy.types.Scene) -> Contents:
             appended.objects = list(offered.objects)
     except (OSError, RuntimeError, ValueError) as error:
         raise _unreadable(path) from error
-    _find_libraries(path, new.blocks(bpy.types.Library))
+    libraries = new.blocks(bpy.types.Library)
+    links_here = any(is_open(found) for library in libraries if (found := _located(path, library)))
+    if not links_here:
+        _find_libraries(path, libraries)
     scenes = new.blocks(bpy.types.Scene)
     fps = scene_fps(max(scenes, key=lambda scene: len(armatures_in(scene))) if scenes else scratch)
     objects = {item for scene in scenes for item in scene.objects} or set(new.blocks(bpy.types.Object))
     rigs = {item for item in objects if item.type == "ARMATURE"}
+    if links_here:
+        # Blender crashes if it links from the file that is open. That file's rigs are here already.
+        objects = rigs = {rig.copy() for rig in rigs_before}
     for item in objects:
         if item in rigs or item.find_armature() in rigs or (item.parent in rigs and item.type == "MESH"):
             scratch.collection.objects.link(item)
@@ -61,18 +67,22 @@ def open_blend(path: Path) -> None:
     _find_libraries(path, list(bpy.data.libraries))
 
 
-def _find_libraries(path: Path, libraries: list[bpy.types.Library]) -> None:
+def _located(path: Path, library: bpy.types.Library) -> Path | None:
     """A file from another machine links to that machine's paths. Look beside it and one folder up."""
+    name, folder = PureWindowsPath(library.filepath).name, path.resolve().parent
+    places = (Path(bpy.path.abspath(library.filepath)), folder / name, folder.parent / name)
+    return next((place for place in places if place.is_file()), None)
+
+
+def _find_libraries(path: Path, libraries: list[bpy.types.Library]) -> None:
     for library in libraries:
-        if Path(bpy.path.abspath(library.filepath)).is_file():
-            continue
-        name = PureWindowsPath(library.filepath).name
-        folder = path.resolve().parent
-        if found := [place / name for place in (folder, folder.parent) if (place / name).is_file()]:
-            library.filepath = str(found[0])
-            library.reload()
-        elif any(rig.library == library for rig in bpy.data.armatures):
+        found = _located(path, library)
+        if found is None and any(rig.library == library for rig in bpy.data.armatures):
+            name = PureWindowsPath(library.filepath).name
             raise UserError(f'"{path.name}" links its rig from "{name}", which is not beside it or one folder up.')
+        if found is not None and found != Path(bpy.path.abspath(library.filepath)):
+            library.filepath = str(found)
+            library.reload()
 
 
 def save_blend(path: Path) -> None:

@@ -134,6 +134,8 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
             raise UserError(f'"{path.name}" is an ASCII FBX file, and Blender reads only binary ones.')
     new, taken = NewData(), set(bpy.data.actions.keys())
     run_file_operator("import_scene.fbx", f'"{path.name}" is cut off, damaged or not FBX', filepath=str(path))
+    for material in new.blocks(bpy.types.Material):
+        _make_visible(material)
     takes = []
     for rig in armatures_in(scratch):
         # The importer names an action "object|take|layer", and many takes are themselves "object|name".
@@ -142,6 +144,13 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
         _free_sliding_bones(rig, own)
     # The importer gives the scene the file's rate, but times the keys for the nearest whole one.
     return Contents(_named_after_file(takes, path), round_rate(scene_fps(scratch)), scratch.render.fps)
+
+
+def _make_visible(material: bpy.types.Material) -> None:
+    """Older exporters wrote opacity in a way that the importer reads as none, and an engine would draw nothing."""
+    for node in material.node_tree.nodes if material.node_tree else ():
+        if node.type == "BSDF_PRINCIPLED" and node.inputs["Alpha"].default_value == 0:
+            node.inputs["Alpha"].default_value = 1
 
 
 def _fbx_take_name(name: str, taken: set[str]) -> str:
