@@ -76,7 +76,7 @@ def main() -> None:
     yardstick, further = (json.loads(path.read_text()) for path in (YARDSTICK / "cases.json", FURTHER_CASES))
     if unknown := set(options.case or ()) - {case["name"] for case in yardstick + further}:
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    walks = [case for case in yardstick if case.get("source", "").startswith("cmu/walk")]
+    walks = [case for case in yardstick + further if case.get("source", "").startswith("cmu/walk")]
     sections = {
         "yardstick": ("The yardstick's cases", partial(comparison, with_diversity=True), yardstick),
         "further": ("Further cases", comparison, further),
