@@ -168,7 +168,12 @@ def _apply_setting(setup: bpy.types.PropertyGroup, assignment: str) -> None:
     owner = setup if name in setup.bl_rna.properties else setup.delivery
     field = owner.bl_rna.properties.get(name)
     if field is None or name in _NOT_SETTINGS or field.type in ("POINTER", "COLLECTION"):
-        raise UserError(f'There is no setting "{name}".')
+        fields = (*setup.bl_rna.properties, *setup.delivery.bl_rna.properties)
+        meant = [own.identifier for own in fields if own.name.casefold() == name.replace("_", " ").casefold()]
+        raise UserError(
+            f'There is no setting "{name}"'
+            + (f': the panel\'s is "{meant[0]}" here.' if meant and field is None else ".")
+        )
     value: str | float | bool | None = text
     if field.type == "ENUM":
         expected = listed([key.lower() for key in field.enum_items.keys()], "or")  # noqa: SIM118 (not a dict)
@@ -186,6 +191,8 @@ def _apply_setting(setup: bpy.types.PropertyGroup, assignment: str) -> None:
     if value is None:
         raise UserError(f'The setting "{name}" takes {expected}, not "{text}".')
     setattr(owner, name, value)
+    if name in ("frame_start", "frame_end"):
+        owner.use_range = True
 
 
 def _source_file(path: Path, target: bpy.types.Object) -> Imported:

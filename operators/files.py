@@ -10,6 +10,7 @@ from bpy_extras.io_utils import ImportHelper
 
 from ..core.errors import UserError
 from ..core.steps import Steps
+from ..properties.delivery import RELATIVE_PATH
 from ..scene import verdicts
 from ..scene.demo import build_demo, frame_demo
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, import_file
@@ -81,7 +82,9 @@ class M2M_OT_export(SteppedOperator):
     bl_label = "Export"
     bl_options = set()
 
-    filepath: StringProperty(name="File Path", description="Its extension decides the format", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="File Path", description="Its extension decides the format", subtype="FILE_PATH", options=RELATIVE_PATH
+    )
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     filter_glob: StringProperty(default=_patterns(EXPORT_SUFFIXES), options={"HIDDEN"})
     preset: EnumProperty(

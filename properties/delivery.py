@@ -20,7 +20,7 @@ VERDICT_ITEMS = (
     ("FAIL", "Fail", "It is left out of exports unless forced", 3),
 )
 # Blender 4.5 warns about a path that starts with // unless the property says that it expects one.
-_RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
+RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
 
 def _clip_chosen(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
@@ -95,7 +95,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         name="Folder",
         description="The folder that holds the clips",
         subtype="DIR_PATH",
-        options=_RELATIVE,
+        options=RELATIVE_PATH,
         override={"LIBRARY_OVERRIDABLE"},
     )
     batch_filter: saved(
@@ -120,7 +120,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         name="Report",
         description="A .html or .json report to write after each batch. Empty writes none",
         subtype="FILE_PATH",
-        options=_RELATIVE,
+        options=RELATIVE_PATH,
         override={"LIBRARY_OVERRIDABLE"},
     )
     clips: saved(CollectionProperty, "Results", "The clips of the batches run so far", type=M2M_Clip)

@@ -62,6 +62,7 @@ def bake_steps(
             "source_first": timing.source_first,
             "source_last": timing.source_last,
             "loop": loops,
+            **recording.layout.mark,
         }
     if assign:
         play_alone(target, action)

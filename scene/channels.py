@@ -128,11 +128,18 @@ class Keys:
 
     def object_matrices(self, item: bpy.types.Object, frames: Array) -> Array:
         """(frames, 4, 4): the object's `matrix_basis`, for an object with no delta transform."""
-        values = np.tile(object_row(item), (len(frames), 1, 1))
+        values = np.tile(object_row(item), (len(frames), 1))
         for column, curve in self.object.items():
-            values[:, 0, column] = self.values(curve, frames)
-        turns = to_matrices(values[..., COLUMNS[rotation_channel(item.rotation_mode)]], item.rotation_mode)
-        return Channels(values[..., :3], turns, values[..., 3:6], values[:, 0, :0]).matrices()[:, 0]
+            values[:, column] = self.values(curve, frames)
+        return row_matrices(values, item.rotation_mode)
+
+
+def row_matrices(rows: Array, mode: str) -> Array:
+    """(rows, 4, 4): each as `matrix_basis`."""
+    turns = to_matrices(rows[:, None, COLUMNS[rotation_channel(mode)]], mode)
+    return Channels(rows[:, None, COLUMNS["location"]], turns, rows[:, None, COLUMNS["scale"]], rows[:, :0]).matrices()[
+        :, 0
+    ]
 
 
 def to_matrices(values: Array, mode: str) -> Array:

@@ -98,5 +98,5 @@ class LiveTransfer:
             raise UserError("Nothing has been recorded yet.")
         curves = self._take.curves(scene.frame_start + np.arange(self._take.frames))
         action = finish(action_steps(target, f"{target.name}_Take", curves))
-        action[actions.BAKE_MARK] = {"live": True}
+        action[actions.BAKE_MARK] = {"live": True, **self._take.layout.mark}
         return action

@@ -98,6 +98,14 @@ class Layout:
             if len(chosen := np.flatnonzero(self.written[:count, kind] & np.array(in_mode, bool))):
                 self._writes.append((channel, columns, chosen, places[chosen]))
 
+    @property
+    def mark(self) -> dict[str, list[float]]:
+        """What an action must remember of an object that it moves: that object's own channels."""
+        if self.mover is None:
+            return {}
+        turn = rotation_rows(self.mover.turn[None, None].astype(np.float32), [self.mover.mode])[0, 0]
+        return {"standing": [*self.mover.location.tolist(), 1.0, 1.0, 1.0, *turn.tolist()]}
+
     def has_channels_of(self, other: Layout) -> bool:
         same = (self.names, self.modes, self.properties) == (other.names, other.modes, other.properties)
         return same and np.array_equal(self.written, other.written)

@@ -12,7 +12,18 @@ from ..core.rig import Channels, Rig, Take, check_size, similarity, split_world
 from ..core.skeleton import Array, Motion
 from ..core.steps import Steps, finish
 from . import actions
-from .channels import COLUMNS, REST_ROW, Keys, Property, read_rows, rotation_modes, write_property, write_rows
+from .channels import (
+    COLUMNS,
+    REST_ROW,
+    Keys,
+    Property,
+    object_row,
+    read_rows,
+    rotation_modes,
+    row_matrices,
+    write_property,
+    write_rows,
+)
 from .rigs import gather, gather_matrices, parent_matrix, pose_order, read_rig, world_matrix
 from .stand_in import stand_in
 
@@ -110,30 +121,41 @@ def unkeyed_rows(rig: bpy.types.Object, keys: Keys) -> Array:
 
 
 def standing_matrix(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Array:
-    """Where the rig stands at the start of an action that moves its object, so that the playhead cannot matter."""
-    keys = Keys(rig, action)
-    if not keys.object or rig.constraints:
+    """Where the rig stands before an action moves its object, so that the playhead cannot matter."""
+    if rig.constraints or not _object_curves(rig, action):
         return world_matrix(rig)
-    first = np.array(frame_range(rig, action, scene)[:1])
-    now = Keys(rig, None).object_matrices(rig, first)[0]
+    now, standing = row_matrices(np.stack([object_row(rig), _standing_row(rig, action, scene)]), rig.rotation_mode)
     if abs(np.linalg.det(now)) < 1e-24:
-        return parent_matrix(rig) @ keys.object_matrices(rig, first)[0]
-    return world_matrix(rig) @ np.linalg.inv(now) @ keys.object_matrices(rig, first)[0]
+        return parent_matrix(rig) @ standing
+    return world_matrix(rig) @ np.linalg.inv(now) @ standing
+
+
+def _standing_row(rig: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Array:
+    """A bake's first key is already turned the source's way, so a bake remembers where the object stood."""
+    row, keys, first = object_row(rig), Keys(rig, action), np.array(frame_range(rig, action, scene)[:1])
+    remembered = action[actions.BAKE_MARK].get("standing") if actions.is_bake(action) else None
+    for column, curve in keys.object.items():
+        row[column] = keys.values(curve, first)[0] if remembered is None else remembered[column]
+    return row
+
+
+def _object_curves(rig: bpy.types.Object, action: bpy.types.Action | None) -> list[bpy.types.FCurve]:
+    curves = actions.curves_of(action, rig) if action else []
+    return [curve for curve in curves if curve.data_path in COLUMNS and not (curve.mute or curve.is_empty)]
 
 
 def object_curves(rig: bpy.types.Object) -> list[bpy.types.FCurve]:
     """Those of the rig's own action that move its object."""
-    action = playing_action(rig)
-    curves = actions.curves_of(action, rig) if action else []
-    return [curve for curve in curves if curve.data_path in COLUMNS and not (curve.mute or curve.is_empty)]
+    return _object_curves(rig, playing_action(rig))
 
 
 def stand_at_start(rig: bpy.types.Object, scene: bpy.types.Scene) -> None:
     """Put the object at its `standing_matrix`. Without its action, it would stay wherever the playhead had it."""
     if curves := object_curves(rig):
-        first = frame_range(rig, playing_action(rig), scene)[0]
+        row = _standing_row(rig, playing_action(rig), scene)
         for curve in curves:
-            write_property(rig, curve.data_path, curve.array_index, curve.evaluate(first))
+            value = float(row[COLUMNS[curve.data_path]][curve.array_index])
+            write_property(rig, curve.data_path, curve.array_index, value)
 
 
 def take_steps(

@@ -155,3 +155,13 @@ def test_a_pair_with_no_counterpart_is_reported(shared, scene):
     carried, notes = pairs.carry_pairs(fox, given, person("Unreal"), scene)
     assert carried == [NamedPair("calf_r", "knee")]
     assert len(notes) == 1 and "Tail_Mid" in notes[0]
+
+
+def test_left_and_right_legs_are_paired_at_the_same_joints(cli, shared, tmp_path):
+    source, spider = shared / "data" / "cmu" / "02_01.bvh", shared / "data" / "quaternius" / "Spider.blend"
+    _, out, _ = cli("transfer", "--source", source, "--target", spider, "--output", tmp_path / "spider.blend")
+    paired = [line.split("-> ")[1] for line in out.splitlines() if "-> " in line]
+    assert len(paired) >= 6
+    assert {name[:-2] for name in paired if name.endswith(".L")} == {
+        name[:-2] for name in paired if name.endswith(".R")
+    }

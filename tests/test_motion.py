@@ -402,3 +402,12 @@ def test_an_offset_on_the_thighs_widens_a_planted_stance():
     points = baked(target, ["hips", *FEET[:2]])
     assert (points[:, 1:, 0] - plain[..., 0]) * (1, -1) == pytest.approx(0.11, abs=0.02)
     assert skate(points[:, 1:], points[:, 0]) < 0.05
+
+
+def test_a_bake_on_the_object_does_not_move_where_the_target_stands():
+    source, target = rigs.person_and_beast()
+    source.rotation_euler.z, target.rotation_euler.z = 0.7, -0.3
+    plain = baked(target, FEET)
+    for target.m2m.root_carrier in ("OBJECT", "OBJECT", "ROOT"):
+        assert np.abs(baked(target, FEET) - plain).max() < 1e-3
+    assert [*target.location, *target.rotation_euler] == pytest.approx([2, 0, 0, 0, 0, -0.3], abs=1e-5)

@@ -20,6 +20,7 @@ _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
 _INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis
 _GIRDLE = re.compile("pelvis|scapula|collar|clavicle", re.IGNORECASE)
 _UPRIGHT = 0.6  # the sine of a slope at which horns and antennae stand, and no arm rests
+_MIRRORED = 0.02  # in body sizes
 _WING = 1.6  # in leg lengths; no arm is this long
 _STILL = 1e-3  # radians
 _MINOR_MOTION = 0.15  # against the legs' main swing; with less they could be made to fit anything
@@ -150,8 +151,18 @@ def _legs(
         side = int(anatomy.sides[leg.joints[0]])
         if side and not any(set(leg.joints) & set(other.joints) for other in legs):
             joints = _without_girdles(skeleton, anatomy, _unmarked(skeleton, leg.joints), turning)
-            legs.append(Part("leg", side, tuple(joints), leg_joints(skeleton, joints, bending)))
+            main = _as_mirrored(skeleton, anatomy, joints, legs) or leg_joints(skeleton, joints, bending)
+            legs.append(Part("leg", side, tuple(joints), main))
     return sorted(legs, key=lambda leg: skeleton.heads[[leg.joints[0], leg.joints[-1]]].sum(axis=0) @ anatomy.forward)
+
+
+def _as_mirrored(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], legs: list[Part]) -> tuple[int, ...]:
+    """The joints chosen on the leg across from this one, so that uneven motion cannot make the two differ."""
+    for other in (leg for leg in legs if len(leg.joints) == len(joints)):
+        gaps = skeleton.heads[joints] - skeleton.heads[list(other.joints)]
+        if np.abs(gaps - np.outer(gaps @ anatomy.left, anatomy.left)).max() < _MIRRORED * skeleton.size:
+            return tuple(joints[other.joints.index(joint)] for joint in other.main)
+    return ()
 
 
 def _without_girdles(skeleton: Skeleton, anatomy: Anatomy, joints: list[int], turning: Array | None) -> list[int]:
