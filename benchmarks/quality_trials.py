@@ -15,6 +15,7 @@ from scenes import SHARED
 
 from motion2motion.cli import setup
 from motion2motion.scene import actions
+from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.bake import bake
 from motion2motion.scene.files import export
 from motion2motion.scene.transfer import Transfer
@@ -119,7 +120,7 @@ def _thinned(action: bpy.types.Action, rig: bpy.types.Object, gap: int) -> bpy.t
     first, last = action.frame_range
     frames = np.union1d(np.arange(first, last, gap), [last])
     curves = (
-        actions.Curve(curve.data_path, curve.array_index, "", frames, actions.evaluate(curve, frames))
+        actions.Curve(curve.data_path, curve.array_index, "", frames, evaluate(curve, frames))
         for curve in actions.curves_of(action)
     )
     thinned = actions.new_action(f"Every {gap}", rig, curves)

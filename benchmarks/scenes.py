@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from motion2motion.scene import actions
+from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.actions import Curve
 from motion2motion.scene.files import import_file
 
@@ -27,7 +28,7 @@ def stretched(rig, action, frames, skip=0):
     rows = len(times) - 1 - np.abs(np.arange(frames) % lap - (len(times) - 1))
     keyed = np.arange(1, frames + 1)
     curves = (
-        Curve(c.data_path, c.array_index, c.group.name if c.group else "", keyed, actions.evaluate(c, times)[rows])
+        Curve(c.data_path, c.array_index, c.group.name if c.group else "", keyed, evaluate(c, times)[rows])
         for c in actions.curves_of(action, rig)
     )
     return actions.new_action(f"{action.name} x{frames}", rig, curves)

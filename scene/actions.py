@@ -72,6 +72,11 @@ def curves_of(action: bpy.types.Action, rig: bpy.types.Object | None = None) -> 
     return [curve for bag in bags if bag is not None for curve in bag.fcurves]
 
 
+def groups_of(action: bpy.types.Action, rig: bpy.types.Object) -> list[bpy.types.ActionGroup]:
+    owner = _bag_for(action, rig) if HAS_SLOTS else action
+    return list(owner.groups) if owner else []
+
+
 def bones_keyed(action: bpy.types.Action) -> set[str]:
     paths = {curve.data_path for curve in curves_of(action)}
     return {bone for bone, _ in map(split_path, paths) if bone is not None}
@@ -129,26 +134,3 @@ def key_points(curve: bpy.types.FCurve) -> Array:
     points = np.empty(2 * len(curve.keyframe_points), np.float32)
     curve.keyframe_points.foreach_get("co", points)
     return points.reshape(-1, 2)
-
-
-def evaluate(curve: bpy.types.FCurve, frames: Array) -> Array:
-    """What `curve.evaluate` gives on ascending frames, read in bulk wherever that is the same."""
-    keys = curve.keyframe_points
-    if keys and not curve.modifiers:
-        # Most curves of an imported clip only hold one value.
-        if len(keys) <= 2 and keys[0].interpolation in ("CONSTANT", "LINEAR") and keys[0].co[1] == keys[-1].co[1]:
-            return np.full(len(frames), keys[0].co[1], np.float32)
-        points = key_points(curve)
-        times, values = points.T
-        start = int(times.searchsorted(frames[0] - 1e-4))
-        on_keys = times[start : start + len(frames)]
-        if len(on_keys) == len(frames) and np.abs(on_keys - frames).max() < 1e-4:
-            return values[start : start + len(frames)]
-        if curve.extrapolation == "CONSTANT":
-            kinds = np.empty(len(points), np.int32)
-            curve.keyframe_points.foreach_get("interpolation", kinds)
-            if (kinds[:-1] == LINEAR).all():
-                return np.interp(frames, times, values).astype(np.float32)
-            if (kinds[:-1] == CONSTANT).all():
-                return values[np.maximum(np.searchsorted(times, frames + 1e-4, "right") - 1, 0)]
-    return np.fromiter(map(curve.evaluate, frames.tolist()), np.float32, len(frames))

@@ -14,6 +14,7 @@ from ..core.errors import UserError
 from ..core.rig import Channels
 from ..core.skeleton import Array
 from . import actions
+from .curve_values import evaluate, evaluate_all
 from .rigs import gather, pose_order
 
 # Where each transform channel sits in a bone's row of numbers.
@@ -65,8 +66,10 @@ def rotation_modes(rig: bpy.types.Object) -> list[str]:
 
 
 def playing_curves(action: bpy.types.Action, rig: bpy.types.Object) -> list[bpy.types.FCurve]:
-    curves = actions.curves_of(action, rig)
-    return [c for c in curves if not (c.mute or c.is_empty or (c.group is not None and c.group.mute))]
+    curves = [curve for curve in actions.curves_of(action, rig) if not (curve.mute or curve.is_empty)]
+    if any(group.mute for group in actions.groups_of(action, rig)):
+        return [curve for curve in curves if curve.group is None or not curve.group.mute]
+    return curves
 
 
 class Keys:
@@ -89,7 +92,7 @@ class Keys:
                     self.bones[places[bone], column] = curve
 
     def values(self, curve: bpy.types.FCurve, frames: Array) -> Array:
-        values = actions.evaluate(curve, frames)
+        values = evaluate(curve, frames)
         if not np.abs(values).max() < _LARGEST:
             frame = frames[np.argmin(np.abs(values) < _LARGEST)]
             owner = actions.split_path(curve.data_path)[0] or curve.data_path
@@ -107,9 +110,9 @@ class Keys:
         for start in range(0, bones, chunk):
             part = slice(start, start + chunk)
             values = np.repeat(rows[part, :, None], count, axis=2)
-            for (bone, column), curve in self.bones.items():
-                if start <= bone < part.stop:
-                    values[bone - start, column] = actions.evaluate(curve, frames)
+            if cells := [cell for cell in self.bones if start <= cell[0] < part.stop]:
+                owners, columns = np.array(cells).T
+                values[owners - start, columns] = evaluate_all([self.bones[cell] for cell in cells], frames)
             for bone, column in np.argwhere(~(np.abs(values).max(axis=2) < _LARGEST)).tolist():
                 if curve := self.bones.get((start + bone, column)):
                     self.values(curve, frames)  # raises, and names the bone and the frame

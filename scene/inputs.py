@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -186,9 +186,10 @@ class Inputs:
         memo, setup = self._target, target.m2m
         arrays, standing = self._standing(memo, target, sampling.playing_action(target), scene)
         examples = [row for row in setup.examples if row.action]
+        keys_of = cache(partial(Keys, target))
 
         def read_keys() -> tuple[Array, tuple[Property, ...]]:
-            keys = [Keys(target, row.action) for row in examples]
+            keys = [keys_of(row.action) for row in examples]
             for row, own in zip(examples, keys, strict=True):
                 if not own.bones:
                     sampling.frame_range(target, row.action, scene)
@@ -201,7 +202,8 @@ class Inputs:
             name = row and (_uid(row.action), row.fps, row.use_range and (row.frame_start, row.frame_end))
             names.add(name)
             inputs = (arrays, properties, actions.scene_fps(scene))
-            sample = self._takes.keep_steps(name, inputs, partial(_example, target, arrays, row, properties, scene))
+            read = partial(_example, target, arrays, row, keys_of, properties, scene)
+            sample = self._takes.keep_steps(name, inputs, read)
             takes.append(
                 (yield from within(sample, *(0.6 * (number + side) / max(len(examples), 1) for side in (0, 1))))
             )
@@ -235,7 +237,12 @@ class Inputs:
 
 
 def _example(
-    target: bpy.types.Object, arrays: Rig, row: Any, properties: Sequence[Property], scene: bpy.types.Scene
+    target: bpy.types.Object,
+    arrays: Rig,
+    row: Any,
+    keys_of: Callable[[bpy.types.Action], Keys],
+    properties: Sequence[Property],
+    scene: bpy.types.Scene,
 ) -> Steps[Take]:
     """An example's take or, with no example, the pose that the target has when nothing plays."""
     if row is None:
@@ -256,7 +263,8 @@ def _example(
     thinning = max(1, round(fps / _FINEST_EXAMPLE_RATE))
     count = _length_checked(row.action.name, first, last, (last - first) / thinning, len(arrays.bones))
     frames, rate = np.linspace(first, last, count), fps * (count - 1) / (last - first)
-    return (yield from sampling.take_steps(target, arrays, row.action, scene, frames, rate, properties, True))
+    keys = keys_of(row.action)
+    return (yield from sampling.take_steps(target, arrays, row.action, scene, frames, rate, properties, True, keys))
 
 
 def _keyed_frames(source: bpy.types.Object, action: bpy.types.Action | None, timing: Timing) -> Array | None:

@@ -167,9 +167,10 @@ def take_steps(
     fps: float,
     properties: Sequence[Property] = (),
     from_placement: bool = False,
+    keys: Keys | None = None,
 ) -> Steps[Take]:
     """The rig playing `action`, or whatever it plays. With `from_placement` its object starts where `arrays` stands."""
-    keys = Keys(rig, action or playing_action(rig))
+    keys = keys or Keys(rig, action or playing_action(rig))
     check_size(keys.name, len(frames), len(arrays.bones))
     rows = unkeyed_rows(rig, keys)
     channels = keys.channels(rows, rotation_modes(rig), frames, properties)

@@ -13,6 +13,7 @@ from ..skeleton import Array
 from . import follow
 from .body import build_body
 from .calibration import Calibration
+from .clip import Character
 from .follow import Pull
 from .footing import AIRBORNE
 from .library import Library
@@ -51,12 +52,12 @@ class Feet:
     shifts: Array  # (legs, 3): how far the pairs' rotation offsets move each foot's stance
 
 
-def _is_bent_by(mapping: Mapping, joint: int, end: int) -> bool:
-    """Whether an IK target at `end` turns this joint above it. It leaves a collar bone alone."""
-    skeleton, sides = mapping.target.skeleton, mapping.target.anatomy.sides
-    limb = [j for j in skeleton.lineage(end) if sides[j] == sides[end]]
-    on_leg = any(joint in leg.joints for leg in mapping.target.anatomy.legs)
-    return on_leg or joint in without_girdle(skeleton, limb, False)
+def _bent_by(target: Character, end: int) -> set[int]:
+    """The joints above `end` that an IK target there turns. It leaves a collar bone alone."""
+    skeleton, anatomy = target.skeleton, target.anatomy
+    limb = [joint for joint in skeleton.lineage(end) if anatomy.sides[joint] == anatomy.sides[end]]
+    on_legs = {joint for leg in anatomy.legs for joint in leg.joints}.intersection(limb)
+    return on_legs.union(without_girdle(skeleton, limb, False)) - {end, anatomy.body}
 
 
 class Poser:
@@ -70,15 +71,10 @@ class Poser:
             for c in reversed(turning)
             if c.bone in keying.limits and (c.bone == bones[c.carrier] or c.place_space is None)
         }
-        placed = [c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0]
-        skeleton, sides = mapping.target.skeleton, mapping.target.anatomy.sides
         movable = {c.carrier for c in turning}
-        movable |= {
-            j
-            for end in placed
-            for j in skeleton.lineage(end)
-            if sides[j] == sides[end] and j not in (end, mapping.target.anatomy.body) and _is_bent_by(mapping, j, end)
-        }
+        for end in {c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0}:
+            if not movable.issuperset(mapping.target.skeleton.lineage(end)[1:-1]):
+                movable |= _bent_by(mapping.target, end)
         fixed = frozenset(j for j, bone in enumerate(bones) if keying.excluded[bone] or j not in movable)
         self.body = build_body(mapping, library, limits, fixed)
         moved = {link.target for link in mapping.links} | {j for leg in mapping.target.anatomy.legs for j in leg.joints}
