@@ -6,6 +6,7 @@ import platform
 import sys
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
 # Some machines pin these to an old processor's code, which halves numpy's speed.
@@ -40,7 +41,7 @@ def cold_bake(target, repeats=REPEATS):
     return min(times)
 
 
-def copy_rotation_bake(target):
+def copy_rotation_bake(target, **options):
     """Every bone of the target is baked, as ours are, but only the paired ones are constrained."""
     for source_bone, target_bone in PAIRS:
         constraint = target.pose.bones[target_bone].constraints.new("COPY_ROTATION")
@@ -56,7 +57,7 @@ def copy_rotation_bake(target):
         visual_keying=True,
         clear_constraints=True,
         bake_types={"POSE"},
-        channel_types={"LOCATION", "ROTATION"},
+        **options,
     )
     bpy.data.actions.remove(target.animation_data.action)
 
@@ -64,8 +65,11 @@ def copy_rotation_bake(target):
 def baking():
     target = horse_scene()
     ours = cold_bake(target)
-    theirs = min(timed(lambda: copy_rotation_bake(target)) for _ in range(3))
-    yield "Cold bake, against Copy Rotation and nla.bake", ours, theirs, 1 / 3
+    for label, options in (
+        ("Cold bake, against Copy Rotation and nla.bake", {}),
+        ("The same, with nla.bake on location and rotation only", {"channel_types": {"LOCATION", "ROTATION"}}),
+    ):
+        yield label, ours, min(timed(partial(copy_rotation_bake, target, **options)) for _ in range(3)), 1 / 3
     target = horse_scene()
     bare = cold_bake(target)
     add_mesh(target, 200_000)

@@ -59,7 +59,7 @@ class Channels:
 
     def matrices(self) -> Array:
         """(frames, bones, 4, 4), as `matrix_basis`."""
-        out = np.zeros((*self.locations.shape[:2], 4, 4), np.float32)
+        out = np.zeros((*self.locations.shape[:2], 4, 4), np.float32, order="F")
         out[..., :3, :3] = self.rotations * self.scales[..., None, :]
         out[..., :3, 3] = self.locations
         out[..., 3, 3] = 1
@@ -99,10 +99,10 @@ def split_world(rig: Rig, world: Array) -> tuple[Array, Array, Array]:
     columns = rot.inverse(world[..., :3, :3])
     stretch = rot.length(columns) / np.float32(rig.scale)
     if np.abs(stretch - 1).max() < 1e-4:
-        turns = world[..., :3, :3] @ (rot.inverse(rig.axes) / np.float32(rig.scale))
+        turns = rot.compose(world[..., :3, :3], rot.inverse(rig.axes) / np.float32(rig.scale))
     else:
         # The bone's direction (Y) is kept exactly where scale has sheared its axes.
         frames = rot.from_6d(columns[..., 1:, :].reshape(*columns.shape[:-2], 6))[..., [2, 0, 1], :]
         frames[..., 0, :] *= np.sign(np.linalg.det(rig.placement))
-        turns = rot.inverse(frames) @ rot.inverse(rig.axes)
+        turns = rot.compose(rot.inverse(frames), rot.inverse(rig.axes))
     return world[..., :3, 3], turns, stretch

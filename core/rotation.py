@@ -1,4 +1,8 @@
-"""Rotations as arrays: matrices `[..., 3, 3]`, quaternions `[..., 4]` (w first), vectors `[..., 3]`."""
+"""Rotations as arrays: matrices `[..., 3, 3]`, quaternions `[..., 4]` (w first), vectors `[..., 3]`.
+
+Large results are in Fortran order, which puts the frames side by side in memory. numpy is several times faster along
+them than across a 3 by 3 matrix. Any order gives the same values.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,24 @@ from .skeleton import Array
 
 IDENTITY = np.eye(3, dtype=np.float32)
 _TINY = 1e-20
+_MANY = 32  # frames: fewer are not worth laying out
+
+
+def by_frame(values: Array) -> Array:
+    """The same values, with neighbours along the first axis side by side in memory."""
+    return values if values.strides[0] <= values.itemsize else np.asfortranarray(values)
+
+
+def compose(first: Array, *others: Array) -> Array:
+    """`first @ second @ ...`, which on many frames takes a fraction of matmul's time."""
+    for second in others:
+        depth = max(first.ndim, second.ndim)
+        if depth > 2 and max(len(part) for part in (first, second) if part.ndim == depth) >= _MANY:
+            first, second = (by_frame(part) if part.ndim == depth else part for part in (first, second))
+            first = np.einsum("...ij,...jk->...ik", first, second, order="F")
+        else:
+            first = first @ second
+    return first
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -25,7 +47,7 @@ def unit(vectors: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     # np.cross spends longer checking its arguments than a block of frames takes.
     first = a[..., 1] * b[..., 2] - a[..., 2] * b[..., 1]
-    out = np.empty((*first.shape, 3), first.dtype)
+    out = np.empty((*first.shape, 3), first.dtype, order="F")
     out[..., 0] = first
     out[..., 1] = a[..., 2] * b[..., 0] - a[..., 0] * b[..., 2]
     out[..., 2] = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
@@ -33,8 +55,7 @@ def cross(a: Array, b: Array) -> Array:
 
 
 def inverse(matrices: Array) -> Array:
-    # Copied, since matmul is several times slower on a transposed view.
-    return np.ascontiguousarray(matrices.swapaxes(-1, -2))
+    return np.array(matrices.swapaxes(-1, -2), order="F" if len(matrices) >= _MANY else "C")
 
 
 def rotate(matrices: Array, vectors: Array) -> Array:
@@ -47,7 +68,7 @@ def unrotate(matrices: Array, vectors: Array) -> Array:
 
 def about_axis(axis: int, angles: Array) -> Array:
     angles = np.asarray(angles)
-    out = np.zeros((*angles.shape, 3, 3), np.float32)
+    out = np.zeros((*angles.shape, 3, 3), np.float32, order="F")
     i, j = (axis + 1) % 3, (axis + 2) % 3
     out[..., axis, axis] = 1
     out[..., i, i] = out[..., j, j] = np.cos(angles)
@@ -61,7 +82,7 @@ def about_z(angles: Array | float) -> Array:
 
 
 def _quaternion_terms() -> Array:
-    """(16, 9): a rotation matrix is linear in the products of a unit quaternion's components."""
+    """(16, 9): a rotation matrix, column by column, is linear in the products of a unit quaternion's components."""
     terms = np.zeros((4, 4, 3, 3), np.float32)
     terms[0, 0] = np.eye(3)
     for i in range(3):
@@ -70,7 +91,7 @@ def _quaternion_terms() -> Array:
         terms[i + 1, i + 1, i, i] = 1
         terms[i + 1, j + 1, i, j] = terms[i + 1, j + 1, j, i] = 1
         terms[j + 1, i + 1] = terms[i + 1, j + 1]
-        terms[0, i + 1, k, j], terms[0, i + 1, j, k] = 1, -1
+        terms[0, i + 1, j, k], terms[0, i + 1, k, j] = 1, -1
         terms[i + 1, 0] = terms[0, i + 1]
     return terms.reshape(16, 9)
 
@@ -78,34 +99,40 @@ def _quaternion_terms() -> Array:
 _TERMS = _quaternion_terms()
 
 
+def _from_unit_quaternion(components: Array) -> Array:
+    """From the transpose of an array of quaternions."""
+    products = (components[:, None] * components).reshape(16, -1)
+    return (_TERMS.T @ products).reshape(3, 3, *components.shape[1:]).T
+
+
 def from_quaternion(quaternions: Array) -> Array:
     """Any length will do. Zero is no turn, as in Blender."""
-    flat = unit(np.asarray(quaternions, np.float32).reshape(-1, 4))
-    flat[~flat.any(axis=1), 0] = 1
-    products = np.einsum("ni,nj->nij", flat, flat).reshape(-1, 16)
-    return (products @ _TERMS).reshape(*quaternions.shape[:-1], 3, 3)
+    components = unit(np.asarray(quaternions, np.float32, order="F")).T
+    components[:1] += ~components.any(axis=0)
+    return _from_unit_quaternion(components)
 
 
 def to_quaternion(matrices: Array) -> Array:
     """With w at or above zero."""
-    # Each row of this symmetric table is a multiple of the quaternion; the longest is the most exact.
-    table = matrices.reshape(-1, 9) @ _TERMS.T
-    table[:, ::5] += 1
-    best = table[:, ::5].argmax(axis=1)
-    rows = unit(table.reshape(-1, 4, 4)[np.arange(len(table)), best])
-    rows *= np.where(rows[:, :1] < 0, np.float32(-1), np.float32(1))
-    return rows.reshape(*matrices.shape[:-2], 4)
+    # Each row of this symmetric table is a multiple of the quaternion. A short one is inexact.
+    table = _TERMS @ matrices.T.reshape(9, -1)
+    table[::5] += 1
+    components = table[:4]
+    if len(far := np.flatnonzero(table[0] < 0.5)):
+        rows = table[:, far].T
+        rows = rows.reshape(-1, 4, 4)[np.arange(len(far)), rows[:, ::5].argmax(axis=1)]
+        components[:, far] = np.where(rows[:, :1] < 0, -rows, rows).T
+    return unit(components.reshape(4, *matrices.shape[-3::-1]).T)
 
 
 def from_vector(vectors: Array) -> Array:
     """From axis times angle."""
-    vectors = np.asarray(vectors, np.float32)
-    angles = np.maximum(length(vectors), np.float32(1e-12))
-    quaternions = np.empty((*angles.shape, 4), np.float32)
-    quaternions[..., 0] = np.cos(angles / 2)
-    quaternions[..., 1:] = vectors * (np.sin(angles / 2) / angles)[..., None]
-    products = np.einsum("...i,...j->...ij", quaternions, quaternions).reshape(-1, 16)
-    return (products @ _TERMS).reshape(*angles.shape, 3, 3)
+    vectors = np.asarray(vectors, np.float32, order="F")
+    angles = np.maximum(length(vectors), np.float32(1e-12)).T
+    components = np.empty((4, *angles.shape), np.float32)
+    components[0] = np.cos(angles / 2)
+    components[1:] = vectors.T * (np.sin(angles / 2) / angles)
+    return _from_unit_quaternion(components)
 
 
 def to_vector(matrices: Array) -> Array:
@@ -118,7 +145,7 @@ def to_vector(matrices: Array) -> Array:
 def from_euler(angles: Array, order: str) -> Array:
     """`angles` are X, Y, Z whatever the order. The order's first axis turns first, as in Blender."""
     first, second, third = (about_axis(axis, angles[..., axis]) for axis in map("XYZ".index, order))
-    return third @ second @ first
+    return compose(third, second, first)
 
 
 def to_euler(matrices: Array, order: str) -> Array:
@@ -149,9 +176,9 @@ def unroll_euler(angles: Array, order: str) -> Array:
 
 def unroll_quaternions(quaternions: Array) -> Array:
     """(frames, ..., 4): signs chosen so that no step goes the long way round."""
-    flips = np.cumsum(dot(quaternions[1:], quaternions[:-1]) < 0, axis=0) % 2
-    out = quaternions.copy()
-    out[1:] *= (1 - 2 * flips).astype(np.float32)[..., None]
+    out = np.copy(quaternions)
+    if (flips := dot(quaternions[1:], quaternions[:-1]) < 0).any():
+        out[1:] *= (1 - 2 * (np.cumsum(flips, axis=0) % 2)).astype(np.float32)[..., None]
     return out
 
 
@@ -193,4 +220,5 @@ def between(start: Array, end: Array) -> Array:
 
 def mix(start: Array, end: Array, shares: Array) -> Array:
     """Turn from `start` toward `end`. `shares` is shaped like their leading axes."""
-    return start @ from_vector(to_vector(inverse(start) @ end) * np.asarray(shares, np.float32)[..., None])
+    gaps = to_vector(compose(inverse(start), end))
+    return compose(start, from_vector(gaps * np.asarray(shares, np.float32)[..., None]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -112,12 +113,12 @@ def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable
         if curve.group not in groups:
             groups[curve.group] = owner.groups.new(curve.group)
         made.group = groups[curve.group]
-        points = np.empty((len(curve.frames), 2), np.float32)
+        made.auto_smoothing = "NONE"  # straight keys do not use their handles, and smoothing those is slow
+        keys, points = made.keyframe_points, np.empty((len(curve.frames), 2), np.float32)
         points[:, 0], points[:, 1] = curve.frames, curve.values
-        made.keyframe_points.add(len(points))
-        made.keyframe_points.foreach_set("co", points.ravel())
-        kinds = np.full(len(points), CONSTANT if curve.stepped else LINEAR, np.int32)
-        made.keyframe_points.foreach_set("interpolation", kinds)
+        keys.add(len(points))
+        keys.foreach_set("co", points.ravel())
+        keys.foreach_set("interpolation", array("i", [CONSTANT if curve.stepped else LINEAR]) * len(points))
         made.update()
         yield
 

@@ -46,7 +46,7 @@ def bake_steps(
         loops = bool(transfer.period and keys[-1] - keys[0] + 1 == transfer.count)
         recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
         del transfer  # a long bake's keys are its largest part, and need not share the memory with its samples
-        curves: Iterable[Curve] = recording.curves(keys + timing.first)
+        curves: Iterable[Curve] = recording.take_curves(keys + timing.first)
         if options.reduce_keys:
             curves = yield from within(reduce_steps(target, scene, list(curves), options.tolerance), 0.8, 0.9)
 

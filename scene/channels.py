@@ -104,8 +104,8 @@ class Keys:
     def channels(self, rows: Array, modes: Sequence[str], frames: Array, properties: Sequence[Property]) -> Channels:
         """`rows` (bones, 17) holds the values of the channels that have no curve."""
         count, bones = len(frames), len(rows)
-        locations, scales = np.empty((2, count, bones, 3), np.float32)
-        rotations = np.empty((count, bones, 3, 3), np.float32)
+        rotations = np.empty((count, bones, 3, 3), np.float32, order="F")
+        locations, scales = np.empty_like(rotations[..., 0]), np.empty_like(rotations[..., 0])
         chunk = max(1, _CHUNK // count)
         for start in range(0, bones, chunk):
             part = slice(start, start + chunk)

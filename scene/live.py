@@ -96,7 +96,7 @@ class LiveTransfer:
         """A new action that starts at the scene's first frame."""
         if self._take is None or self._take.frames < 2:
             raise UserError("Nothing has been recorded yet.")
-        curves = self._take.curves(scene.frame_start + np.arange(self._take.frames))
+        curves = self._take.take_curves(scene.frame_start + np.arange(self._take.frames))
         action = finish(action_steps(target, f"{target.name}_Take", curves))
         action[actions.BAKE_MARK] = {"live": True, **self._take.layout.mark}
         return action

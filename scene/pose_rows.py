@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -158,41 +159,31 @@ class Recording:
             (locations, rot.to_quaternion(channels.rotations[:, written[:, ROTATION]]), scales, channels.properties)
         )
 
-    def curves(self, frames: Array) -> Iterator[Curve]:
+    def take_curves(self, frames: Array) -> Iterator[Curve]:
+        """Empties the recording as it goes, so that a long one and its keys are never in memory together."""
         layout = self.layout
         locations, quaternions, scales, properties = map(np.concatenate, zip(*self._parts, strict=True))
-        self._parts = [(locations, quaternions, scales, properties)]
-        columns = np.cumsum(layout.written, axis=0) - 1
-        for bone, mode in enumerate(layout.modes):
-            name = layout.names[bone] if bone < len(layout.names) else None
-            for kind, channel, table in (
-                (LOCATION, "location", locations),
-                (ROTATION, rotation_channel(mode), quaternions),
-                (SCALE, "scale", scales),
-            ):
-                if layout.written[bone, kind]:
-                    values = table[:, columns[bone, kind]]
-                    if kind == ROTATION and mode == "QUATERNION":
-                        values = rot.unroll_quaternions(values)
-                    elif kind == ROTATION:
-                        values = from_matrices(rot.from_quaternion(values), mode)
-                    path = channel if name is None else bone_path(name, channel)
-                    values = np.ascontiguousarray(values.T)
-                    keys = slice(None) if _moves(values) else _ends(frames)
-                    for index, column in enumerate(values):
-                        yield Curve(path, index, name or "Object Transforms", frames[keys], column[keys])
-        for item, column in zip(layout.properties, properties.T, strict=True):
-            keys = slice(None) if _moves(column[None]) else _ends(frames)
-            group = split_path(item.data_path)[0] or "Properties"
-            yield Curve(item.data_path, item.index, group, frames[keys], column[keys], item.is_switch)
+        tables = [_by_bone(table) for table in (locations, rot.unroll_quaternions(quaternions), scales)]
+        del locations, quaternions, scales, self._parts[:]
+        ends = slice(None, None, max(1, len(frames) - 1))
+        for bone, kind in np.argwhere(layout.written).tolist():
+            name, mode = layout.names[bone] if bone < len(layout.names) else None, layout.modes[bone]
+            channel = {LOCATION: "location", ROTATION: rotation_channel(mode), SCALE: "scale"}[kind]
+            values, moves = tables[kind].popleft()
+            if kind == ROTATION and mode != "QUATERNION":
+                values = from_matrices(rot.from_quaternion(values), mode)
+            path, keys = channel if name is None else bone_path(name, channel), slice(None) if moves else ends
+            for index, column in enumerate(values[keys].T):
+                yield Curve(path, index, name or "Object Transforms", frames[keys], column)
+        for item, (values, moves) in zip(layout.properties, _by_bone(properties[..., None]), strict=True):
+            keys, group = slice(None) if moves else ends, split_path(item.data_path)[0] or "Properties"
+            yield Curve(item.data_path, item.index, group, frames[keys], values[keys, 0], item.is_switch)
 
 
-def _moves(values: Array) -> bool:
-    return bool(np.ptp(values, axis=1).max() > _STILL * np.abs(values[:, 0]).max())
-
-
-def _ends(frames: Array) -> slice:
-    return slice(None, None, max(1, len(frames) - 1))
+def _by_bone(table: Array) -> deque[tuple[Array, bool]]:
+    """(frames, bones, columns) as each bone's own array, and whether it moves."""
+    moves = np.ptp(table, axis=0).max(axis=1) > _STILL * np.abs(table[0]).max(axis=1)
+    return deque(zip(map(np.copy, table.swapaxes(0, 1)), moves.tolist(), strict=True))
 
 
 def action_steps(target: bpy.types.Object, name: str, curves: Iterable[Curve]) -> Steps[bpy.types.Action]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import bpy
 import numpy as np
 
+from ..core import rotation as rot
 from ..core.errors import UserError
 from ..core.rig import Channels, Rig, Take, check_size, similarity, split_world
 from ..core.skeleton import Array, Motion
@@ -86,12 +87,13 @@ def frame_range(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
     spans = [(strip.frame_start, strip.frame_end) for strip in strips]
     tweaking = rig.animation_data is not None and rig.animation_data.use_tweak_mode
     if action := action or (None if tweaking and strips else playing_action(rig)):
-        curves = [curve for curve in actions.curves_of(action, rig) if not curve.is_empty]
-        if action.use_frame_range and curves:
+        curves = actions.curves_of(action, rig)
+        is_empty = all(curve.is_empty for curve in curves)
+        if action.use_frame_range and not is_empty:
             spans.append(tuple(action.frame_range))
         else:
             spans += [curve.range()[:] for curve in curves if curve.keyframe_points]
-        if not spans and not curves:
+        if not spans and is_empty:
             raise UserError(f'The action "{action.name}" is empty.')
     if not spans:
         if not (action or has_mechanism(rig) or rig.constraints or _moves_by_itself(rig.parent)):
@@ -175,8 +177,7 @@ def take_steps(
     rows = unkeyed_rows(rig, keys)
     channels = keys.channels(rows, rotation_modes(rig), frames, properties)
     count, bones = len(frames), len(arrays.bones)
-    positions, stretch = np.empty((2, count, bones, 3), np.float32)
-    turns = np.empty((count, bones, 3, 3), np.float32)
+    positions, turns, stretch = map(np.empty_like, (channels.locations, channels.rotations, channels.scales))
     if needs_blender(rig, action, keys):
         chunks = _evaluated(rig, action, scene, frames, rows, properties)
     else:
@@ -190,7 +191,7 @@ def take_steps(
         objects = similarity(objects[:1] if (objects == objects[0]).all() else objects)
         if from_placement and start == 0:
             shift = arrays.placement @ np.linalg.pinv(objects[0])
-        world = (shift @ objects).astype(np.float32)[:, None] @ poses
+        world = rot.compose((shift @ objects).astype(np.float32)[:, None], poses)
         positions[part], turns[part], stretch[part] = split_world(arrays, world)
         start = part.stop
         yield start / count
@@ -207,10 +208,10 @@ def _posed(rig: bpy.types.Object, arrays: Rig, keys: Keys, channels: Channels, f
         part = slice(start, start + chunk)
         poses = channels.cut(part).matrices()
         poses[:, connected, :3, 3] = 0  # Blender ignores a connected bone's location
-        poses = links @ poses
+        poses = rot.compose(links, poses)
         for bone, parent in enumerate(parents.tolist()):
             if parent >= 0:
-                poses[:, bone] = poses[:, parent] @ poses[:, bone]
+                poses[:, bone] = rot.compose(poses[:, parent], poses[:, bone])
         yield (world_matrix(rig)[None] if objects is None else objects[part]), poses
 
 

@@ -51,7 +51,7 @@ def pops(clip: Clip) -> Iterator[Finding]:
     character, motion = clip.character, clip.motion
     skeleton, members = character.skeleton, character.members
     closed = gait.cycle_period(skeleton, character.anatomy, motion) == len(clip) - 1
-    turnings = rot.to_vector(clip.local_turns[1:] @ rot.inverse(clip.local_turns[:-1]))
+    turnings = rot.to_vector(rot.compose(clip.local_turns[1:], rot.inverse(clip.local_turns[:-1])))
     turns, odd_turns = map(np.degrees, _jumps(turnings, closed))
     movings = np.diff(motion.tails(skeleton)[:, members], axis=0) / skeleton.size
     moves, odd_moves = _jumps(movings, closed)

@@ -64,7 +64,7 @@ class Body:
 
     def shift(self, pose: Pose, moves: Array) -> None:
         pose.offsets[:, self.hips] += moves
-        pose.points += moves[:, None] * self.on_hips[:, None]
+        pose.points += np.multiply(rot.by_frame(moves)[:, None], self.on_hips[:, None], order="F")
 
     def foot_points(self, pose: Pose) -> Array:
         return pose.ends(self.feet, self.soles)
@@ -88,7 +88,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
     local, offsets = puppet.rows(library)
     neutral, usual_offsets = library.usual_turns(local), library.usual(offsets)
     sparse = slice(None, None, -(-len(local) // _HABIT_ROWS))
-    turns = rot.to_vector(rot.inverse(neutral) @ local[sparse])
+    turns = rot.to_vector(rot.compose(rot.inverse(neutral), local[sparse]))
     played = Pose(puppet, local[sparse], offsets[sparse])
     played.update()
     paired = {link.target for link in mapping.links if link.paired}

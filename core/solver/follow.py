@@ -79,19 +79,19 @@ def aim(pose: Pose, mapping: Mapping, wanted: Reading, pull: Pull, spread: Sprea
         pose.update_level(level)
         if len(places := level[links[level] >= 0]):
             turns, weights = pose.turns[:, places], pull.links[links[places]]
-            gaps = spread(rot.to_vector(rot.inverse(turns) @ wanted.turns[:, links[places]]))
+            gaps = spread(rot.to_vector(rot.compose(rot.inverse(turns), wanted.turns[:, links[places]])))
             opposed = smoothstep((rot.length(gaps) - _OPPOSED) / (np.pi - _OPPOSED))
             steps = rot.from_vector(gaps * (weights + (np.round(weights) - weights) * opposed)[..., None])
-            pose.local[:, places] = pose.local[:, places] @ steps
-            pose.turns[:, places] = turns @ steps
+            pose.local[:, places] = rot.compose(pose.local[:, places], steps)
+            pose.turns[:, places] = rot.compose(turns, steps)
 
 
 def steady(pose: Pose, places: Array, matched: Array) -> None:
     """Let an unpaired spine and tail soak up the sway of the hips, as real ones do. They still go with a big turn."""
-    gaps = rot.to_vector(rot.inverse(pose.turns[:, places]) @ matched)
+    gaps = rot.to_vector(rot.compose(rot.inverse(pose.turns[:, places]), matched))
     angles = np.maximum(rot.length(gaps), 1e-9)
     shares = np.exp(-np.square(angles / np.float32(_SWAY)))
-    pose.local[:, places] = pose.local[:, places] @ rot.from_vector(gaps * shares[..., None])
+    pose.local[:, places] = rot.compose(pose.local[:, places], rot.from_vector(gaps * shares[..., None]))
 
 
 def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread) -> None:

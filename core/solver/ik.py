@@ -117,7 +117,7 @@ class Chains:
         offsets = pose.offsets[:, self.places] * (self.places != self.bases[:, None])[..., None]
         hand = rot.unrotate(pose.turns[:, last], tips - pose.points[:, last])
         bones = rot.unrotate(self._axes, np.concatenate([offsets[:, :, 1:], hand[:, :, None]], axis=2))
-        departures = rot.inverse(self._neutral_axes) @ pose.local[:, self.places] @ self._axes
+        departures = rot.compose(rot.inverse(self._neutral_axes), pose.local[:, self.places], self._axes)
         sizes = self.longest[:, None]
         # A straight limb has no gradient toward bending, so its hinges start from where two equal bones would be.
         whole = rot.length(bones).sum(axis=2)
@@ -133,7 +133,7 @@ class Chains:
             np.ascontiguousarray(bones.T) / sizes,
             np.ascontiguousarray(spans.T) / sizes,
         )
-        local = self._neutral_axes @ np.ascontiguousarray(departures.transpose(4, 3, 2, 0, 1)) @ rot.inverse(self._axes)
+        local = rot.compose(self._neutral_axes, departures.transpose(4, 3, 2, 0, 1), rot.inverse(self._axes))
         real = self.places != GROUND
         pose.local[:, self.places[real]] = local[:, real]
 

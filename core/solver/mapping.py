@@ -65,7 +65,8 @@ class Mapping:
             shares = np.array([self.links[number].share for number in mixed])
             turns[:, mixed] = rot.mix(turns[:, mixed], others, shares)
         turned = Track(track.heading - self.turn, track.path)
-        return _read(self.source, motion, turned, turns @ rot.inverse(align), [limb.source for limb in self.limbs])
+        turns = rot.compose(turns, rot.inverse(align))
+        return _read(self.source, motion, turned, turns, [limb.source for limb in self.limbs])
 
     def read_target(self, motion: Motion, track: Track) -> Reading:
         turns = motion.rotations[:, [link.target for link in self.links]]

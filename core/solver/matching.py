@@ -104,6 +104,8 @@ class Matcher:
         settings, free = self.settings, self.features.free_rows
         if settings.method == "PAPER":
             return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
+        if not settings.variation:
+            return np.zeros((len(places), free.shape[1]), np.float32), np.float32(0)
         period = self.grid.count if self.grid.cyclic else 0
         wander = smooth_noise(settings.seed, places, _NOISE_SECONDS * MATCH_RATE, free.shape[1], period)
         return 3 * free.std(axis=0) * wander, np.float32((1 - settings.alpha) * settings.variation)

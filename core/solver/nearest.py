@@ -33,16 +33,24 @@ def patch_sums(distances: Array, size: int) -> Array:
     height, width = distances.shape
     step, length = width + 1, (height - size + 1) * width
     # In the flattened matrix a diagonal is a fixed step, and sums of 2, 4 and 8 cells are one addition each.
-    runs, span, done = distances.ravel(), 1, 0
-    total = np.zeros(length, np.float32)
-    valid = total[: length - size + 1]
+    runs, span, done, parts = distances.ravel(), 1, 0, []
     while done < size:
         if size & span:
-            valid += runs[done * step :][: len(valid)]
+            parts.append(runs[done * step :][: length - size + 1])
             done += span
         if done < size:
             runs, span = runs[: -span * step] + runs[span * step :], 2 * span
-    return total.reshape(-1, width)
+    return _summed(parts, length).reshape(-1, width)
+
+
+def _summed(parts: list[Array], length: int) -> Array:
+    """Their sum, padded with zeros, in as few passes over the memory as there can be."""
+    total = np.empty(length, np.float32)
+    valid, total[len(parts[0]) :] = total[: len(parts[0])], 0
+    np.add(parts[0], parts[1] if len(parts) > 1 else 0, out=valid)
+    for part in parts[2:]:
+        valid += part
+    return total
 
 
 def nearest_patches(
@@ -50,7 +58,7 @@ def nearest_patches(
 ) -> Steps[Array]:
     """For each window of the query, where the best window of the keys starts. `bias` is added by that start.
 
-    A window is as many patches in a row as `context` has weights.
+    A window is as many patches in a row as `context` has weights. One of those is 1, and the rest are alike.
     """
     span = size * len(context)
     count = len(query) - span + 1
@@ -59,7 +67,9 @@ def nearest_patches(
     width = -(-starts // -(-starts // _COLUMNS))
     for start in range(0, starts, width):
         stop = min(start + width, starts)
-        costs = _in_context(patch_sums(query @ keys[:, start : stop + span - 1], size), size, context)
+        costs = patch_sums(query @ keys[:, start : stop + span - 1], size)
+        if len(context) > 1:
+            costs = _in_context(costs, size, context)
         if spread:
             costs /= _SPREAD * size + np.abs(costs.min(axis=0))
         costs += np.concatenate([bias[start:stop], np.full(span - 1, np.inf, np.float32)])
@@ -73,12 +83,11 @@ def nearest_patches(
 
 
 def _in_context(sums: Array, size: int, context: tuple[float, ...]) -> Array:
-    if len(context) == 1:
-        return sums
     step, extra = size * (sums.shape[1] + 1), size * (len(context) - 1)
-    total = np.zeros((len(sums) - extra, sums.shape[1]), np.float32)
-    valid = total.ravel()[: total.size - extra]
-    for number, weight in enumerate(context):
-        part = sums.ravel()[number * step :][: len(valid)]
-        valid += part if weight == 1 else np.float32(weight) * part
-    return total
+    length = sums.size - extra * sums.shape[1]
+    parts = [sums.ravel()[number * step :][: length - extra] for number in range(len(context))]
+    own = parts.pop(context.index(1))
+    total = _summed(parts, length)
+    total *= np.float32(min(context))
+    total[: len(own)] += own
+    return total.reshape(-1, sums.shape[1])

@@ -121,7 +121,7 @@ class Performer:
             joints = rig.joint_bones[np.array(self.puppet.joints)[np.maximum(places, 0).astype(int)]]
             above, on_ground = take.bones.rotations[:, joints], np.array(places) < 0
             if values.ndim == 4:
-                rows = clip.rows(rot.inverse(above) @ values)
+                rows = clip.rows(rot.compose(rot.inverse(above), values))
                 rows[:, on_ground] = clip.turns(values[:, on_ground])
                 rows[:, resting] = rot.IDENTITY
                 return rows
@@ -136,7 +136,7 @@ class Performer:
             for column, bone in enumerate(bones):
                 if bone in self.keying.limits:
                     own[:, column] = self.keying.limits[bone].hold(own[:, column], own[:, column])
-            spaces = turns @ self._axes @ rot.inverse(own) @ rot.inverse(self._axes)
+            spaces = rot.compose(turns, self._axes, rot.inverse(own), rot.inverse(self._axes))
             frames = take.bones.rotations[:, parents]
             moves = rot.rotate(rig.location_axes[movers], take.channels.locations[:, movers]) * sizes[:, None]
             turn_spaces, place_spaces = _spaces(turned, placed)
@@ -200,11 +200,11 @@ class Performer:
         points = np.concatenate([pose.points[:, :-1], home[:, None], pose.points[:, -1:]], axis=1)
         turn_spaces, place_spaces = _spaces(self._turned, self._placed)
 
-        rotations = np.empty((count, len(self.bones), 3, 3), np.float32)
+        rotations = np.empty((count, len(self.bones), 3, 3), np.float32, order="F")
         played = rotations[:, self._played] = values["rotations"]
-        own = turns[:, [c.carrier for c in self._turned]] @ (values["turn"] @ self._axes)
-        spaces = turns[:, turn_spaces] @ (values["turn space"] @ self._axes)
-        rotations[:, self._turned_at] = rot.inverse(spaces) @ own
+        own = rot.compose(turns[:, [c.carrier for c in self._turned]], values["turn"], self._axes)
+        spaces = rot.compose(turns[:, turn_spaces], values["turn space"], self._axes)
+        rotations[:, self._turned_at] = rot.compose(rot.inverse(spaces), own)
         for column, at in enumerate(self._played):
             if (limits := self.keying.limits.get(self.bones[at])) is not None:
                 rotations[:, at] = limits.hold(rotations[:, at], played[:, column])

@@ -106,7 +106,7 @@ def roll(pose: Pose, body: Body, goals: Array, forward: Array) -> None:
     # A flat foot lands heel first, so it rolls only behind the hip. A hoof rolls either way.
     angles *= np.maximum(smoothstep(-5 * rot.unit(spans) @ forward), smoothstep(-4 * rot.unit(feet)[..., 2] - 2))
     axes = rot.unrotate(pose.turns[:, ankles], rot.unit(rot.cross(feet, spans)))
-    pose.local[:, ankles] = pose.local[:, ankles] @ rot.from_vector(axes * angles[..., None])
+    pose.local[:, ankles] = rot.compose(pose.local[:, ankles], rot.from_vector(axes * angles[..., None]))
     pose.update(ankles)
 
 
@@ -146,7 +146,7 @@ def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     body.legs.reach(pose, goals + body.legs.tips(pose) - body.foot_points(pose), trust)
     pose.update(body.legs.bases)
     if len(ankles):
-        pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ held
+        pose.local[:, ankles] = rot.compose(rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]), held)
         pose.update(ankles)
 
 
@@ -159,7 +159,6 @@ def lift_toes(pose: Pose, body: Body, grounded: Array) -> None:
     axes = rot.unit(rot.cross(toes, rot.IDENTITY[2]))
     # Only while the toe points more ahead than down, or a hoof that is curled back would flip over.
     angles *= smoothstep(4 * rot.dot(toes[..., :2], body.toes[:, :2]) / sizes**2)
-    pose.local[:, body.feet] = pose.local[:, body.feet] @ rot.from_vector(
-        rot.unrotate(pose.turns[:, body.feet], axes) * angles[..., None]
-    )
+    lifts = rot.from_vector(rot.unrotate(pose.turns[:, body.feet], axes) * angles[..., None])
+    pose.local[:, body.feet] = rot.compose(pose.local[:, body.feet], lifts)
     pose.update(body.feet)

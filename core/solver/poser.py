@@ -168,7 +168,7 @@ class Poser:
         ankles = self._free_ankles
         if len(ankles) and np.abs(pose.turns[:, ankles] - matched).max() > 1e-6:
             turns = rot.mix(pose.turns[:, ankles], matched, shares[:, None])
-            pose.local[:, ankles] = rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]) @ turns
+            pose.local[:, ankles] = rot.compose(rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]), turns)
             pose.update(ankles)
 
     def _feet(

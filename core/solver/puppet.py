@@ -29,7 +29,7 @@ class Puppet:
         turns, points = library.turns(self.joints), library.points(self.joints)
         above = np.concatenate([turns, np.broadcast_to(rot.IDENTITY, turns[:, :1].shape)], axis=1)[:, self.parents]
         origins = points[:, self.parents] * (self.parents >= 0)[:, None]
-        return rot.inverse(above) @ turns, rot.unrotate(above, points - origins)
+        return rot.compose(rot.inverse(above), turns), rot.unrotate(above, points - origins)
 
 
 def build_puppet(character: Character, needed: Iterable[int]) -> Puppet:
@@ -51,10 +51,10 @@ class Pose:
 
     def __init__(self, puppet: Puppet, local: Array, offsets: Array) -> None:
         self.puppet = puppet
-        count = len(local)
-        self.local = np.concatenate([local, np.broadcast_to(rot.IDENTITY, (count, 1, 3, 3))], axis=1)
-        self.offsets = np.concatenate([offsets, np.zeros((count, 1, 3), np.float32)], axis=1)
-        self.turns, self.points = self.local.copy(), self.offsets.copy()
+        self.local = np.empty((len(local), len(puppet.joints) + 1, 3, 3), np.float32, order="F")
+        self.offsets = np.zeros(self.local.shape[:-1], np.float32, order="F")
+        self.local[:, :GROUND], self.local[:, GROUND], self.offsets[:, :GROUND] = local, rot.IDENTITY, offsets
+        self.turns, self.points = np.copy(self.local), np.copy(self.offsets)
 
     def __len__(self) -> int:
         return len(self.local)
@@ -71,7 +71,7 @@ class Pose:
     def update_level(self, places: Array) -> None:
         parents = self.puppet.parents[places]
         above = self.turns[:, parents]
-        self.turns[:, places] = above @ self.local[:, places]
+        self.turns[:, places] = rot.compose(above, self.local[:, places])
         self.points[:, places] = self.points[:, parents] + rot.rotate(above, self.offsets[:, places])
 
     def ends(self, places: Array, reaches: Array) -> Array:

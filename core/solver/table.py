@@ -21,6 +21,10 @@ def _moving(columns: Array) -> Array:
     return highs - lows > _STILL * max(highs.max(initial=0), -lows.min(initial=0))
 
 
+def _repeated(row: Array, count: int) -> Array:
+    return np.repeat(row.T[..., None], count, axis=-1).T
+
+
 class _Values:
     """Only the columns that move are stored and blended."""
 
@@ -30,7 +34,7 @@ class _Values:
         self.columns = columns[:, self._moves]
 
     def unpack(self, blended: Array) -> Array:
-        values = np.tile(self._first.ravel(), (len(blended), 1))
+        values = _repeated(self._first.ravel(), len(blended))
         values[:, self._moves] = blended
         return values.reshape(len(blended), *self._first.shape)
 
@@ -45,7 +49,7 @@ class _Turns:
         vectors = np.empty((len(rows), len(moves), 3), np.float32)
         chunk = 1 + _CHUNK // max(len(moves), 1)
         for at in range(0, len(rows), chunk):
-            vectors[at : at + chunk] = rot.to_vector(rot.inverse(means) @ rows[at : at + chunk, moves])
+            vectors[at : at + chunk] = rot.to_vector(rot.compose(rot.inverse(means), rows[at : at + chunk, moves]))
         # A wheel has no mean to measure from.
         spins = rot.length(vectors).max(axis=0) > _SPINS
         self._means, self._swinging, self._spinning = means[~spins], moves[~spins], moves[spins]
@@ -54,8 +58,8 @@ class _Turns:
 
     def unpack(self, blended: Array) -> Array:
         count, split = len(blended), 3 * len(self._swinging)
-        turns = np.tile(self._first, (count, 1, 1, 1))
-        turns[:, self._swinging] = self._means @ rot.from_vector(blended[:, :split].reshape(count, -1, 3))
+        turns = _repeated(self._first, count)
+        turns[:, self._swinging] = rot.compose(self._means, rot.from_vector(blended[:, :split].reshape(count, -1, 3)))
         if len(self._spinning):
             turns[:, self._spinning] = rot.from_6d(blended[:, split:].reshape(count, -1, 6))
         return turns
@@ -88,7 +92,7 @@ class Table:
         cells = used + len(table) * np.arange(len(used))[:, None]
         weights = np.hstack([mix.weights * (1 - shares), mix.weights * shares])
         matrix = np.bincount(cells.ravel(), weights.ravel(), len(used) * len(table))
-        return matrix.reshape(len(used), -1).astype(np.float32) @ table
+        return (table.T @ matrix.reshape(len(used), -1).astype(np.float32).T).T
 
 
 def pick(library: Library, rows: Array, mix: Mix) -> Array:

@@ -52,4 +52,4 @@ class Track:
         return raised(self.to_local(flat(points)), points[..., 2])
 
     def local_turns(self, turns: Array) -> Array:
-        return rot.about_z(-self.heading)[:, None] @ turns
+        return rot.compose(rot.about_z(-self.heading)[:, None], turns)

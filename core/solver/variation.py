@@ -35,7 +35,7 @@ class Variation:
         turns = np.concatenate(
             [take.channels.rotations[:: 1 + len(take.bones) // 50, turning] for take in library.takes]
         )
-        spreads = rot.to_vector(rot.inverse(rot.average(turns)) @ turns).std(axis=0)
+        spreads = rot.to_vector(rot.compose(rot.inverse(rot.average(turns)), turns)).std(axis=0)
         sizes = rot.length(spreads)[:, None]
         self._leans = (
             rot.unit(spreads) * np.maximum(sizes, _LEAN) * (sizes > _AT_REST) * (groups[turning] >= 0)[:, None]
@@ -60,6 +60,5 @@ class Variation:
             late = table.blend(replace(mix, times=mix.times + _SECONDS * wander[:, group, :1] * rates))
             for name, groups in self._groups.items():
                 values[name][:, groups == group] = late[name][:, groups == group]
-        values["rotations"] = values["rotations"] @ rot.from_vector(
-            wander[:, self._groups["rotations"], 1:] * self._leans
-        )
+        leans = rot.from_vector(wander[:, self._groups["rotations"], 1:] * self._leans)
+        values["rotations"] = rot.compose(values["rotations"], leans)
