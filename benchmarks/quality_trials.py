@@ -15,8 +15,8 @@ from scenes import SHARED
 
 from motion2motion.cli import setup
 from motion2motion.scene import actions
-from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.bake import bake
+from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.files import export
 from motion2motion.scene.transfer import Transfer
 

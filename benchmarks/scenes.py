@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from motion2motion.scene import actions
-from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.actions import Curve
+from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.files import import_file
 
 SHARED = Path(os.environ.get("M2M_SHARED", Path(__file__).resolve().parents[2] / "shared"))

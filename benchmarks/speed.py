@@ -102,10 +102,8 @@ def previewing():
 def jumping():
     medians = []
     for frames in (10_000, 1000):
-        jumps = []
-        for share in (0.5, 0.6, 0.7, 0.8, 0.45):
-            if not jumps:
-                target = horse_scene(frames)
+        jumps, target = [], horse_scene(frames)
+        for share in np.linspace(0.4, 0.8, 11):
             bpy.context.scene.frame_set(1)
             start_preview(target)
             jumps += play([round(share * frames)])

@@ -176,7 +176,6 @@ def take_steps(
     check_size(keys.name, len(frames), len(arrays.bones))
     rows = unkeyed_rows(rig, keys)
     channels = keys.channels(rows, rotation_modes(rig), frames, properties)
-    count, bones = len(frames), len(arrays.bones)
     positions, turns, stretch = map(np.empty_like, (channels.locations, channels.rotations, channels.scales))
     if needs_blender(rig, action, keys):
         chunks = _evaluated(rig, action, scene, frames, rows, properties)
@@ -194,7 +193,7 @@ def take_steps(
         world = rot.compose((shift @ objects).astype(np.float32)[:, None], poses)
         positions[part], turns[part], stretch[part] = split_world(arrays, world)
         start = part.stop
-        yield start / count
+        yield start / len(frames)
     return Take(keys.name, channels, Motion(positions, turns, fps), stretch)
 
 

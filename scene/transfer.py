@@ -41,6 +41,8 @@ class Transfer:
         self._blocks: dict[int, _Block] = {}
         self._started: dict[int, Steps[_Block]] = {}
         self._solved_for: object = None
+        self._was_changed = False
+        self._glimpse: tuple[int, _Block] | None = None
         self.first = self.count = self.period = 0
         self.properties: tuple[Property, ...] = ()
         self.moves_object = False
@@ -73,6 +75,7 @@ class Transfer:
         settings = inputs.read_settings(target)
         settings = replace(settings, neutral_frame=settings.neutral_frame - self.timing.first)
         if (solved_for := (motion, own.library, own.keying, joints, settings)) != self._solved_for:
+            self._was_changed, self._glimpse = self._solved_for is not None, None
             self._solved_for, self._blocks, self._started = None, {}, {}
             yield from within(self.solver.prepare(motion, own.library, own.keying, joints, settings), 0.9, 1.0)
             self._solved_for = solved_for
@@ -95,7 +98,7 @@ class Transfer:
     def show(self, target: bpy.types.Object, frame: float) -> None:
         """Before and after the clip its ends are held, as they are in a bake."""
         whole, share = divmod(min(max(frame - self.first, 0), self.count - 1), 1)
-        block, at = self._block(int(whole) // _BLOCK), int(whole) % _BLOCK
+        block, at = self._holding(int(whole))
         if share < 1e-3:
             self.layout.write(target, block.rows[at], block.channels.properties[at])
             return
@@ -109,6 +112,15 @@ class Transfer:
             start.properties + steps * (end.properties - start.properties),
         )
         self.layout.write(target, self.layout.rows(between)[0], between.properties[0])
+
+    def _holding(self, frame: int) -> tuple[_Block, int]:
+        """A block, and the frame's place in it. After a change one frame is solved alone, as a slider may move on."""
+        if self._was_changed and frame // _BLOCK not in self._blocks:
+            self._glimpse = frame, finish(self._block_steps(frame, frame + 1))
+        self._was_changed = False
+        if self._glimpse and self._glimpse[0] == frame:
+            return self._glimpse[1], 0
+        return self._block(frame // _BLOCK), frame % _BLOCK
 
     def work_ahead(self, frame: float, direction: int, seconds: float) -> bool:
         """Solve the frames that come next, for about this long. Returns whether any are left."""
@@ -128,11 +140,11 @@ class Transfer:
 
     def _steps_of(self, number: int) -> Steps[_Block]:
         if number not in self._started:
-            self._started = {number: self._block_steps(number)}
+            self._started = {number: self._block_steps(number * _BLOCK, min((number + 1) * _BLOCK, self.count))}
         return self._started[number]
 
-    def _block_steps(self, number: int) -> Steps[_Block]:
-        channels = yield from self.solve_steps(number * _BLOCK, min((number + 1) * _BLOCK, self.count))
+    def _block_steps(self, start: int, stop: int) -> Steps[_Block]:
+        channels = yield from self.solve_steps(start, stop)
         yield None
         return _Block(channels, self.layout.rows(channels))
 

@@ -44,11 +44,18 @@ def test_preview_equals_bake_in_any_order(scene, shared, settings):
         previewed.append(rigs.play(fox.rig, order, keyed)[np.argsort(order)])
         assert setup.preview
         setup.preview = False
+    setup.preview, after_a_change = True, {}
+    for frame in (1, 2, 33, 69):
+        for floor in (setup.floor_offset + 1, setup.floor_offset):
+            setup.floor_offset = floor
+            after_a_change[frame] = rigs.play(fox.rig, [frame], keyed)
     assert tuple(rigs.bake().frame_range) == (1, 69)
     baked = rigs.play(fox.rig, frames, keyed)
     assert rigs.degrees_apart(baked, baked[0]).max() > 20
     for poses in previewed:
         rigs.assert_same_poses(poses, baked, distance=0.02)  # the fox is 150 long
+    for frame, pose in after_a_change.items():
+        rigs.assert_same_poses(pose, baked[frame - 1 : frame], distance=0.02)
 
 
 def key_source(source, target):

@@ -39,6 +39,19 @@ def test_rotations_agree_with_blenders(order):
     assert np.abs(rot.dot(rot.to_quaternion(matrices), theirs)).min() > 1 - 1e-5
 
 
+@pytest.mark.parametrize("frames", [1, 5, 200])
+@pytest.mark.parametrize("layout", ["C", "F"])
+def test_rotations_are_the_same_however_they_lie_in_memory(frames, layout):
+    random = np.random.default_rng(frames)
+    vectors = rot.unit(random.normal(size=(frames, 4, 3))) * np.array([[1e-4], [1.0], [2.5], [np.pi - 1e-3]])
+    turns = np.array(rot.from_vector(np.array(vectors, order=layout)), order=layout)
+    blenders = [Matrix.Rotation(np.linalg.norm(v), 3, rot.unit(v).tolist()) for v in vectors.reshape(-1, 3)]
+    assert turns == pytest.approx(np.reshape(blenders, turns.shape), abs=2e-6)
+    assert rot.to_vector(turns) == pytest.approx(vectors, abs=1e-5)
+    parts = turns[0], turns, rot.inverse(turns[::-1, :1])
+    assert rot.compose(*parts) == pytest.approx(parts[0] @ parts[1] @ parts[2], abs=1e-6)
+
+
 def test_a_cycle_that_turns_goes_round_in_a_circle():
     angles = np.linspace(0, np.pi / 3, 11)
     frames = np.arange(-70, 130)

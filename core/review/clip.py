@@ -111,7 +111,9 @@ class Clip:
 def local_turns(character: Character, motion: Motion) -> Array:
     """(frames, members, 3, 3): each joint's turn from rest against its parent's, and the hips' against the world."""
     members = character.members
-    turns = rot.compose(rot.inverse(motion.rotations[:, character.skeleton.parents[members]]), motion.rotations[:, members])
+    turns = rot.compose(
+        rot.inverse(motion.rotations[:, character.skeleton.parents[members]]), motion.rotations[:, members]
+    )
     turns[:, 0] = motion.rotations[:, members[0]]
     return turns
 

@@ -49,7 +49,10 @@ class Calibration:
         tips = reading.tips * self.scale + self.tip_shifts
         spans = reading.spans * self.span_scales + self.span_shifts
         return Reading(
-            rot.compose(reading.turns, self.corrections), tips - spans, tips, reading.hips * self.scale + self.hips_shift
+            rot.compose(reading.turns, self.corrections),
+            tips - spans,
+            tips,
+            reading.hips * self.scale + self.hips_shift,
         )
 
 
