@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import tomllib
 import traceback
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from ..core.errors import UserError
@@ -23,10 +25,20 @@ INTERNAL_ERROR = 70
 INTERRUPTED = 130
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        import bpy
+
+        manifest = tomllib.loads(Path(__file__).parents[1].joinpath("blender_manifest.toml").read_text("utf-8"))
+        print(f"motion2motion {manifest['version']}, on Blender {bpy.app.version_string}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="motion2motion", description="Move animation between skeletons that have nothing in common."
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show this version and Blender's, and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         import_module(f".{name}", __package__).add_parser(commands)

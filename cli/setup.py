@@ -101,6 +101,8 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
     if options.no_examples and (options.example or options.example_action):
         raise UserError("--no-examples cannot go with --example or --example-action.")
     for path in options.example:
+        if not path.suffix and not path.exists():
+            raise UserError(f'There is no file "{path}". To name an action, use --example-action.')
         check_readable(path)
     file = open_target_file(options.target or options.example[0], options.target_armature, options.example_action)
     setup = file.rig.m2m
@@ -163,6 +165,10 @@ def _unnamed_examples(file: Imported, options: argparse.Namespace) -> list[bpy.t
     return proposed
 
 
+def is_set(name: str, options: argparse.Namespace) -> bool:
+    return any(assignment.partition("=")[0].strip() == name for assignment in options.set)
+
+
 def _apply_setting(setup: bpy.types.PropertyGroup, assignment: str) -> None:
     name, _, text = (part.strip() for part in assignment.partition("="))
     owner = setup if name in setup.bl_rna.properties else setup.delivery
@@ -221,8 +227,7 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
         raise UserError(f'"{file.path.name}" holds {listed(list(file.actions))}, so choose one with --source-action.')
     elif file.actions and not file.plays:
         assign(file.rig, next(iter(file.actions.values())))
-    overridden = any(assignment.partition("=")[0].strip() == "source_fps" for assignment in options.set)
-    set_scene_fps(scene, (overridden and setup.source_fps) or file.fps)
+    set_scene_fps(scene, (is_set("source_fps", options) and setup.source_fps) or file.fps)
     setup.source_fps = 0
     return file
 

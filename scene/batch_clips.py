@@ -95,18 +95,19 @@ def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Pa
         for number, (name, action) in enumerate(named):
             job = Job(name, "", number / len(named), 1 / len(named))
             yield replace(job, source=target.m2m.source, action=action, pairs=pairs_of(target))
-    for number, path in enumerate(files or ()):
+    # These formats hold one clip, with the file's name, so they need not be read to be left out.
+    files = [
+        path for path in files or () if path.suffix.lower() not in (".bvh", ".npz") or _is_wanted(target, path.stem)
+    ]
+    for number, path in enumerate(files):
         with closing(_jobs_in(path, target, scene)) as jobs:
             for job in jobs:
-                count = len(files or ())
-                yield replace(job, done=(number + job.done) / count, share=job.share / count)
+                yield replace(job, done=(number + job.done) / len(files), share=job.share / len(files))
 
 
 def _jobs_in(path: Path, target: bpy.types.Object, scene: bpy.types.Scene) -> Jobs:
     file = None
     try:
-        if path.suffix.lower() in (".bvh", ".npz") and not _is_wanted(target, path.stem):
-            return  # its one clip has the file's name
         file = import_file(path, scene, retime=False)
         actions = file.actions
         if not actions:

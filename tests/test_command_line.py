@@ -150,6 +150,7 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
         "--example-action Gallop": 'no action "Gallop" for the target, which has .*"Trot"',
         "--example-action Pose": '"Pose"',
         "--example nothing.fbx": 'There is no file "nothing.fbx"',
+        "--example Trot": "use --example-action",
         "--pairs cut.json": '"cut.json"',
         "--pairs wings.json": '"wing"',
         "--output out.obj": "must end in",
@@ -169,6 +170,11 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
 def test_a_wrong_flag_is_a_usage_error(cli):
     status, _, err = cli("transfer", "--source", "walk.bvh")
     assert status == 2 and "required: --output" in err
+
+
+def test_the_version_names_blenders_too(cli):
+    status, out, _ = cli("--version")
+    assert status == 0 and re.fullmatch(rf"motion2motion \d+\.\d+\.\d+, on Blender {bpy.app.version_string}\n", out)
 
 
 def test_a_mocap_walk_onto_the_fox(cli, shared, tmp_path):

@@ -26,7 +26,7 @@ _READERS = {
     ".blend": read_blend,
 }
 SOURCE_SUFFIXES = tuple(_READERS)
-_NAMES_LISTED = 12  # in a message, before "and 64 more"
+_NAMES_LISTED = 200  # in a message, before "and 64 more". It is how a user learns what a file holds
 
 
 @dataclass(frozen=True)
