@@ -118,6 +118,7 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
             if options.pairs is None:
                 own.pairs.clear()
                 setup.set_pairs(target, options, any_clip=True)
+                own.delivery.add_pairs |= not setup.is_set("add_pairs", options)
                 return file
             if not pairs.load_pairs(target, options.pairs):
                 return file

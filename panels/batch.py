@@ -45,6 +45,7 @@ class M2M_PT_batch(SidebarPanel):
         if delivery.batch_input == "FOLDER":
             layout.prop(delivery, "batch_folder", text="")
         layout.prop(delivery, "batch_filter", text="", icon="FILTER", placeholder="Only: Walk*, Run*")
+        layout.prop(delivery, "add_pairs")
         layout.operator("m2m.batch", icon="RENDER_ANIMATION")
         if not delivery.clips:
             return
@@ -63,7 +64,7 @@ class M2M_PT_batch(SidebarPanel):
 
 
 class M2M_PT_batch_mapping(SidebarPanel):
-    bl_label = "Pairs Carried Over"
+    bl_label = "Pairs Used"
     bl_parent_id = "M2M_PT_batch"
     bl_options = {"DEFAULT_CLOSED"}
 

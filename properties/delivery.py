@@ -59,7 +59,7 @@ class M2M_Clip(bpy.types.PropertyGroup):
     file: saved(StringProperty, "File", "The file that it was in. Empty for an action of this file")
     error: saved(StringProperty, "Error", "Why there is no result")
     skipped: saved(BoolProperty, "Skipped", "The error is no fault")
-    mapping: saved(StringProperty, "Mapping", "The pairs used, if they were carried onto another skeleton")
+    mapping: saved(StringProperty, "Mapping", "The pairs used, if they are not the set-up's")
     digest: saved(StringProperty, "Digest", "Stands for the keys as the batch made them")
 
 
@@ -100,6 +100,11 @@ class M2M_Delivery(bpy.types.PropertyGroup):
     )
     batch_filter: saved(
         StringProperty, "Only", "Take only the clips with these names, such as: Walk*, Run*. Empty takes all"
+    )
+    add_pairs: saved(
+        BoolProperty,
+        "Add Pairs for Each Clip",
+        "Let Auto Pair add the pairs that each clip needs on parts that have none, such as the arms for a punch",
     )
     name_pattern: saved(
         StringProperty,

@@ -11,13 +11,15 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
+from ..core.pairing.body import Body
+from ..core.pairing.formats import NamedPair
 from ..core.review.report import Entry
 from ..core.steps import Steps, within
 from . import preview, review, verdicts
 from .actions import assign
 from .bake import bake_steps
 from .batch_clips import Job, jobs_of
-from .pairs import remove_items
+from .pairs import pairs_to_add, remove_items, target_body
 from .preview_session import check_editable
 from .transfer import Transfer, missing
 
@@ -46,9 +48,9 @@ def batch_steps(
     try:
         with preview.paused(), _whole_clips(target), closing(jobs_of(target, scene, files)) as jobs:
             subject = yield from within(review.subject_steps(target, scene), 0, 0)
-            transfer = Transfer()
+            transfer, body = Transfer(), target_body(target, scene) if target.m2m.delivery.add_pairs else None
             for job in jobs:
-                work = _clip_steps(target, scene, job, transfer, subject, with_pictures)
+                work = _clip_steps(target, scene, job, transfer, subject, body, with_pictures)
                 result = yield from within(work, job.done, job.done + job.share)
                 key = f"{job.file}/{job.name}"
                 while any(earlier.key == key for earlier in results):
@@ -98,16 +100,21 @@ def _clip_steps(
     job: Job,
     transfer: Transfer,
     subject: review.Subject,
+    body: Body | None,
     with_pictures: bool,
 ) -> Steps[Result]:
-    pairs = tuple((pair.source, pair.target) for pair in job.pairs)
-    entry = Entry(job.name, job.file, error=job.error, pairs=pairs, carried=job.carried)
+    """With the target's `body`, the clip gets the further pairs that it needs."""
+    entry = Entry(job.name, job.file, error=job.error, pairs=_names(job.pairs), carried=job.carried)
     if job.error:
         return Result(entry)
     made = None
     try:
         if len(review.frames_of(job.source, job.action, scene)) < 2:
             return Result(replace(entry, error="It is a single pose.", skipped=True))
+        if body is not None:
+            added = pairs_to_add(target, body, job.source, job.action, job.pairs, scene)
+            job = replace(job, pairs=job.pairs + added)
+            entry = replace(entry, pairs=_names(job.pairs), added=len(added))
         transfer.forget(source=True)  # the next file may use the same names for another skeleton
         baking = bake_steps(
             target,
@@ -135,12 +142,16 @@ def _clip_steps(
     return Result(entry, made)
 
 
+def _names(pairs: Sequence[NamedPair]) -> tuple[tuple[str, str], ...]:
+    return tuple((pair.source, pair.target) for pair in pairs)
+
+
 def _put_in_place(target: bpy.types.Object, result: Result) -> Result:
     delivery, entry, action = target.m2m.delivery, result.entry, result.action
     row = delivery.clips.get(result.key) or delivery.clips.add()
     row.name, row.label, row.file, row.error = result.key, entry.clip, entry.file, entry.error
     row.skipped = entry.skipped
-    row.mapping = "\n".join(f"{source} → {bone}" for source, bone in entry.pairs) if entry.carried else ""
+    row.mapping = "\n".join(f"{source} → {bone}" for source, bone in entry.pairs if entry.carried or entry.added)
     if action is None:
         return result  # an earlier result is better than none, and its row now shows the error too
     earlier, digest = row.action, action.m2m_review.digest

@@ -90,19 +90,10 @@ def auto_pair(
     With `any_clip`, as for a batch, the choice does not depend on what the source plays now.
     """
     setup, source = target.m2m, source_of(target)
-    examples = [example.action for example in setup.examples if example.action][:_EXAMPLES_LOOKED_AT]
-    ours = _body(source, [setup.source_action], scene, setup.source_facing)
-    theirs = _body(target, examples, scene, setup.target_facing)
-    source_rig, target_rig = read_rig(source), read_rig(target)
-    kept = [
-        (nearest_joint(source_rig, row.source_bone), nearest_joint(target_rig, row.target_bone))
-        for row in setup.pairs
-        if not row.is_proposed and row.source_bone in source.data.bones and row.target_bone in target.data.bones
-    ]
-    excluded = {item.bone for item in setup.excluded}
-    proposals = [
-        p for p in auto.propose(ours, theirs, kept, any_clip) if theirs.skeleton.names[p.target] not in excluded
-    ]
+    ours, theirs = _body(source, [setup.source_action], scene, setup.source_facing), target_body(target, scene)
+    by_hand = [pair for pair, row in zip(pairs_of(target), setup.pairs, strict=True) if not row.is_proposed]
+    kept = _joints_of(by_hand, source, target)
+    proposals = _not_excluded(auto.propose(ours, theirs, kept, any_clip), target, theirs)
     if not proposals and not kept:
         raise UserError(
             f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}". Pick pairs by hand.'
@@ -116,6 +107,39 @@ def auto_pair(
     setup.active_pair = min(first, len(setup.pairs) - 1)
     preview.refresh(target)
     return list(setup.pairs)[first:]
+
+
+def pairs_to_add(
+    target: bpy.types.Object,
+    theirs: Body,
+    source: bpy.types.Object,
+    action: bpy.types.Action,
+    pairs: Iterable[NamedPair],
+    scene: bpy.types.Scene,
+) -> list[NamedPair]:
+    """What Auto Pair proposes for this clip, on the parts that `pairs` leave alone. `theirs` is `target_body`."""
+    ours = _body(source, [action], scene, target.m2m.source_facing)
+    proposals = _not_excluded(auto.for_free_parts(ours, theirs, _joints_of(pairs, source, target)), target, theirs)
+    return [NamedPair(ours.skeleton.names[p.source], theirs.skeleton.names[p.target]) for p in proposals]
+
+
+def _joints_of(pairs: Iterable[NamedPair], source: bpy.types.Object, target: bpy.types.Object) -> list[tuple[int, int]]:
+    source_rig, target_rig = read_rig(source), read_rig(target)
+    return [
+        (nearest_joint(source_rig, pair.source), nearest_joint(target_rig, pair.target))
+        for pair in pairs
+        if pair.source in source.data.bones and pair.target in target.data.bones
+    ]
+
+
+def _not_excluded(proposals: list[auto.Proposal], target: bpy.types.Object, body: Body) -> list[auto.Proposal]:
+    excluded = {item.bone for item in target.m2m.excluded}
+    return [proposal for proposal in proposals if body.skeleton.names[proposal.target] not in excluded]
+
+
+def target_body(target: bpy.types.Object, scene: bpy.types.Scene) -> Body:
+    examples = [example.action for example in target.m2m.examples if example.action][:_EXAMPLES_LOOKED_AT]
+    return _body(target, examples, scene, target.m2m.target_facing)
 
 
 def _body(rig: bpy.types.Object, actions: list[bpy.types.Action | None], scene: bpy.types.Scene, facing: str) -> Body:

@@ -12,6 +12,7 @@ from motion2motion.scene.actions import assign, curves_of
 from motion2motion.scene.batch import batch_steps
 from motion2motion.scene.batch_clips import matches
 from motion2motion.scene.files import export
+from motion2motion.scene.pairs import pairs_of
 
 
 @pytest.fixture
@@ -160,6 +161,25 @@ def test_pairs_carry_over_to_other_skeletons(target, folder, shared):
     assert (last - first) / report["captured"]["fps"] == pytest.approx(342 / 120, abs=0.05)
     for name in ("captured", "keyed"):
         assert not {"not_following", "direction", "timing"} & {f["check"] for f in report[name]["findings"]}
+
+
+def test_a_clip_gets_the_pairs_that_its_gesture_needs_and_a_walk_gets_none(target, tmp_path):
+    delivery, own = target.m2m.delivery, pairs_of(target)
+    walked = poses_of(target, run(target)["Stroll"].action)
+    delivery.add_pairs, delivery.report_path = True, str(tmp_path / "report.json")
+    clips = run(target)
+    assert "hand.R → front_foot.R" in clips["Attack"].mapping and not clips["Stroll"].mapping
+    assert pairs_of(target) == own
+    added = {clip["clip"]: clip["pairs_added"] for clip in json.loads((tmp_path / "report.json").read_text())["clips"]}
+    assert added["Attack"] == len(clips["Attack"].mapping.splitlines()) - len(own) and added["Stroll"] == 0
+    rigs.assert_same_poses(poses_of(target, clips["Stroll"].action), walked)
+
+    assign(target, clips["Attack"].action)
+    assert rigs.places(rigs.play(target, [21], ["front_foot.R"]))[0, 0, 2] > 0.3
+
+    for part in ("thigh", "shin", "foot"):
+        target.m2m.excluded.add().bone = f"front_{part}.R"
+    assert "front_foot.R" not in run(target)["Attack"].mapping
 
 
 def test_a_later_review_keeps_what_only_the_source_could_show(target, folder, scene):

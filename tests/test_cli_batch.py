@@ -54,6 +54,15 @@ def test_a_clip_that_needs_confirming_is_left_out(batch, files):
     assert not re.search(r'src=|url\(|<script|<link|href="[^#]', page)
 
 
+@pytest.mark.parametrize(("flags", "adds"), [([], True), (["--set", "add_pairs=false"], False)])
+def test_with_no_pairs_file_each_clip_gets_the_pairs_that_it_needs(cli, files, flags, adds):
+    given = ["--source", files / "clips", "--example", files / "beast.glb", "--report", files / "report.json"]
+    cli("batch", *given, *flags)
+    paired = {name: {pair["target"] for pair in clip["mapping"]} for name, clip in report(files).items()}
+    assert paired["Trot"] == set(rigs.LEGS)
+    assert ("front_foot.R" in paired["attack & <b>"]) == adds
+
+
 def test_confirming_lets_it_through(batch, files):
     status, _, err = batch("--output", files / "out.fbx", "--confirm", "attack*", "--confirm", "Typo", "--fps", 30)
     assert status == 0 and 'no clip is named "Typo"' in err
@@ -71,7 +80,8 @@ def test_a_bad_file_fails_the_run_but_not_the_rest(batch, files):
 
 
 def test_with_nothing_accepted_nothing_is_written(batch, files):
-    status, _, err = batch("--output", files / "out.glb", "--only", "attack*")
+    status, out, err = batch("--output", files / "out.glb", "--only", "attack*")
+    assert "100%  REVIEW" in out
     assert status == 3 and "was not written" in err
     assert not (files / "out.glb").exists()
 

@@ -59,6 +59,13 @@ def propose(source: Body, target: Body, kept: Sequence[tuple[int, int]] = (), an
     return chosen
 
 
+def for_free_parts(source: Body, target: Body, kept: Sequence[tuple[int, int]]) -> list[Proposal]:
+    """The proposals for the target's parts that have no pair yet. A part with one was paired as its user wants it."""
+    taken = [target.part_with(theirs) for _, theirs in kept]
+    parts = [(proposal, target.part_with(proposal.target)) for proposal in propose(source, target, kept)]
+    return [proposal for proposal, part in parts if part and part not in taken]
+
+
 def counterparts(old: Body, new: Body) -> dict[int, int]:
     """For each of the old skeleton's joints that has one, the joint with the same job in the new."""
     found = dict(_same_rig(old, new))

@@ -29,6 +29,7 @@ class Entry:
     fps: float | None = None
     pairs: tuple[tuple[str, str], ...] = ()  # source bone, target bone
     carried: bool = False  # the pairs were moved onto another source skeleton
+    added: int = 0  # how many of the last pairs were added for this clip
     accepted: bool = False  # it passed, or was confirmed or forced
     exported: bool = False
     pictures: str = ""  # HTML, from charts.py
@@ -77,6 +78,7 @@ def _entry_data(entry: Entry) -> dict[str, object]:
         "accepted": entry.accepted,
         "exported": entry.exported,
         "pairs_carried": entry.carried,
+        "pairs_added": entry.added,
         "mapping": [{"source": source, "target": target} for source, target in entry.pairs],
         "findings": [
             {
@@ -148,6 +150,7 @@ def _section(number: int, entry: Entry) -> str:
     if entry.pairs:
         rows = "".join(f"<tr><td>{escape(source)}</td><td>{escape(target)}</td></tr>" for source, target in entry.pairs)
         how = ", carried over to this file's skeleton" if entry.carried else ""
+        how += f", the last {entry.added} added for this clip" if entry.added else ""
         parts.append(
             f"<details><summary>{len(entry.pairs)} pairs{how}</summary>"
             f"<table><tr><th>Source</th><th>Target</th></tr>{rows}</table></details>"
