@@ -104,6 +104,37 @@ def test_a_lone_hand_brings_a_paw_up_and_the_other_feet_stay():
     assert np.ptp(feet[:, :3], axis=0).max() < 0.002
 
 
+def test_a_level_punch_throws_that_paw_out_and_the_other_carries_the_body():
+    def punch(frame):
+        out = ease(frame, 6, 12) - ease(frame, 18, 26)
+        return {"upper_arm.R": (0, 0, 0.7 * out), "upper_arm.L": (0, 0, 0.15 * out)}  # the hands keep their height
+
+    _, target = gesture_onto_beast(punch, 36, [(f"hand.{side}", f"front_foot.{side}") for side in "LR"])
+    feet = baked(target, FEET)
+    assert feet[0, 3, 1] - feet[14, 3, 1] > 0.15 and feet[14, 3, 2] > 0.05
+    assert np.abs(feet[-1, 3] - feet[0, 3]).max() < 0.02
+    assert np.ptp(feet[:, :3], axis=0).max() < 0.002
+
+
+@pytest.mark.parametrize("ends_in_it", [False, True])
+def test_a_gesture_that_is_held_for_most_of_the_clip_still_sets_out_from_the_stance(ends_in_it):
+    def reach(frame):
+        up = ease(frame, 3, 12) - ease(frame, 50, 58) * (not ends_in_it)
+        return {"upper_arm.R": Euler((-1.4 * up, 0, 0)).to_matrix() @ Euler((0, -1.3, 0)).to_matrix()}
+
+    _, target = gesture_onto_beast(reach, 60, [("hand.R", "front_foot.R")])
+    left, right = baked(target, FEET[2:]).swapaxes(0, 1)
+    assert np.abs(right[0, 1:] - left[0, 1:]).max() < 0.02
+    assert right[30, 2] > 0.2 and left[30, 1] - right[30, 1] > 0.2
+
+
+def test_a_person_who_leans_back_does_not_buckle_a_level_spine():
+    _, target = gesture_onto_beast(lambda frame: {"spine": (-0.6 * ease(frame, 5, 20), 0, 0)}, 30, ["spine", "head"])
+    base, head = baked(target, ["spine", "head"]).swapaxes(0, 1)
+    lengths = np.linalg.norm(head - base, axis=1)
+    assert lengths.min() > 0.95 * lengths[0]
+
+
 def test_a_gesture_with_only_a_walk_to_go_by_stands_still():
     source, target = rigs.biped(), rigs.biped("Other", size=0.7)
     rigs.attack(source)

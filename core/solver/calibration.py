@@ -22,9 +22,9 @@ _LEAST_SHARE = 0.82  # of the source's swing, in limb lengths: how far a reserve
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
 _MOST_SOCKET_GAIN = 1.1
 _FULL_REACH = 90  # percent: beyond it a limb is only pointing its toes
-_MEDIAN_ROUNDS = 8
 _OWN_STANCE = 0.12  # in leg lengths
 _OWN_ANGLE = np.radians(20)
+_ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
 _SAME_LEGS = 0.08  # legs that differ by more than this from the body's scale say nothing about its height
 _AT_REST_HEIGHT = 0.1  # in leg lengths: a clip's floor this near its rest pose's is the same floor
 _LEVEL = np.array([1, 1, 0], np.float32)
@@ -37,10 +37,12 @@ class Calibration:
     alike: Array  # (limbs,) bool: true directions carry over, not only departures from a neutral pose
     true_links: Array  # (links,) bool
     corrections: Array  # (links, 3, 3)
-    neutral_turns: Array  # (links, 3, 3), of the target
+    usual: Reading  # one frame: the target's neutral pose
     reaches: Array  # (limbs,): the target's limb lengths
     span_scales: Array  # (limbs, 1)
     span_shifts: Array  # (limbs, 3)
+    crosswise: Array  # (limbs,): 1 for a trunk, neck or tail that lies across the source's
+    source_reaches: Array  # (limbs,): from base to tip in the source's neutral pose
     scale: float  # for feet, hips and the path
     tip_shifts: Array  # (limbs, 3), for legs
     hips_shift: Array  # (3,)
@@ -48,6 +50,11 @@ class Calibration:
     def wanted(self, reading: Reading) -> Reading:
         tips = reading.tips * self.scale + self.tip_shifts
         spans = reading.spans * self.span_scales + self.span_shifts
+        if self.crosswise.any():
+            # A person's lean back points along a fox's spine, which would buckle. It shortens only as theirs does.
+            shortened = np.maximum(self.source_reaches - rot.length(reading.spans), 0) * self.span_scales[:, 0]
+            lacking = (rot.length(self.usual.spans) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
+            spans *= 1 + (self.crosswise * np.maximum(lacking, 0))[..., None]
         return Reading(
             rot.compose(reading.turns, self.corrections),
             tips - spans,
@@ -90,19 +97,6 @@ class Sample:
     flies: bool
 
 
-def usual_reading(reading: Reading, moving: float) -> Reading:
-    """The mean pose of a walk, and the median of a gesture, which is the stance that it starts from and returns to."""
-    spans, count = reading.spans.reshape(len(reading.hips), -1), len(reading.hips)
-    weights = np.full(count, 1 / count, np.float32)
-    for _ in range(_MEDIAN_ROUNDS):
-        apart = rot.length(spans - weights @ spans)
-        weights = 1 / np.maximum(apart, 0.1 * apart.mean() + 1e-9)
-        weights /= weights.sum()
-    weights += np.float32(smoothstep(np.array(2 * moving))) * (1 / count - weights)
-    turns, *points = (np.tensordot(weights, rows, 1)[None] for rows in vars(reading).values())
-    return Reading(rot.average(turns)[None], *points)
-
-
 def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sample, neutral: str) -> Calibration:
     alike, true_links = _alike(mapping, library, neutral)
     gait = _nearest_gait(mapping, library, examples, sample)
@@ -138,8 +132,23 @@ def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sam
         on_leg = np.array([link.limb in mapping.legs for link in mapping.links]) * own_way
         own = _toward(np.zeros(3), rot.to_vector(rot.inverse(true) @ corrections), _OWN_ANGLE * on_leg)
         corrections[true_links] = (true @ rot.from_vector(own))[true_links]
+    its, sides = sample.neutral.spans[0], mapping.target.anatomy.sides
+    angles = np.arccos(rot.dot(rot.unit(its), rot.unit(usual.spans[0])).clip(-1, 1))
+    spines = ~alike & (sides[[limb.target.joints[-1] for limb in mapping.limbs]] == 0)
+    crosswise = (spines * smoothstep(angles / _ASKEW - 1)).astype(np.float32)
     return Calibration(
-        alike, true_links, corrections, usual.turns[0], reaches, span_scales, span_shifts, scale, tip_shifts, hips_shift
+        alike,
+        true_links,
+        corrections,
+        usual,
+        reaches,
+        span_scales,
+        span_shifts,
+        crosswise,
+        rot.length(its),
+        scale,
+        tip_shifts,
+        hips_shift,
     )
 
 

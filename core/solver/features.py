@@ -41,7 +41,7 @@ class Features:
 def pose_features(mapping: Mapping, calibration: Calibration, reading: Reading) -> Array:
     """(frames, columns), of the target or of what is wanted of it."""
     paired = [number for number, link in enumerate(mapping.links) if link.paired]
-    turns = rot.to_6d(rot.compose(reading.turns[:, paired], rot.inverse(calibration.neutral_turns[paired])))
+    turns = rot.to_6d(rot.compose(reading.turns[:, paired], rot.inverse(calibration.usual.turns[0][paired])))
     spans = reading.spans * (_TIP / calibration.reaches[:, None])
     return np.hstack([spans.reshape(len(turns), -1), turns.reshape(len(turns), -1)], dtype=np.float32)
 

@@ -22,6 +22,7 @@ from .listener import Heard, Listener, ease
 from .mapping import Reading
 from .matching import Mix, hann, mix_of
 from .nearest import as_keys, as_query, nearest_patches
+from .neutral import mean_reading
 from .patches import CONTEXT, MATCH_RATE, Grid, lay_out
 from .poser import Cues, Feet, Poser
 from .puppet import Pose
@@ -97,7 +98,7 @@ class Stream:
     def _calibrate(self) -> Calibration:
         mapping = self._mapping
         seen = Reading(*map(np.concatenate, zip(*(vars(reading).values() for reading in self._warm_up), strict=True)))
-        neutral = calibrating.usual_reading(seen, 1.0)
+        neutral = mean_reading(seen)
         # Half a stride says little about the middle of one, but feet belong under the hips.
         legs, forward = mapping.legs, mapping.target.anatomy.forward
         neutral.tips[:, legs] -= (neutral.spans[:, legs] @ forward)[..., None] * forward

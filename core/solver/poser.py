@@ -26,6 +26,9 @@ from .table import Table
 
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
 _LIFTED = 0.15  # in leg lengths: a foot that the source has raised this far is let go
+_STRIKE = 0.08  # in leg lengths: so is one that a hand has thrown out this far
+_STRIKE_HEIGHT = 0.4  # in leg lengths: it then rises as far as it goes out, up to this
+_SUPPORTING = 0.6  # of the other hand's throw
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,12 @@ def _bent_by(target: Character, end: int) -> set[int]:
     limb = [joint for joint in skeleton.lineage(end) if anatomy.sides[joint] == anatomy.sides[end]]
     on_legs = {joint for leg in anatomy.legs for joint in leg.joints}.intersection(limb)
     return on_legs.union(without_girdle(skeleton, limb, False)) - {end, anatomy.body}
+
+
+def _strike_lift(strikes: Array, heights: Array) -> Array:
+    """A foot that is thrown out swings up, less so if it is high already. All in leg lengths."""
+    arcs = _STRIKE_HEIGHT * np.tanh(np.maximum(strikes - _STRIKE, 0) / _STRIKE_HEIGHT)
+    return arcs * np.clip(1 - heights / (2 * _STRIKE_HEIGHT), 0, 1)
 
 
 class Poser:
@@ -132,7 +141,7 @@ class Poser:
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
         self._level_feet(pose, soles, self._weight_on_floor(pose, values, cues))
         follow.apply_offsets(pose, pull)
-        return self._feet(pose, values, matched, cues, pull, spread)
+        return self._feet(pose, values, matched, calibration, cues, pull)
 
     def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
         hips = pose.offsets[:, self.body.hips].copy()
@@ -171,9 +180,23 @@ class Poser:
             pose.local[:, ankles] = rot.compose(rot.inverse(pose.turns[:, pose.puppet.parents[ankles]]), turns)
             pose.update(ankles)
 
+    def _strikes(self, calibration: Calibration, cues: Cues, pull: Pull) -> Array:
+        """(frames, legs): how far a foot that a hand drives is thrown out over the floor, in leg lengths."""
+        thrown = np.zeros((len(cues.still), len(self.led)), np.float32)
+        for leg, number in self._limb_of.items():
+            if self.mapping.limbs[number].source_leg < 0:
+                # Not a hand that a leaning body carries along, nor one that stays while its shoulder swings.
+                ways = (cues.wanted.spans - calibration.usual.spans, cues.wanted.tips - calibration.usual.tips)
+                away = np.minimum(*(rot.length(way[:, number, :2]) for way in ways))
+                thrown[:, leg] = pull.limbs[number] * away / self.mapping.target.unit
+        # The other hand moves a little in every punch, and its foot has the body to carry.
+        others = thrown.sum(axis=1, keepdims=True) - thrown
+        return np.maximum(thrown - _SUPPORTING * others, 0) * cues.still[:, None]
+
     def _feet(
-        self, pose: Pose, values: dict[str, Array], matched: Array, cues: Cues, pull: Pull, spread: Spread
+        self, pose: Pose, values: dict[str, Array], matched: Array, calibration: Calibration, cues: Cues, pull: Pull
     ) -> Feet:
+        spread, strikes = through_keys(cues.keyed), self._strikes(calibration, cues, pull)
         unit, floors = self.mapping.target.unit, self.library.floors
         stands, grounded, _ = values["state"].T
         upright, flying = self._upright(pose), self._flying(cues)
@@ -202,7 +225,9 @@ class Poser:
                 raised = smoothstep((posed[:, leg, 2] + gaps[:, 2] - floors[leg]) / (2 * _LIFTED * unit) - 1)
                 gesture = np.maximum(np.maximum(raised, cues.still), 1 - grounded)
                 points[:, leg, 2] += (1 - gesture) * (1 - flying) * (matched[:, leg, 2] - posed[:, leg, 2])
-                points[:, leg] += (weight * gesture)[:, None] * gaps
+                free = np.maximum(np.maximum(raised, smoothstep(strikes[:, leg] / (2 * _STRIKE))), 1 - grounded)
+                points[:, leg] += weight * np.stack([free, free, gesture], axis=1) * gaps
+                points[:, leg, 2] += unit * _strike_lift(strikes[:, leg], (points[:, leg, 2] - floors[leg]) / unit)
                 planned[:, leg] = np.maximum(stands, cues.still)
-        low = (points[..., 2] < floors + _LIFTED * unit) & (cues.air < AIRBORNE * unit)[:, None]
+        low = (points[..., 2] < floors + _LIFTED * unit) & (strikes < _STRIKE) & (cues.air < AIRBORNE * unit)[:, None]
         return Feet(points, (values["contacts"] > _DOWN) & low, low, planned, on_floor, shifts)

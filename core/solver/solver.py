@@ -23,6 +23,7 @@ from .footing import ground_track, plan_footing
 from .library import Library, usual_pace
 from .mapping import Reading, map_pairs
 from .matching import Matcher
+from .neutral import usual_reading
 from .performer import Keying
 from .poser import Cues, Feet, Poser
 from .puppet import Pose
@@ -189,7 +190,7 @@ class Solver:
         if settings.neutral == "FRAME":
             neutral = reading.cut(clip.fold(np.array([settings.neutral_frame])))
         else:
-            neutral = calibrating.usual_reading(reading, moving)
+            neutral = usual_reading(mapping, clip, reading)
         pace, flies = usual_pace(clip.velocity, mapping.source.unit), bool(len(clip.floors)) and not clip.grounded
         sample = Sample(reading, neutral, clip.floors, pace, moving, flies)
         calibration = calibrating.calibrate(mapping, self.library, self._examples, sample, settings.neutral)
