@@ -1,5 +1,7 @@
 """The preview follows a source that has no keys, and records the take."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -119,28 +121,46 @@ def test_record_says_what_is_missing_and_changes_nothing():
     assert not target.m2m.live and not target.m2m.preview and rigs.user_data() == before
 
 
-def test_a_yardstick_walk_fed_frame_by_frame_is_followed_without_pops(scene, shared):
-    clips = shared / "yardstick" / "clips"
+def fed_frame_by_frame(scene, shared, name):
+    """A yardstick case's follow figure, and the joints of its source, its first example and its result."""
+    (case,) = (case for case in json.loads((shared / "yardstick" / "cases.json").read_text()) if case["name"] == name)
     scene.render.fps = 30
-    source, fox = (
-        import_file(clips / "cmu" / "walk_02.bvh", scene).rig,
-        import_file(clips / "fox" / "walk.bvh", scene).rig,
+    source, target, *others = (
+        import_file(shared / "yardstick" / "clips" / f"{clip}.bvh", scene).rig
+        for clip in (case["source"], *case["examples"])
     )
-    example, joints = fox.animation_data.action, fox.data.bones.keys()
-    legs = [("UpLeg", "Upper"), ("Leg", "Lower"), ("Foot", "Ankle")]
-    pairs = [(side + its, f"Back_Leg_{own}_{side[0]}") for side in ("Left", "Right") for its, own in legs]
-    rigs.set_up(fox, source, [example], pairs)
-    played = heads(fox, joints, frames_of(example))
-    fox.animation_data.action = None
+    examples, joints = [rig.animation_data.action for rig in (target, *others)], target.data.bones.keys()
+    rigs.set_up(target, source, examples, [tuple(pair) for pair in case["pairs"]])
+    played = heads(target, joints, frames_of(examples[0]))
+    target.animation_data.action = None
 
     live, frames, shown = LiveTransfer(), frames_of(source.animation_data.action), []
-    finish(live.start_steps(fox, scene))
+    finish(live.start_steps(target, scene))
     for frame in frames:
         scene.frame_set(frame)
-        live.feed(fox, source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-        shown.append(rigs.places(rigs.pose(fox)))
+        live.feed(target, source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+        shown.append(rigs.places(rigs.pose(target)))
     shown = np.array(shown)[DELAY:]
-    ends = [joints.index(f"Back_Leg_{part}_{side}") for side in "LR" for part in ("Upper", "Foot")]
-    its = heads(source, ["LeftUpLeg", "LeftToeBase", "RightUpLeg", "RightToeBase"], frames[:-DELAY])
-    assert DELAY <= 3 and correlation(its, shown[:, ends]) >= 0.85
-    assert jolts(shown - shown[:, :1]).max() <= 1.3 * jolts(played - played[:, :1]).max()
+    its = heads(source, [bone for limb, _ in case["limbs"] for bone in limb], frames[:-DELAY])
+    ends = [joints.index(bone) for _, limb in case["limbs"] for bone in limb]
+    walked = heads(source, source.data.bones.keys(), frames)
+    return correlation(its, shown[:, ends]), walked / size_of(source), played / size_of(target), shown / size_of(target)
+
+
+def size_of(rig):
+    return np.ptp([rig.matrix_world @ bone.head_local for bone in rig.data.bones], axis=0).max()
+
+
+def sharpest(points):
+    return jolts(points - points[:, :1]).max()
+
+
+def test_a_yardstick_walk_fed_frame_by_frame_is_followed_without_pops(scene, shared):
+    followed, _, played, shown = fed_frame_by_frame(scene, shared, "walk-to-fox")
+    assert DELAY <= 3 and followed >= 0.85
+    assert sharpest(shown) <= 1.3 * sharpest(played)
+
+
+def test_a_sprawling_leg_that_is_drawn_under_its_hip_does_not_flip(scene, shared):
+    followed, walked, played, shown = fed_frame_by_frame(scene, shared, "walk-to-spider")
+    assert followed >= 0.85 and sharpest(shown) <= 1.3 * max(sharpest(walked), sharpest(played))

@@ -138,9 +138,12 @@ def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
     assert body.legs is not None
     if body.closest.any():
         # A sprawling leg that is drawn under the body folds its knee into the floor.
-        spans = (goals - pose.points[:, body.legs.bases]) * np.array([1, 1, 0], np.float32)
-        out = rot.length(spans)
-        goals = goals + rot.unit(spans) * (-saturate(-out, -0.8 * body.closest, -0.6 * body.closest) - out)[..., None]
+        # It is pushed out the way that it was posed, since right under its hip a goal has no way of its own.
+        bases = pose.points[:, body.legs.bases]
+        ways = rot.unit((body.foot_points(pose) - bases) * np.array([1, 1, 0], np.float32))
+        out = rot.dot(goals - bases, ways)
+        lacking = -saturate(-out, -0.8 * body.closest, -0.6 * body.closest) - out
+        goals = goals + ways * (lacking * (body.closest > 0))[..., None]
     ankles = body.legs.ends[body.has_ankle]
     held = pose.turns[:, ankles]
     body.legs.reach(pose, goals + body.legs.tips(pose) - body.foot_points(pose), trust)
