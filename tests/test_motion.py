@@ -128,8 +128,9 @@ def test_a_gesture_that_is_held_for_most_of_the_clip_still_sets_out_from_the_sta
     assert right[30, 2] > 0.2 and left[30, 1] - right[30, 1] > 0.2
 
 
-def test_a_person_who_leans_back_does_not_buckle_a_level_spine():
-    _, target = gesture_onto_beast(lambda frame: {"spine": (-0.6 * ease(frame, 5, 20), 0, 0)}, 30, ["spine", "head"])
+@pytest.mark.parametrize("pairs", [["spine", "head"], ["chest"]], ids=" and ".join)
+def test_a_person_who_leans_back_does_not_buckle_a_level_spine(pairs):
+    _, target = gesture_onto_beast(lambda frame: {"spine": (-0.9 * ease(frame, 5, 20), 0, 0)}, 30, pairs)
     base, head = baked(target, ["spine", "head"]).swapaxes(0, 1)
     lengths = np.linalg.norm(head - base, axis=1)
     assert lengths.min() > 0.95 * lengths[0]
