@@ -22,7 +22,8 @@ from motion2motion.cli import _silence_blender
 
 FURTHER_CASES = Path(__file__).with_name("cases.json")
 KEY_GAPS = (8, 9, 10)
-SECTIONS = ("yardstick", "further", "sparse")
+SECTIONS = ("yardstick", "further", "sparse", "live")
+LIVE_FIGURES = ("follow", "pop", "strange", "skate", "sink")
 FIGURES = (*LIMITS, "error", "frequency", "contact", "Fréchet", "diversity")
 
 
@@ -68,6 +69,12 @@ def sparse_keys(cases: list[dict], folder: Path) -> str:
     return f"{table(header, rows)}\n\nKeyed Frames Only is closer in {closer} of {len(rows) * len(KEY_GAPS)}."
 
 
+def live_input(cases: list[dict], folder: Path) -> str:
+    scores = ((case["name"], Trial(case, folder).live_figures()) for case in cases)
+    rows = ([name, *(f"{figures[figure]:.3f}" for figure in LIVE_FIGURES)] for name, figures in scores)
+    return table(["Case", *LIVE_FIGURES], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--section", action="append", choices=SECTIONS, help="print only this section; repeatable")
@@ -81,6 +88,7 @@ def main() -> None:
         "yardstick": ("The yardstick's cases", partial(comparison, with_diversity=True), yardstick),
         "further": ("Further cases", comparison, further),
         "sparse": ("Sparse source keys", sparse_keys, walks),
+        "live": ("Live input", live_input, walks),
     }
     _silence_blender()
     motion2motion.register()

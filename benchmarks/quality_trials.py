@@ -14,10 +14,13 @@ from quality_figures import contact_consistency, diversity, frechet_distance, fr
 from scenes import SHARED
 
 from motion2motion.cli import setup
+from motion2motion.core.solver.live import DELAY
+from motion2motion.core.steps import finish
 from motion2motion.scene import actions
 from motion2motion.scene.bake import bake
 from motion2motion.scene.curve_values import evaluate
 from motion2motion.scene.files import export
+from motion2motion.scene.live import LiveTransfer
 from motion2motion.scene.transfer import Transfer
 
 YARDSTICK = SHARED / "yardstick"
@@ -98,6 +101,21 @@ class Trial:
             errors.append((matched, interpolated))
         actions.assign(source, dense)
         return errors
+
+    def take(self) -> clip.Clip:
+        """Recorded from the source one frame at a time, with the delay taken out."""
+        target, scene, live = self._target, bpy.context.scene, LiveTransfer()
+        finish(live.start_steps(target, scene))
+        live.record(True)
+        first = round(target.m2m.source.animation_data.action.frame_range[0])
+        for frame in range(first, first + len(self._source)):
+            scene.frame_set(frame)
+            live.feed(target, target.m2m.source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+        export(target, [live.write_take(target, scene)], self._output, scene)
+        return clip.read(self._output).cut(slice(DELAY, None))
+
+    def live_figures(self) -> Figures:
+        return measure.figures(self._case, self._source.cut(slice(-DELAY)), self._examples, self.take(), None)
 
     def _steadied(self, motion: clip.Clip) -> clip.Clip:
         return measure.unspun(motion) if self._case.get("spins") else motion
