@@ -105,6 +105,8 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
             raise UserError(f'There is no file "{path}". To name an action, use --example-action.')
         check_readable(path)
     file = open_target_file(options.target or options.example[0], options.target_armature, options.example_action)
+    if others := [rig.name for rig in file.armatures if rig != file.rig]:
+        print(f'Target: "{file.rig.name}". An export leaves out {listed(others)}, with any meshes.')
     setup = file.rig.m2m
     setup.preview = False
     if options.example or options.example_action or options.no_examples:

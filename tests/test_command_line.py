@@ -112,6 +112,12 @@ def test_one_file_with_two_armatures_can_be_source_and_target(suffix, cli, files
     assert frames == (1, 49) and np.ptp(places[:, 0, 1]) > 0.8
 
 
+def test_a_second_armature_is_named_as_left_out(cli, shared, tmp_path):
+    files = ["--source", shared / "data/cmu/02_01.bvh", "--target", shared / "data/quaternius/Dragon.fbx"]
+    status, out, _ = cli("transfer", *files, "--output", tmp_path / "dragon.glb")
+    assert status == 0 and 'Target: "DragonArmature". An export leaves out "EyeArmature"' in out
+
+
 @pytest.mark.parametrize("role", ["--source", "--target", "--example"])
 def test_scripts_in_a_blend_file_never_run(role, cli, files):
     mark = files / "mark"
