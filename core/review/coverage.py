@@ -64,10 +64,14 @@ def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
     )
     ends = [limb[-1] for limb in limbs] + [character.anatomy.body]
     matters = _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
+    message = (
+        "Add an example like this, to show what the unpaired bones should do."
+        if matters
+        else "No example is like this. Most of the body is paired, so one would change little."
+    )
     gaps = rot.length(made - known[nearest])
     for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), clip.fps):
         if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * clip.fps, len(clip)):
-            message = "Add an example like this, to show what the unpaired bones should do."
             finding = NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)
             yield finding if matters else replace(finding, severity="NOTE")
 
