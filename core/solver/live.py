@@ -194,7 +194,7 @@ class Stream:
         self._drop += ease(_RELEASE_SECONDS if needed > self._drop else _SETTLING_SECONDS, self.fps) * (
             needed - self._drop
         )
-        plant.lower(pose, body, np.array([self._drop], np.float32))
+        plant.lower(pose, body, np.array([self._drop], np.float32), goals, floors, mapping.target.unit)
         return goals
 
 

@@ -26,6 +26,7 @@ _MOST_ROLL = np.radians(40)
 _POINTED = np.radians(15)  # from the line of the leg: a foot gains nothing by pointing further
 _CLEARANCE = 0.05  # in leg lengths
 _DRAGS, _SWINGS = 0.3, 2.0  # in leg lengths a second
+_CARRIED = 0.6  # in leg lengths above the floor
 _LOWEST = 0.2  # in leg lengths: how far the body sinks to let a foot reach
 
 
@@ -129,8 +130,10 @@ def eased(needed: Array, fps: float) -> Array:
     return smooth(windows.max(axis=1), _LOWER_SECONDS * fps, keep_trend=False)
 
 
-def lower(pose: Pose, body: Body, drop: Array) -> None:
+def lower(pose: Pose, body: Body, drop: Array, goals: Array, floors: Array, unit: float) -> None:
+    """Move the body down, or up. The goals of feet in the air rise with it, or the hips could pass through them."""
     body.shift(pose, raised(np.zeros(len(drop)), -drop))
+    goals[..., 2] += np.maximum(-drop, 0)[:, None] * smoothstep((goals[..., 2] - floors) / (_CARRIED * unit))
 
 
 def step_to(pose: Pose, body: Body, goals: Array, trust: Array) -> None:
@@ -158,7 +161,9 @@ def lift_toes(pose: Pose, body: Body, grounded: Array) -> None:
     toes = rot.rotate(pose.turns[:, body.feet], body.toes)
     sizes = np.maximum(rot.length(toes), 1e-12)
     lowest = np.clip((body.toe_floors - pose.points[:, body.feet, 2]) / sizes, -1, body.toes[:, 2] / sizes)
-    angles = np.maximum(np.arcsin(lowest) - np.arcsin(np.clip(toes[..., 2] / sizes, -1, 1)), 0) * grounded
+    slopes = np.arcsin(np.clip(toes[..., 2] / sizes, -1, 1))
+    # Less as the toe nears straight down, where the way to bend it turns round.
+    angles = np.clip(np.arcsin(lowest) - slopes, 0, 2 * slopes + np.float32(np.pi)) * grounded
     axes = rot.unit(rot.cross(toes, rot.IDENTITY[2]))
     # Only while the toe points more ahead than down, or a hoof that is curled back would flip over.
     angles *= smoothstep(4 * rot.dot(toes[..., :2], body.toes[:, :2]) / sizes**2)

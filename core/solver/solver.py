@@ -176,7 +176,7 @@ class Solver:
             yield None
         pose.keep(own)
         if drop is not None:
-            plant.lower(pose, body, drop)
+            plant.lower(pose, body, drop, goals[own], floors, unit)
         if self.poser.needs_legs(self._plants):
             plant.step_to(pose, body, goals[own], self._pull.exact_legs)
             yield None
