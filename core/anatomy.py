@@ -43,6 +43,10 @@ class Anatomy:
     legs: tuple[Leg, ...]
 
     @property
+    def has_limbs(self) -> bool:
+        return bool(self.legs or self.sides.any())
+
+    @property
     def yaw(self) -> float:
         """How far the rest pose is turned from facing -Y."""
         return float(np.arctan2(self.left[1], self.left[0]))

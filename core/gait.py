@@ -52,14 +52,14 @@ def leg_length(skeleton: Skeleton, anatomy: Anatomy) -> float:
 
 def centre(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
     """(frames, 3): the hips, or the middle of a body with no sides, whose first joint may be its head."""
-    if anatomy.legs or anatomy.sides.any():
+    if anatomy.has_limbs:
         return motion.positions[:, anatomy.body]
     return motion.positions[:, skeleton.subtree(anatomy.body)].mean(axis=1)
 
 
 def raw_heading(skeleton: Skeleton, anatomy: Anatomy, motion: Motion) -> Array:
     """(frames,): how far the body has turned about the vertical from its rest pose, unwrapped."""
-    members = [anatomy.body] if anatomy.legs or anatomy.sides.any() else skeleton.subtree(anatomy.body)
+    members = [anatomy.body] if anatomy.has_limbs else skeleton.subtree(anatomy.body)
     turns = motion.rotations[:, members].mean(axis=1)
     left, forward = turns @ anatomy.left, turns @ anatomy.forward
     # Lying on one side points the left axis up; the forward axis then says where the body faces.

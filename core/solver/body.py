@@ -28,6 +28,7 @@ _GIRTH = 0.15  # in leg lengths: a spine lying down is this far above the floor
 _LONGEST_TRUNK = 10  # joints: beyond them come a face or hair
 _LONGEST_TOE = 0.2  # in leg lengths: an importer only guesses a last bone's length
 _BROADEST = 1.9  # times a shoulder's distance from the spine
+_CRAWLS = 0.03  # in body sizes: how little the lowest joint of a body on the floor rises and falls
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
 
@@ -42,6 +43,7 @@ class Body:
     girths: dict[int, tuple[int, float]]  # by limb: the place of the chest that it hangs from, and how near it comes
     trunk: Array  # the places from the hips to the head
     trunk_floors: Array  # how low each may go
+    belly: Array  # the places of a body that has no limbs and keeps to the floor; empty for any other
     local: Array  # (rows, places, 3, 3), of the library
     offsets: Array  # (rows, places, 3)
     waves: tuple[tuple[list[int], Chains], ...]  # the limbs that are not legs, those that carry others first
@@ -83,7 +85,8 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         j for j in loose if hips in linked and not library.is_rest_pose and j not in limits and skeleton.children[j]
     ]
     trunk = _trunk(target) if hips in linked else [hips]
-    puppet = build_puppet(target, [span.joints[-1] for span in spans] + linked + loose + trunk)
+    belly = _belly(library)
+    puppet = build_puppet(target, [span.joints[-1] for span in spans] + linked + loose + trunk + belly)
     floor = library.floors.min() if legs else -np.inf
     local, offsets = puppet.rows(library)
     neutral, usual_offsets = library.usual_turns(local), library.usual(offsets)
@@ -140,6 +143,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         {n: _girth(target, puppet, played, span) for n, span in arms.items() if _has_girth(mapping, library, span)},
         puppet.places[trunk],
         np.minimum(played.points[:, puppet.places[trunk], 2].min(axis=0), floor + _GIRTH * target.unit),
+        puppet.places[belly],
         local,
         offsets,
         tuple((group, Chains([chain(arms[n]) for n in group])) for group in groups),
@@ -159,6 +163,15 @@ def _trunk(target: Character) -> list[int]:
     midline = [joint for joint in skeleton.subtree(anatomy.body) if joint == anatomy.body or not anatomy.sides[joint]]
     line = skeleton.lineage(max(midline, key=lambda joint: skeleton.heads[joint] @ (anatomy.forward + UP)))
     return line[line.index(anatomy.body) :][:_LONGEST_TRUNK]
+
+
+def _belly(library: Library) -> list[int]:
+    skeleton, anatomy = library.character.skeleton, library.character.anatomy
+    if anatomy.has_limbs or library.is_rest_pose:
+        return []
+    joints = skeleton.subtree(anatomy.body)
+    lows = np.percentile(library.points(joints)[..., 2].min(axis=1), [10, 75])
+    return joints if np.ptp(lows) < _CRAWLS * skeleton.size else []
 
 
 def _has_girth(mapping: Mapping, library: Library, span: Span) -> bool:

@@ -15,6 +15,7 @@ from . import likeness
 from .clip import Character, Clip
 from .library import Library
 from .limbs import Span
+from .lying import Lying
 from .mapping import Mapping, Reading
 from .track import Track
 
@@ -46,6 +47,7 @@ class Calibration:
     scale: float  # for feet, hips and the path
     tip_shifts: Array  # (limbs, 3), for legs
     hips_shift: Array  # (3,)
+    lying: Lying | None
 
     def wanted(self, reading: Reading) -> Reading:
         tips = reading.tips * self.scale + self.tip_shifts
@@ -55,12 +57,12 @@ class Calibration:
             shortened = np.maximum(self.source_reaches - rot.length(reading.spans), 0) * self.span_scales[:, 0]
             lacking = (rot.length(self.usual.spans) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
             spans *= 1 + (self.crosswise * np.maximum(lacking, 0))[..., None]
-        return Reading(
-            rot.compose(reading.turns, self.corrections),
-            tips - spans,
-            tips,
-            reading.hips * self.scale + self.hips_shift,
-        )
+        hips = reading.hips * self.scale + self.hips_shift
+        if self.lying:
+            hips_rise, feet_rise = self.lying.rises(reading)
+            hips[:, 2] += hips_rise
+            tips[:, self.lying.legs, 2] += feet_rise
+        return Reading(rot.compose(reading.turns, self.corrections), tips - spans, tips, hips)
 
 
 def with_stride(wanted: Reading, neutral: Reading, stride_scale: float) -> Reading:
@@ -100,7 +102,7 @@ class Sample:
 def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sample, neutral: str) -> Calibration:
     alike, true_links = _alike(mapping, library, neutral)
     gait = _nearest_gait(mapping, library, examples, sample)
-    weights = library.doing_the_same(gait, sample.moving, sample.flies)
+    weights = library.doing_the_same(gait, sample.moving, sample.flies, mapping.similar)
     points = (library.usual(rows, weights)[None] for rows in (examples.bases, examples.tips, examples.hips))
     usual = Reading(library.usual_turns(examples.turns, weights)[None], *points)
     reaches, span_scales, scale = _scales(mapping, library, examples, sample, usual, alike, gait)
@@ -136,6 +138,10 @@ def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sam
     angles = np.arccos(rot.dot(rot.unit(its), rot.unit(usual.spans[0])).clip(-1, 1))
     spines = ~alike & (sides[[limb.target.joints[-1] for limb in mapping.limbs]] == 0)
     crosswise = (spines * smoothstep(angles / _ASKEW - 1)).astype(np.float32)
+    lying = None
+    if mapping.legs and mapping.similar and alike[mapping.legs].all() and not sample.flies:
+        stature = float(hips_shift[2] - tip_shifts[mapping.legs, 2].mean())
+        lying = Lying.of(mapping, float(sample.floors.mean()), scale, stature)
     return Calibration(
         alike,
         true_links,
@@ -149,6 +155,7 @@ def calibrate(mapping: Mapping, library: Library, examples: Reading, sample: Sam
         scale,
         tip_shifts,
         hips_shift,
+        lying,
     )
 
 

@@ -24,6 +24,7 @@ _ARRIVES = 0.25  # in leg lengths: a clip that ends this far from its start has 
 _ALOFT = 0.3  # in leg lengths: feet that never come nearer the floor belong to a flier
 _BOBBING = 0.015  # in leg lengths: so do feet that never rest at one height
 _UNEVEN = 0.06  # and four feet that hang at different heights
+_AS_ONE = 0.5  # of their swing: feet that differ by less take no steps
 _HOP = 0.04  # in leg lengths: less daylight than this under the lowest foot is not a jump
 
 
@@ -119,6 +120,8 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
     track = _track(character, whole, path, travels, period)
     measured = gait.measure_gait(skeleton, anatomy, whole, period=period)
     treadmill = 0j if travels else complex(flat(measured.treadmill))
+    if hovers := bool(treadmill) and _feet_drift(measured.feet / unit):
+        treadmill = 0j
     velocity = (slope(track.path, period) * motion.fps + treadmill) * np.exp(-1j * track.heading)
     grounded, air = False, np.zeros(len(whole), np.float32)
     if anatomy.legs:
@@ -126,7 +129,7 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
         walks = travels and measured.contacts.mean() > 0.1
         low, usual = np.percentile(measured.feet[..., 2], [5, 30], axis=0)
         dangles = len(low) > 2 and np.ptp(measured.floors - character.rest_feet[:, 2]) > _UNEVEN * unit
-        stands = bool(treadmill) or ((usual - low).min() < _BOBBING * unit and not dangles)
+        stands = bool(treadmill) or ((usual - low).min() < _BOBBING * unit and not (dangles or hovers))
         is_down = stands and measured.floors.min() < floor + _ALOFT * unit
         grounded = bool(measured.stances.any() and (walks or is_down))
     if grounded:
@@ -151,6 +154,14 @@ def split(character: Character, motion: Motion, loop: str = "AUTO") -> Clip:
         stepping[rows].astype(np.float32),
         grounded,
     )
+
+
+def _feet_drift(feet: Array) -> bool:
+    """Whether they swing to and fro as one, but too low for a hop. So do the feet of a body that hovers."""
+    swings = feet - feet.mean(axis=0)
+    apart = rot.length(swings - swings.mean(axis=1, keepdims=True)).mean()
+    is_low = np.ptp(feet[..., 2], axis=0).max() < 2 * _HOP
+    return bool(feet.shape[1] > 1 and is_low and apart < _AS_ONE * rot.length(swings).mean())
 
 
 def _closed(character: Character, motion: Motion) -> Motion:

@@ -17,6 +17,7 @@ from .clip import WALKING_PACE, Character, Clip, split, stillness
 _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
 _FROZEN = 1e-5
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
+_CROUCH = 0.08  # in leg lengths
 _STYLE_COLUMNS = 10
 
 
@@ -77,15 +78,26 @@ class Library:
     def paces(self) -> Array:
         return np.array([usual_pace(clip.velocity, self.character.unit) for clip in self.clips])
 
-    def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
-        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
+    def doing_the_same(self, gait: int | None, moving: float, flies: bool, upright: bool) -> Array:
+        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time.
+
+        `upright` leaves out those that crouch, for a source that brings its own posture.
+        """
         fitting = np.array(self._on_floor) != flies
-        for wish in (self.paces == 0, self._ordinary):
+        for wish in (self.paces == 0, self._tall | (flies or not upright), self._ordinary):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
         weights = fitting / fitting.sum() if fitting.any() else self._ordinary / self._ordinary.sum()
         if gait is not None and not flies:
             weights = weights * (1 - moving) + moving * (np.arange(len(weights)) == gait)
         return weights
+
+    @cached_property
+    def _tall(self) -> Array:
+        """The clips that do not crouch. Most of a fighter's do, but its stance is its idle's."""
+        character, stays = self.character, np.array(self._on_floor) & (self.paces == 0)
+        heights = np.array([clip.motion.positions[:, character.anatomy.body, 2].mean() for clip in self.clips])
+        tallest = min(heights[stays].max(initial=-np.inf), character.skeleton.heads[character.anatomy.body, 2])
+        return heights > tallest - _CROUCH * character.unit
 
     @cached_property
     def _ordinary(self) -> Array:

@@ -112,6 +112,9 @@ def rest_turns(
     turns = {-1: rot.IDENTITY}
     for link in links:
         turn = turns[parents[link.target]]
+        if not link.paired and target.anatomy.sides[link.target] and not source.anatomy.sides[link.source]:
+            turns[link.target] = turn  # a collarbone that the source lacks turns with its chest, but points its own way
+            continue
         its, own = _bone_vectors(source, target, link, below[link.target] if exact else [], exact)
         if len(own) == 1 and target.anatomy.sides[link.target] and (exact or _is_long_bone(target, link)):
             # In a rest pose taken from an action, a bent elbow shows how its upper arm is twisted.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotation as rot
-from ..anatomy import without_girdle
-from ..signal import smoothstep
+from ..anatomy import UP, without_girdle
+from ..signal import saturate, smoothstep
 from ..skeleton import Array
 from . import follow
 from .body import build_body
@@ -28,6 +28,8 @@ _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal pat
 _LIFTED = 0.15  # in leg lengths: a foot that the source has raised this far is let go
 _STRIKE = 0.08  # in leg lengths: so is one that a hand has thrown out this far
 _STRIKE_HEIGHT = 0.4  # in leg lengths: it then rises as far as it goes out, up to this
+_TUCK = 0.62  # of its usual span: a leg of another build folds no further
+_FAR_DOWN = 0.3  # in leg lengths below the match
 _SUPPORTING = 0.6  # of the other hand's throw
 
 
@@ -67,6 +69,14 @@ def _strike_lift(strikes: Array, heights: Array) -> Array:
     """A foot that is thrown out swings up, less so if it is high already. All in leg lengths."""
     arcs = _STRIKE_HEIGHT * np.tanh(np.maximum(strikes - _STRIKE, 0) / _STRIKE_HEIGHT)
     return arcs * np.clip(1 - heights / (2 * _STRIKE_HEIGHT), 0, 1)
+
+
+def _unfolding(spans: Array, usual: Array) -> Array:
+    """How far to move a foot that is tucked up into its own hip. A fox's leg folds further than a horse's can."""
+    way, least = rot.unit(usual), _TUCK * max(float(rot.length(usual)), 1e-9)
+    along = spans @ way
+    lacking = least - (rot.dot(spans, spans) - along**2) / (2 * least) - along
+    return (lacking - saturate(lacking, -least / 2, 0))[:, None] * way
 
 
 class Poser:
@@ -130,7 +140,7 @@ class Poser:
 
     def follow(self, pose: Pose, values: dict[str, Array], calibration: Calibration, cues: Cues, pull: Pull) -> Feet:
         spread = through_keys(cues.keyed)
-        matched = self.body.foot_points(pose)
+        matched, belly = self.body.foot_points(pose), pose.points[:, self.body.belly, 2]
         self._move_hips(pose, values, cues, pull, spread)
         soles = pose.turns[:, self._free_ankles]
         trunk = pose.turns[:, self.body.steadied]
@@ -141,6 +151,10 @@ class Poser:
         follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
         self._level_feet(pose, soles, self._weight_on_floor(pose, values, cues))
         follow.apply_offsets(pose, pull)
+        if len(self.body.belly):
+            # However it rears, a snake rests on something, unless the source leaves the floor.
+            lowest = belly.min(axis=1) + cues.air + np.maximum(cues.climb, 0)
+            self.body.shift(pose, np.outer(lowest - pose.points[:, self.body.belly, 2].min(axis=1), UP))
         return self._feet(pose, values, matched, calibration, cues, pull)
 
     def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
@@ -148,7 +162,11 @@ class Poser:
         _, grounded, own_air = values["state"].T
         has_floor = cues.grounded and self.library.grounded.any()
         weights = np.array([pull.hips, pull.hips, pull.hips * (has_floor or self.library.is_rest_pose)], np.float32)
-        hips += spread(cues.wanted.hips - hips) * weights
+        gaps = spread(cues.wanted.hips - hips)
+        hips += gaps * weights
+        # Most of the way down to the floor would be sitting on nothing.
+        far_down = smoothstep(-gaps[:, 2] / (_FAR_DOWN * self.mapping.target.unit) - 1)
+        hips[:, 2] += gaps[:, 2] * far_down * weights[2] * (1 - weights[2])
         # A jump is the root's, so it arrives whole however little the pose follows.
         jump = spread(np.maximum(cues.air - own_air, 0))
         hips[:, 2] += (1 - weights[2]) * (jump + cues.climb * (1 - grounded))
@@ -209,18 +227,20 @@ class Poser:
         on_floor = np.repeat((grounded * upright)[:, None], len(floors), axis=1)
         for leg, number in self._limb_of.items():
             limb, weight = self.mapping.limbs[number], pull.limbs[number]
+            base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
             if limb.source_leg >= 0:
                 gaps = spread(cues.wanted.tips[:, number] - matched[:, leg])
                 if not cues.grounded and not self.library.is_rest_pose:
-                    base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
                     gaps = spread(base + cues.wanted.spans[:, number] - matched[:, leg])
                 points[:, leg] = matched[:, leg] + weight * gaps + shifts[leg]
+                if not calibration.alike[number]:
+                    unfolding = _unfolding(points[:, leg] - base, calibration.usual.spans[0, number])
+                    points[:, leg] += upright[:, None] * unfolding
                 leads = smoothstep(2 * weight) * cues.grounded
                 planned[:, leg] = leads * np.maximum(cues.still, cues.keyed.between(1, 0) if cues.keyed else 1)
                 on_floor[:, leg] += leads * (1 - on_floor[:, leg])
             else:
                 # A hand that drives a foot does so for gestures. While the body walks, that foot walks.
-                base = pose.points[:, self.body.puppet.places[limb.target.joints[0]]]
                 gaps = spread(base + cues.wanted.spans[:, number] - posed[:, leg])
                 raised = smoothstep((posed[:, leg, 2] + gaps[:, 2] - floors[leg]) / (2 * _LIFTED * unit) - 1)
                 gesture = np.maximum(np.maximum(raised, cues.still), 1 - grounded)

@@ -100,7 +100,7 @@ class Solver:
             (self._walked,),
             lambda: plan_footing(mapping, library, clip, self.wanted, self._walked, self.calibration.scale),
         )
-        self._climb = keep("climb", (wanted,), lambda: _climb(clip, wanted))
+        self._climb = keep("climb", (wanted,), lambda: _climb(source.character, clip, wanted, self.calibration.scale))
         self._pull = pull_of(
             mapping, self.calibration, self.poser.body, pairs, 1.0 if library.is_rest_pose else settings.follow
         )
@@ -230,8 +230,11 @@ def _split(source: Source, loop: str) -> tuple[Clip, sparse.KeyedFrames | None]:
     return clip, None if keyed is None else sparse.KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
 
 
-def _climb(clip: Clip, wanted: Reading) -> Array:
+def _climb(character: Character, clip: Clip, wanted: Reading, scale: float) -> Array:
     heights = wanted.hips[:, 2] * (not clip.grounded)
+    if not character.anatomy.has_limbs:  # its "hips" may be a head that rears
+        heights = clip.rows(clip.motion.positions[..., 2][:, character.skeleton.subtree(character.anatomy.body)])
+        heights = heights.min(axis=1) * scale
     heights = heights - (heights.mean() if clip.period else heights[0])
     if clip.period:
         return smooth(np.append(heights, heights[0]), PATH_SECONDS * clip.fps, clip.period)[:-1]
