@@ -364,3 +364,15 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path, scene):
         with pytest.raises(UserError, match=message):
             export(rig, clips, tmp_path / name, scene)
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_attachments_that_are_left_out_are_named(scene, tmp_path):
+    rig, action = beast()
+    assert "leaves out" not in export(rig, [action], tmp_path / "beast.glb", scene).message
+    bpy.ops.mesh.primitive_cube_add()
+    hat, socket = bpy.context.object, bpy.data.objects.new("Socket", None)
+    hat.name, held = "Hat", hat.constraints.new("CHILD_OF")
+    held.target, held.subtarget = rig, "head"
+    scene.collection.objects.link(socket)
+    socket.parent, socket.parent_type, socket.parent_bone = rig, "BONE", "head"
+    assert 'leaves out "Hat" and "Socket"' in export(rig, [action], tmp_path / "beast.glb", scene).message

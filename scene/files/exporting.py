@@ -23,11 +23,12 @@ from ..rigs import read_rig
 from ..sampling import standing_matrix
 from . import writers
 from .checking import Expected, largest_difference
+from .importing import listed
 from .paths import atomic, suffix_of
 from .plain_rig import Y_UP_TO_Z_UP, affine, rest_matrices
 from .poses import world_poses
 from .presets import PRESETS, Preset
-from .puppet import Part, borrowed_names, build_puppet, dress, exported_bones, parts_of, uniform
+from .puppet import Part, attachments_of, borrowed_names, build_puppet, dress, exported_bones, parts_of, uniform
 from .readers import BVH_ROTATION_ORDER, fits
 from .scratch import removed_afterwards, scratch_scene
 
@@ -44,6 +45,7 @@ class Exported:
     clips: list[str]
     error: float  # between the file, read back, and the actions, as a share of the body's size
     where: str
+    left_out: list[str]  # objects that are attached to the target
 
     @property
     def matches(self) -> bool:
@@ -51,6 +53,11 @@ class Exported:
 
     @property
     def message(self) -> str:
+        lost = f" It leaves out {listed(self.left_out)}: only meshes that are parented or skinned are exported."
+        return self._comparison + lost * bool(self.left_out)
+
+    @property
+    def _comparison(self) -> str:
         wrote = f'Wrote {len(self.clips)} clip{"s" * (len(self.clips) != 1)} to "{self.path.name}"'
         if self.matches:
             return f"{wrote}. Read back, it matches within {max(self.error, 1e-5):.3%} of the body's size."
@@ -105,7 +112,8 @@ def export_steps(
             with atomic(path) as draft:
                 shutil.copyfile(written, draft)
     size = read_rig(target, space @ character.standing).skeleton.size
-    return Exported(path, list(character.clips), difference.distance / size, difference.where)
+    left_out = [] if suffix == ".bvh" else attachments_of(target, scene, character.parts)
+    return Exported(path, list(character.clips), difference.distance / size, difference.where, left_out)
 
 
 def _sample_steps(

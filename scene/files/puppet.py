@@ -61,6 +61,18 @@ def parts_of(target: bpy.types.Object, scene: bpy.types.Scene) -> list[Part]:
     return parts
 
 
+def attachments_of(target: bpy.types.Object, scene: bpy.types.Scene, parts: Sequence[Part]) -> list[str]:
+    """What goes along with the target's bones but is no part: a socket, or a prop that a constraint holds."""
+    known = {part.item for part in parts} | {bone.custom_shape for bone in target.pose.bones}
+    return [
+        item.name
+        for item in scene.objects
+        if item != target and item not in known and not (item.hide_render or item.name.startswith("WGT-"))
+        if (item.parent == target and item.parent_type == "BONE")
+        or (item.type == "MESH" and any(getattr(held, "target", None) == target for held in item.constraints))
+    ]
+
+
 def _is_skinned(item: bpy.types.Object, target: bpy.types.Object) -> bool:
     by_modifier = any(modifier.type == "ARMATURE" and modifier.object == target for modifier in item.modifiers)
     return by_modifier or (item.parent == target and item.parent_type == "ARMATURE")
