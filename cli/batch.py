@@ -13,13 +13,15 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import finish
 from ..scene import pairs
+from ..scene.actions import scene_fps
 from ..scene.batch import batch_steps
 from ..scene.batch_clips import files_in
 from ..scene.files import Imported, import_file
 from ..scene.files.paths import suffix_of
 from ..scene.files.scratch import set_scene_fps
 from ..scene.showing import show_action
-from . import reporting, setup
+from . import reporting, settings, setup
+from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, write_output
 
 _FASTEST = 1000  # frames a second
 
@@ -44,7 +46,7 @@ def add_parser(commands: Any) -> None:
     add("--names", metavar="PATTERN", help="how results are named; by default {target}_{clip}")
     add("--fps", type=_rate, help="the results' frame rate; by default the target file's")
     add("--output", type=Path, metavar="FILE", help="the GLB, FBX or .blend file to write")
-    setup.add_export_arguments(parser)
+    add_export_arguments(parser)
     reporting.add_arguments(parser)
     parser.set_defaults(run=run)
 
@@ -53,12 +55,12 @@ def run(options: argparse.Namespace) -> int:
     inputs = [*options.source, options.target, options.pairs, *options.example]
     reporting.check_reports(options, inputs)
     if options.output:
-        setup.check_output(options.output, inputs)
-    files, output = _files(options), options.output and suffix_of(options.output, setup.OUTPUT_SUFFIXES)
+        check_output(options, inputs)
+    files, output = _files(options), options.output and suffix_of(options.output, OUTPUT_SUFFIXES)
     if output == ".bvh" and len(files) > 1 and not options.only:
         raise UserError("A BVH file holds one clip, so write the batch to GLB, FBX or .blend.")
     target, scene = setup.open_target(options), bpy.context.scene
-    delivery = target.m2m.delivery
+    delivery, own_fps = target.m2m.delivery, scene_fps(scene)
     delivery.batch_filter = delivery.batch_filter if options.only is None else options.only
     delivery.name_pattern = delivery.name_pattern if options.names is None else options.names
     if options.fps:
@@ -70,13 +72,16 @@ def run(options: argparse.Namespace) -> int:
         action.name = f"{action.name} (input)"
     results = finish(batch_steps(target, scene, files, bool(options.report), reporting.print_entry))
     results = [replace(result, entry=reporting.decide(result.entry, result.action, options)) for result in results]
+    setup.warn_of_pairs(target, any_clip=True)
+    found = [name for result in results for name in (result.entry.clip, Path(result.entry.file).stem)]
+    reporting.warn_of_unknown(found, [delivery.batch_filter])
     # A .blend file is where the others are looked at and mended, so it holds them all.
     written = [r for r in results if output and r.action and (r.entry.accepted or output == ".blend")]
     status = 0
     try:
         if written:
             show_action(target, written[0].action, scene)
-            status = setup.write_output(target, [result.action for result in written], options.output, options)
+            status = write_output(target, [result.action for result in written], own_fps, options)
         elif output:
             print(f'motion2motion: no clip was accepted, so "{options.output.name}" was not written.', file=sys.stderr)
     except UserError:
@@ -118,7 +123,7 @@ def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.N
             if options.pairs is None:
                 own.pairs.clear()
                 setup.set_pairs(target, options, any_clip=True)
-                own.delivery.add_pairs |= not setup.is_set("add_pairs", options)
+                own.delivery.add_pairs |= not settings.is_set("add_pairs", options)
                 return file
             if not pairs.load_pairs(target, options.pairs):
                 return file

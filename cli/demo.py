@@ -13,7 +13,7 @@ from ..scene.demo import build_demo, frame_demo
 from ..scene.demo.picture import render_picture
 from ..scene.files import export
 from ..scene.files.blend import save_blend
-from . import setup
+from .output import report_export
 
 
 def add_parser(commands: Any) -> None:
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         frame_demo(screen)
     save_blend(folder / "demo.blend")
     print(f'Wrote "{folder / "demo.blend"}". Open it in Blender and press Space.')
-    status = setup.report_export(export(target, [action], folder / "demo.glb", scene))
+    status = report_export(export(target, [action], folder / "demo.glb", scene))
     render_picture(scene, folder / "demo.png")
     print(f'Wrote "{folder / "demo.png"}".')
     return status

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..core.review.report import Entry, summary
 from ..scene.batch_clips import matches
 from ..scene.reports import check_report, write_report
 from ..scene.verdicts import held_back
+from .output import warn
 
 NEEDS_REVIEW = 3
 FAILED = 4
@@ -52,14 +52,18 @@ def print_entry(entry: Entry, done: float) -> None:
     print(f"{done:4.0%}  {entry.verdict:7} {': '.join(filter(None, [entry.clip, entry.brief]))}", flush=True)
 
 
+def warn_of_unknown(names: Sequence[str], lists: Sequence[str]) -> None:
+    for pattern in (part.strip() for given in lists if given not in names for part in given.split(",")):
+        if pattern and not any(matches(name, pattern) for name in names):
+            warn(f'no clip is named "{pattern}".')
+
+
 def conclude(target: str, entries: Sequence[Entry], options: argparse.Namespace) -> int:
     """Write the reports, sum up, and return the exit status."""
     for path in options.report:
         write_report(path, target, entries)
         print(f'Wrote "{path.name}".')
-    for pattern in options.confirm + options.force:
-        if not any(_is_named(entry, [pattern]) for entry in entries):
-            print(f'motion2motion: warning: no clip is named "{pattern}".', file=sys.stderr)
+    warn_of_unknown([entry.clip for entry in entries], options.confirm + options.force)
     print(f"{summary(entries)}.")
     held = {entry.verdict for entry in entries if not (entry.accepted or entry.skipped)}
     return FAILED if held - {"REVIEW"} else NEEDS_REVIEW if held else 0

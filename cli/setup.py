@@ -1,32 +1,26 @@
-"""From flags to a target with its set-up, and from its actions to a file. Shared by the commands."""
+"""From flags to a target with its set-up. Shared by the commands."""
 
 from __future__ import annotations
 
 import argparse
-import math
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import bpy
 
 from ..core.errors import UserError
-from ..scene import pairs
+from ..scene import pair_hints, pairs
 from ..scene.actions import assign
 from ..scene.examples import add_example, propose_examples
-from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, Imported, export, import_file
+from ..scene.files import SOURCE_SUFFIXES, Imported, import_file
 from ..scene.files.adopting import adopt
-from ..scene.files.blend import is_open, open_blend, save_blend
+from ..scene.files.blend import is_open, open_blend
 from ..scene.files.importing import contents_of_open_file, listed, unnumbered
 from ..scene.files.paths import check_readable, suffix_of
-from ..scene.files.presets import PRESETS
 from ..scene.files.scratch import set_scene_fps
-from ..scene.sampling import frame_range, playing_action
-
-OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, ".blend")
-EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should
-_NOT_SETTINGS = {"name", "format_version", "preview", "live", "held_state", "active_example", "active_pair"}
-_SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+from ..scene.sampling import playing_action
+from . import settings
+from .output import warn
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,21 +38,6 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-examples", action="store_true", help="make a plain retarget, and propose no examples")
     add("--pairs", type=Path, metavar="FILE", help="the bone pairs; by default they are proposed and printed")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting, such as follow=0.5")
-
-
-def add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    presets = [name.lower() for name in PRESETS]
-    parser.add_argument("--preset", type=str.lower, choices=presets, default="generic", help="the engine to export for")
-    parser.add_argument("--in-place", action="store_true", help="leave the travel out of the exported clips")
-
-
-def check_output(path: Path, inputs: list[Path | None]) -> None:
-    """Refuse before any work is done."""
-    suffix_of(path, OUTPUT_SUFFIXES)
-    if path.is_dir():
-        raise UserError(f'"{path}" is a folder, not a file.')
-    if path.exists() and any(given is not None and given.exists() and given.samefile(path) for given in inputs):
-        raise UserError(f'The output "{path}" is also an input, so choose another name.')
 
 
 def choose_rig(file: Imported, name: str | None, action_names: list[str], flag: str) -> Imported:
@@ -117,7 +96,7 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
     for example in setup.examples:
         example.fps = example.fps or file.fps
     for assignment in options.set:
-        _apply_setting(setup, assignment)
+        settings.apply(file.rig, assignment)
     return file.rig
 
 
@@ -167,42 +146,6 @@ def _unnamed_examples(file: Imported, options: argparse.Namespace) -> list[bpy.t
     return proposed
 
 
-def is_set(name: str, options: argparse.Namespace) -> bool:
-    return any(assignment.partition("=")[0].strip() == name for assignment in options.set)
-
-
-def _apply_setting(setup: bpy.types.PropertyGroup, assignment: str) -> None:
-    name, _, text = (part.strip() for part in assignment.partition("="))
-    owner = setup if name in setup.bl_rna.properties else setup.delivery
-    field = owner.bl_rna.properties.get(name)
-    if field is None or name in _NOT_SETTINGS or field.type in ("POINTER", "COLLECTION"):
-        fields = (*setup.bl_rna.properties, *setup.delivery.bl_rna.properties)
-        meant = [own.identifier for own in fields if own.name.casefold() == name.replace("_", " ").casefold()]
-        raise UserError(
-            f'There is no setting "{name}"'
-            + (f': the panel\'s is "{meant[0]}" here.' if meant and field is None else ".")
-        )
-    value: str | float | bool | None = text
-    if field.type == "ENUM":
-        expected = listed([key.lower() for key in field.enum_items.keys()], "or")  # noqa: SIM118 (not a dict)
-        value = text.upper() if text.upper() in field.enum_items else None
-    elif field.type == "BOOLEAN":
-        expected, value = "true or false", _SWITCHES.get(text.lower())
-    elif field.type in ("INT", "FLOAT"):
-        whole = field.type == "INT"
-        expected = f"a {'whole ' * whole}number from {field.hard_min:g} to {field.hard_max:g}"
-        try:
-            number = int(text) if whole else float(text)
-        except ValueError:
-            number = math.nan
-        value = number if field.hard_min - 1e-7 <= number <= field.hard_max + 1e-7 else None
-    if value is None:
-        raise UserError(f'The setting "{name}" takes {expected}, not "{text}".')
-    setattr(owner, name, value)
-    if name in ("frame_start", "frame_end"):
-        owner.use_range = True
-
-
 def _source_file(path: Path, target: bpy.types.Object) -> Imported:
     if not is_open(path):
         return import_file(path, bpy.context.scene, retime=False)
@@ -229,16 +172,23 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
         raise UserError(f'"{file.path.name}" holds {listed(list(file.actions))}, so choose one with --source-action.')
     elif file.actions and not file.plays:
         assign(file.rig, next(iter(file.actions.values())))
-    set_scene_fps(scene, (is_set("source_fps", options) and setup.source_fps) or file.fps)
+    set_scene_fps(scene, (settings.is_set("source_fps", options) and setup.source_fps) or file.fps)
     setup.source_fps = 0
     return file
+
+
+def warn_of_pairs(target: bpy.types.Object, any_clip: bool = False) -> None:
+    """What the panel says of each row. Proposed pairs have nothing to mend."""
+    for number, sentence in pair_hints.warnings(target, any_clip).items():
+        if not target.m2m.pairs[number].is_proposed:
+            warn(f"pair {number + 1}: {sentence}")
 
 
 def set_pairs(target: bpy.types.Object, options: argparse.Namespace, any_clip: bool = False) -> None:
     """From the pairs file, or those saved with the target if they fit, or else proposed and printed."""
     if options.pairs is not None:
         for note in pairs.load_pairs(target, options.pairs):
-            print(f"motion2motion: warning: {note}", file=sys.stderr)
+            warn(note)
         return
     setup = target.m2m
     if setup.pairs and all(pair.source_bone in setup.source.data.bones for pair in setup.pairs):
@@ -249,23 +199,3 @@ def set_pairs(target: bpy.types.Object, options: argparse.Namespace, any_clip: b
         print("Proposed pairs:")
     for pair in setup.pairs:
         print(f"  {pair.source_bone} -> {pair.target_bone}")
-
-
-def write_output(
-    target: bpy.types.Object, actions: list[bpy.types.Action], path: Path, options: argparse.Namespace
-) -> int:
-    """Write the file, say so, and return the exit status."""
-    scene = bpy.context.scene
-    if suffix_of(path, OUTPUT_SUFFIXES) == ".blend":
-        if actions:
-            scene.frame_start, scene.frame_end = map(round, frame_range(target, actions[0], scene))
-            scene.frame_set(scene.frame_start)
-        save_blend(path)
-        print(f'Wrote "{path.name}".')
-        return 0
-    return report_export(export(target, actions, path, scene, options.preset.upper(), options.in_place))
-
-
-def report_export(exported: Exported) -> int:
-    print(exported.message, file=sys.stdout if exported.matches else sys.stderr)
-    return 0 if exported.matches else EXPORT_DIFFERS

@@ -8,11 +8,12 @@ from typing import Any
 
 import bpy
 
+from ..scene.actions import scene_fps
 from ..scene.bake import bake
 from ..scene.files.paths import check_readable
 from ..scene.review import review_action
 from ..scene.sampling import playing_action
-from . import setup
+from . import output, settings, setup
 
 
 def add_parser(commands: Any) -> None:
@@ -24,19 +25,24 @@ def add_parser(commands: Any) -> None:
     setup.add_source_arguments(parser)
     setup.add_target_arguments(parser)
     parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="the file to write")
-    setup.add_export_arguments(parser)
+    output.add_export_arguments(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    setup.check_output(options.output, [options.source, options.target, options.pairs, *options.example])
+    output.check_output(options, [options.source, options.target, options.pairs, *options.example])
     check_readable(options.source)
     target = setup.open_target(options)
+    own_fps = scene_fps(bpy.context.scene)
     source = setup.load_source(target, options)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
     action = bake(target, bpy.context.scene, clip and f"{target.name}_{clip}")
+    setup.warn_of_pairs(target)
+    for name in settings.BATCH_SETTINGS if options.output.suffix.lower() != ".blend" else ():
+        if settings.is_set(name, options):
+            output.warn(f'only a batch uses "{name}".')
     if target.m2m.delivery.review_after_bake:
         print(review_action(target, action, bpy.context.scene).summary)
-    return setup.write_output(target, [action], options.output, options)
+    return output.write_output(target, [action], own_fps, options)

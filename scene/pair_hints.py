@@ -82,15 +82,15 @@ def missing_bone(target: bpy.types.Object, source_bone: str, target_bone: str) -
     return ""
 
 
-def warnings(target: bpy.types.Object) -> dict[int, str]:
-    """A sentence for each row that needs a look."""
+def warnings(target: bpy.types.Object, any_clip: bool = False) -> dict[int, str]:
+    """A sentence for each row that needs a look, for what the source plays now or for `any_clip`."""
     rows = [(row.source_bone, row.target_bone) for row in target.m2m.pairs]
     found = {number: fault for number, row in enumerate(rows) if (fault := missing_bone(target, *row))}
     if len(found) == len(rows) or not (both := _both(target)):
         return found
     source, own = both
     joints = {number: nearest_joint(own.rig, bone) for number, (_, bone) in enumerate(rows) if number not in found}
-    curves = _source_curves(target)
+    curves = None if any_clip else _source_curves(target)
     for number, joint in joints.items():
         source_bone, target_bone = rows[number]
         if others := [other for other in joints if joints[other] == joint and other != number]:

@@ -71,6 +71,11 @@ def test_confirming_lets_it_through(batch, files):
     assert report(files)["Trot"]["frames"] == [1, 61]
 
 
+def test_a_mistyped_name_among_good_ones_is_pointed_out(batch):
+    status, _, err = batch("--only", "trot, Rnu")
+    assert status == 0 and err.splitlines() == ['motion2motion: warning: no clip is named "Rnu".']
+
+
 def test_a_bad_file_fails_the_run_but_not_the_rest(batch, files):
     (files / "clips/a bad one.fbx").write_bytes(b"Kaydara FBX Binary")
     for _ in range(2):  # the second time, the output lies among the clips

@@ -156,6 +156,8 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
         "--example-action Gallop": 'no action "Gallop" for the target, which has .*"Trot"',
         "--example-action Pose": '"Pose"',
         "--example nothing.fbx": 'There is no file "nothing.fbx"',
+        "--set excluded=head,wing": 'has no "wing"',
+        "--in-place --output out.blend": "root_motion=in_place",
         "--example Trot": "use --example-action",
         "--pairs cut.json": '"cut.json"',
         "--pairs wings.json": '"wing"',
@@ -171,6 +173,33 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
         assert status == 1, change
         assert re.fullmatch(f"motion2motion: .*{message}.*\n", err[err.index("motion2motion: ") :]), err
         assert {path: path.read_bytes() for path in files.iterdir()} == before
+
+
+def test_excluded_bones_are_set_by_name(cli, files):
+    line = "--source stroll.bvh --target beast.blend --pairs pairs.json --output out.blend"
+    swings = []
+    for flags in ("", "--set excluded=tail.2,tail.3"):
+        transfer(cli, f"{line} {flags}")
+        base, tip = result("out.blend", ["tail.1", "tail.3"])[2].swapaxes(0, 1)
+        swings.append(np.ptp(np.linalg.norm(tip - base, axis=1)))
+    assert swings[0] > 100 * swings[1]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "flags", "warning"),
+    [
+        ([], "", ""),
+        ([("hand.L", "foot.L")], "", 'pair 7: "foot.L" is also paired in row'),
+        ([("hand.L", "front_foot.R")], "", "pair 7: Sides are crossed"),
+        ([], "--set name_pattern=Mine", 'only a batch uses "name_pattern"'),
+        ([], "--output out.blend", "runs at 30 frames a second, so the target's own actions, made for 24"),
+    ],
+)
+def test_what_is_likely_a_slip_gets_a_warning(cli, files, pairs, flags, warning):
+    pairs_file(files / "pairs.json", [*zip(rigs.LEGS, rigs.LEGS, strict=True), *pairs])
+    line = f"--source stroll.bvh --target beast.glb --pairs pairs.json --output out.glb {flags}"
+    status, _, err = cli("transfer", *line.split())
+    assert status == 0 and (warning in err if warning else not err)
 
 
 def test_a_wrong_flag_is_a_usage_error(cli):

@@ -1,0 +1,66 @@
+"""From a target's actions to a file. Shared by the commands."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import bpy
+
+from ..core.errors import UserError
+from ..scene.actions import scene_fps
+from ..scene.files import EXPORT_SUFFIXES, Exported, export
+from ..scene.files.blend import save_blend
+from ..scene.files.paths import suffix_of
+from ..scene.files.presets import PRESETS
+from ..scene.sampling import frame_range
+
+OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, ".blend")
+EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should
+
+
+def warn(sentence: str) -> None:
+    print(f"motion2motion: warning: {sentence}", file=sys.stderr)
+
+
+def add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    presets = [name.lower() for name in PRESETS]
+    parser.add_argument("--preset", type=str.lower, choices=presets, default="generic", help="the engine to export for")
+    parser.add_argument("--in-place", action="store_true", help="leave the travel out of the exported clips")
+
+
+def check_output(options: argparse.Namespace, inputs: list[Path | None]) -> None:
+    """Refuse before any work is done."""
+    path = options.output
+    if suffix_of(path, OUTPUT_SUFFIXES) == ".blend" and (options.in_place or options.preset != "generic"):
+        raise UserError("--preset and --in-place are for exports. For a .blend file, try --set root_motion=in_place.")
+    if path.is_dir():
+        raise UserError(f'"{path}" is a folder, not a file.')
+    if path.exists() and any(given is not None and given.exists() and given.samefile(path) for given in inputs):
+        raise UserError(f'The output "{path}" is also an input, so choose another name.')
+
+
+def write_output(
+    target: bpy.types.Object, actions: list[bpy.types.Action], own_fps: float, options: argparse.Namespace
+) -> int:
+    """Write the file, say so, and return the exit status. `own_fps` is the rate of the target's file."""
+    scene, path = bpy.context.scene, options.output
+    if suffix_of(path, OUTPUT_SUFFIXES) == ".blend":
+        if actions:
+            scene.frame_start, scene.frame_end = map(round, frame_range(target, actions[0], scene))
+            scene.frame_set(scene.frame_start)
+        save_blend(path)
+        print(f'Wrote "{path.name}".')
+        if abs(scene_fps(scene) / own_fps - 1) > 1e-4:
+            warn(
+                f"it runs at {scene_fps(scene):g} frames a second, so the target's own actions, made for {own_fps:g}, "
+                "play at another speed in it. A batch with no --fps keeps the target's rate."
+            )
+        return 0
+    return report_export(export(target, actions, path, scene, options.preset.upper(), options.in_place))
+
+
+def report_export(exported: Exported) -> int:
+    print(exported.message, file=sys.stdout if exported.matches else sys.stderr)
+    return 0 if exported.matches else EXPORT_DIFFERS
