@@ -26,6 +26,7 @@ _LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about th
 _LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
 _AXIS_LENGTH = 0.02  # in body sizes
 _ROUGHLY = 0.25  # of the farthest that a clip gets from its first pose
+_BACKWARD_SECONDS = 0.008
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 
 
@@ -190,9 +191,13 @@ def cycle_period(skeleton: Skeleton, anatomy: Anatomy, motion: Motion, loop: str
 def opening_length(skeleton: Skeleton, motion: Motion) -> int:
     """Many takes open on a T-pose that jumps to the real motion. This is how many frames that takes."""
     longest = max(1, round(motion.fps / 20))
-    steps = rot.length(np.diff(motion.positions[: longest + 7], axis=0)).mean(axis=1) / skeleton.size
+    moves = np.diff(motion.positions[: longest + 8], axis=0) / skeleton.size
+    steps, jolts = (rot.length(rows).mean(axis=1) for rows in (moves, np.diff(moves, axis=0)))
     for jump in range(min(longest, len(steps) - 3), 0, -1):
-        if steps[:jump].sum() > 0.04 and steps[jump - 1] > 5 * steps[jump : jump + 6].max() > 0:
+        after = steps[jump : jump + 6].max()
+        # At a low frame rate a run's own steps are not much smaller, but they are even.
+        is_jolt = steps[jump - 1] > 1.5 * after and jolts[jump - 1] > 5 * jolts[jump : jump + 6].max()
+        if steps[:jump].sum() > 0.04 and after > 0 and (steps[jump - 1] > 5 * after or is_jolt):
             return jump
     return 0
 
@@ -203,8 +208,10 @@ def without_opening_pose(skeleton: Skeleton, motion: Motion) -> Motion:
         return motion
     opened = motion.cut(np.maximum(np.arange(len(motion)), jump))
     back = np.arange(jump, 0, -1, dtype=np.float32)[:, None, None]
-    opened.positions[:jump] -= back * (motion.positions[jump + 1] - motion.positions[jump])
+    # The body goes all the way back, but its joints only briefly, or a knee would bend through straight.
+    share, step = min(1.0, _BACKWARD_SECONDS * motion.fps), motion.positions[jump + 1] - motion.positions[jump]
+    opened.positions[:jump] -= back * (share * step + (1 - share) * step.mean(axis=0))
     for frame in range(jump):
-        ahead = np.full(len(skeleton), frame - jump)
+        ahead = np.full(len(skeleton), share * (frame - jump))
         opened.rotations[frame] = rot.mix(motion.rotations[jump], motion.rotations[jump + 1], ahead)
     return opened

@@ -61,12 +61,12 @@ def test_a_stocky_body_on_the_floor_puts_a_slim_one_on_the_floor(scene, shared, 
     assert heights.min() > 0.03 and heights.max() < 0.25
 
 
-def creature_onto_creature(scene, shared, source, clip, target):
+def creature_onto_creature(scene, shared, source, clip, target, any_clip=True):
     ours, theirs = (import_file(shared / "data" / name, scene) for name in (source, target))
     assign(ours.rig, ours.action(clip))
     rigs.set_up(theirs.rig, ours.rig, [], [])
     propose_examples(theirs.rig)
-    auto_pair(theirs.rig, scene, any_clip=True)
+    auto_pair(theirs.rig, scene, any_clip)
     return theirs.rig, frames_of(rigs.bake(theirs.rig))
 
 
@@ -92,3 +92,51 @@ def test_a_leg_that_the_source_tucks_up_to_its_hip_does_not_flip(scene, shared):
         scene, shared, "mesh2motion/fox-animations.glb", "Run", "quaternius/Horse.fbx"
     )
     assert max(sharpest_turn(horse, bone, frames) for bone in ("FrontUpLeg.L", "BackUpLeg.R")) < 80
+
+
+def knee_bends(rig, bones, frames):
+    """In degrees, positive where the knee points forward. The bones are a left leg's, and the right thigh."""
+    hip, knee, ankle, other_hip = heads(rig, bones, frames).swapaxes(0, 1)
+    left = (hip - other_hip) / np.linalg.norm(hip - other_hip, axis=1, keepdims=True)
+    upper, lower = knee - hip, ankle - knee
+    return np.degrees(np.arctan2((np.cross(upper, lower) * left).sum(axis=1), (upper * lower).sum(axis=1)))
+
+
+@pytest.mark.parametrize("settings", [{}, {"stride_scale": 0.5}, {"neutral": "AVERAGE"}], ids=str)
+@pytest.mark.parametrize("take", ["02_01.bvh", "07_01_cmu.fbx"])
+def test_mocap_onto_a_person_with_no_examples_has_good_knees_from_its_first_frame(scene, shared, take, settings):
+    person = import_file(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene).rig
+    rigs.set_up(person, import_file(shared / "data" / "cmu" / take, scene).rig, [], [], **settings)
+    auto_pair(person, scene, any_clip=True)
+    frames = frames_of(rigs.bake(person))
+    bends = knee_bends(person, ["DEF-thigh.L", "DEF-shin.L", "DEF-foot.L", "DEF-thigh.R"], frames)
+    assert bends.min() > 0 and np.abs(np.diff(bends)).max() < 45
+    # Both takes open on a T-pose.
+    assert sharpest_turn(person, "DEF-upper_arm.L", frames[:3]) < sharpest_turn(person, "DEF-upper_arm.L", frames[2:])
+
+
+def test_a_paw_that_bends_another_way_neither_wrings_nor_pops_a_hoof(scene, shared):
+    horse, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/fox-animations.glb", "Idle Alert", "mesh2motion/horse-animations.glb"
+    )
+    for bone in ("front_leg_upper_r", "front_leg_lower_r", "back_leg_foot_r"):
+        rest = np.array((horse.matrix_world @ horse.data.bones[bone].matrix_local).to_3x3().normalized())
+        assert (rigs.play(horse, frames, [bone])[:, 0, :3, 0] @ rest[:, 0]).min() > 0
+        assert sharpest_turn(horse, bone, frames) < 8
+
+
+def test_the_tail_of_a_body_that_rears_is_held_off_the_floor(scene, shared):
+    fox, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/horse-animations.glb", "Rear", "mesh2motion/fox-animations.glb", any_clip=False
+    )
+    assert heads(fox, ["Tail_Tip"], frames)[..., 2].min() > -0.05
+
+
+def test_a_walk_that_starts_in_mid_sway_sets_off_as_the_target_faces(scene, shared):
+    source, target = import_file(shared / "data" / "cmu" / "02_01.bvh", scene).rig, rigs.quadruped()
+    source.rotation_euler.z += 1
+    rigs.set_up(target, source, [rigs.walk(target)], [], keep_facing=True)
+    auto_pair(target, scene)
+    hips = heads(target, ["hips"], frames_of(rigs.bake(target)))[:, 0]
+    aside, ahead = (hips[-1] - hips[0])[:2] * (1, -1)
+    assert abs(np.degrees(np.arctan2(aside, ahead))) < 5

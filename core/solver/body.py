@@ -28,6 +28,7 @@ _GIRTH = 0.15  # in leg lengths: a spine lying down is this far above the floor
 _LONGEST_TRUNK = 10  # joints: beyond them come a face or hair
 _LONGEST_TOE = 0.2  # in leg lengths: an importer only guesses a last bone's length
 _BROADEST = 1.9  # times a shoulder's distance from the spine
+_CLEAR = 0.06  # in leg lengths: a hand or a tail this near the floor starts to be held off it
 _CRAWLS = 0.03  # in body sizes: how little the lowest joint of a body on the floor rises and falls
 _HABIT_ROWS = 1500  # of the examples are enough to learn a joint's ways
 
@@ -41,6 +42,7 @@ class Body:
     levers: Array  # the places at which a long unpaired part goes on from a paired limb
     fixed: frozenset[int]  # the joints that no channel can turn
     girths: dict[int, tuple[int, float]]  # by limb: the place of the chest that it hangs from, and how near it comes
+    extremities: dict[int, tuple[Array, float]]  # by limb: from its end to its very tip, and how low that may go
     trunk: Array  # the places from the hips to the head
     trunk_floors: Array  # how low each may go
     belly: Array  # the places of a body that has no limbs and keeps to the floor; empty for any other
@@ -98,6 +100,8 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
 
     led = {link.target for link in mapping.links if link.paired or link.limb >= 0}
 
+    knees = [_knee(target, leg) for leg in legs if len(legs) == 2]
+
     def chain(span: Span) -> Chain:
         joints = span.joints if span.on_tail else span.joints[:-1]
         places, end = puppet.places[list(joints)], int(puppet.places[span.joints[-1]])
@@ -111,6 +115,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
                 joint in paired,
                 joint in led,
                 limits.get(joint),
+                target.anatomy.left if joint in knees else None,
             )
             for n, (joint, place) in enumerate(zip(joints, places, strict=True))
         ]
@@ -141,6 +146,7 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         puppet.places[[span.joints[-1] for span in arms.values() if _is_lever(target, span)]],
         fixed,
         {n: _girth(target, puppet, played, span) for n, span in arms.items() if _has_girth(mapping, library, span)},
+        {n: _extremity(library, span) for n, span in arms.items() if library.grounded.any() and not mapping.twins},
         puppet.places[trunk],
         np.minimum(played.points[:, puppet.places[trunk], 2].min(axis=0), floor + _GIRTH * target.unit),
         puppet.places[belly],
@@ -155,6 +161,12 @@ def build_body(mapping: Mapping, library: Library, limits: Lookup[int, Limits], 
         *_toes(library, legs),
         tuple(puppet.places[list(span.joints)] for span in legs),
     )
+
+
+def _knee(target: Character, leg: Span) -> int:
+    """The joint nearest half-way down."""
+    heights = leg.rest_points(target.skeleton)[:, 2]
+    return leg.joints[int(np.abs(heights[: len(leg.joints)] - (heights[0] + heights[-1]) / 2).argmin())]
 
 
 def _trunk(target: Character) -> list[int]:
@@ -190,6 +202,17 @@ def _girth(target: Character, puppet: Puppet, played: Pose, span: Span) -> tuple
     tip = played.ends(np.array([end]), span.reach(target.skeleton)[None])[:, 0]
     nearest, shoulder = (rot.length(from_trunk(played, hips, chest, at)).min() for at in (tip, played.points[:, base]))
     return chest, float(min(0.9 * nearest, _BROADEST * shoulder))
+
+
+def _extremity(library: Library, span: Span) -> tuple[Array, float]:
+    skeleton, main_child = library.character.skeleton, library.character.anatomy.main_child
+    end = last = span.joints[-1]
+    while main_child[last] >= 0:
+        last = int(main_child[last])
+    beyond, turns = skeleton.heads[last] - skeleton.heads[end], library.turns([end])[:, 0]
+    tips = library.points([end])[:, 0] + rot.rotate(turns, span.reach(skeleton))
+    lowest = (tips[:, 2] + np.minimum(rot.rotate(turns, beyond)[:, 2], 0))[library.grounded].min()
+    return beyond, float(min(lowest, library.floors.min() + _CLEAR * library.character.unit))
 
 
 def from_trunk(pose: Pose, hips: int, chest: int, points: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import rotation as rot
 from ..settings import Pair
-from ..signal import smoothstep
+from ..signal import saturate, smoothstep
 from ..skeleton import Array
 from .body import Body, from_trunk
 from .calibration import Calibration
@@ -21,6 +21,7 @@ _INSISTENT = 0.85  # a limb built another way takes the source's rotations only 
 # Powers of Follow Source. An unlike spine is placed by its tip, and takes only a part of the source's twist and nod.
 _SPINE_RELUCTANCE, _HEAD_RELUCTANCE = 20, 4
 _CORE = 0.4  # of a trunk's girth
+_GIVE = 0.08  # of a limb's length: how far it is still pressed down after it meets the floor
 _SWAY = np.radians(25)
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
 
@@ -94,7 +95,9 @@ def steady(pose: Pose, places: Array, matched: Array) -> None:
     pose.local[:, places] = rot.compose(pose.local[:, places], rot.from_vector(gaps * shares[..., None]))
 
 
-def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread) -> None:
+def reach(
+    pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pull: Pull, spread: Spread, grounded: Array
+) -> None:
     """Bring the tip of each limb that is not a leg toward the source's, and put its hinges back on their axes."""
     for limbs, chains in body.waves:
         tips, bases, last = chains.tips(pose), pose.points[:, chains.bases], chains.places[:, -1]
@@ -104,6 +107,12 @@ def reach(pose: Pose, body: Body, calibration: Calibration, wanted: Reading, pul
         for column, limb in enumerate(limbs):
             if limb in body.girths and calibration.alike[limb]:
                 goals[:, column] += (1 - pull.exact[limb]) * _out_of_trunk(pose, body, limb, goals[:, column])
+            if limb in body.extremities:
+                beyond, floor = body.extremities[limb]
+                sunk = floor - goals[:, column, 2] - np.minimum(rot.rotate(held[:, column], beyond)[:, 2], 0)
+                goals[:, column, 2] += (
+                    grounded * (1 - pull.exact[limb]) * (sunk - saturate(sunk, 0, _GIVE * chains.longest[column]))
+                )
         chains.reach(pose, goals, pull.exact[limbs])
         pose.update(chains.bases)
         # A paired hand or head keeps the angle that it was given. The rest of a wing swings, but does not fold.

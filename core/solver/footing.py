@@ -19,6 +19,7 @@ _STEP_SECONDS = 0.2
 _STEPS_A_SECOND = 2.5
 _SWAY = 0.12  # in leg lengths a second: a slower drift takes no steps
 _TOO_FAST = 5.0  # in leg lengths a second: feet cannot step as fast as this, and leave the floor
+_HIP_SWAY = np.radians(20)
 AIRBORNE = 0.03  # in leg lengths
 
 
@@ -35,11 +36,20 @@ class Footing:
 def ground_track(mapping: Mapping, clip: Clip, stride: float, keep_facing: bool) -> tuple[Track, Track]:
     """The target's root, and the same with the treadmill of a clip in place: the frame in which feet stand still."""
     heading = clip.track.heading - mapping.turn
-    turn = -heading[0] * keep_facing
+    turn = -(heading[0] + _veer(mapping, clip)) if keep_facing else 0.0
     scale = stride * np.exp(1j * turn)
     path = mapping.target.home + (clip.track.path - clip.track.path[0]) * scale
     walked = path + clip.treadmill * scale * np.arange(len(path))
     return Track(heading + turn, path, clip.period), Track(heading + turn, walked, clip.period)
+
+
+def _veer(mapping: Mapping, clip: Clip) -> float:
+    """From the first heading to the way that the source sets off, where the difference is only its hips' sway."""
+    way = clip.track.path[: round(clip.fps) + 1] - clip.track.path[0]
+    way = way[np.abs(way) > _STEP_LENGTH * mapping.source.unit]
+    ahead = flat(mapping.source.anatomy.forward) * np.exp(1j * clip.track.heading[0])
+    veer = float(np.angle(way[0] / ahead)) if len(way) else 0.0
+    return veer if abs(veer) < _HIP_SWAY else 0.0
 
 
 def run_means(points: Array, contacts: Array, reach: int | None = None) -> Array:

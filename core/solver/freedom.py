@@ -49,6 +49,7 @@ class Habit:
     paired: bool
     led: bool  # it is paired, or on the way to a lone paired hand or foot
     limits: Limits | None
+    knee_axis: Array | None  # of a biped's knee: it bends about this if nothing shows otherwise
 
 
 def freedoms(habits: list[Habit], has_examples: bool) -> list[Freedom]:
@@ -67,13 +68,16 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
     variances, principal = np.linalg.eigh(np.cov(habit.turns.T, bias=True).reshape(3, 3))
     bone, main = rot.unit(habit.lower), principal[:, -1]
     moves = variances[-1] > _MOVES**2
-    is_hinge = is_rod = False
+    is_hinge = is_rod = is_guess = False
     if habit.upper is not None:
         upper = habit.neutral.T @ rot.unit(habit.upper)
         normal = rot.cross(upper, bone)
         is_hinge = moves and variances[-1] > _HINGE_SHARE * variances.sum() and abs(main @ bone) < 0.5
         if not moves and rot.length(normal) > np.sin(_LEAST_BEND):
             is_hinge, main = True, rot.unit(normal)
+        elif not moves and habit.knee_axis is not None:
+            is_hinge = is_guess = True
+            main = habit.knee_axis
         # A twist bone: the second half of a straight bone.
         swings = rot.length(rot.cross(habit.turns, bone)).max() > 2 * _MOVES
         is_rod = not (habit.paired or is_hinge or swings) and rot.length(normal) < np.sin(_LEAST_BEND)
@@ -91,7 +95,7 @@ def _freedom(habit: Habit, liveliest: float, has_examples: bool) -> Freedom:
             low[2], high[2] = angles[:, 2].min() - _HINGE_PLAY, angles[:, 2].max() + _HINGE_PLAY
         bend = np.arctan2(normal @ main, upper @ bone - (upper @ main) * (bone @ main))
         bends = bend + angles[:, 0]
-        if bends.min() > -2 * _LEAST_BEND and bends.max() > -bends.min():
+        if is_guess or (bends.min() > -2 * _LEAST_BEND and bends.max() > -bends.min()):
             fold = 1
             low[0] = max(low[0], min(_LEAST_BEND, bends.min()) - bend)
             high[0] = min(high[0] + _MARGIN, max(_MOST_BEND, bends.max()) - bend)

@@ -124,10 +124,14 @@ class Chains:
         bend_now, bend_then = (2 * np.arccos(np.minimum(span / np.maximum(whole, 1e-12), 1)) for span in (now, eased))
         angles = np.ascontiguousarray(rot.to_vector(departures).T)
         slack = self._is_habit * trust.astype(np.float32)[:, None]
+        low = self._low + slack * np.minimum(angles - self._low, 0)
+        high = self._high + slack * np.maximum(angles - self._high, 0)
+        # A hinge that is bent the wrong way starts straight, so that bend is no part of the way there.
+        wrong = np.maximum(np.sign(self._folds) * (np.clip(angles, low, high) - angles), 0).sum(axis=(0, 1))
         departures = self._iterate(
-            self._low + slack * np.minimum(angles - self._low, 0),
-            self._high + slack * np.maximum(angles - self._high, 0),
-            self._folds * (_HEAD_START * (bend_then - bend_now)).T,
+            low,
+            high,
+            self._folds * (_HEAD_START * (bend_then.T - np.maximum(bend_now.T - wrong, 0))),
             np.ascontiguousarray(departures.transpose(3, 4, 2, 1, 0)),
             angles,
             np.ascontiguousarray(bones.T) / sizes,

@@ -81,7 +81,13 @@ def is_alike(source: Character, target: Character, limb: Limb) -> bool:
     own = _halves(target, limb.target, limb.pairs[-1].target)
     if limb.leg >= 0 and limb.source_leg < 0:
         return False
-    if limb.leg >= 0 or not target.anatomy.sides[limb.pairs[0].target]:
+    if limb.leg >= 0:
+        # Some rest poses stand with their feet apart, which says nothing about how the legs are built.
+        side_on = (halves - np.outer(halves @ target.anatomy.left, target.anatomy.left) for halves in (its, own))
+        return max(map(_angle, its, own)) < _SAME_BONE or (
+            max(map(_angle, *side_on)) < _SAME_BONE and max(map(_angle, its, own)) < _SAME_ARM
+        )
+    if not target.anatomy.sides[limb.pairs[0].target]:
         return max(map(_angle, its, own)) < _SAME_BONE
     if target.anatomy.sides[target.skeleton.parents[limb.target.joints[0]]] and len(limb.pairs) < 5:
         above = Span(tuple(target.skeleton.lineage(limb.target.joints[0])[-3:]), False)
@@ -116,8 +122,14 @@ def rest_turns(
             turns[link.target] = turn  # a collarbone that the source lacks turns with its chest, but points its own way
             continue
         its, own = _bone_vectors(source, target, link, below[link.target] if exact else [], exact)
-        if len(own) == 1 and target.anatomy.sides[link.target] and (exact or _is_long_bone(target, link)):
-            # In a rest pose taken from an action, a bent elbow shows how its upper arm is twisted.
+        on_leg = any(link.target in leg.joints for leg in target.anatomy.legs)
+        if (
+            len(own) == 1
+            and target.anatomy.sides[link.target]
+            and (exact or (_is_long_bone(target, link) and not on_leg))
+        ):
+            # In a rest pose taken from an action, a bent elbow shows how its upper arm is twisted. Two creatures' legs
+            # just bend different ways.
             bends = _rest_bend(source, link.source), _rest_bend(target, link.target)
             if rot.length(bends[0]) > rot.length(bends[1]) + _BENT and target.anatomy.main_child[link.target] >= 0:
                 normal = bend_axis(link.target)
@@ -127,7 +139,6 @@ def rest_turns(
         if len(own) > 1 and np.linalg.svd(rot.unit(own), compute_uv=False)[1] > 0.2:
             turn = rot.average((rot.unit(its).T @ rot.unit(own))[None])
         elif not exact and not _is_long_bone(target, link):
-            on_leg = any(link.target in leg.joints for leg in target.anatomy.legs)
             turn = turn if target.anatomy.sides[link.target] and not on_leg else rot.IDENTITY
         elif len(own):
             turn = rot.between(turn @ own[0], its[0]) @ turn

@@ -148,7 +148,7 @@ class Poser:
         if len(self.body.steadied):
             follow.steady(pose, self.body.steadied, trunk)
             pose.update(self.body.steadied)
-        follow.reach(pose, self.body, calibration, cues.wanted, pull, spread)
+        follow.reach(pose, self.body, calibration, cues.wanted, pull, spread, values["state"][:, 1] * cues.grounded)
         self._level_feet(pose, soles, self._weight_on_floor(pose, values, cues))
         follow.apply_offsets(pose, pull)
         if len(self.body.belly):
