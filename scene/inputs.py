@@ -135,8 +135,9 @@ class Inputs:
     @staticmethod
     def _standing(memo: Memo, rig: bpy.types.Object, action: Any, scene: bpy.types.Scene) -> tuple[Rig, Array]:
         identity = (_uid(rig), _uid(rig.data), tuple(rig.data.bones.keys()))
+        movers = [mover for mover in (action, sampling.playing_action(rig)) if mover]
         is_keyed = memo.keep(
-            "keyed object", (identity, _uid(action)), lambda: bool(action and _moves_object(rig, action))
+            "keyed object", (identity, *map(_uid, movers)), lambda: any(_moves_object(rig, mover) for mover in movers)
         )
         world = sampling.standing_matrix(rig, action, scene) if is_keyed else world_matrix(rig)
         return memo.keep("rig", (identity, (np.round(world, 5) + 0.0).tobytes()), lambda: (read_rig(rig, world), world))

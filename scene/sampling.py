@@ -123,8 +123,8 @@ def unkeyed_rows(rig: bpy.types.Object, keys: Keys) -> Array:
 
 
 def standing_matrix(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Array:
-    """Where the rig stands before an action moves its object, so that the playhead cannot matter."""
-    if rig.constraints or not _object_curves(rig, action):
+    """Where the rig stands before this action or its own moves its object, so that the playhead cannot matter."""
+    if rig.constraints or not (_object_curves(rig, action) or object_curves(rig)):
         return world_matrix(rig)
     now, standing = row_matrices(np.stack([object_row(rig), _standing_row(rig, action, scene)]), rig.rotation_mode)
     if abs(np.linalg.det(now)) < 1e-24:
@@ -132,12 +132,16 @@ def standing_matrix(rig: bpy.types.Object, action: bpy.types.Action | None, scen
     return world_matrix(rig) @ np.linalg.inv(now) @ standing
 
 
-def _standing_row(rig: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Array:
+def _standing_row(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Array:
     """A bake's first key is already turned the source's way, so a bake remembers where the object stood."""
-    row, keys, first = object_row(rig), Keys(rig, action), np.array(frame_range(rig, action, scene)[:1])
-    remembered = action[actions.BAKE_MARK].get("standing") if actions.is_bake(action) else None
-    for column, curve in keys.object.items():
-        row[column] = keys.values(curve, first)[0] if remembered is None else remembered[column]
+    row = object_row(rig)
+    for mover in dict.fromkeys((playing_action(rig), action)):
+        if mover is None or not _object_curves(rig, mover):
+            continue
+        keys, first = Keys(rig, mover), np.array(frame_range(rig, mover, scene)[:1])
+        remembered = mover[actions.BAKE_MARK].get("standing") if actions.is_bake(mover) else None
+        for column, curve in keys.object.items():
+            row[column] = keys.values(curve, first)[0] if remembered is None else remembered[column]
     return row
 
 
@@ -180,7 +184,7 @@ def take_steps(
     if needs_blender(rig, action, keys):
         chunks = _evaluated(rig, action, scene, frames, rows, properties)
     else:
-        chunks = _posed(rig, arrays, keys, channels, frames)
+        chunks = _posed(rig, arrays, keys, channels, frames, scene)
     start = 0
     shift: Array = np.eye(4)
     for objects, poses in chunks:
@@ -197,11 +201,16 @@ def take_steps(
     return Take(keys.name, channels, Motion(positions, turns, fps), stretch)
 
 
-def _posed(rig: bpy.types.Object, arrays: Rig, keys: Keys, channels: Channels, frames: Array) -> Chunks:
+def _posed(
+    rig: bpy.types.Object, arrays: Rig, keys: Keys, channels: Channels, frames: Array, scene: bpy.types.Scene
+) -> Chunks:
     rest, parents = gather_matrices(rig.data.bones, "matrix_local").astype(np.float64), arrays.bones.parents
     links = np.where((parents >= 0)[:, None, None], np.linalg.inv(rest[parents]) @ rest, rest).astype(np.float32)
     connected = gather(rig.data.bones, "use_connect", kind=bool)[:, 0] & (parents >= 0)
-    objects = parent_matrix(rig) @ keys.object_matrices(rig, frames) if keys.object else None
+    if keys.object:
+        objects = parent_matrix(rig) @ keys.object_matrices(rig, frames)
+    else:
+        objects = standing_matrix(rig, None, scene)[None]
     chunk = max(1, _CHUNK // len(parents))
     for start in range(0, len(frames), chunk):
         part = slice(start, start + chunk)
@@ -211,7 +220,7 @@ def _posed(rig: bpy.types.Object, arrays: Rig, keys: Keys, channels: Channels, f
         for bone, parent in enumerate(parents.tolist()):
             if parent >= 0:
                 poses[:, bone] = rot.compose(poses[:, parent], poses[:, bone])
-        yield (world_matrix(rig)[None] if objects is None else objects[part]), poses
+        yield (objects[part] if keys.object else objects), poses
 
 
 def _evaluated(
@@ -227,6 +236,7 @@ def _evaluated(
         for item in properties:
             write_property(copy.rig, item.data_path, item.index, item.default)
         if action or rig.m2m.held_action:
+            stand_at_start(copy.rig, scene)
             data = copy.rig.animation_data or copy.rig.animation_data_create()
             data.use_tweak_mode = data.use_nla = False
             data.action_influence, data.action_blend_type = 1, "REPLACE"

@@ -376,3 +376,16 @@ def test_attachments_that_are_left_out_are_named(scene, tmp_path):
     scene.collection.objects.link(socket)
     socket.parent, socket.parent_type, socket.parent_bone = rig, "BONE", "head"
     assert 'leaves out "Hat" and "Socket"' in export(rig, [action], tmp_path / "beast.glb", scene).message
+
+
+def test_a_clip_stands_in_one_place_wherever_another_has_carried_the_object(tmp_path, scene):
+    rig = rigs.quadruped()
+    spot = rigs.walk(rig, "On The Spot")
+    expected = rigs.places(rigs.play(rig, range(1, 25), ["hips", "foot.L"]))
+    rigs.walk(rig, "Carried", extra=lambda frame: {("location", 1): (1 - frame) / 10})
+    scene.frame_set(20)
+
+    assert export(rig, [spot], tmp_path / "out.glb", scene).matches
+
+    got = rigs.places(rigs.play(import_file(tmp_path / "out.glb", new_file()).rig, range(1, 25), ["hips", "foot.L"]))
+    assert np.abs(got - expected).max() < 1e-3

@@ -198,3 +198,14 @@ def test_a_chosen_action_is_read_whatever_plays():
     walk = rigs.walk(rig, travel=True)
     rigs.attack(rig)
     assert not check(rig, walk)
+
+
+@pytest.mark.parametrize("by_blender", [False, True])
+def test_the_playhead_of_another_action_does_not_move_a_clip(by_blender, scene):
+    rig = rigs.biped()
+    rig.data.bones["head"].use_inherit_rotation = not by_blender
+    spot = rigs.walk(rig, "On The Spot")
+    expected = sampling.sample_motion(rig, spot, scene).positions
+    rigs.walk(rig, "Turning", extra=lambda frame: {("rotation_euler", 2): (frame - 1) / 10})
+    scene.frame_set(20)
+    assert np.abs(sampling.sample_motion(rig, spot, scene).positions - expected).max() < 1e-5

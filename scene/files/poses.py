@@ -10,7 +10,7 @@ from ...core.rig import check_size
 from ...core.skeleton import Array
 from ..actions import assign
 from ..channels import Keys, write_rows
-from ..sampling import frame_range, unkeyed_rows
+from ..sampling import frame_range, stand_at_start, unkeyed_rows
 from ..stand_in import stand_in
 
 
@@ -23,6 +23,7 @@ def world_poses(rig: bpy.types.Object, action: bpy.types.Action, scene: bpy.type
     poses = np.empty((count, len(rig.data.bones), 4, 4), np.float32)
     with stand_in(rig, scene) as copy:
         write_rows(copy.rig, rows[np.argsort(copy.order)])
+        stand_at_start(copy.rig, scene)
         data = copy.rig.animation_data or copy.rig.animation_data_create()
         data.use_tweak_mode = data.use_nla = False
         data.action_influence, data.action_blend_type = 1, "REPLACE"
