@@ -83,9 +83,14 @@ class M2M_PT_motion(SidebarPanel):
         layout, setup = self.layout, _setup(context)
         if setup.method == "PAPER":
             paragraph(layout, context, "As Published: matching alone. Greyed settings have no effect.")
-        adapts = setup.method == "FULL" and any(example.action for example in setup.examples)
+        has_examples = any(example.action for example in setup.examples)
+        adapts = setup.method == "FULL" and has_examples
         _group(layout, adapts).prop(setup, "follow")
         field(layout, "Travel").prop(setup, "root_motion", text="")
+        if setup.root_motion == "EXAMPLES" and not has_examples:
+            paragraph(layout, context, "With no example, it stays on the spot.")
+        elif setup.root_motion == "SOURCE" and setup.method == "PAPER":
+            paragraph(layout, context, "As Published travels only as its examples do.")
         _group(layout, adapts).prop(setup, "plant_feet")
 
 
