@@ -11,7 +11,7 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.review.report import Entry, summary
-from ..scene.batch_clips import matches
+from ..scene.batch_clips import matches, unknown_patterns
 from ..scene.reports import check_report, write_report
 from ..scene.verdicts import held_back
 from .output import warn
@@ -53,9 +53,8 @@ def print_entry(entry: Entry, done: float) -> None:
 
 
 def warn_of_unknown(names: Sequence[str], lists: Sequence[str]) -> None:
-    for pattern in (part.strip() for given in lists if given not in names for part in given.split(",")):
-        if pattern and not any(matches(name, pattern) for name in names):
-            warn(f'no clip is named "{pattern}".')
+    for pattern in unknown_patterns(names, lists):
+        warn(f'no clip is named "{pattern}".')
 
 
 def conclude(target: str, entries: Sequence[Entry], options: argparse.Namespace) -> int:

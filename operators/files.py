@@ -12,9 +12,12 @@ from ..core.errors import UserError
 from ..core.steps import Steps
 from ..properties.delivery import RELATIVE_PATH
 from ..scene import verdicts
+from ..scene.actions import assign, mark_as_clip
 from ..scene.demo import build_demo, frame_demo
+from ..scene.examples import moves, ranked
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, import_file
 from ..scene.files.exporting import export_steps
+from ..scene.files.importing import Imported
 from ..scene.files.presets import PRESETS
 from ..scene.files.scratch import current_window, removed_on_error
 from ..scene.sampling import frame_range, playing_action
@@ -26,6 +29,16 @@ last_export: dict[int, Exported] = {}
 
 def _patterns(suffixes: tuple[str, ...]) -> str:
     return ";".join(f"*{suffix}" for suffix in suffixes)
+
+
+def _play_a_clip(file: Imported) -> None:
+    """A pack's first action is often a T-pose or a stray pair of keys."""
+    actions = file.actions.values()
+    clips = [
+        action for action in actions if action.frame_range.y - action.frame_range.x > 2 and moves(action, file.rig)
+    ]
+    if clips and playing_action(file.rig) not in (None, *clips) and file.path.suffix.lower() != ".blend":
+        assign(file.rig, ranked(clips)[0])
 
 
 class M2M_OT_import_source(ReportingOperator, ImportHelper):
@@ -46,6 +59,9 @@ class M2M_OT_import_source(ReportingOperator, ImportHelper):
             file = import_file(bpy.path.abspath(self.filepath), scene)
             if not file.actions:
                 raise UserError(f'"{file.path.name}" holds no animation.')
+            for name, clip in file.actions.items():
+                mark_as_clip(clip, file.rig, name)
+            _play_a_clip(file)
             action = None if file.plays else next(iter(file.actions.values()))
             last = round(frame_range(file.rig, action, scene)[1])
         if self.extend_range:

@@ -40,6 +40,7 @@ class M2M_OT_auto_pair(_NeedsSource):
 
     bl_idname = "m2m.auto_pair"
     bl_label = "Auto Pair"
+    bl_options = {"UNDO"}  # a redo panel would cover the hints of picking
 
     any_clip: bpy.props.BoolProperty(
         name="For Any Clip",

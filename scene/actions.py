@@ -16,6 +16,7 @@ from ..core.skeleton import Array
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 BAKE_MARK = "m2m_bake"
+_SOURCE_MARK = "m2m_source"
 CONSTANT, LINEAR = 0, 1  # keyframe interpolations, as foreach_get and foreach_set number them
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
@@ -85,6 +86,21 @@ def bones_keyed(action: bpy.types.Action) -> set[str]:
 
 def is_bake(action: bpy.types.Action) -> bool:
     return BAKE_MARK in action
+
+
+def mark_as_clip(action: bpy.types.Action, source: bpy.types.Object, name: str) -> None:
+    """Between two rigs with one skeleton, nothing else tells whose an action is."""
+    action[_SOURCE_MARK] = {"rig": source.name, "clip": name, "action": action.name}
+
+
+def came_with(action: bpy.types.Action, source: bpy.types.Object | None) -> bool:
+    return source is not None and action.get(_SOURCE_MARK, {}).get("rig") == source.name
+
+
+def clip_name(action: bpy.types.Action) -> str:
+    """As in its file, where the import had to number it, unless it was renamed since."""
+    mark = action.get(_SOURCE_MARK, {})
+    return str(mark["clip"] if mark.get("action") == action.name else action.name).split("|")[-1]
 
 
 def slot_name(rig: bpy.types.Object) -> str:

@@ -12,7 +12,7 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.pairing.formats import NamedPair
-from .actions import bones_keyed, is_bake
+from .actions import bones_keyed, clip_name, is_bake
 from .examples import actions_on
 from .files import SOURCE_SUFFIXES, import_file
 from .files.readers import fits
@@ -48,6 +48,11 @@ def matches(name: str, patterns: str) -> bool:
     wanted = [pattern.strip() for pattern in patterns.split(",")]
     expressions = [re.escape(re.sub(r"\*+", "*", p)).replace(r"\*", ".*").replace(r"\?", ".") for p in wanted]
     return name == patterns or any(re.fullmatch(e, name, re.IGNORECASE) for e in expressions if e)
+
+
+def unknown_patterns(names: Sequence[str], lists: Sequence[str]) -> list[str]:
+    patterns = (part.strip() for given in lists if given not in names for part in given.split(","))
+    return [pattern for pattern in patterns if pattern and not any(matches(name, pattern) for name in names)]
 
 
 def _is_wanted(target: bpy.types.Object, *names: str) -> bool:
@@ -90,7 +95,7 @@ def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Pa
             raise UserError("Choose the folder that holds the clips.")
         files = files_in(Path(bpy.path.abspath(delivery.batch_folder)))
     if files is None:
-        named = [(action.name.split("|")[-1], action) for action in source_actions(target)]
+        named = [(clip_name(action), action) for action in source_actions(target)]
         named = [(name, action) for name, action in named if _is_wanted(target, name)]
         for number, (name, action) in enumerate(named):
             job = Job(name, "", number / len(named), 1 / len(named))

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from . import preview
-from .actions import bones_keyed, curves_of, is_bake
+from .actions import bones_keyed, came_with, curves_of, is_bake
 
 MOST_PROPOSED = 8  # a few good examples match better, and sooner, than a whole pack
 _FITS = 0.8  # the share of an action's bones that the rig must have; exporters drop a few helpers
@@ -24,6 +24,10 @@ def varies(curve: bpy.types.FCurve) -> bool:
     points.foreach_get("co", keys)
     made_by_modifier = any(modifier.type not in ("CYCLES", "LIMITS", "STEPPED") for modifier in curve.modifiers)
     return not curve.mute and (made_by_modifier or (len(points) > 1 and bool(np.ptp(keys[1::2]) > _STILL)))
+
+
+def moves(action: bpy.types.Action, rig: bpy.types.Object) -> bool:
+    return any(varies(curve) for curve in curves_of(action, rig) if curve.data_path.startswith("pose."))
 
 
 def actions_on(rig: bpy.types.Object) -> set[bpy.types.Action]:
@@ -47,10 +51,10 @@ def fitting_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
         shared = len(keyed & own_bones)
         if not keyed or shared < _FITS * len(keyed) or is_bake(action):
             return False
-        belongs_elsewhere = action in source_actions or any(len(keyed & bones) > shared for bones in other_bones)
-        if belongs_elsewhere and action not in own_actions:
+        is_sources = action in source_actions or came_with(action, source)
+        if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in own_actions:
             return False
-        return any(varies(curve) for curve in curves_of(action, target) if curve.data_path.startswith("pose."))
+        return moves(action, target)
 
     return [action for action in bpy.data.actions if fits(action)]
 
@@ -71,7 +75,7 @@ def propose_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
     usable = [action for action in fitting_actions(target) if not _COLLAPSES.search(_title(action))]
     if any(re.search(_EVERYDAY[0], _title(action)) for action in usable):
         usable = [action for action in usable if not _OFF_ITS_FEET.search(_title(action))]
-    added = [action for action in _ranked(usable)[:MOST_PROPOSED] if action not in present]
+    added = [action for action in ranked(usable)[:MOST_PROPOSED] if action not in present]
     for action in added:
         add_example(target, action)
     return added
@@ -81,7 +85,7 @@ def _title(action: bpy.types.Action) -> str:
     return str(action.name.split("|")[-1].casefold())
 
 
-def _ranked(actions: list[bpy.types.Action]) -> list[bpy.types.Action]:
+def ranked(actions: list[bpy.types.Action]) -> list[bpy.types.Action]:
     """One of each everyday motion first. The shortest name is the plainest: `Walk` before `Walk_Backwards`."""
     plainest = sorted(actions, key=lambda action: (len(_title(action)), action.name))
     kinds = [[action for action in plainest if re.search(kind, _title(action))] for kind in _EVERYDAY]

@@ -96,7 +96,8 @@ def auto_pair(
     proposals = _not_excluded(auto.propose(ours, theirs, kept, any_clip), target, theirs)
     if not proposals and not kept:
         raise UserError(
-            f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}". Pick pairs by hand.'
+            f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}", '
+            "so choose another source action or pick pairs by hand."
         )
     remove_items(setup.pairs, [number for number, row in enumerate(setup.pairs) if row.is_proposed])
     first = len(setup.pairs)

@@ -10,7 +10,7 @@ import rigs
 from motion2motion.scene import verdicts
 from motion2motion.scene.actions import assign, curves_of
 from motion2motion.scene.batch import batch_steps
-from motion2motion.scene.batch_clips import matches
+from motion2motion.scene.batch_clips import matches, unknown_patterns
 from motion2motion.scene.files import export
 from motion2motion.scene.pairs import pairs_of
 
@@ -248,3 +248,21 @@ def test_results_and_reviews_survive_saving_on_a_library_override(target, scene,
     names = sorted(bpy.data.actions.keys())
     assert run(bpy.context.scene.m2m.target)["Stroll"].action.m2m_review.verdict == verdict == "PASS"
     assert sorted(bpy.data.actions.keys()) == names
+
+
+def test_a_pack_for_the_targets_own_skeleton_is_clips_and_not_examples(scene, tmp_path):
+    target = scene.m2m.target = rigs.biped()
+    own = [rigs.walk(target), rigs.attack(target, play=False)]
+    export(target, own, tmp_path / "pack.glb", scene)
+    bpy.ops.m2m.import_source(filepath=str(tmp_path / "pack.glb"))
+    bpy.ops.m2m.propose_examples()
+    assert {example.action for example in target.m2m.examples} == set(own)
+
+    bpy.ops.m2m.auto_pair(any_clip=True)
+    target.m2m.delivery.batch_filter = "attack, Wlak"
+    assert list(run(target)) == ["Attack"]
+    assert "Person_Attack" in bpy.data.actions
+
+
+def test_the_names_that_match_no_clip_are_found():
+    assert unknown_patterns(["Walk", "Run, Fast"], ["walk, Wlak, R*,", "Run, Fast"]) == ["Wlak"]

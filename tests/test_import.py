@@ -155,3 +155,19 @@ def test_real_files(name, rig, fps, action, frames, shared, scene):
     file = import_file(shared / "data" / name, scene, retime=False)
     first, last = file.action(action).frame_range
     assert (file.rig.name, file.fps, last - first + 1) == (rig, fps, frames)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_the_selection_stays(suffix, tmp_path):
+    walking_file(tmp_path / f"walk{suffix}")
+    rig = rigs.biped()
+    rig.select_set(True)
+    import_file(tmp_path / f"walk{suffix}", bpy.context.scene)
+    assert [item for item in bpy.context.scene.objects if item.select_get()] == [rig]
+
+
+def test_a_pack_that_opens_on_a_stray_pose_plays_its_walk(shared, scene):
+    _, target = rigs.person_and_beast()
+    bpy.ops.m2m.import_source(filepath=str(shared / "data" / "quaternius" / "Animated_Human.fbx"))
+    assert target.m2m.source.animation_data.action.name == "Walk"
+    assert np.ptp(rigs.places(rigs.play(target.m2m.source, range(5, 25), ["LeftFoot"])), axis=0).max() > 0.3

@@ -127,6 +127,8 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
         scene.collection.children.link(collection)
         for layer in scene.view_layers:
             layer.update()
+            for item in objects:
+                item.select_set(False, view_layer=layer)
         return Imported(path, rigs, rig, contents.takes, contents.fps, new.blocks())
 
 
