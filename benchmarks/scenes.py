@@ -70,6 +70,7 @@ def add_mesh(rig, vertices):
     ):
         mesh.vertex_groups.new(name=bone.name).add(part.tolist(), 1.0, "REPLACE")
     mesh.modifiers.new("Armature", "ARMATURE").object = rig
+    return mesh
 
 
 def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False):

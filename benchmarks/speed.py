@@ -24,7 +24,7 @@ from motion2motion.scene import actions  # noqa: E402
 from motion2motion.scene.bake import bake  # noqa: E402
 from motion2motion.scene.transfer import Transfer  # noqa: E402
 
-REPEATS = 5
+REPEATS = 7
 
 
 def timed(work):
@@ -33,7 +33,12 @@ def timed(work):
     return time.perf_counter() - start
 
 
-def cold_bake(target, repeats=REPEATS):
+def by_turns(*measures):
+    """The median of each, taken by turns so that a spell in which the machine is slow falls on all of them alike."""
+    return np.median([[measure() for measure in measures] for _ in range(REPEATS)], axis=0)
+
+
+def cold_bake(target, repeats=1):
     times = []
     for _ in range(repeats):
         times.append(timed(lambda: bake(target, bpy.context.scene)))
@@ -64,17 +69,22 @@ def copy_rotation_bake(target, **options):
 
 def baking():
     target = horse_scene()
-    ours = cold_bake(target)
-    for label, options in (
-        ("Cold bake, against Copy Rotation and nla.bake", {}),
-        ("The same, with nla.bake on location and rotation only", {"channel_types": {"LOCATION", "ROTATION"}}),
-    ):
-        yield label, ours, min(timed(partial(copy_rotation_bake, target, **options)) for _ in range(3)), 1 / 3
-    target = horse_scene()
-    bare = cold_bake(target)
-    add_mesh(target, 200_000)
-    bpy.context.view_layer.update()
-    yield "With a 200,000-vertex mesh, against none", cold_bake(target), bare, 1.2
+    ours, plain, fewer = by_turns(
+        partial(cold_bake, target),
+        partial(timed, partial(copy_rotation_bake, target)),
+        partial(timed, partial(copy_rotation_bake, target, channel_types={"LOCATION", "ROTATION"})),
+    )
+    yield "Cold bake, against Copy Rotation and nla.bake", ours, plain, 1 / 3
+    yield "The same, with nla.bake on location and rotation only", ours, fewer, 1 / 3
+
+    def beside_mesh():
+        mesh = add_mesh(target, 200_000)
+        bpy.context.view_layer.update()
+        seconds = cold_bake(target)
+        bpy.data.meshes.remove(mesh.data)
+        return seconds
+
+    yield "With a 200,000-vertex mesh, against none", *by_turns(beside_mesh, partial(cold_bake, target)), 1.2
 
 
 def play(frames):
@@ -100,31 +110,38 @@ def previewing():
 
 
 def jumping():
-    medians = []
-    for frames in (10_000, 1000):
+    def median_jump(frames):
         jumps, target = [], horse_scene(frames)
         for share in np.linspace(0.4, 0.8, 11):
             bpy.context.scene.frame_set(1)
             start_preview(target)
             jumps += play([round(share * frames)])
             target.m2m.preview = False
-        medians.append(np.median(jumps))
+        return np.median(jumps)
+
+    medians = by_turns(partial(median_jump, 10_000), partial(median_jump, 1000))
     yield "Jump in 10,000 frames, against 1,000", *medians, 1.3
 
 
 def sliding():
     target = horse_scene()
-    whole = cold_bake(target)
     bpy.context.scene.frame_set(500)
-    start_preview(target)
 
     def slide(name, value):
         setattr(target.m2m, name, value)
         bpy.context.view_layer.update()
 
-    for name, label in (("follow", "Follow Source"), ("stride_scale", "Stride Scale"), ("alpha", "Alpha")):
-        moves = [timed(lambda name=name, value=value: slide(name, value)) for value in np.linspace(0.6, 0.95, 9)]
-        yield f"Moving {label}, against the cold bake", np.median(moves), whole, 0.1
+    def median_move(name):
+        start_preview(target)
+        moves = [timed(partial(slide, name, value)) for value in np.linspace(0.6, 0.95, 9)]
+        target.m2m.preview = False
+        target.m2m.property_unset(name)
+        return np.median(moves)
+
+    sliders = {"follow": "Follow Source", "stride_scale": "Stride Scale", "alpha": "Alpha"}
+    whole, *moves = by_turns(partial(cold_bake, target), *(partial(median_move, name) for name in sliders))
+    for label, move in zip(sliders.values(), moves, strict=True):
+        yield f"Moving {label}, against the cold bake", move, whole, 0.1
 
 
 def matching():
@@ -150,7 +167,7 @@ def matching():
         blocks = [query[start : start + 128 + size - 1] for start in range(0, 3000 - size + 1, 128)]
         found["ours"] = np.concatenate([finish(nearest_patches(block, keys, bias, size)) for block in blocks])
 
-    ours, plain = (min(timed(work) for _ in range(REPEATS)) for work in (diagonal, flattened))
+    ours, plain = by_turns(partial(timed, diagonal), partial(timed, flattened))
     same = np.mean(found["ours"] == found["plain"])
     yield f"Matching, against flattened patches ({same:.1%} the same)", ours, plain, 1 / 2.5
 

@@ -76,8 +76,10 @@ class Matcher:
 
     def _matches(self, round_: int, places: Array) -> Steps[Array]:
         found = self._found[round_]
-        for block in np.unique(places[found[places] < 0] // _BLOCK).tolist():
-            yield from self._match_block(round_, block * _BLOCK, min((block + 1) * _BLOCK, self.grid.count))
+        # Laid like bricks, a block rests on two of the round before, not three. The paper spreads within one grid.
+        shift = _BLOCK // 2 * (round_ % 2) * (self.settings.method != "PAPER")
+        for start in (np.unique((places[found[places] < 0] + shift) // _BLOCK) * _BLOCK - shift).tolist():
+            yield from self._match_block(round_, max(start, 0), min(start + _BLOCK, self.grid.count))
         return found[places]
 
     def _match_block(self, round_: int, start: int, stop: int) -> Steps[None]:
