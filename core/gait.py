@@ -208,9 +208,8 @@ def without_opening_pose(skeleton: Skeleton, motion: Motion) -> Motion:
         return motion
     opened = motion.cut(np.maximum(np.arange(len(motion)), jump))
     back = np.arange(jump, 0, -1, dtype=np.float32)[:, None, None]
-    # The body goes all the way back, but its joints only briefly, or a knee would bend through straight.
-    share, step = min(1.0, _BACKWARD_SECONDS * motion.fps), motion.positions[jump + 1] - motion.positions[jump]
-    opened.positions[:jump] -= back * (share * step + (1 - share) * step.mean(axis=0))
+    opened.positions[:jump] -= back * (motion.positions[jump + 1] - motion.positions[jump])
+    share = min(1.0, _BACKWARD_SECONDS * motion.fps)  # bones turn back only briefly, or a knee would pass straight
     for frame in range(jump):
         ahead = np.full(len(skeleton), share * (frame - jump))
         opened.rotations[frame] = rot.mix(motion.rotations[jump], motion.rotations[jump + 1], ahead)

@@ -140,3 +140,11 @@ def test_a_walk_that_starts_in_mid_sway_sets_off_as_the_target_faces(scene, shar
     hips = heads(target, ["hips"], frames_of(rigs.bake(target)))[:, 0]
     aside, ahead = (hips[-1] - hips[0])[:2] * (1, -1)
     assert abs(np.degrees(np.arctan2(aside, ahead))) < 5
+
+
+def test_a_foot_stays_planted_on_the_frame_that_replaces_a_t_pose(scene, shared):
+    scene.render.fps = 30
+    horse, frames = creature_onto_creature(
+        scene, shared, "cmu/07_01_cmu.fbx", "07_01", "mesh2motion/horse-animations.glb", any_clip=False
+    )
+    assert np.ptp(heads(horse, ["back_leg_foot_r"], frames[:4]), axis=0).max() < 0.015
