@@ -14,7 +14,7 @@ from ..core.errors import UserError
 from ..core.steps import finish
 from ..scene import pairs
 from ..scene.actions import scene_fps
-from ..scene.batch import batch_steps
+from ..scene.batch import batch_steps, unknown_in_filter
 from ..scene.batch_clips import files_in
 from ..scene.files import Imported, import_file
 from ..scene.files.paths import suffix_of
@@ -73,8 +73,7 @@ def run(options: argparse.Namespace) -> int:
     results = finish(batch_steps(target, scene, files, bool(options.report), reporting.print_entry))
     results = [replace(result, entry=reporting.decide(result.entry, result.action, options)) for result in results]
     setup.warn_of_pairs(target, any_clip=True)
-    found = [name for result in results for name in (result.entry.clip, Path(result.entry.file).stem)]
-    reporting.warn_of_unknown(found, [delivery.batch_filter])
+    reporting.warn_of_unknown(unknown_in_filter(target, results))
     # A .blend file is where the others are looked at and mended, so it holds them all.
     written = [r for r in results if output and r.action and (r.entry.accepted or output == ".blend")]
     status = 0

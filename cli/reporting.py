@@ -52,8 +52,8 @@ def print_entry(entry: Entry, done: float) -> None:
     print(f"{done:4.0%}  {entry.verdict:7} {': '.join(filter(None, [entry.clip, entry.brief]))}", flush=True)
 
 
-def warn_of_unknown(names: Sequence[str], lists: Sequence[str]) -> None:
-    for pattern in unknown_patterns(names, lists):
+def warn_of_unknown(patterns: Sequence[str]) -> None:
+    for pattern in patterns:
         warn(f'no clip is named "{pattern}".')
 
 
@@ -62,7 +62,7 @@ def conclude(target: str, entries: Sequence[Entry], options: argparse.Namespace)
     for path in options.report:
         write_report(path, target, entries)
         print(f'Wrote "{path.name}".')
-    warn_of_unknown([entry.clip for entry in entries], options.confirm + options.force)
+    warn_of_unknown(unknown_patterns([entry.clip for entry in entries], options.confirm + options.force))
     print(f"{summary(entries)}.")
     held = {entry.verdict for entry in entries if not (entry.accepted or entry.skipped)}
     return FAILED if held - {"REVIEW"} else NEEDS_REVIEW if held else 0

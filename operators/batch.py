@@ -10,8 +10,7 @@ from ..core.errors import UserError
 from ..core.review.report import summary
 from ..core.steps import Steps
 from ..scene import showing
-from ..scene.batch import batch_steps, forget_clips
-from ..scene.batch_clips import unknown_patterns
+from ..scene.batch import batch_steps, forget_clips, unknown_in_filter
 from ..scene.files.importing import listed
 from ..scene.reports import check_report, write_report
 from ._base import ReportingOperator, SteppedOperator, target_of
@@ -35,8 +34,7 @@ class M2M_OT_batch(SteppedOperator):
         results = yield from batch_steps(target, context.scene, with_pictures=report is not None)
         entries = [result.entry for result in results]
         clean = all(entry.verdict in ("PASS", "SKIPPED") for entry in entries)
-        found = [name for entry in entries for name in (entry.clip, Path(entry.file).stem)]
-        unknown = unknown_patterns(found, [target.m2m.delivery.batch_filter])
+        unknown = unknown_in_filter(target, results)
         missed = f" No clip is named {listed(unknown, 'or')}." * bool(unknown)
         self.report({"INFO" if clean and not unknown else "WARNING"}, f"{summary(entries)}.{missed}")
         if report:

@@ -18,7 +18,7 @@ from ..core.steps import Steps, within
 from . import preview, review, verdicts
 from .actions import assign
 from .bake import bake_steps
-from .batch_clips import Job, jobs_of
+from .batch_clips import Job, jobs_of, unknown_patterns
 from .pairs import pairs_to_add, remove_items, target_body
 from .preview_session import check_editable
 from .transfer import Transfer, missing
@@ -66,6 +66,11 @@ def batch_steps(
         raise UserError(f'No clip is named "{only}".' if only else f'No action fits "{target.m2m.source.name}".')
     with preview.paused():
         return [_put_in_place(target, result) for result in results]
+
+
+def unknown_in_filter(target: bpy.types.Object, results: Sequence[Result]) -> list[str]:
+    found = [name for result in results for name in (result.entry.clip, Path(result.entry.file).stem)]
+    return unknown_patterns(found, [target.m2m.delivery.batch_filter])
 
 
 def _check(target: bpy.types.Object) -> None:
