@@ -63,7 +63,7 @@ def analyse(
         left = _mirror_axis(skeleton, body)
     sides = _sides(skeleton, body, left)
     main_child = _main_children(skeleton, sides)
-    ends = [_chain_end(main_child, foot) for foot in feet] or _low_ends(skeleton, body, sides)
+    ends = [onward(main_child, foot)[-1] for foot in feet] or _low_ends(skeleton, body, sides)
     legs = _legs(skeleton, body, sides, ends, left, motions)
     if guessed and _faces_backward(skeleton, body, legs, np.cross(left, UP), motions):
         left = -left
@@ -160,10 +160,12 @@ def _main_children(skeleton: Skeleton, sides: Array) -> Array:
     return main
 
 
-def _chain_end(main_child: Array, joint: int) -> int:
-    while main_child[joint] >= 0:
-        joint = int(main_child[joint])
-    return joint
+def onward(main_child: Array, joint: int) -> list[int]:
+    """The joint and those that continue it, down to a leaf."""
+    chain = [joint]
+    while main_child[chain[-1]] >= 0:
+        chain.append(int(main_child[chain[-1]]))
+    return chain
 
 
 def _along(skeleton: Skeleton, joints: Sequence[int], on_tail: bool) -> float:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import gait
-from ..anatomy import UP, Anatomy, analyse, without_girdle
+from ..anatomy import UP, Anatomy, analyse, onward, without_girdle
 from ..rotation import length, unit, unrotate
 from ..skeleton import Array, Motion, Skeleton
 from .limb_joints import arm_joints, distances_along, leg_joints, up_to_hand
@@ -110,13 +110,6 @@ def _movement(skeleton: Skeleton, motions: Sequence[Motion]) -> tuple[Array, Arr
     return np.linalg.norm(local.std(axis=0), axis=(1, 2)) / np.sqrt(2), length(aims.std(axis=0))
 
 
-def _onward(anatomy: Anatomy, joint: int) -> list[int]:
-    chain = [joint]
-    while anatomy.main_child[chain[-1]] >= 0:
-        chain.append(int(anatomy.main_child[chain[-1]]))
-    return chain
-
-
 def _unmarked(skeleton: Skeleton, joints: Sequence[int]) -> list[int]:
     """The chain without the bones that exporters add to mark its end."""
     kept = list(joints)
@@ -145,7 +138,7 @@ def _legs(
     legs = []
     for side in (1, -1):
         if named := _named(skeleton, roles, LEG[:3], side):
-            joints = _between(skeleton, named[0], named[-1])[:-1] + _onward(anatomy, named[-1])
+            joints = _between(skeleton, named[0], named[-1])[:-1] + onward(anatomy.main_child, named[-1])
             legs.append(Part("leg", side, tuple(_unmarked(skeleton, joints)), named))
     for leg in anatomy.legs:
         side = int(anatomy.sides[leg.joints[0]])
@@ -195,7 +188,7 @@ def _arms(skeleton: Skeleton, anatomy: Anatomy, roles: list[Role | None], legs: 
         if named and root in skeleton.lineage(named[0]):
             found.append((np.inf, Part("arm", side, tuple(_between(skeleton, root, named[-1])), named)))
             continue
-        chain = _unmarked(skeleton, _onward(anatomy, root))
+        chain = _unmarked(skeleton, onward(anatomy.main_child, root))
         reach = distances_along(skeleton, chain)[-1]
         if len(chain) < 2 or reach < _SHORTEST_LIMB * leg_length:
             continue

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from .. import rotation as rot
-from ..anatomy import Anatomy, without_girdle
+from ..anatomy import Anatomy, onward, without_girdle
 from ..gait import leg_length
 from ..reduction import levers
 from ..skeleton import Array, Motion, Skeleton
@@ -91,9 +91,7 @@ class Character:
         arms = []
         for start in self.members[1:].tolist():
             if anatomy.sides[start] and not anatomy.sides[skeleton.parents[start]] and start not in in_legs:
-                chain = [start]
-                while anatomy.main_child[chain[-1]] >= 0:
-                    chain.append(int(anatomy.main_child[chain[-1]]))
+                chain = onward(anatomy.main_child, start)
                 along = np.cumsum(rot.length(np.diff(skeleton.heads[[start, *chain]], axis=0)))
                 near_end = along >= (1 - _FINGER_REACH) * along[-1]
                 forks = [place for place, j in enumerate(chain) if near_end[place] and len(skeleton.children[j]) > 1]

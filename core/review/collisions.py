@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import rotation as rot
+from ..anatomy import onward
 from ..skeleton import Array, Motion
 from .character import DIRECTIONS, Character
 from .clip import Clip
@@ -83,8 +84,8 @@ def _hulls(character: Character) -> list[tuple[int, Array]]:
     skeleton, anatomy, skin = character.skeleton, character.anatomy, character.skin
     chests = {joint for arm in character.arms for joint in skeleton.lineage(arm[0]) if not anatomy.sides[joint]}
     trunk = sorted(chests & set(character.members.tolist()))
-    while trunk and anatomy.main_child[trunk[-1]] >= 0:
-        trunk.append(int(anatomy.main_child[trunk[-1]]))
+    if trunk:
+        trunk += onward(anatomy.main_child, trunk[-1])[1:]
     hulls = []
     for place, joint in enumerate(trunk):
         # With its neighbour, or a short bone's slice would be all surface.

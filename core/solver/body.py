@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import rotation as rot
-from ..anatomy import UP
+from ..anatomy import UP, onward
 from ..skeleton import Array
 from .clip import Character
 from .freedom import FIXED, Habit, freedoms
@@ -205,10 +205,8 @@ def _girth(target: Character, puppet: Puppet, played: Pose, span: Span) -> tuple
 
 
 def _extremity(library: Library, span: Span) -> tuple[Array, float]:
-    skeleton, main_child = library.character.skeleton, library.character.anatomy.main_child
-    end = last = span.joints[-1]
-    while main_child[last] >= 0:
-        last = int(main_child[last])
+    skeleton, end = library.character.skeleton, span.joints[-1]
+    last = onward(library.character.anatomy.main_child, end)[-1]
     beyond, turns = skeleton.heads[last] - skeleton.heads[end], library.turns([end])[:, 0]
     tips = library.points([end])[:, 0] + rot.rotate(turns, span.reach(skeleton))
     lowest = (tips[:, 2] + np.minimum(rot.rotate(turns, beyond)[:, 2], 0))[library.grounded].min()
