@@ -155,7 +155,7 @@ class Poser:
             # However it rears, a snake rests on something, unless the source leaves the floor.
             lowest = belly.min(axis=1) + cues.air + np.maximum(cues.climb, 0)
             self.body.shift(pose, np.outer(lowest - pose.points[:, self.body.belly, 2].min(axis=1), UP))
-        return self._feet(pose, values, matched, calibration, cues, pull)
+        return self._feet(pose, values, matched, calibration, cues, pull, spread)
 
     def _move_hips(self, pose: Pose, values: dict[str, Array], cues: Cues, pull: Pull, spread: Spread) -> None:
         hips = pose.offsets[:, self.body.hips].copy()
@@ -212,9 +212,16 @@ class Poser:
         return np.maximum(thrown - _SUPPORTING * others, 0) * cues.still[:, None]
 
     def _feet(
-        self, pose: Pose, values: dict[str, Array], matched: Array, calibration: Calibration, cues: Cues, pull: Pull
+        self,
+        pose: Pose,
+        values: dict[str, Array],
+        matched: Array,
+        calibration: Calibration,
+        cues: Cues,
+        pull: Pull,
+        spread: Spread,
     ) -> Feet:
-        spread, strikes = through_keys(cues.keyed), self._strikes(calibration, cues, pull)
+        strikes = self._strikes(calibration, cues, pull)
         unit, floors = self.mapping.target.unit, self.library.floors
         stands, grounded, _ = values["state"].T
         upright, flying = self._upright(pose), self._flying(cues)

@@ -231,8 +231,9 @@ def _split(source: Source, loop: str) -> tuple[Clip, sparse.KeyedFrames | None]:
 
 
 def _climb(character: Character, clip: Clip, wanted: Reading, scale: float) -> Array:
-    heights = wanted.hips[:, 2] * (not clip.grounded)
-    if not character.anatomy.has_limbs:  # its "hips" may be a head that rears
+    if character.anatomy.has_limbs:
+        heights = wanted.hips[:, 2] * (not clip.grounded)
+    else:  # its "hips" may be a head that rears
         heights = clip.rows(clip.motion.positions[..., 2][:, character.skeleton.subtree(character.anatomy.body)])
         heights = heights.min(axis=1) * scale
     heights = heights - (heights.mean() if clip.period else heights[0])
