@@ -94,9 +94,3 @@ def nearest_joint(rig: Rig, bone_name: str) -> int:
     apart = length(joints.heads - rig.bones.heads[bone]) / joints.size
     aligned = dot(unit(joints.tails - joints.heads), unit(rig.bones.tails[bone] - rig.bones.heads[bone]))
     return int(np.argmin(apart - 0.004 * aligned))
-
-
-def joint_for(rig: bpy.types.Object, bone_name: str) -> str:
-    """The name of the deforming bone that a control stands for."""
-    arrays = read_rig(rig)
-    return arrays.skeleton.names[nearest_joint(arrays, bone_name)]
