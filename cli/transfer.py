@@ -40,8 +40,9 @@ def run(options: argparse.Namespace) -> int:
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
     action = bake(target, bpy.context.scene, clip and f"{target.name}_{clip}")
     setup.warn_of_pairs(target)
-    for name in settings.BATCH_SETTINGS if options.output.suffix.lower() != ".blend" else ():
-        if settings.is_set(name, options):
+    keeps_settings = options.output.suffix.lower() == ".blend"
+    for name in settings.BATCH_SETTINGS:
+        if settings.is_set(name, options) and not keeps_settings:
             output.warn(f'only a batch uses "{name}".')
     if target.m2m.delivery.review_after_bake:
         print(review_action(target, action, bpy.context.scene).summary)
