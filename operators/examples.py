@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ..core.errors import UserError
+from ..properties.keeping import keep_used_by
 from ..scene import examples, pairs, preview
 from ._base import ReportingOperator, target_of
 
@@ -57,6 +58,7 @@ class M2M_OT_remove_example(ReportingOperator):
     def run(self, context: bpy.types.Context) -> None:
         target = target_of(context)
         setup = target.m2m
+        keep_used_by(target)
         pairs.remove_items(setup.examples, [setup.active_example])
         setup.active_example = max(0, min(setup.active_example, len(setup.examples) - 1))
         preview.refresh(target)

@@ -4,4 +4,5 @@ REGISTERED = (
     "pairing",
     "delivery",
     "setup",
+    "keeping",
 )

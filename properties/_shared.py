@@ -7,6 +7,8 @@ from typing import Any
 
 import bpy
 
+from .keeping import keep
+
 
 def changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     """Show the new value in a running preview."""
@@ -38,6 +40,17 @@ def item_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> N
 def item_setting(kind: Any, name: str, description: str, **options: Any) -> Any:
     """A setting on an item of a list."""
     return saved(kind, name, description, update=item_changed, **options)
+
+
+def keeping(field: str, then: Any = None) -> Any:
+    """The update of the pointer `field`: keep what it points at, `then` do the rest."""
+
+    def update(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+        keep(getattr(self, field))
+        if then is not None:
+            then(self, context)
+
+    return update
 
 
 def bone_names(rig: bpy.types.Object | None, typed: str) -> list[str]:

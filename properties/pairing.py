@@ -11,7 +11,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ._shared import LOOP_ITEMS, bone_names, item_setting, saved
+from ._shared import LOOP_ITEMS, bone_names, item_changed, item_setting, keeping, saved
 
 
 class M2M_Pair(bpy.types.PropertyGroup):
@@ -53,7 +53,13 @@ class M2M_Pair(bpy.types.PropertyGroup):
 
 
 class M2M_Example(bpy.types.PropertyGroup):
-    action: item_setting(PointerProperty, "Action", "An action that shows how the target moves", type=bpy.types.Action)
+    action: saved(
+        PointerProperty,
+        "Action",
+        "An action that shows how the target moves",
+        type=bpy.types.Action,
+        update=keeping("action", item_changed),
+    )
     fps: item_setting(
         FloatProperty, "Frame Rate", "The rate this action was made for. 0 uses the scene's", min=0.0, max=1000.0
     )

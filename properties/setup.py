@@ -12,7 +12,7 @@ from bpy.props import (
 )
 
 from ..core.settings import Settings
-from ._shared import LOOP_ITEMS, bone_names, changed, item_setting, saved, setting
+from ._shared import LOOP_ITEMS, bone_names, changed, item_setting, keeping, saved, setting
 from .delivery import M2M_Delivery
 from .pairing import M2M_Example, M2M_Pair
 
@@ -55,10 +55,14 @@ class M2M_Setup(bpy.types.PropertyGroup):
         "The armature whose motion is transferred",
         type=bpy.types.Object,
         poll=lambda self, rig: rig.type == "ARMATURE" and rig != self.id_data,
-        update=_source_changed,
+        update=keeping("source", _source_changed),
     )
-    source_action: setting(
-        PointerProperty, "Action", "The action to transfer. Empty uses whatever the source plays", type=bpy.types.Action
+    source_action: saved(
+        PointerProperty,
+        "Action",
+        "The action to transfer. Empty uses whatever the source plays",
+        type=bpy.types.Action,
+        update=keeping("source_action", changed),
     )
     source_fps: setting(
         FloatProperty, "Frame Rate", "The rate the source's motion was made for. 0 uses the scene's", min=0, max=1000
@@ -169,7 +173,12 @@ class M2M_Setup(bpy.types.PropertyGroup):
 
 class M2M_Scene(bpy.types.PropertyGroup):
     target: saved(
-        PointerProperty, "Target", "The armature that receives the motion", type=bpy.types.Object, poll=_is_armature
+        PointerProperty,
+        "Target",
+        "The armature that receives the motion",
+        type=bpy.types.Object,
+        poll=_is_armature,
+        update=keeping("target"),
     )
     show_pairs: saved(BoolProperty, "Show Pairs", "Highlight the paired bones in the viewport", default=True)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import UserError
 from ..core.skeleton import Array
 from ..core.steps import Steps, finish, within
+from ..properties.keeping import keep
 from . import actions, preview, sampling
 from .actions import Curve
 from .inputs import NamedPair
@@ -100,8 +101,7 @@ def play_alone(target: bpy.types.Object, action: bpy.types.Action) -> None:
     sampling.stand_at_start(target, bpy.context.scene)
     data = target.animation_data or target.animation_data_create()
     data.use_tweak_mode = False
-    if data.action is not None and data.action.users == 1 and data.action.library is None:
-        data.action.use_fake_user = True
+    keep(data.action)
     data.action_influence, data.action_blend_type, data.action_extrapolation = 1.0, "REPLACE", "HOLD"
     for track in data.nla_tracks:
         if track.is_solo:  # it would silence the action
