@@ -11,7 +11,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ._shared import saved
+from ._shared import keeping, saved
 
 VERDICT_ITEMS = (
     ("NONE", "Not Reviewed", "It has not been reviewed", 0),
@@ -29,11 +29,15 @@ def _clip_chosen(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> N
     show_chosen_clip(self.id_data, context.scene)
 
 
+class M2M_FindingBone(bpy.types.PropertyGroup):
+    """Its `name` is the bone's."""
+
+
 class M2M_Finding(bpy.types.PropertyGroup):
     check: saved(StringProperty, "Check", "The check that found it")
     severity: saved(StringProperty, "Severity", "NOTE, REVIEW or FAIL")
     message: saved(StringProperty, "Message", "What was found")
-    bones: saved(CollectionProperty, "Bones", "The bones concerned, by name", type=bpy.types.PropertyGroup)
+    bones: saved(CollectionProperty, "Bones", "The bones concerned, by name", type=M2M_FindingBone)
     has_frames: saved(BoolProperty, "Has Frames", "Off for a finding about the rig")
     frame_start: saved(IntProperty, "Start", "The first frame concerned")
     frame_end: saved(IntProperty, "End", "The last frame concerned")
@@ -52,15 +56,20 @@ class M2M_Review(bpy.types.PropertyGroup):
 
 
 class M2M_Clip(bpy.types.PropertyGroup):
-    """One row of a batch. Its `name` stands for its file and label, and is the same on every run."""
+    """One row of a batch. Its `name` is unique, and is the same on every run."""
 
     label: saved(StringProperty, "Clip", "The source clip's name")
-    action: saved(PointerProperty, "Action", "The result. Empty if there is none", type=bpy.types.Action)
+    action: saved(
+        PointerProperty, "Action", "The result. Empty if there is none", type=bpy.types.Action, update=keeping("action")
+    )
     file: saved(StringProperty, "File", "The file that it was in. Empty for an action of this file")
     error: saved(StringProperty, "Error", "Why there is no result")
     skipped: saved(BoolProperty, "Skipped", "The error is no fault")
     mapping: saved(StringProperty, "Mapping", "The pairs used, if they are not the set-up's")
     digest: saved(StringProperty, "Digest", "Stands for the keys as the batch made them")
+    names_digest: saved(StringProperty, "Names Digest", "Stands for the names that the batch gave the result")
+    origin: saved(StringProperty, "Origin", "The full path of the clip's file, or the name of its action")
+    file_digest: saved(StringProperty, "File Digest", "Stands for the contents of the clip's file")
 
 
 class M2M_Delivery(bpy.types.PropertyGroup):
@@ -118,7 +127,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         "How results are kept in the file",
         items=(
             ("FAKE_USER", "Fake User", "Give each result a fake user", 0),
-            ("NLA", "NLA Tracks", "Put each result on a muted NLA track of the target", 1),
+            ("NLA", "NLA Tracks", "Also put each result on a muted NLA track of the target", 1),
         ),
     )
     report_path: StringProperty(
@@ -132,7 +141,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
     active_clip: saved(IntProperty, "Clip", "Click a clip to see it on the target", update=_clip_chosen)
 
 
-classes = (M2M_Finding, M2M_Review, M2M_Clip, M2M_Delivery)
+classes = (M2M_FindingBone, M2M_Finding, M2M_Review, M2M_Clip, M2M_Delivery)
 
 
 def register() -> None:

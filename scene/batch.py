@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -15,24 +14,18 @@ from ..core.pairing.body import Body
 from ..core.pairing.formats import NamedPair
 from ..core.review.report import Entry
 from ..core.steps import Steps, within
+from ..properties.keeping import keep_used_by
 from . import preview, review, verdicts
 from .actions import assign
 from .bake import bake_steps
 from .batch_clips import Job, jobs_of, unknown_patterns
+from .batch_rows import FIELD, Result, free_name, is_replaceable, names_digest, result_name, row_keys
 from .pairs import pairs_to_add, remove_items, target_body
 from .preview_session import check_editable
 from .transfer import Transfer, missing
 
-_FIELD = re.compile(r"\{([^{}]*)\}")
 _FIELDS = ("clip", "target", "file")
 _BAKING_SHARE = 0.8  # of a clip's progress
-
-
-@dataclass(frozen=True)
-class Result:
-    entry: Entry
-    action: bpy.types.Action | None = None
-    key: str = ""  # stands for the clip from run to run
 
 
 def batch_steps(
@@ -52,10 +45,7 @@ def batch_steps(
             for job in jobs:
                 work = _clip_steps(target, scene, job, transfer, subject, body, with_pictures)
                 result = yield from within(work, job.done, job.done + job.share)
-                key = f"{job.file}/{job.name}"
-                while any(earlier.key == key for earlier in results):
-                    key += "+"
-                results.append(replace(result, key=key))
+                results.append(replace(result, origin=job.origin))
                 if on_clip:
                     on_clip(result.entry, job.done + job.share)
     except BaseException:
@@ -64,8 +54,10 @@ def batch_steps(
     if not results:
         only = target.m2m.delivery.batch_filter.strip()
         raise UserError(f'No clip is named "{only}".' if only else f'No action fits "{target.m2m.source.name}".')
+    keep_used_by(target)
+    keys = row_keys(target, results)
     with preview.paused():
-        return [_put_in_place(target, result) for result in results]
+        return [_put_in_place(target, replace(result, key=key)) for result, key in zip(results, keys, strict=True)]
 
 
 def unknown_in_filter(target: bpy.types.Object, results: Sequence[Result]) -> list[str]:
@@ -81,7 +73,7 @@ def _check(target: bpy.types.Object) -> None:
     if target.animation_data and target.animation_data.use_tweak_mode:
         raise UserError(f'"{target.name}" is in NLA tweak mode. Leave it with Tab first.')
     pattern = target.m2m.delivery.name_pattern
-    fields = _FIELD.findall(pattern)
+    fields = FIELD.findall(pattern)
     if unknown := [field for field in fields if field not in _FIELDS]:
         raise UserError(f'The names "{pattern}" use {{{unknown[0]}}}, which is not {{clip}}, {{target}} or {{file}}.')
     if "clip" not in fields and "file" not in fields:
@@ -158,27 +150,21 @@ def _put_in_place(target: bpy.types.Object, result: Result) -> Result:
     row.skipped = entry.skipped
     row.mapping = "\n".join(f"{source} → {bone}" for source, bone in entry.pairs if entry.carried or entry.added)
     if action is None:
+        if row.action is None:
+            row.origin = result.origin.place
         return result  # an earlier result is better than none, and its row now shows the error too
+    row.origin, row.file_digest = result.origin.place, result.origin.digest
     earlier, digest = row.action, action.m2m_review.digest
-    if earlier is not None and _is_ours(target, earlier, row.digest):
+    if earlier is not None and is_replaceable(target, row):
         if digest == row.digest and verdicts.findings_of(earlier) == verdicts.findings_of(action):
             action.m2m_review.confirmed = earlier.m2m_review.confirmed
             action.m2m_review.forced = earlier.m2m_review.forced
         _take_over(earlier, action)
-    elif earlier is not None:
-        earlier.use_fake_user = True
-    names = {"clip": entry.clip, "target": target.name, "file": Path(entry.file).stem or entry.clip}
-    action.name = _free_name(_FIELD.sub(lambda field: names[field[1]], delivery.name_pattern))
-    row.action, row.digest = action, digest
-    _keep(target, action)
+    action.name = free_name(result_name(target, row))
+    row.action, row.digest, row.names_digest = action, digest, names_digest(action)
+    if delivery.keep == "NLA":
+        _put_on_track(target, action)
     return replace(result, entry=replace(entry, action=action.name))
-
-
-def _is_ours(target: bpy.types.Object, action: bpy.types.Action, digest: str) -> bool:
-    """A result that was edited is the animator's. One that a duplicate of the target lists is that rig's too."""
-    others = (rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig != target and rig.users)
-    shared = any(action in verdicts.batch_results(rig) for rig in others)
-    return not (action.library or shared) and verdicts.digest(action) == digest
 
 
 def _take_over(earlier: bpy.types.Action, action: bpy.types.Action) -> None:
@@ -201,34 +187,21 @@ def _strips_of(rig: bpy.types.Object, action: bpy.types.Action) -> list[tuple[bp
     return [(track, strip) for track in tracks for strip in track.strips if strip.action == action]
 
 
-def _free_name(name: str) -> str:
-    """A name that fits in 63 bytes and that no action has, so that Blender has no cause to rename another."""
-    name = name.encode()[:59].decode(errors="ignore") if len(name.encode()) > 63 else name
-    stem = name.encode()[:59].decode(errors="ignore")
-    numbered = (f"{stem}.{number:03}" for number in range(1, len(bpy.data.actions) + 1))
-    return next(free for free in (name, *numbered) if free not in bpy.data.actions)
-
-
-def _keep(target: bpy.types.Object, action: bpy.types.Action) -> None:
-    on_track = target.m2m.delivery.keep == "NLA"
-    action.use_fake_user = not on_track
-    if on_track and not _strips_of(target, action):
+def _put_on_track(target: bpy.types.Object, action: bpy.types.Action) -> None:
+    if not _strips_of(target, action):
         track = (target.animation_data or target.animation_data_create()).nla_tracks.new()
         track.name, track.mute = action.name, True
         track.strips.new(action.name, round(action.frame_range[0]), action)
 
 
 def forget_clips(target: bpy.types.Object, rows: Sequence[int]) -> None:
-    """Take rows off the list. Their results go too, unless they were edited or are in use."""
+    """Take rows off the list. Their results go too, unless they were touched or are in use."""
     delivery = target.m2m.delivery
-    doomed = [(delivery.clips[row].action, delivery.clips[row].digest) for row in rows]
+    keep_used_by(target)
+    chosen = [delivery.clips[row] for row in rows]
+    doomed = {row.action for row in chosen if row.action is not None and is_replaceable(target, row)}
     remove_items(delivery.clips, rows)
-    for action, digest in doomed:
-        if action is None or action.library:
-            continue
-        if not _is_ours(target, action, digest):
-            action.use_fake_user = True
-            continue
+    for action in doomed:
         for track, _ in _strips_of(target, action):
             if track.mute and len(track.strips) == 1:
                 target.animation_data.nla_tracks.remove(track)

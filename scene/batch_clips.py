@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import re
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,12 +17,21 @@ from ..core.pairing.formats import NamedPair
 from .actions import bones_keyed, clip_name, is_bake
 from .examples import actions_on
 from .files import SOURCE_SUFFIXES, import_file
+from .files.paths import check_readable
 from .files.readers import fits
 from .pairs import carry_pairs, pairs_of, source_of
 
 # A folder's .blend files are seldom clips: the character and the batch's own output tend to lie there.
 FOLDER_SUFFIXES = tuple(suffix for suffix in SOURCE_SUFFIXES if suffix != ".blend")
 MAX_FILES = 10_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Tells apart clips of one name."""
+
+    place: str = ""  # a file's full path, or an action's name
+    digest: str = ""  # of a file's contents
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Job:
     pairs: list[NamedPair] = field(default_factory=list)
     carried: bool = False
     lost: list[str] = field(default_factory=list)  # a sentence for each pair that did not carry over
+    origin: Origin = Origin()
 
 
 Jobs = Generator[Job, None, None]
@@ -98,16 +110,26 @@ def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Pa
         named = [(clip_name(action), action) for action in source_actions(target)]
         named = [(name, action) for name, action in named if _is_wanted(target, name)]
         for number, (name, action) in enumerate(named):
-            job = Job(name, "", number / len(named), 1 / len(named))
+            job = Job(name, "", number / len(named), 1 / len(named), origin=Origin(action.name))
             yield replace(job, source=target.m2m.source, action=action, pairs=pairs_of(target))
     # These formats hold one clip, with the file's name, so they need not be read to be left out.
     files = [
         path for path in files or () if path.suffix.lower() not in (".bvh", ".npz") or _is_wanted(target, path.stem)
     ]
     for number, path in enumerate(files):
+        origin = _origin_of(path)
         with closing(_jobs_in(path, target, scene)) as jobs:
             for job in jobs:
-                yield replace(job, done=(number + job.done) / len(files), share=job.share / len(files))
+                yield replace(job, done=(number + job.done) / len(files), share=job.share / len(files), origin=origin)
+
+
+def _origin_of(path: Path) -> Origin:
+    place = os.fsencode(os.path.realpath(path)).decode(errors="backslashreplace")
+    with suppress(OSError, UserError):  # the import says what is wrong
+        check_readable(path)
+        with path.open("rb") as file:
+            return Origin(place, hashlib.file_digest(file, "sha256").hexdigest())
+    return Origin(place)
 
 
 def _jobs_in(path: Path, target: bpy.types.Object, scene: bpy.types.Scene) -> Jobs:
