@@ -23,6 +23,7 @@ alerts: list[str] = []  # errors that have yet to pop up
 _busy = 0
 _pauses = 0
 _is_switching = False
+_counts = (0, 0)
 
 
 def is_suspended() -> bool:
@@ -44,14 +45,20 @@ def _working() -> Iterator[None]:
         _busy -= 1
 
 
-def _switch(target: bpy.types.Object, on: bool) -> None:
-    """Set the property without acting on it."""
+@contextmanager
+def _unheard() -> Iterator[None]:
+    """Inside, setting a property does not refresh the preview."""
     global _is_switching
     _is_switching = True
     try:
-        target.m2m.preview = on
+        yield
     finally:
         _is_switching = False
+
+
+def _switch(target: bpy.types.Object, on: bool) -> None:
+    with _unheard():
+        target.m2m.preview = on
 
 
 def running() -> list[tuple[Session, bpy.types.Object]]:
@@ -106,6 +113,8 @@ def adopt(target: bpy.types.Object, scene: bpy.types.Scene) -> Session:
         _end(earlier, target)
     session = sessions[target.session_uid] = (LiveSession if target.m2m.live else Session)(target, scene)
     _lock_interfaces()
+    global _counts
+    _counts = (0, 0)
     return session
 
 
@@ -139,7 +148,18 @@ def stop_strays(items: list[bpy.types.Object]) -> None:
     for item in items:
         is_stray = item.type == "ARMATURE" and item.session_uid not in sessions and item.library is None
         if is_stray and (item.m2m.preview or held.is_held(item)):
+            with _unheard():
+                held.copy_action(item, [target for _, target in running()])
             stop(item)
+
+
+def stop_copies() -> None:
+    """Blender reports no object that was copied along with its scene, or into one that is not shown."""
+    global _counts
+    if (counts := (len(bpy.data.objects), len(bpy.data.scenes))) != _counts:
+        _counts = counts
+        stop_strays(list(bpy.data.objects))
+        _lock_interfaces()
 
 
 @contextmanager
@@ -272,7 +292,8 @@ def _show_switches(on: bool) -> None:
 
 def _lock_interfaces(wanted: bool = True) -> None:
     """A render poses the target from another thread, which can crash Blender unless Lock Interface is on."""
-    previewed = {session.scene_uid for session in sessions.values()} if wanted else set()
+    targets = filter(None, (session.target() for session in sessions.values() if wanted))
+    previewed = {scene.session_uid for target in targets for scene in target.users_scene}
     for scene in bpy.data.scenes:
         if scene.session_uid in previewed and not scene.render.use_lock_interface and scene.library is None:
             scene.render.use_lock_interface = scene[_LOCK_MARK] = True

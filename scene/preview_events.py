@@ -9,7 +9,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from . import held, preview, stand_in
-from .preview_session import LiveSession, Session
+from .preview_session import LiveSession, Session, is_dragging, is_playing
 
 _AHEAD_PLAYING = 0.001  # seconds of solving ahead on each frame, so that no frame has a whole block to solve
 _AHEAD_IDLE = 0.01  # and on each tick of the timer: short enough not to be felt
@@ -31,8 +31,10 @@ def _in_scene(scene: bpy.types.Scene) -> list[tuple[Session, bpy.types.Object]]:
     return found
 
 
-def _is_playing() -> bool:
-    return any(window.screen.is_animation_playing for window in bpy.context.window_manager.windows)
+def _notice_copies() -> None:
+    """Never before an evaluation, which may be a new scene's first."""
+    if preview.sessions and not (preview.is_suspended() or _is_rendering or stand_in.is_evaluating()):
+        preview.stop_copies()
 
 
 def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy.types.Object]]) -> None:
@@ -56,8 +58,10 @@ def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
         _notice_pending_edits(scene, found)
     for session, target in () if preview.is_suspended() else found:
         with preview.guarded(target):
-            if (session.needs_care(target) or held.is_overruled(target)) and not _is_render_thread():
-                preview.settle(session, target, scene, may_defer=_is_playing())
+            # Blender 4.2 crashes if what a new scene depends on changes before its first evaluation.
+            may_settle = scene.session_uid in session.evaluated_in and not _is_render_thread()
+            if may_settle and (session.needs_care(target) or held.is_overruled(target)):
+                preview.settle(session, target, scene, may_defer=is_playing())
             if session.uid in preview.sessions and preview.can_show(session, target):
                 session.show(target, scene)
                 session.work_ahead(_AHEAD_PLAYING)
@@ -66,7 +70,9 @@ def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
 @persistent
 def _after_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     """Only now has the source its pose for this frame."""
+    _notice_copies()
     for session, target in () if preview.is_suspended() or _is_rendering else _in_scene(scene):
+        session.evaluated_in.add(scene.session_uid)
         is_main_layer = depsgraph.view_layer == bpy.context.view_layer
         if isinstance(session, LiveSession) and is_main_layer and preview.can_show(session, target):
             with preview.guarded(target):
@@ -89,6 +95,7 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if preview.is_busy() or stand_in.is_evaluating() or _is_rendering:
         return
+    _notice_copies()
     rearranged = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
     if not (preview.sessions or rearranged):
         return
@@ -100,6 +107,7 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
             if not target.users_scene:  # deleted, but still pointed to
                 preview.stop(target)
     for session, target in _in_scene(scene):
+        session.evaluated_in.add(scene.session_uid)
         source, own = session.source_watch, session.target_watch
         session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
         if session.uid not in _just_settled and (rearranged or updated & (source.compared | own.compared)):
@@ -163,6 +171,7 @@ def _tick() -> float | None:
     """What no handler can do: use idle time, keep live input's pace, and talk to the user."""
     if preview.is_suspended() or _is_rendering:
         return _IDLE_INTERVAL
+    _notice_copies()
     wait = _IDLE_INTERVAL
     for session, target in _in_scene(bpy.context.scene):
         with preview.guarded(target):
@@ -181,7 +190,7 @@ def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) ->
     elif session.needs_care(target):
         preview.settle(session, target, scene)
         return _AHEAD_IDLE
-    elif not preview.can_show(session, target) or _is_playing():
+    elif not preview.can_show(session, target) or is_playing():
         pass
     elif isinstance(session, LiveSession):
         if session.recording:
@@ -203,7 +212,7 @@ def _redraw_sidebars() -> None:
 def _hand_over(target: bpy.types.Object) -> None:
     window = bpy.context.window_manager.windows[0]
     # The operator takes every event, so a drag of keys or of a rig has to end first.
-    if not any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in window.modal_operators):
+    if not is_dragging():
         with bpy.context.temp_override(window=window):
             bpy.ops.m2m.prepare_preview("INVOKE_DEFAULT")
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import bpy
 
 from ..core.errors import UserError
-from ..core.skeleton import Array
 from ..core.steps import Steps
 from . import held
 from .actions import scene_fps
-from .channels import object_row
 from .live import LiveTransfer
 from .rigs import parent_matrix, world_matrix
 from .sampling import object_curves, stand_at_start
@@ -29,6 +29,16 @@ def check_editable(target: bpy.types.Object) -> None:
         raise UserError(f'"{target.name}" is linked from another file. Make a library override of it first.')
 
 
+def is_playing() -> bool:
+    return any(window.screen.is_animation_playing for window in bpy.context.window_manager.windows)
+
+
+def is_dragging() -> bool:
+    """Whether keys, bones or objects are being moved, rotated or scaled with the mouse."""
+    windows = bpy.context.window_manager.windows
+    return any(item.bl_idname.startswith("TRANSFORM_OT") for window in windows for item in window.modal_operators)
+
+
 def _list_lengths(setup: Any) -> tuple[int, ...]:
     """Blender reports nothing when a script removes a row."""
     return len(setup.pairs), len(setup.examples), len(setup.feet), len(setup.excluded)
@@ -41,6 +51,7 @@ class Session:
 
     def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         self.uid, self.name, self.scene_uid = target.session_uid, target.name, scene.session_uid
+        self.evaluated_in = {scene.session_uid}  # the scenes that Blender has posed the target in
         self.transfer: Any = LiveTransfer() if self.is_live else Transfer()
         self.source_watch, self.target_watch = Watch(), Watch()
         self.stale = True  # the set-up has changed
@@ -51,8 +62,7 @@ class Session:
         self._frame, self._direction = 0.0, 1
         self._lengths: tuple[int, ...] = ()
         self._stamp: tuple[Any, ...] = ()
-        self._moves_object = False
-        self._shown_at: Array | None = None  # the object's channels as the preview left them
+        self._shown: held.Values | None = None  # the target as the preview left it
 
     def target(self) -> bpy.types.Object | None:
         found = bpy.data.objects.get(self.name)
@@ -70,7 +80,7 @@ class Session:
             self.stale = True
 
     def undone(self) -> None:
-        self._shown_at, self.suspect = None, True
+        self._shown, self.suspect = None, True
         self.forget(source=True, target=True)
 
     def needs_care(self, target: bpy.types.Object) -> bool:
@@ -82,14 +92,15 @@ class Session:
     def look(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Find out what has changed."""
         setup = target.m2m
-        self.follow_object(target)
-        if held.is_held(target):
-            held.follow_renames(target)
+        # A drag that is cancelled goes back to the previewed pose, which must not become the target's own.
+        is_posing = bool(self._shown and held.is_held(target) and is_dragging() and held.is_posed(target, self._shown))
+        if not is_posing:
+            self.follow_edits(target)
         examples = [example.action for example in setup.examples]
         self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         stamp = self._stamp_of(target, scene)
         self.stale = self.stale or stamp != self._stamp
-        self._stamp, self._lengths, self.suspect = stamp, _list_lengths(setup), False
+        self._stamp, self._lengths, self.suspect = stamp, _list_lengths(setup), is_posing
 
     def _source_changed(self, setup: Any) -> bool:
         return self.source_watch.has_changed(setup.source, [setup.source_action], setup.source_action is None)
@@ -98,7 +109,7 @@ class Session:
         """What the transfer notices by itself, once it is asked to update."""
         setup, source = target.m2m, target.m2m.source
         blocks = [source, *([] if self.is_live else [setup.source_action]), *(row.action for row in setup.examples)]
-        places = [world_matrix(target) if self._shown_at is None else parent_matrix(target)]
+        places = [parent_matrix(target) if held.is_moved(target) else world_matrix(target)]
         places += [world_matrix(source)] if source and not self.is_live else []
         return (
             [block and block.session_uid for block in blocks],
@@ -107,16 +118,15 @@ class Session:
             source and (source.name in scene.objects, source.hide_viewport, source.visible_get()),
         )
 
-    def follow_object(self, target: bpy.types.Object) -> None:
-        """Where the preview moves the object, a move by the user shifts the whole path."""
-        if self._shown_at is not None and held.is_held(target):
-            change = object_row(target) - self._shown_at
-            if change.any():
-                held.move_by(target, change)
-                self._shown_at, self.stale = object_row(target), True
+    def follow_edits(self, target: bpy.types.Object) -> None:
+        if held.is_held(target):
+            is_reposed, is_moved = held.follow_edits(target, self._shown)
+            self._shown = self._shown and held.read_values(target)
+            self.forget(source=False, target=is_reposed)
+            self.stale = self.stale or is_moved
 
     def update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
-        self.ready, self._shown_at = False, None
+        self.ready, self._shown = False, None
         check_editable(target)
         if target.mode == "EDIT":
             raise UserError(f'Leave Edit Mode on "{target.name}" to see the preview.')
@@ -134,20 +144,21 @@ class Session:
     def resume(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Take the target over. Its own pose must be in place."""
         held.hold(target, scene)
-        self._moves_object = self.transfer.moves_object or bool(object_curves(target))
-        held.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], self._moves_object)
-        if self._moves_object:
+        moves_object = self.transfer.moves_object or bool(object_curves(target))
+        held.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], moves_object)
+        if moves_object:
             stand_at_start(target, scene)
+        self._shown = held.read_values(target)
         self.show(target, scene)
 
     def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
-        self.follow_object(target)
-        self._shown_at = None
+        self.follow_edits(target)
+        self._shown = None
         held.release(target, layer)
 
     def step_aside(self, target: bpy.types.Object) -> None:
         if not self.aside:
-            self.aside, self._shown_at = True, None
+            self.aside, self._shown = True, None
             held.put_back(target)
 
     def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
@@ -155,12 +166,20 @@ class Session:
         if 0 < abs(frame - self._frame) < _JUMP:
             self._direction = 1 if frame > self._frame else -1
         self._frame = frame
-        self.transfer.show(target, frame)
-        self._note_placement(target)
+        with self._posing(target):
+            self.transfer.show(target, frame)
 
-    def _note_placement(self, target: bpy.types.Object) -> None:
-        if self._moves_object:
-            self._shown_at = object_row(target)
+    @contextmanager
+    def _posing(self, target: bpy.types.Object) -> Iterator[None]:
+        """What is written inside is the preview's, and not an edit."""
+        if not held.is_held(target):
+            yield
+            return
+        before = held.read_values(target) if self.suspect else None  # it may have edits that are yet to be followed
+        with held.travel_in_deltas(target) if self.transfer.moves_object else nullcontext():
+            yield
+        after = held.read_values(target)
+        self._shown = self._shown.after(before, after) if self._shown and before else after
 
     def work_ahead(self, seconds: float) -> bool:
         """Whether there is more to do."""
@@ -177,9 +196,10 @@ class LiveSession(Session):
         self.recording = False
         self._source_rest: Any = None
         self._fed_until = self._looked_at = 0.0  # on the clock
+        self._fed_on: int | None = None  # the scene's frame, if any was fed since the preview or the take started
 
     def undone(self) -> None:
-        self._shown_at, self.suspect = None, True  # undoing a pose set by hand must not start the take again
+        self._shown, self.suspect = None, True  # undoing a pose set by hand must not start the take again
 
     def needs_care(self, target: bpy.types.Object) -> bool:
         # A stream updates the source on every frame, and comparing a control rig that often would drop frames.
@@ -202,7 +222,7 @@ class LiveSession(Session):
         self._frame, self._fed_until = scene.frame_current, time.monotonic()
 
     def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
-        self._note_placement(target)  # the pose comes with the next frame that is fed
+        """The pose comes with the next frame that is fed."""
 
     def work_ahead(self, seconds: float) -> bool:
         return False
@@ -210,29 +230,39 @@ class LiveSession(Session):
     def feed_frame(self, target: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         """The scene has changed frame. Frames that playback dropped are made up for, so that a take keeps time."""
         passed = int(scene.frame_current - self._frame)
+        if scene.frame_current == self._fed_on:
+            # Mocap receivers set the current frame again for each packet. That takes no time.
+            if not is_playing():
+                self._feed_by_clock(target, scene, depsgraph)
+            return
         self._frame, self._fed_until = scene.frame_current, time.monotonic()
         self._feed(target, depsgraph, passed if 1 < passed <= _MOST_CAUGHT_UP else 1)
 
     def feed_due(self, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
         """The scene stands still, so the clock sets the pace. Returns the seconds until the next frame is due."""
+        self._feed_by_clock(target, scene)
+        return max(0.0, self._fed_until + 1 / scene_fps(scene) - time.monotonic())
+
+    def _feed_by_clock(
+        self, target: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None
+    ) -> None:
         interval = 1 / scene_fps(scene)
         if due := int((time.monotonic() - self._fed_until) / interval):
             self._fed_until += due * interval
-            self._feed(target, bpy.context.evaluated_depsgraph_get(), min(due, _MOST_CAUGHT_UP))
-        return max(0.0, self._fed_until + interval - time.monotonic())
+            self._feed(target, depsgraph or bpy.context.evaluated_depsgraph_get(), min(due, _MOST_CAUGHT_UP))
 
     def _feed(self, target: bpy.types.Object, depsgraph: bpy.types.Depsgraph, frames: int) -> None:
         source = target.m2m.source
         if source is not None and source.mode != "EDIT":
-            recorded = self.transfer.recorded_frames
-            for _ in range(frames):
-                self.transfer.feed(target, source.evaluated_get(depsgraph))
-            self._note_placement(target)
+            recorded, self._fed_on = self.transfer.recorded_frames, depsgraph.scene.frame_current
+            with self._posing(target):
+                for _ in range(frames):
+                    self.transfer.feed(target, source.evaluated_get(depsgraph))
             if self.recording and self.transfer.recorded_frames == recorded:
                 raise UserError("the take is full, or the set-up now keys other channels.")
 
     def record(self) -> None:
-        self.recording = True
+        self.recording, self._fed_on = True, None
         self.transfer.record(True)
 
     def end_take(self, target: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Action | None:

@@ -15,7 +15,7 @@ import numpy as np
 from ..core.skeleton import Array
 from . import actions
 from .channels import COLUMNS, object_row, read_rows
-from .held import is_held
+from .held import is_held, is_moved
 from .rigs import gather
 from .sampling import playing_action
 
@@ -56,7 +56,8 @@ class _Note:
         self.bones: list[str] = []
         self.rows: Array | None = None
         self.fixed: list[Any] = [self._use(item.parent), item.parent_type, item.parent_bone, item.rotation_mode]
-        self.values["", "deltas"] = [tuple(getattr(item, name)) for name in _DELTAS]
+        if not is_moved(item):
+            self.values["", "deltas"] = [tuple(getattr(item, name)) for name in _DELTAS]
         self._use(item.data)
         self._note_owner(item, "")
         if not (is_placed_freely or is_held(item)):

@@ -73,6 +73,33 @@ def test_a_scene_that_stands_still_is_fed_by_the_clock(scene, stream, monkeypatc
     assert np.abs(rigs.pose(target) - before).max() > 0.1
 
 
+def test_a_receiver_that_sets_the_current_frame_again_does_not_stretch_the_take(scene, stream, monkeypatch):
+    target, now = scene.m2m.target, [0.0]
+    monkeypatch.setattr(preview_session.time, "monotonic", lambda: now[0])
+    scene.frame_set(1)
+    bpy.ops.m2m.record()
+    session, before = preview.recording(target), rigs.pose(target)
+    for packet in range(120):  # two seconds
+        now[0] += 1 / 60
+        if packet % 2:
+            stream()
+        scene.frame_set(scene.frame_current)
+        session.feed_due(target, scene)
+    assert session.transfer.recorded_frames == 48
+    assert np.abs(rigs.pose(target) - before).max() > 0.1
+
+
+def test_a_receiver_adds_no_frames_while_the_scene_plays(scene, stream, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(preview_session.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(preview_session, "is_playing", lambda: True)
+    bpy.ops.m2m.record()
+    for frame in np.repeat(range(10), 3).tolist():
+        now[0] += 1 / 30
+        scene.frame_set(frame)
+    assert preview.recording(scene.m2m.target).transfer.recorded_frames == 10
+
+
 def test_dropped_frames_keep_the_takes_time(scene, stream):
     bpy.ops.m2m.record()
     for frame in (1, 2, 5, 9):
