@@ -46,13 +46,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _start_blender() -> None:
-    import bpy
+    import bpy  # isort: skip (it puts addon_utils on the path)
+    import addon_utils
 
     from .. import register
+    from ..scene.files.scratch import ADD_ONS
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     # Also stops the Python drivers of files that are appended, not opened.
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    for module, _ in ADD_ONS.values():
+        if not addon_utils.check(module)[1]:
+            addon_utils.enable(module, default_set=True)
     if not hasattr(bpy.types.Object, "m2m"):
         register()
 
@@ -63,9 +68,13 @@ def run(arguments: list[str]) -> int:
         options = _parser().parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
+    from ..scene.caveats import told_to
+    from .output import warn
+
     try:
         _start_blender()
-        return int(options.run(options) or 0)
+        with told_to(warn):
+            return int(options.run(options) or 0)
     except UserError as error:
         print(f"motion2motion: {error}", file=sys.stderr)
         return BAD_INPUT

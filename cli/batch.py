@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,8 @@ from ..scene.actions import scene_fps
 from ..scene.batch import batch_steps, unknown_in_filter
 from ..scene.batch_clips import files_in
 from ..scene.files import Imported, import_file
-from ..scene.files.paths import suffix_of
+from ..scene.files.exporting import exported_name
+from ..scene.files.paths import is_among, suffix_of
 from ..scene.files.scratch import set_scene_fps
 from ..scene.showing import show_action
 from . import reporting, settings, setup
@@ -53,16 +55,17 @@ def add_parser(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     inputs = [*options.source, options.target, options.pairs, *options.example]
-    reporting.check_reports(options, inputs)
     if options.output:
         check_output(options, inputs)
-    files, output = _files(options), options.output and suffix_of(options.output, OUTPUT_SUFFIXES)
+    (files, among_clips), output = _files(options), options.output and suffix_of(options.output, OUTPUT_SUFFIXES)
+    reporting.check_reports(options, [*inputs, *files, options.output])
     if output == ".bvh" and len(files) > 1 and not options.only:
         raise UserError("A BVH file holds one clip, so write the batch to GLB, FBX or .blend.")
     target, scene = setup.open_target(options), bpy.context.scene
     delivery, own_fps = target.m2m.delivery, scene_fps(scene)
     delivery.batch_filter = delivery.batch_filter if options.only is None else options.only
     delivery.name_pattern = delivery.name_pattern if options.names is None else options.names
+    doubtful = _doubtful_clips(options.output, target) if among_clips else set()
     if options.fps:
         set_scene_fps(scene, options.fps)
     reference = _set_source(target, files, options)
@@ -78,6 +81,8 @@ def run(options: argparse.Namespace) -> int:
     written = [r for r in results if output and r.action and (r.entry.accepted or output == ".blend")]
     status = 0
     try:
+        if written and not doubtful <= {exported_name(result.entry.action) for result in results}:
+            raise _is_a_clip(options.output)
         if written:
             show_action(target, written[0].action, scene)
             status = write_output(target, [result.action for result in written], own_fps, options)
@@ -93,18 +98,45 @@ def run(options: argparse.Namespace) -> int:
     return status or judged
 
 
-def _files(options: argparse.Namespace) -> list[Path]:
-    """The character, its examples and the output are no clips, though they may lie in a folder of clips."""
-    others = {path.resolve() for path in (options.target, options.output, *options.example) if path}
+def _files(options: argparse.Namespace) -> tuple[list[Path], bool]:
+    """The clips, less the character, its examples and the output, and whether the output lay among them."""
+    others = [options.target, options.output, *options.example]
     files: dict[Path, Path] = {}
+    among_clips = False
     for path in options.source:
         if not path.exists():
             raise UserError(f'There is no file or folder "{path}".')
-        for file in [file for file in files_in(path) if file.resolve() not in others] if path.is_dir() else [path]:
+        found = files_in(path) if path.is_dir() else []
+        among_clips |= options.output is not None and is_among(options.output, found)
+        for file in [file for file in found if not is_among(file, others)] if found else [path]:
             files.setdefault(file.resolve(), file)
     if not files:
         raise UserError("The folder holds no clips but the target, its examples and the output.")
-    return list(files.values())
+    return list(files.values()), among_clips
+
+
+def _is_a_clip(output: Path) -> UserError:
+    return UserError(f'The output "{output}" is also an input, as a clip in a source folder, so choose another name.')
+
+
+def _doubtful_clips(output: Path, target: bpy.types.Object) -> set[str]:
+    """Refuse an output in a source folder, unless an earlier run wrote it: the target, with clips named as results.
+
+    Names such as "{clip}" fit any clip. Those clips are returned, and may only be replaced by results of their names.
+    """
+    if output.stat().st_size == 0:
+        return set()
+    try:
+        file = import_file(output, bpy.context.scene, retime=False)
+    except UserError as error:
+        raise _is_a_clip(output) from error
+    names, is_target = set(file.actions), set(file.rig.data.bones.keys()) <= set(target.data.bones.keys())
+    file.remove()
+    pattern = target.m2m.delivery.name_pattern.replace("|", "_")
+    fixed = [part.replace("{target}", exported_name(target.name)) for part in re.split("{clip}|{file}", pattern)]
+    if not (is_target and names and all(re.match(".*".join(map(re.escape, fixed)), name) for name in names)):
+        raise _is_a_clip(output)
+    return set() if any(map(str.isalnum, "".join(fixed))) else names
 
 
 def _set_source(target: bpy.types.Object, files: list[Path], options: argparse.Namespace) -> Imported | None:

@@ -13,6 +13,7 @@ from ..scene.demo import build_demo, frame_demo
 from ..scene.demo.picture import render_picture
 from ..scene.files import export
 from ..scene.files.blend import save_blend
+from ..scene.files.paths import check_writable
 from .output import report_export
 
 
@@ -28,6 +29,8 @@ def add_parser(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     scene, folder = bpy.context.scene, options.output
+    for name in ("demo.blend", "demo.glb", "demo.png"):
+        check_writable(folder / name)
     target = build_demo(scene)
     action = bake(target, scene)
     scene.frame_set(scene.frame_start)

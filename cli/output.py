@@ -12,7 +12,7 @@ from ..core.errors import UserError
 from ..scene.actions import scene_fps
 from ..scene.files import EXPORT_SUFFIXES, Exported, export
 from ..scene.files.blend import save_blend
-from ..scene.files.paths import suffix_of
+from ..scene.files.paths import check_writable, is_among, suffix_of
 from ..scene.files.presets import PRESETS
 from ..scene.sampling import frame_range
 
@@ -35,9 +35,8 @@ def check_output(options: argparse.Namespace, inputs: list[Path | None]) -> None
     path = options.output
     if suffix_of(path, OUTPUT_SUFFIXES) == ".blend" and (options.in_place or options.preset != "generic"):
         raise UserError("--preset and --in-place are for exports. For a .blend file, try --set root_motion=in_place.")
-    if path.is_dir():
-        raise UserError(f'"{path}" is a folder, not a file.')
-    if path.exists() and any(given is not None and given.exists() and given.samefile(path) for given in inputs):
+    check_writable(path)
+    if is_among(path, inputs):
         raise UserError(f'The output "{path}" is also an input, so choose another name.')
 
 

@@ -12,6 +12,7 @@ import bpy
 from ..core.errors import UserError
 from ..core.review.report import Entry, summary
 from ..scene.batch_clips import matches, unknown_patterns
+from ..scene.files.paths import is_among
 from ..scene.reports import check_report, write_report
 from ..scene.verdicts import held_back
 from .output import warn
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def check_reports(options: argparse.Namespace, inputs: Sequence[Path | None]) -> None:
     for path in options.report:
         check_report(path)
-        if path.resolve() in [given.resolve() for given in inputs if given]:
+        if is_among(path, inputs):
             raise UserError(f'The report "{path}" is also an input, so choose another name.')
 
 

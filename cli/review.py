@@ -16,6 +16,7 @@ from ..scene import pairs, review
 from ..scene.actions import assign, scene_fps
 from ..scene.examples import add_example
 from ..scene.files import import_file
+from ..scene.files.paths import legible
 from ..scene.sampling import frame_range
 from ..scene.verdicts import bakes_of
 from . import reporting, setup
@@ -42,7 +43,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    reporting.check_reports(options, [options.pairs])
+    reporting.check_reports(options, [options.file, options.source, options.pairs])
     if options.source is None and (options.pairs or options.source_action or options.source_armature):
         raise UserError("--pairs, --source-action and --source-armature need --source.")
     file = setup.open_target_file(options.file, options.target_armature, options.action)
@@ -57,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
     source = _load_source(target, options) if options.source else None
     subject, entries = finish(review.subject_steps(target, scene)), []
     for number, action in enumerate(chosen, start=1):
-        entry = Entry(names.get(action, action.name), options.file.name, action.name)
+        entry = Entry(names.get(action, action.name), legible(options.file.name), action.name)
         try:
             judged = finish(review.review_steps(target, action, scene, subject, source))
             entries.append(reporting.decide(judged.fill(entry, bool(options.report)), action, options))

@@ -8,6 +8,8 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.steps import Steps, finish
+from ..scene.caveats import told_to
+from ..scene.files.paths import legible
 
 _SLICE_SECONDS = 0.1  # of work between two looks at the keyboard
 
@@ -20,11 +22,15 @@ class ReportingOperator(bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         raise NotImplementedError
 
+    def warn(self, sentence: str) -> None:
+        self.report({"WARNING"}, legible(sentence))
+
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            self.run(context)
+            with told_to(self.warn):
+                self.run(context)
         except UserError as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, legible(str(error)))
             return {"CANCELLED"}
         return {"FINISHED"}
 
@@ -71,14 +77,15 @@ class SteppedOperator(ReportingOperator):
             return {"RUNNING_MODAL"}  # swallowed: the work holds data that an edit or an undo would free
         progress, pause = 0.0, time.monotonic() + _SLICE_SECONDS
         try:
-            while time.monotonic() < pause:
-                progress = next(self._work) or progress
+            with told_to(self.warn):
+                while time.monotonic() < pause:
+                    progress = next(self._work) or progress
         except StopIteration:
             self.cancel(context)
             return {"FINISHED"}
         except UserError as error:
             self.cancel(context)
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, legible(str(error)))
             return {"CANCELLED"}
         except Exception:
             self.cancel(context)

@@ -41,7 +41,7 @@ class M2M_OT_batch(SteppedOperator):
             try:
                 write_report(report, target.name, entries)
             except UserError as error:
-                self.report({"WARNING"}, str(error))  # the results stand, and must get their undo step
+                self.warn(str(error))  # the results stand, and must get their undo step
 
 
 class _ClipOperator(ReportingOperator):

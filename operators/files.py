@@ -11,16 +11,17 @@ from bpy_extras.io_utils import ImportHelper
 from ..core.errors import UserError
 from ..core.steps import Steps
 from ..properties.delivery import RELATIVE_PATH
-from ..scene import verdicts
+from ..scene import preview, verdicts
 from ..scene.actions import assign, mark_as_clip
 from ..scene.demo import build_demo, frame_demo
 from ..scene.examples import moves, ranked
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, import_file
 from ..scene.files.exporting import export_steps
 from ..scene.files.importing import Imported
+from ..scene.files.paths import is_among
 from ..scene.files.presets import PRESETS
 from ..scene.files.scratch import current_window, removed_on_error
-from ..scene.sampling import frame_range, playing_action
+from ..scene.sampling import frame_range, played_layers, playing_action
 from ._base import ReportingOperator, SteppedOperator, target_of
 
 # By the target's session_uid. The Export panel shows it.
@@ -113,7 +114,7 @@ class M2M_OT_export(SteppedOperator):
         description="Which actions go into the file",
         items=(
             ("BAKES", "All Bakes", "Every bake of the target that its review does not hold back"),
-            ("ACTIVE", "Active Action", "The action that the target plays"),
+            ("ACTIVE", "Active Action", "What the target plays, mixed with its NLA strips, as one clip"),
         ),
     )
     in_place: BoolProperty(name="In Place", description="Leave the travel out, for a game that moves the character")
@@ -153,8 +154,18 @@ class M2M_OT_export(SteppedOperator):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         target = target_of(context)
-        actions, path = self._actions(target), Path(bpy.path.abspath(self.filepath))
-        exported = yield from export_steps(target, actions, path, context.scene, self.preset, self.in_place)
+        with preview.paused():
+            layers = played_layers(target) if self.clips == "ACTIVE" else []
+        if not self.force and (reason := next(filter(None, map(verdicts.held_back, layers)), None)):
+            raise UserError(f"Nothing was exported: {reason}")
+        actions, path = layers or self._actions(target), Path(bpy.path.abspath(self.filepath))
+        if is_among(
+            path, (Path(row.origin) for row in target.m2m.delivery.clips if row.file and row.action in actions)
+        ):
+            raise UserError(f'"{path.name}" is a clip that the batch read, so choose another name.')
+        exported = yield from export_steps(
+            target, actions, path, context.scene, self.preset, self.in_place, bool(layers)
+        )
         last_export[target.session_uid] = exported
         self.report({"INFO" if exported.matches else "WARNING"}, exported.message)
 

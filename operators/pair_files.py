@@ -9,6 +9,7 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..scene import pair_presets, pairs
+from ..scene.files.paths import legible
 from ._base import ReportingOperator, target_of
 
 # What the last file left out, by the target's session_uid. The Pairs panel lists it until it is dismissed.
@@ -18,9 +19,9 @@ load_notes: dict[int, list[str]] = {}
 def _load(operator: bpy.types.Operator, target: bpy.types.Object, path: str | Path) -> None:
     notes = load_notes[target.session_uid] = pairs.load_pairs(target, path)
     for note in notes:
-        operator.report({"WARNING"}, note)
+        operator.report({"WARNING"}, legible(note))
     summary = f"Loaded {len(target.m2m.pairs)} pairs" + ". The Pairs panel lists what was left out" * bool(notes)
-    operator.report({"WARNING" if notes else "INFO"}, summary)
+    operator.report({"WARNING" if notes else "INFO"}, legible(summary))
 
 
 class _Saves(ReportingOperator):
@@ -57,7 +58,7 @@ class M2M_OT_save_pairs(_Saves, ExportHelper):
 
     def run(self, context: bpy.types.Context) -> None:
         pairs.save_pairs(target_of(context), bpy.path.abspath(self.filepath))
-        self.report({"INFO"}, f'Saved "{Path(self.filepath).name}"')
+        self.report({"INFO"}, f'Saved "{legible(Path(self.filepath).name)}"')
 
 
 class M2M_OT_dismiss_pair_notes(ReportingOperator):

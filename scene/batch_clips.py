@@ -17,7 +17,7 @@ from ..core.pairing.formats import NamedPair
 from .actions import bones_keyed, clip_name, is_bake
 from .examples import actions_on
 from .files import SOURCE_SUFFIXES, import_file
-from .files.paths import check_readable
+from .files.paths import check_readable, legible
 from .files.readers import fits
 from .pairs import carry_pairs, pairs_of, source_of
 
@@ -114,7 +114,9 @@ def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Pa
             yield replace(job, source=target.m2m.source, action=action, pairs=pairs_of(target))
     # These formats hold one clip, with the file's name, so they need not be read to be left out.
     files = [
-        path for path in files or () if path.suffix.lower() not in (".bvh", ".npz") or _is_wanted(target, path.stem)
+        path
+        for path in files or ()
+        if path.suffix.lower() not in (".bvh", ".npz") or _is_wanted(target, legible(path.stem))
     ]
     for number, path in enumerate(files):
         origin = _origin_of(path)
@@ -140,19 +142,19 @@ def _jobs_in(path: Path, target: bpy.types.Object, scene: bpy.types.Scene) -> Jo
         if not actions:
             raise UserError(f'"{path.name}" holds no animation.')
         # A file of one clip is known by the file's name, whatever its exporter called the take.
-        named = {path.stem: next(iter(actions.values()))} if len(actions) == 1 else actions
-        named = {name: action for name, action in named.items() if _is_wanted(target, name, path.stem)}
+        named = {legible(path.stem): next(iter(actions.values()))} if len(actions) == 1 else actions
+        named = {name: action for name, action in named.items() if _is_wanted(target, name, legible(path.stem))}
         if not named:
             return
         own = pairs_of(target)
         pairs, lost = carry_pairs(source_of(target), own, file.rig, scene)
         if not pairs:
             raise UserError(f'None of the pairs carries over to the skeleton in "{path.name}".')
-        job = Job("", path.name, 0, 1 / len(named), "", file.rig, None, file.fps, pairs, pairs != own, lost)
+        job = Job("", legible(path.name), 0, 1 / len(named), "", file.rig, None, file.fps, pairs, pairs != own, lost)
         for number, (name, action) in enumerate(named.items()):
             yield replace(job, name=name, action=action, done=number / len(named))
     except UserError as error:
-        yield Job(path.stem, path.name, share=1, error=str(error))
+        yield Job(legible(path.stem), legible(path.name), share=1, error=legible(str(error)))
     finally:
         if file is not None:
             file.remove()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
 from dataclasses import replace
 from itertools import count
@@ -14,6 +15,7 @@ from ..core.rig import Rig
 from ..core.skeleton import Array, Motion
 from ..core.steps import Steps, finish, within
 from .actions import Curve, new_action, scene_fps, split_path
+from .caveats import Caveat
 from .rigs import read_rig
 from .sampling import has_mechanism, take_steps
 
@@ -67,7 +69,10 @@ def reduce_steps(
             allowances[path][too_far.any(axis=1) if joint is None else too_far[:, joint]] *= tightening
         before, pinned = pinned, sum(int((allowance == 0).sum()) for allowance in allowances.values())
         if not tightening and pinned == before:
-            break  # the poses differ on frames that have all their keys, as with a driver that is random
+            break  # the poses differ on frames that have all their keys
+    bone = rig.skeleton.names[int(errors.max(axis=0).argmax())]
+    cause = f'"{bone}" misses the tolerance even with every key, as it does when a driver is random'
+    warnings.warn(f"The keys were not reduced: {cause}.", Caveat, stacklevel=1)
     return curves
 
 

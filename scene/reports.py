@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.errors import UserError
 from ..core.review.report import Entry, as_html, as_json
-from .files.paths import atomic, suffix_of
+from .files.paths import atomic, check_writable, suffix_of
 
 _FORMATS = {".html": as_html, ".json": as_json}
 
 
 def check_report(path: Path) -> None:
     """Refuse before any work is done."""
-    if path.is_dir():
-        raise UserError(f'"{path}" is a folder, not a file.')
+    check_writable(path)
     suffix_of(path, tuple(_FORMATS))
 
 

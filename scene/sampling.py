@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import bpy
 import numpy as np
@@ -45,6 +45,29 @@ def _strips(rig: bpy.types.Object) -> list[bpy.types.NlaStrip]:
 def playing_action(rig: bpy.types.Object) -> bpy.types.Action | None:
     """The rig's own action, even while a preview has set it aside."""
     return rig.m2m.held_action or (rig.animation_data.action if rig.animation_data else None)
+
+
+def _actions_in(strips: Iterable[bpy.types.NlaStrip]) -> list[bpy.types.Action]:
+    """Meta strips hold further strips."""
+    found = ([strip.action, *_actions_in(strip.strips)] for strip in strips if not strip.mute)
+    return [action for group in found for action in group if action is not None]
+
+
+def played_layers(rig: bpy.types.Object) -> list[bpy.types.Action]:
+    """The actions that the rig mixes, lowest first. Empty if it plays its active action as it is, or nothing."""
+    data = rig.animation_data
+    if data is None:
+        return []
+    below, active = _actions_in(_strips(rig)), data.action
+    if active is None or (data.use_nla and any(track.is_solo for track in data.nla_tracks)):
+        return below
+
+    def channels(action: bpy.types.Action) -> set[tuple[str, int]]:
+        return {(curve.data_path, curve.array_index) for curve in actions.curves_of(action, rig) if not curve.mute}
+
+    is_whole = data.action_influence == 1 and data.action_blend_type == "REPLACE" and not data.use_tweak_mode
+    hides_strips = all(data.action_extrapolation == "HOLD" and channels(action) <= channels(active) for action in below)
+    return [] if is_whole and hides_strips else [*below, active]
 
 
 def _moves_by_itself(item: bpy.types.Object | None) -> bool:

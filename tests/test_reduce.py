@@ -1,5 +1,7 @@
 """Key reduction, measured on the poses that Blender evaluates."""
 
+from functools import partial
+
 import bpy
 import numpy as np
 import pytest
@@ -92,3 +94,15 @@ def test_a_switch_keeps_its_moments(scene):
     (curve,) = [curve for curve in curves_of(action) if curve.data_path == '["holding"]']
     assert len(curve.keyframe_points) == 3
     assert [curve.evaluate(frame) for frame in (1, 9.9, 10, 25)] == [0, 0, 1, 1]
+
+
+def test_a_bake_that_cannot_be_reduced_says_why(capfd, request):
+    settings = bpy.context.preferences.filepaths
+    request.addfinalizer(partial(setattr, settings, "use_scripts_auto_execute", settings.use_scripts_auto_execute))
+    settings.use_scripts_auto_execute = True
+    _, target = rigs.person_and_beast(cycles=1)
+    target.pose.bones["head"].driver_add("rotation_quaternion", 1).driver.expression = "m2m_drift()"
+    bpy.app.driver_namespace["m2m_drift"] = np.random.default_rng(0).random
+    target.m2m.delivery.reduce_keys = True
+    rigs.bake()
+    assert "The keys were not reduced" in "".join(capfd.readouterr())

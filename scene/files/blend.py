@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import UserError
 from ..actions import scene_fps
-from .paths import atomic, check_readable
+from .paths import atomic, check_readable, is_among
 from .readers import Contents, Take, armatures_in, fits
 from .scratch import NewData, remove_data, silenced
 
@@ -87,6 +87,8 @@ def _find_libraries(path: Path, libraries: list[bpy.types.Library]) -> None:
 
 def save_blend(path: Path) -> None:
     """Save a copy of the open file."""
+    if is_among(path, (Path(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries if library.users_id)):
+        raise UserError(f'The output "{path}" is a library that an input links to, so choose another name.')
     with atomic(path) as draft:
         draft.unlink()  # or Blender keeps it as a .blend1
         try:

@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ _CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "x
 _MOTION = re.compile(r"^\s*MOTION\s*$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(r"\s*Frames\s*:\s*(\d{1,18})\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
 _JOINT_LINE = re.compile(r"\s*(ROOT|JOINT)\s+([^{]*[^{\s])(.*)", re.IGNORECASE)
+_WHOLE_JOINT_LINE = re.compile(r"\s*(ROOT|JOINT)\s+(.*\S)(.*)", re.IGNORECASE)
 _LARGEST_VALUE = 1e9  # far beyond any length or angle, and far below what overflows Blender's floats
 
 
@@ -78,8 +80,10 @@ def _parse(text: str) -> Bvh:
 
 def _words(header: str) -> Iterator[tuple[str, int]]:
     """Each word with its line number. A joint's name is one word, whatever it holds."""
-    for number, line in enumerate(header.split("\n"), start=1):
-        if joint := _JOINT_LINE.match(line):
+    lines = [(number, line) for number, line in enumerate(header.split("\n"), start=1) if line.strip()]
+    for (number, line), (_, following) in pairwise([*lines, (0, "")]):
+        # Where the joint's brace opens the next line, any on this line are part of its name.
+        if joint := (_WHOLE_JOINT_LINE if following.lstrip().startswith("{") else _JOINT_LINE).match(line):
             yield from ((joint[1], number), (joint[2], number))
             line = joint[3]
         yield from ((word, number) for word in re.findall(r"[{}]|[^{}\s]+", line))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from ..sampling import standing_matrix
 from . import writers
 from .checking import Expected, largest_difference
 from .importing import listed
-from .paths import atomic, suffix_of
+from .paths import atomic, check_writable, legible, suffix_of, temporary_folder
 from .plain_rig import Y_UP_TO_Z_UP, affine, rest_matrices
 from .poses import world_poses
 from .presets import PRESETS, Preset
@@ -36,6 +35,7 @@ EXPORT_SUFFIXES = (".glb", ".gltf", ".fbx", ".bvh")
 TOLERANCE = 0.001  # of the body's size
 _WRITERS = {".glb": writers.write_glb, ".gltf": writers.write_gltf, ".fbx": writers.write_fbx}
 _PATH_SMOOTHING = 0.25  # seconds: the hips' sway within a step stays, and their travel goes
+_LONGEST_NAME = 63  # bytes: the exporters name a clip after its NLA strip, which holds no more
 _SAMPLING_SHARE = 0.4  # of the progress bar
 
 
@@ -58,7 +58,7 @@ class Exported:
 
     @property
     def _comparison(self) -> str:
-        wrote = f'Wrote {len(self.clips)} clip{"s" * (len(self.clips) != 1)} to "{self.path.name}"'
+        wrote = f'Wrote {len(self.clips)} clip{"s" * (len(self.clips) != 1)} to "{legible(self.path.name)}"'
         if self.matches:
             return f"{wrote}. Read back, it matches within {max(self.error, 1e-5):.3%} of the body's size."
         hint = " BVH cannot hold scaled bones." if self.path.suffix.lower() == ".bvh" else ""
@@ -94,17 +94,21 @@ def export_steps(
     scene: bpy.types.Scene,
     preset: str = "GENERIC",
     in_place: bool = False,
+    layered: bool = False,
 ) -> Steps[Exported]:
+    """If `layered`, the actions are the target's `played_layers`, and make one clip with the name of the last."""
     suffix = suffix_of(path, EXPORT_SUFFIXES)
-    _check_actions(target, actions, suffix)
+    _check_actions(target, actions, suffix, layered)
+    check_writable(path)
     with preview.paused():
-        character = yield from within(_sample_steps(target, actions, scene, suffix, in_place), 0, _SAMPLING_SHARE)
+        sampling = _sample_steps(target, actions, scene, suffix, in_place, layered)
+        character = yield from within(sampling, 0, _SAMPLING_SHARE)
         # BVH has no units, and keeps the rig's.
         space = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)
         if PRESETS[preset].applies_transform:
             space = space @ _to_front(target, character.standing)
-        with tempfile.TemporaryDirectory() as folder:
-            written = Path(folder) / (path.stem + suffix)
+        with temporary_folder() as folder:
+            written = folder / (legible(path.stem)[:50] + suffix)
             with removed_afterwards(), scratch_scene(character.fps):
                 _write(written, character, space, PRESETS[preset])
             yield (1 + _SAMPLING_SHARE) / 2
@@ -117,22 +121,29 @@ def export_steps(
 
 
 def _sample_steps(
-    target: bpy.types.Object, actions: Sequence[bpy.types.Action], scene: bpy.types.Scene, suffix: str, in_place: bool
+    target: bpy.types.Object,
+    actions: Sequence[bpy.types.Action],
+    scene: bpy.types.Scene,
+    suffix: str,
+    in_place: bool,
+    layered: bool,
 ) -> Steps[_Character]:
     parts = [] if suffix == ".bvh" else parts_of(target, scene)
     parents, fps = exported_bones(target, parts), scene_fps(scene)
     clips: dict[str, dict[str, Array]] = {}
-    for action in dict.fromkeys(actions):
-        poses = world_poses(target, action, scene)
+    for action in actions[-1:] if layered else dict.fromkeys(actions):
+        poses = world_poses(target, None if layered else action, scene)
         poses = {bone: poses[bone] for bone in parents}
-        clips[_clip_name(action, clips)] = _held_in_place(target, parents, poses, fps) if in_place else poses
+        clips[exported_name(action.name, clips)] = _held_in_place(target, parents, poses, fps) if in_place else poses
         yield len(clips) / len(actions)
     return _Character(target, parts, parents, standing_matrix(target, actions[0], scene), clips, fps)
 
 
-def _check_actions(target: bpy.types.Object, actions: Sequence[bpy.types.Action], suffix: str) -> None:
+def _check_actions(target: bpy.types.Object, actions: Sequence[bpy.types.Action], suffix: str, layered: bool) -> None:
     if not actions:
         raise UserError("There is no clip to export.")
+    if layered:  # one layer may well be empty, or move only the object
+        actions = [action for action in actions if fits(action, target)][:1] or actions[-1:]
     if suffix == ".bvh" and len(actions) > 1:
         raise UserError(f"A BVH file holds one clip, not {len(actions)}, so export to GLB or FBX.")
     for action in actions:
@@ -151,12 +162,12 @@ def _to_front(target: bpy.types.Object, standing: Array) -> Array:
     return affine(about_z(-yaw)) @ affine(np.eye(3), -standing[:3, 3] * (1, 1, 0))
 
 
-def _clip_name(action: bpy.types.Action, taken: dict[str, dict[str, Array]]) -> str:
+def exported_name(name: str, taken: Container[str] = ()) -> str:
     """Importers take "|" as the end of an object's name, and engines refuse it in an asset's."""
-    name = str(action.name).replace("|", "_")
-    while name in taken:
-        name += "_"
-    return name
+    endings = ("_" * count for count in range(_LONGEST_NAME))
+    whole = name.replace("|", "_").encode()
+    names = (whole[: _LONGEST_NAME - len(ending)].decode(errors="ignore") + ending for ending in endings)
+    return next(name for name in names if name not in taken)
 
 
 def _held_in_place(

@@ -12,7 +12,7 @@ from ...core.errors import UserError
 from ..actions import assign, bones_keyed, scene_fps
 from . import timing
 from .blend import read_blend, takes_among
-from .paths import check_readable, suffix_of
+from .paths import check_readable, legible, suffix_of
 from .readers import Take, armatures_in, read_bvh, read_fbx, read_gltf
 from .scratch import remove_data, removed_on_error, scratch_scene
 from .smpl import read_npz
@@ -121,7 +121,7 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
                 timing.retime(action, stretch)
             _tidy(contents.takes, rigs)
         remove_data(new.blocks(bpy.types.Collection))
-        collection = bpy.data.collections.new(path.stem)
+        collection = bpy.data.collections.new(legible(path.stem))
         for item in objects:
             collection.objects.link(item)
         scene.collection.children.link(collection)

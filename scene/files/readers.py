@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 import statistics
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +12,12 @@ import bpy
 
 from ...core.errors import UserError
 from ..actions import bones_keyed, curves_of, key_points, scene_fps
-from . import bvh_text
+from . import bvh_text, fbx_takes
+from .paths import legible, temporary_folder
 from .scratch import NewData, editing, run_file_operator
 from .timing import rate_of_keys, round_rate, unflip_quaternions
 
 BVH_ROTATION_ORDER = "bvh_rotation_order"  # kept on the armature, so that BVH goes out as it came in
-_FBX_LAYER = re.compile(r"(Base ?(Anim(ation)?)? ?Layer|(Anim)?Layer ?\d*|.*:BaseAnimation)", re.IGNORECASE)
 _NAMELESS_TAKE = re.compile(r"(mixamo\.com|Take ?\d+|Scene|Unreal Take|Anim(ation)?(_\d+)?|)", re.IGNORECASE)
 
 
@@ -49,27 +48,27 @@ def fits(action: bpy.types.Action, rig: bpy.types.Object) -> bool:
 def _named_after_file(takes: list[Take], path: Path) -> list[Take]:
     """A lone take called "mixamo.com" or "Take 001" is known to its user by the file's name."""
     if len({take.name for take in takes}) == 1 and _NAMELESS_TAKE.fullmatch(takes[0].name):
-        return [Take(take.rig, path.stem, take.action) for take in takes]
+        return [Take(take.rig, legible(path.stem), take.action) for take in takes]
     return takes
 
 
 def read_bvh(path: Path, scratch: bpy.types.Scene) -> Contents:
     bvh = bvh_text.read(path)
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder) / "motion.bvh"
+    with temporary_folder() as folder:
+        plain = folder / "motion.bvh"
         bvh_text.write_plain(bvh, plain)
         # Euler keys would swing about between frames near gimbal lock.
         run_file_operator(
             "import_anim.bvh", f'"{path.name}" could not be read as BVH', filepath=str(plain), rotate_mode="QUATERNION"
         )
     (rig,) = armatures_in(scratch)
-    rig.name = rig.data.name = path.stem
+    rig.name = rig.data.name = legible(path.stem)
     rig.data[BVH_ROTATION_ORDER] = bvh.joints[0].rotation_order
     action = rig.animation_data.action
     unflip_quaternions(action)
     _restore_names(rig, action, [joint.name for joint in bvh.joints])
     fps = round_rate(1 / bvh.frame_time)
-    return Contents([Take(rig, path.stem, action)], fps, fps)
+    return Contents([Take(rig, legible(path.stem), action)], fps, fps)
 
 
 def _restore_names(rig: bpy.types.Object, action: bpy.types.Action, names: list[str]) -> None:
@@ -138,10 +137,9 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
         _make_visible(material)
     takes = []
     for rig in armatures_in(scratch):
-        # The importer names an action "object|take|layer", and many takes are themselves "object|name".
-        own = [action for action in new.blocks(bpy.types.Action) if action.name.startswith(f"{rig.name}|"[:59])]
-        takes += [Take(rig, _fbx_take_name(action.name, taken), action) for action in own]
-        _free_sliding_bones(rig, own)
+        own = fbx_takes.names_of(path, rig, new.blocks(bpy.types.Action), taken)
+        takes += [Take(rig, name, action) for action, name in own.items()]
+        _free_sliding_bones(rig, list(own))
     # The importer gives the scene the file's rate, but times the keys for the nearest whole one.
     return Contents(_named_after_file(takes, path), round_rate(scene_fps(scratch)), scratch.render.fps)
 
@@ -151,15 +149,6 @@ def _make_visible(material: bpy.types.Material) -> None:
     for node in material.node_tree.nodes if material.node_tree else ():
         if node.type == "BSDF_PRINCIPLED" and node.inputs["Alpha"].default_value == 0:
             node.inputs["Alpha"].default_value = 1
-
-
-def _fbx_take_name(name: str, taken: set[str]) -> str:
-    if (unnumbered := re.sub(r"\.\d{3}$", "", name)) in taken:
-        name = unnumbered
-    parts = name.split("|")[1:] or [name]
-    if len(parts) > 1 and _FBX_LAYER.fullmatch(parts[-1]):
-        parts.pop()
-    return parts[-1]
 
 
 def _free_sliding_bones(rig: bpy.types.Object, actions: list[bpy.types.Action]) -> None:

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
-import addon_utils
 import bpy
 
 from ...core.errors import UserError
 
-_ADD_ONS = {"bvh": "io_anim_bvh", "fbx": "io_scene_fbx", "gltf": "io_scene_gltf2"}
+# Each format's add-on: its module, and its name in the preferences.
+ADD_ONS = {
+    "bvh": ("io_anim_bvh", "BioVision Motion Capture (BVH) format"),
+    "fbx": ("io_scene_fbx", "FBX format"),
+    "gltf": ("io_scene_gltf2", "glTF 2.0 format"),
+}
 _INTERFACE_DATA = {"all_ids", "screens", "window_managers", "workspaces"}
 
 
@@ -130,16 +134,17 @@ def silenced() -> Iterator[None]:
 
 
 def run_file_operator(name: str, failure: str, **options: Any) -> None:
-    """Run an importer or exporter such as "import_scene.fbx" silently, with the options this Blender has."""
+    """Run an importer or exporter such as "import_scene.fbx" silently."""
     group, file_format = name.split(".")
     operator = getattr(getattr(bpy.ops, group), file_format)
     if file_format not in dir(getattr(bpy.ops, group)):
-        addon_utils.enable(_ADD_ONS[file_format])
-    known = operator.get_rna_type().properties.keys()
+        raise UserError(f'Enable the add-on "{ADD_ONS[file_format][1]}" in Edit > Preferences > Add-ons.')
     try:
         with silenced():
-            outcome = operator(**{key: value for key, value in options.items() if key in known})
+            outcome = operator(**options)
     except RuntimeError as error:
+        if _cause(error) == "KeyboardInterrupt":  # Blender turns whatever an operator raises into a report
+            raise KeyboardInterrupt from None
         raise UserError(f"{failure} ({_cause(error)}).") from error
     if "FINISHED" not in outcome:
         raise UserError(f"{failure}.")

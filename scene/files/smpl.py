@@ -13,6 +13,7 @@ from ...core.errors import UserError
 from ...core.rig import MAX_FRAMES
 from ...core.rotation import from_vector
 from ...core.skeleton import Array
+from .paths import legible
 from .plain_rig import Y_UP_TO_Z_UP, BoneShape, key_turns, new_armature
 from .readers import Contents, Take
 
@@ -109,10 +110,11 @@ def read_npz(path: Path, scratch: bpy.types.Scene) -> Contents:
     poses, trans, fps = _load(path)
     names = _JOINTS_BY_WIDTH[poses[0].size]
     shapes = {bone.name: bone for left in _MIDDLE_AND_LEFT for bone in (left, left.mirrored("left_", "right_"))}
-    rig = new_armature(path.stem, [shapes[name] for name in names])
+    clip = legible(path.stem)
+    rig = new_armature(clip, [shapes[name] for name in names])
     # The file turns a Y-up rest pose into a Z-up world. Ours rests upright, so that quarter turn comes off.
     turns: dict[str, Array] = {}
     for joint, name in enumerate(names):
         parent, local = shapes[name].parent, from_vector(poses[:, joint])
         turns[name] = (turns[parent] @ Y_UP_TO_Z_UP @ local if parent else local) @ Y_UP_TO_Z_UP.T
-    return Contents([Take(rig, path.stem, key_turns(path.stem, rig, turns, {"pelvis": trans}))], fps, fps)
+    return Contents([Take(rig, clip, key_turns(clip, rig, turns, {"pelvis": trans}))], fps, fps)
