@@ -240,8 +240,8 @@ def test_results_and_reviews_survive_saving_on_a_library_override(target, scene,
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, linked):
         linked.objects = ["Beast"]
+    bpy.context.scene.collection.objects.link(linked.objects[0])  # Blender 5.3 overrides only what is in use
     target = bpy.context.scene.m2m.target = linked.objects[0].override_create(remap_local_usages=True)
-    bpy.context.scene.collection.objects.link(target)
     verdict = run(target)["Stroll"].action.m2m_review.verdict
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))

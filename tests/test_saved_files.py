@@ -6,6 +6,8 @@ import bpy
 import pytest
 import rigs
 
+from motion2motion.scene.files import export
+
 # fixtures/setup-1.0.blend is `person_and_beast(cycles=1)` with these values, saved by version 1.0 in Blender 4.2.
 # Neither may ever change: a later version adds a file of its own.
 SETUP_1_0 = {
@@ -98,6 +100,19 @@ def test_a_set_up_saved_by_version_1_0_opens_whole():
     review = bpy.data.actions["Trot"].m2m_review
     assert (review.verdict, review.confirmed) == ("REVIEW", True)
     assert_whole(bpy.context.scene.m2m.target)
+
+
+def test_a_batch_saved_by_version_1_0_keeps_its_findings_and_is_run_again(tmp_path):
+    """The fixture is `person_and_beast(cycles=1)` after a batch of the source's `attack`, as a/take.bvh."""
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures" / "batch-1.0.blend"))
+    setup = bpy.context.scene.m2m.target.m2m
+    findings = setup.delivery.clips[0].action.m2m_review.findings
+    assert [(row.check, row.bones.keys()) for row in findings] == [("unpaired_limb", ["hand.R"]), ("no_mesh", [])]
+
+    export(setup.source, [rigs.attack(setup.source, play=False)], tmp_path / "take.bvh", bpy.context.scene)
+    setup.delivery.batch_folder, setup.delivery.step = str(tmp_path), 1
+    bpy.ops.m2m.batch()
+    assert [row.action.name for row in setup.delivery.clips] == ["Beast_take"]
 
 
 @pytest.fixture(params=["made without the add-on", "with an excluded bone"])

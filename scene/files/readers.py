@@ -18,6 +18,7 @@ from .scratch import NewData, editing, run_file_operator
 from .timing import rate_of_keys, round_rate, unflip_quaternions
 
 BVH_ROTATION_ORDER = "bvh_rotation_order"  # kept on the armature, so that BVH goes out as it came in
+_GLTF_OPTIONS = {"import_scene_extras": False} if bpy.app.version >= (4, 5) else {}
 _NAMELESS_TAKE = re.compile(r"(mixamo\.com|Take ?\d+|Scene|Unreal Take|Anim(ation)?(_\d+)?|)", re.IGNORECASE)
 
 
@@ -92,7 +93,7 @@ def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
         f'"{path.name}" is cut off, damaged or not glTF',
         filepath=str(path),
         disable_bone_shape=True,
-        import_scene_extras=False,
+        **_GLTF_OPTIONS,
     )
     takes = []
     for rig in armatures_in(scratch):
