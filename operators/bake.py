@@ -10,7 +10,7 @@ from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
 from ..scene.bake import bake_steps, play_alone
-from ..scene.preview_session import check_editable
+from ..scene.preview import check_editable
 from ..scene.review import review_steps
 from ._base import SteppedOperator, target_of
 

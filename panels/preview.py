@@ -29,13 +29,12 @@ class M2M_PT_bake(SidebarPanel):
         button.enabled = not lacking
         button.operator("m2m.bake", icon="ACTION")
 
-        session = preview.sessions.get(target.session_uid)
         if lacking:
             paragraph(layout, context, lacking)
-        elif note := preview.notes.get(target.session_uid):
+        elif note := preview.note(target):
             paragraph(layout, context, note, "ERROR")
-        elif session and session.ready and not session.is_live:
-            first, last = session.transfer.first, session.transfer.first + session.transfer.count - 1
+        elif shown := preview.shown_range(target):
+            first, last = shown
             if first < scene.frame_start or last > scene.frame_end:
                 paragraph(layout, context, f"The motion runs from frame {first} to {last}, beyond the scene's range.")
 

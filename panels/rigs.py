@@ -43,7 +43,7 @@ class M2M_PT_rigs(SidebarPanel):
             self._draw_motion(setup)
         if lacking := missing(target):
             paragraph(layout, context, lacking)
-        elif note := preview.notes.get(target.session_uid):
+        elif note := preview.note(target):
             paragraph(layout, context, note, "ERROR")
 
     def _draw_motion(self, setup: bpy.types.PropertyGroup) -> None:

@@ -2,6 +2,6 @@
 
 REGISTERED: tuple[str, ...] = (
     "overlay",
-    "preview_events",
+    "preview.handlers",
     "overrides",
 )

@@ -21,7 +21,7 @@ from .bake import bake_steps
 from .batch_clips import Job, jobs_of, unknown_patterns
 from .batch_rows import FIELD, Result, free_name, is_replaceable, names_digest, result_name, row_keys
 from .pairs import pairs_to_add, remove_items, target_body
-from .preview_session import check_editable
+from .preview import check_editable
 from .transfer import Transfer, missing
 
 _FIELDS = ("clip", "target", "file")

@@ -149,7 +149,7 @@ def test_bad_input_gets_one_sentence_and_changes_nothing(case, capfd):
     sentence = str(refusal.value).strip().removeprefix("Error: ")
     assert "\n" not in sentence and sentence.endswith(".")
     target.m2m.preview = True
-    assert not target.m2m.preview and preview.notes[target.session_uid] == sentence
+    assert not target.m2m.preview and preview.note(target) == sentence
     np.testing.assert_equal(rigs.user_data(), before)
     assert "Traceback" not in capfd.readouterr().err
 

@@ -11,10 +11,11 @@ from motion_figures import frames_of, heads, jolts
 
 from motion2motion.core.solver.live import DELAY
 from motion2motion.core.steps import finish
-from motion2motion.scene import actions, preview, preview_session
+from motion2motion.scene import actions, preview
 from motion2motion.scene.channels import read_rows, write_rows
 from motion2motion.scene.files import import_file
 from motion2motion.scene.live import LiveTransfer
+from motion2motion.scene.preview import session as preview_session
 
 
 @pytest.fixture

@@ -229,10 +229,10 @@ def test_a_broken_set_up_waits_with_the_targets_own_action(scene):
     target.m2m.pairs[0].target_bone = "wing"
     rigs.play(target, [8, 9])
     assert target.animation_data.action.name == "Trot"
-    assert "wing" in preview.notes[target.session_uid]
+    assert "wing" in preview.note(target)
     target.m2m.pairs[0].target_bone = "thigh.L"
     rigs.assert_same_poses(rigs.pose(target)[None], shown)
-    assert not preview.notes.get(target.session_uid)
+    assert not preview.note(target)
 
 
 def test_paused_gives_the_target_its_own_motion(scene):

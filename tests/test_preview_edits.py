@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 import rigs
 
-from motion2motion.scene import actions, preview, preview_session
+from motion2motion.scene import actions
+from motion2motion.scene.preview import session as preview_session
+from motion2motion.scene.preview.manager import previews
 
 
 def set_up(carrier):
@@ -121,7 +123,7 @@ def outcome(edit, carrier, file, previewing):
     EDITS[edit](target)
     bpy.context.view_layer.update()
     bpy.context.scene.frame_set(16)
-    assert not preview.alerts
+    assert not previews.alerts
     target.m2m.preview = False
     bpy.ops.wm.save_as_mainfile(filepath=str(file))
     poses = {}

@@ -9,6 +9,7 @@ from test_preview_safety import FRAMES, assert_plays, beast, enter_tweak_mode, o
 
 import motion2motion
 from motion2motion.scene import actions, preview
+from motion2motion.scene.preview.manager import previews
 
 
 class Animator:
@@ -171,7 +172,7 @@ def test_a_random_sequence_of_steps(tmp_path, seed):
         assert results <= adopted() or done[-1] in ("undo", "adopt_a_result"), done
         assert all_keys() == keys, done
         assert (len(bpy.data.objects), len(bpy.data.scenes), len(our_handlers())) == (2, 1, handlers), done
-        assert bool(preview.sessions) == animator.target.m2m.preview and not preview.alerts, done
+        assert bool(previews.sessions) == animator.target.m2m.preview and not previews.alerts, done
         with preview.paused():
             data = animator.target.animation_data
             assert data.action.get("mark") and data.use_nla, done

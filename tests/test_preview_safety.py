@@ -7,6 +7,7 @@ import rigs
 
 import motion2motion
 from motion2motion.scene import actions, preview, stand_in, transfer
+from motion2motion.scene.preview.manager import previews
 
 FRAMES = [5, 18, 30]
 
@@ -37,7 +38,7 @@ def assert_plays(target, poses):
 
 
 def assert_given_back(own):
-    assert not beast().m2m.preview and not preview.sessions
+    assert not beast().m2m.preview and not previews.sessions
     assert_plays(beast(), own[0])
     assert rigs.user_data() == own[1]
 
@@ -110,7 +111,7 @@ def test_a_file_written_without_warning_is_mended_on_opening(own, shown, tmp_pat
 
 def test_opening_another_file(shown):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    assert not preview.sessions
+    assert not previews.sessions
     namesake = rigs.quadruped()
     rigs.assert_same_poses(rigs.play(namesake, FRAMES), rigs.pose(namesake)[None])
 
@@ -207,7 +208,7 @@ def test_renaming(own, shown):
     for before, after in (("tail.2", 'tail "two"'), ("thigh.L", "haunch.L")):
         target.data.bones[before].name = after
         bpy.context.view_layer.update()
-    assert '"thigh.L"' in preview.notes[target.session_uid]
+    assert '"thigh.L"' in preview.note(target)
     target.m2m.pairs[0].target_bone = "haunch.L"
     assert_plays(target, shown)
     target.m2m.preview = False
@@ -226,7 +227,7 @@ def test_deleting_a_rig(own, shown, name, by_hand):
     bpy.context.view_layer.update()
     bpy.context.scene.frame_set(3)
     if name == "Beast":
-        assert not preview.sessions
+        assert not previews.sessions
     else:
         beast().m2m.preview = False
         assert_plays(beast(), own[0])
@@ -287,4 +288,4 @@ def test_an_error_in_the_handler_stops_the_preview_and_is_shown_once(own, shown,
     assert_plays(beast(), own[0])
     assert_given_back(own)
     assert capfd.readouterr().err.count("ZeroDivisionError") == 1
-    assert preview.alerts == [preview.notes[beast().session_uid]] == ["The preview stopped: division by zero"]
+    assert previews.alerts == [preview.note(beast())] == ["The preview stopped: division by zero"]

@@ -35,7 +35,7 @@ def toggle_playback():
     yield
 
 
-def long_work(rigs, preview):
+def long_work(rigs, previews):
     """A constraint makes Blender evaluate every frame, and a low rate makes them many."""
     setup, before = target().m2m, rigs.user_data()
     setup.source_fps = 0.02
@@ -54,10 +54,10 @@ def long_work(rigs, preview):
 
     setup.source_fps = 0.25
     setup.preview = True
-    yield from ui.until(lambda: preview.sessions[target().session_uid].ready and not is_working())
+    yield from ui.until(lambda: previews.sessions[target().session_uid].is_ready and not is_working())
     assert playing() is None
     setup.source_fps = 0
-    yield from ui.until(lambda: preview.sessions[target().session_uid].transfer.count == 49 and not is_working())
+    yield from ui.until(lambda: previews.sessions[target().session_uid].transfer.count == 49 and not is_working())
 
 
 def edits_while_playing(rigs):
@@ -102,17 +102,17 @@ def render(rigs):
     rigs.assert_same_poses(np.array([rendered[frame] for frame in range(1, 5)]), rigs.play(target(), range(1, 5)))
 
 
-def error_pops_up(preview):
-    preview.sessions[target().session_uid].transfer.show = None
+def error_pops_up(previews):
+    previews.sessions[target().session_uid].transfer.show = None
     with contextlib.redirect_stderr(io.StringIO()):  # the traceback that it prints would fail the run
         bpy.context.scene.frame_set(9)
-    assert not target().m2m.preview and playing() == "Trot" and len(preview.alerts) == 1
-    yield from ui.until(lambda: not preview.alerts)
+    assert not target().m2m.preview and playing() == "Trot" and len(previews.alerts) == 1
+    yield from ui.until(lambda: not previews.alerts)
     yield from ui.shot("preview-error")
     yield from ui.key("ESC")
 
 
-def live_input(rigs, preview):
+def live_input(rigs, previews):
     """The scene stands still, and the source is posed from outside, as a stream does."""
     source, scene = target().m2m.source, bpy.context.scene
     source.pose.bones["thigh.L"].constraints[0].enabled = False
@@ -125,7 +125,7 @@ def live_input(rigs, preview):
         knees.append(rigs.places(rigs.pose(target(), ["hips", "foot.L"])))
         yield
     assert scene.frame_current == frame and np.ptp(np.diff(knees, axis=1)[:, 0, 1]) > 0.2
-    recorded = preview.recording(target()).transfer.recorded_frames
+    recorded = previews.recording(target()).transfer.recorded_frames
     assert 2 < recorded <= (time.monotonic() - began + 0.5) * scene.render.fps
     print(f"Recorded {recorded} frames in {seconds:.1f} s at {scene.render.fps} a second")
     bpy.ops.m2m.record()
@@ -136,18 +136,18 @@ def live_input(rigs, preview):
 def scenario():
     import rigs
 
-    from motion2motion.scene import preview
+    from motion2motion.scene.preview.manager import previews
 
     with ui.in_viewport():
         source, _ = rigs.person_and_beast()
     source.pose.bones["head"].constraints.new("LIMIT_ROTATION")
     bpy.context.scene.frame_end = 49
     yield from ui.open_sidebar()
-    yield from long_work(rigs, preview)
+    yield from long_work(rigs, previews)
     yield from edits_while_playing(rigs)
     yield from render(rigs)
-    yield from error_pops_up(preview)
-    yield from live_input(rigs, preview)
+    yield from error_pops_up(previews)
+    yield from live_input(rigs, previews)
 
 
 ui.run(scenario)

@@ -5,19 +5,20 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from enum import Enum, IntEnum, auto
 from typing import Any
 
 import bpy
 
-from ..core.errors import UserError
-from ..core.steps import Steps
-from . import held
-from .actions import scene_fps
-from .live import LiveTransfer
-from .rigs import parent_matrix, world_matrix
-from .sampling import object_curves, stand_at_start
-from .transfer import Transfer
-from .watch import Watch, rest_of
+from ...core.errors import UserError
+from ...core.steps import Steps
+from ..actions import scene_fps
+from ..live import LiveTransfer
+from ..rigs import parent_matrix, world_matrix
+from ..sampling import object_curves, stand_at_start
+from ..transfer import Transfer
+from . import edits, stash
+from .change_detection import Watch, rest_of
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
 _LOOK_INTERVAL = 0.25  # seconds
@@ -44,6 +45,21 @@ def _list_lengths(setup: Any) -> tuple[int, ...]:
     return len(setup.pairs), len(setup.examples), len(setup.feet), len(setup.excluded)
 
 
+class State(Enum):
+    WAITING = auto()  # for its first update, or for the set-up to be mended
+    DEFERRED = auto()  # its update takes long, and is left to an operator with progress and Esc
+    SHOWING = auto()
+    ASIDE = auto()  # an action of the user's plays on the target
+
+
+class Change(IntEnum):
+    """Since the last update."""
+
+    NONE = 0
+    POSSIBLE = 1  # Blender has updated something that the result depends on
+    CERTAIN = 2
+
+
 class Session:
     """Shows the transfer of a source's keys."""
 
@@ -54,15 +70,11 @@ class Session:
         self.evaluated_in = {scene.session_uid}  # the scenes that Blender has posed the target in
         self.transfer: Any = LiveTransfer() if self.is_live else Transfer()
         self.source_watch, self.target_watch = Watch(), Watch()
-        self.stale = True  # the set-up has changed
-        self.suspect = False  # something that it depends on may have
-        self.ready = False
-        self.slow = False  # the update was put off, for an operator to do with progress and Esc
-        self.aside = False  # an action of the user's plays on the target
+        self.state, self.change = State.WAITING, Change.CERTAIN
         self._frame, self._direction = 0.0, 1
         self._lengths: tuple[int, ...] = ()
         self._stamp: tuple[Any, ...] = ()
-        self._shown: held.Values | None = None  # the target as the preview left it
+        self._shown: edits.Values | None = None  # the target as the preview left it
 
     def target(self) -> bpy.types.Object | None:
         found = bpy.data.objects.get(self.name)
@@ -74,33 +86,52 @@ class Session:
     def scene(self) -> bpy.types.Scene:
         return next((scene for scene in bpy.data.scenes if scene.session_uid == self.scene_uid), bpy.context.scene)
 
+    @property
+    def is_ready(self) -> bool:
+        return self.state in (State.SHOWING, State.ASIDE)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.change is Change.CERTAIN
+
+    def can_show(self, target: bpy.types.Object) -> bool:
+        return self.state is State.SHOWING and target.mode != "EDIT"
+
+    def notice(self, change: Change) -> None:
+        self.change = max(self.change, change)
+
     def forget(self, source: bool, target: bool) -> None:
         if source or target:
             self.transfer.forget(source=source, target=target)
-            self.stale = True
+            self.notice(Change.CERTAIN)
 
     def undone(self) -> None:
-        self._shown, self.suspect = None, True
+        self._shown = None
         self.forget(source=True, target=True)
 
     def needs_care(self, target: bpy.types.Object) -> bool:
         """Asked on every frame."""
         if _list_lengths(target.m2m) != self._lengths:
-            self.stale = True
-        return self.stale or self.suspect or self.aside
+            self.notice(Change.CERTAIN)
+        return self.change is not Change.NONE or self.state is State.ASIDE
 
     def look(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Find out what has changed."""
         setup = target.m2m
         # A drag that is cancelled goes back to the previewed pose, which must not become the target's own.
-        is_posing = bool(self._shown and held.is_held(target) and is_dragging() and held.is_posed(target, self._shown))
+        is_posing = bool(
+            self._shown and stash.is_held(target) and is_dragging() and edits.is_posed(target, self._shown)
+        )
         if not is_posing:
             self.follow_edits(target)
         examples = [example.action for example in setup.examples]
         self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         stamp = self._stamp_of(target, scene)
-        self.stale = self.stale or stamp != self._stamp
-        self._stamp, self._lengths, self.suspect = stamp, _list_lengths(setup), is_posing
+        if self.is_stale or stamp != self._stamp:
+            self.change = Change.CERTAIN
+        else:
+            self.change = Change.POSSIBLE if is_posing else Change.NONE
+        self._stamp, self._lengths = stamp, _list_lengths(setup)
 
     def _source_changed(self, setup: Any) -> bool:
         return self.source_watch.has_changed(setup.source, [setup.source_action], setup.source_action is None)
@@ -109,7 +140,7 @@ class Session:
         """What the transfer notices by itself, once it is asked to update."""
         setup, source = target.m2m, target.m2m.source
         blocks = [source, *([] if self.is_live else [setup.source_action]), *(row.action for row in setup.examples)]
-        places = [parent_matrix(target) if held.is_moved(target) else world_matrix(target)]
+        places = [parent_matrix(target) if stash.is_moved(target) else world_matrix(target)]
         places += [world_matrix(source)] if source and not self.is_live else []
         return (
             [block and block.session_uid for block in blocks],
@@ -119,47 +150,59 @@ class Session:
         )
 
     def follow_edits(self, target: bpy.types.Object) -> None:
-        if held.is_held(target):
-            is_reposed, is_moved = held.follow_edits(target, self._shown)
-            self._shown = self._shown and held.read_values(target)
+        if stash.is_held(target):
+            is_reposed, is_moved = edits.follow_edits(target, self._shown)
+            self._shown = self._shown and edits.read_values(target)
             self.forget(source=False, target=is_reposed)
-            self.stale = self.stale or is_moved
+            if is_moved:
+                self.notice(Change.CERTAIN)
 
     def update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
-        self.ready, self._shown = False, None
+        self._shown = None
+        if self.state is not State.DEFERRED:
+            self.state = State.WAITING
         check_editable(target)
         if target.mode == "EDIT":
             raise UserError(f'Leave Edit Mode on "{target.name}" to see the preview.')
-        if held.is_held(target):
-            held.put_back(target)
+        if stash.is_held(target):
+            stash.put_back(target)
         yield from self._prepare_steps(target, scene)
-        self.ready, self.stale, self.slow = True, False, False
+        self.state, self.change = State.SHOWING, Change.NONE
         self.resume(target, scene)
         self._stamp = self._stamp_of(target, scene)
 
     def _prepare_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
-        with held.released(target.m2m.source, scene):
+        with stash.released(target.m2m.source, scene):
             yield from self.transfer.update_steps(target, scene)
 
     def resume(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Take the target over. Its own pose must be in place."""
-        held.hold(target, scene)
+        stash.hold(target, scene)
         moves_object = self.transfer.moves_object or bool(object_curves(target))
-        held.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], moves_object)
+        stash.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], moves_object)
         if moves_object:
             stand_at_start(target, scene)
-        self._shown = held.read_values(target)
+        self._shown = edits.read_values(target)
         self.show(target, scene)
 
     def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
         self.follow_edits(target)
         self._shown = None
-        held.release(target, layer)
+        stash.release(target, layer)
+
+    def wait(self, target: bpy.types.Object) -> None:
+        """Give the target back until the set-up changes."""
+        self.state, self.change = State.WAITING, Change.NONE
+        self.release(target)
 
     def step_aside(self, target: bpy.types.Object) -> None:
-        if not self.aside:
-            self.aside, self._shown = True, None
-            held.put_back(target)
+        if self.state is not State.ASIDE:
+            self.state, self._shown = State.ASIDE, None
+            stash.put_back(target)
+
+    def step_back_in(self) -> None:
+        if self.state is State.ASIDE:
+            self.state, self.change = State.WAITING, Change.CERTAIN
 
     def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         frame = scene.frame_current_final
@@ -172,13 +215,13 @@ class Session:
     @contextmanager
     def _posing(self, target: bpy.types.Object) -> Iterator[None]:
         """What is written inside is the preview's, and not an edit."""
-        if not held.is_held(target):
+        if not stash.is_held(target):
             yield
             return
-        before = held.read_values(target) if self.suspect else None  # it may have edits that are yet to be followed
-        with held.travel_in_deltas(target) if self.transfer.moves_object else nullcontext():
+        before = edits.read_values(target) if self.change else None  # it may have edits that are yet to be followed
+        with stash.travel_in_deltas(target) if self.transfer.moves_object else nullcontext():
             yield
-        after = held.read_values(target)
+        after = edits.read_values(target)
         self._shown = self._shown.after(before, after) if self._shown and before else after
 
     def work_ahead(self, seconds: float) -> bool:
@@ -199,12 +242,14 @@ class LiveSession(Session):
         self._fed_on: int | None = None  # the scene's frame, if any was fed since the preview or the take started
 
     def undone(self) -> None:
-        self._shown, self.suspect = None, True  # undoing a pose set by hand must not start the take again
+        self._shown = None
+        self.notice(Change.POSSIBLE)  # undoing a pose set by hand must not start the take again
 
     def needs_care(self, target: bpy.types.Object) -> bool:
         # A stream updates the source on every frame, and comparing a control rig that often would drop frames.
-        if self.suspect and not bpy.app.background and time.monotonic() < self._looked_at + _LOOK_INTERVAL:
-            return self.stale or self.aside
+        is_too_soon = not bpy.app.background and time.monotonic() < self._looked_at + _LOOK_INTERVAL
+        if self.change is Change.POSSIBLE and is_too_soon:
+            return self.state is State.ASIDE
         return super().needs_care(target)
 
     def _source_changed(self, setup: Any) -> bool:

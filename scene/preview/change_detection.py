@@ -12,12 +12,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.skeleton import Array
-from . import actions
-from .channels import COLUMNS, object_row, read_rows
-from .held import is_held, is_moved
-from .rigs import gather
-from .sampling import playing_action
+from ...core.skeleton import Array
+from .. import actions
+from ..channels import COLUMNS, object_row, read_rows
+from ..rigs import gather
+from ..sampling import playing_action
+from .stash import is_held, is_moved
 
 _COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}
 _EVALUATED = ("influence", "strip_time")  # of an NLA strip: Blender writes them on every frame

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-from . import held, preview, stand_in
-from .preview_session import LiveSession, Session, is_dragging, is_playing
+from .. import stand_in
+from . import stash
+from .manager import previews
+from .session import Change, LiveSession, Session, State, is_dragging, is_playing
 
 _AHEAD_PLAYING = 0.001  # seconds of solving ahead on each frame, so that no frame has a whole block to solve
 _AHEAD_IDLE = 0.01  # and on each tick of the timer: short enough not to be felt
 _IDLE_INTERVAL = 0.1
 
-_saving = ExitStack()
-_just_settled: set[int] = set()
-_is_rendering = False
-
 
 def _in_scene(scene: bpy.types.Scene) -> list[tuple[Session, bpy.types.Object]]:
     """Handlers fire for every scene, among them those made for sampling and for imports."""
-    if not preview.sessions or preview.is_busy() or stand_in.is_evaluating():
+    if not previews.sessions or previews.is_busy() or stand_in.is_evaluating():
         return []
     found = []
-    for session, target in preview.running():
+    for session, target in previews.running():
         if session.scene_uid == scene.session_uid or target.name in scene.objects:
             found.append((session, target))
     return found
@@ -33,8 +30,8 @@ def _in_scene(scene: bpy.types.Scene) -> list[tuple[Session, bpy.types.Object]]:
 
 def _notice_copies() -> None:
     """Never before an evaluation, which may be a new scene's first."""
-    if preview.sessions and not (preview.is_suspended() or _is_rendering or stand_in.is_evaluating()):
-        preview.stop_copies()
+    if previews.sessions and not (previews.is_suspended() or previews.is_rendering or stand_in.is_evaluating()):
+        previews.stop_copies()
 
 
 def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy.types.Object]]) -> None:
@@ -46,7 +43,7 @@ def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy
     keys = depsgraph.id_type_updated("ACTION")
     if keys or depsgraph.id_type_updated("OBJECT") or depsgraph.id_type_updated("ARMATURE"):
         for session, _ in found:
-            session.suspect = True
+            session.notice(Change.POSSIBLE)
             session.forget(source=keys and not session.is_live, target=keys and not session.is_live)
 
 
@@ -54,15 +51,15 @@ def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy
 def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
     if not (found := _in_scene(scene)):
         return
-    if not _is_rendering:
+    if not previews.is_rendering:
         _notice_pending_edits(scene, found)
-    for session, target in () if preview.is_suspended() else found:
-        with preview.guarded(target):
+    for session, target in () if previews.is_suspended() else found:
+        with previews.guarded(target):
             # Blender 4.2 crashes if what a new scene depends on changes before its first evaluation.
             may_settle = scene.session_uid in session.evaluated_in and not _is_render_thread()
-            if may_settle and (session.needs_care(target) or held.is_overruled(target)):
-                preview.settle(session, target, scene, may_defer=is_playing())
-            if session.uid in preview.sessions and preview.can_show(session, target):
+            if may_settle and (session.needs_care(target) or stash.is_overruled(target)):
+                previews.settle(session, target, scene, may_defer=is_playing())
+            if session.uid in previews.sessions and session.can_show(target):
                 session.show(target, scene)
                 session.work_ahead(_AHEAD_PLAYING)
 
@@ -71,126 +68,125 @@ def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
 def _after_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     """Only now has the source its pose for this frame."""
     _notice_copies()
-    for session, target in () if preview.is_suspended() or _is_rendering else _in_scene(scene):
+    for session, target in () if previews.is_suspended() or previews.is_rendering else _in_scene(scene):
         session.evaluated_in.add(scene.session_uid)
         is_main_layer = depsgraph.view_layer == bpy.context.view_layer
-        if isinstance(session, LiveSession) and is_main_layer and preview.can_show(session, target):
-            with preview.guarded(target):
+        if isinstance(session, LiveSession) and is_main_layer and session.can_show(target):
+            with previews.guarded(target):
                 session.feed_frame(target, scene, depsgraph)
 
 
 @persistent
 def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     """A changed setting is shown here, so that Blender deforms the mesh once and not twice."""
-    if preview.is_suspended() or _is_rendering:
+    if previews.is_suspended() or previews.is_rendering:
         return
     for session, target in _in_scene(scene):
-        if session.stale:
-            with preview.guarded(target):
-                preview.settle(session, target, scene)
-            _just_settled.add(session.uid)
+        if session.is_stale:
+            with previews.guarded(target):
+                previews.settle(session, target, scene)
+            previews.just_settled.add(session.uid)
 
 
 @persistent
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    if preview.is_busy() or stand_in.is_evaluating() or _is_rendering:
+    if previews.is_busy() or stand_in.is_evaluating() or previews.is_rendering:
         return
     _notice_copies()
     rearranged = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
-    if not (preview.sessions or rearranged):
+    if not (previews.sessions or rearranged):
         return
     blocks = [update.id.original for update in depsgraph.updates]
     updated = {block.session_uid for block in blocks}
-    if rearranged and not preview.is_suspended() and scene == bpy.context.scene:
-        preview.stop_strays([block for block in blocks if isinstance(block, bpy.types.Object)])
-        for _, target in preview.running():
+    if rearranged and not previews.is_suspended() and scene == bpy.context.scene:
+        previews.stop_strays([block for block in blocks if isinstance(block, bpy.types.Object)])
+        for _, target in previews.running():
             if not target.users_scene:  # deleted, but still pointed to
-                preview.stop(target)
+                previews.stop(target)
     for session, target in _in_scene(scene):
         session.evaluated_in.add(scene.session_uid)
         source, own = session.source_watch, session.target_watch
         session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
-        if session.uid not in _just_settled and (rearranged or updated & (source.compared | own.compared)):
-            session.suspect = True
-        if not preview.is_suspended() and (session.needs_care(target) or held.is_overruled(target)):
-            with preview.guarded(target):
-                preview.settle(session, target, scene)
-    _just_settled.clear()
+        if session.uid not in previews.just_settled and (rearranged or updated & (source.compared | own.compared)):
+            session.notice(Change.POSSIBLE)
+        if not previews.is_suspended() and (session.needs_care(target) or stash.is_overruled(target)):
+            with previews.guarded(target):
+                previews.settle(session, target, scene)
+    previews.just_settled.clear()
 
 
 def _is_render_thread() -> bool:
-    return _is_rendering and bool(bpy.app.is_job_running("RENDER"))
+    return previews.is_rendering and bool(bpy.app.is_job_running("RENDER"))
 
 
 @persistent
 def _render_starts(scene: bpy.types.Scene, *_: Any) -> None:
-    global _is_rendering
     _notice_pending_edits(scene, _in_scene(scene))
-    _is_rendering = True
+    previews.is_rendering = True
 
 
 @persistent
 def _render_ends(*_: Any) -> None:
-    global _is_rendering
-    _is_rendering = False
+    previews.is_rendering = False
 
 
 @persistent
 def _before_save(*_: Any) -> None:
-    _saving.enter_context(preview.left_out_of_file())
+    previews.saving.enter_context(previews.left_out_of_file())
 
 
 @persistent
 def _after_save(*_: Any) -> None:
-    _saving.close()
+    previews.saving.close()
 
 
 @persistent
 def _after_load(*_: Any) -> None:
-    preview.sessions.clear()
-    preview.stop_all()
+    previews.sessions.clear()
+    previews.stop_all()
 
 
 def _mend_open_file() -> None:
-    preview.stop_strays(list(bpy.data.objects))
+    previews.stop_strays(list(bpy.data.objects))
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
     stand_in.remove_leftovers()
-    preview.after_undo()
+    previews.after_undo()
     wake()
 
 
 def wake() -> None:
-    if preview.sessions and not bpy.app.background and not bpy.app.timers.is_registered(_tick):
+    has_work = previews.sessions or previews.alerts
+    if has_work and not bpy.app.background and not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick)
 
 
 def _tick() -> float | None:
     """What no handler can do: use idle time, keep live input's pace, and talk to the user."""
-    if preview.is_suspended() or _is_rendering:
+    if previews.is_suspended() or previews.is_rendering:
         return _IDLE_INTERVAL
     _notice_copies()
     wait = _IDLE_INTERVAL
     for session, target in _in_scene(bpy.context.scene):
-        with preview.guarded(target):
+        with previews.guarded(target):
             wait = min(wait, _tend(session, target, bpy.context.scene))
-    while preview.alerts:
-        _pop_up(preview.alerts.pop(0))
-    return wait if preview.sessions else None
+    while previews.alerts:
+        _pop_up(previews.alerts.pop(0))
+    return wait if previews.sessions else None
 
 
 def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
     """Returns the seconds until the session next needs the timer."""
-    if held.is_overruled(target):
-        preview.stop_overruled(target)
-    elif session.slow:
+    if stash.is_overruled(target):
+        previews.stop_overruled(target)
+    elif session.state is State.DEFERRED:
         _hand_over(target)
     elif session.needs_care(target):
-        preview.settle(session, target, scene)
+        previews.settle(session, target, scene)
         return _AHEAD_IDLE
-    elif not preview.can_show(session, target) or is_playing():
+    elif not session.can_show(target) or is_playing():
         pass
     elif isinstance(session, LiveSession):
         if session.recording:
@@ -252,4 +248,4 @@ def unregister() -> None:
         getattr(bpy.app.handlers, name).remove(handler)
     for timer in filter(bpy.app.timers.is_registered, (_tick, _mend_open_file)):
         bpy.app.timers.unregister(timer)
-    preview.stop_all()
+    previews.stop_all()

@@ -1,0 +1,43 @@
+"""The live preview. The rest of the add-on uses only what is here."""
+
+from __future__ import annotations
+
+import bpy
+
+from . import handlers
+from .manager import previews
+from .session import check_editable
+
+__all__ = [
+    "catch_up_steps",
+    "check_editable",
+    "note",
+    "paused",
+    "recording",
+    "refresh",
+    "shown_range",
+    "start_recording",
+    "stop",
+]
+
+stop, paused, catch_up_steps = previews.stop, previews.paused, previews.catch_up_steps
+recording, start_recording = previews.recording, previews.start_recording
+
+
+def refresh(target: bpy.types.Object) -> None:
+    """Bring the target's preview in line with its set-up. A change shows when Blender next evaluates the scene."""
+    previews.refresh(target)
+    handlers.wake()
+
+
+def note(target: bpy.types.Object) -> str:
+    """Why the target's preview is waiting, or has stopped."""
+    return previews.notes.get(target.session_uid, "")
+
+
+def shown_range(target: bpy.types.Object) -> tuple[int, int] | None:
+    """The first and last frame of the clip that is previewed."""
+    session = previews.sessions.get(target.session_uid)
+    if session is None or session.is_live or not session.is_ready:
+        return None
+    return session.transfer.first, session.transfer.first + session.transfer.count - 1
