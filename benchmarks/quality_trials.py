@@ -16,12 +16,12 @@ from scenes import SHARED
 from motion2motion.cli import setup
 from motion2motion.core.solver.live import DELAY
 from motion2motion.core.steps import finish
-from motion2motion.scene import actions
-from motion2motion.scene.bake import bake
-from motion2motion.scene.curve_values import evaluate
+from motion2motion.scene.animation import actions
+from motion2motion.scene.animation.fcurves import evaluate
 from motion2motion.scene.files import export
-from motion2motion.scene.live import LiveTransfer
-from motion2motion.scene.transfer import Transfer
+from motion2motion.scene.transfer.bake import bake
+from motion2motion.scene.transfer.live import LiveTransfer
+from motion2motion.scene.transfer.transfer import Transfer
 
 YARDSTICK = SHARED / "yardstick"
 sys.path.insert(0, str(YARDSTICK))

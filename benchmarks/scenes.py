@@ -6,9 +6,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from motion2motion.scene import actions
-from motion2motion.scene.actions import Curve
-from motion2motion.scene.curve_values import evaluate
+from motion2motion.scene.animation import actions
+from motion2motion.scene.animation.actions import Curve
+from motion2motion.scene.animation.fcurves import evaluate
 from motion2motion.scene.files import import_file
 
 SHARED = Path(os.environ.get("M2M_SHARED", Path(__file__).resolve().parents[2] / "shared"))

@@ -18,11 +18,11 @@ import numpy as np  # noqa: E402
 from scenes import PAIRS, add_mesh, horse_scene  # noqa: E402
 
 import motion2motion  # noqa: E402
-from motion2motion.core.solver.nearest import as_keys, as_query, nearest_patches  # noqa: E402
+from motion2motion.core.solver.matching.search import as_keys, as_query, nearest_patches  # noqa: E402
 from motion2motion.core.steps import finish  # noqa: E402
-from motion2motion.scene import actions  # noqa: E402
-from motion2motion.scene.bake import bake  # noqa: E402
-from motion2motion.scene.transfer import Transfer  # noqa: E402
+from motion2motion.scene.animation import actions  # noqa: E402
+from motion2motion.scene.transfer.bake import bake  # noqa: E402
+from motion2motion.scene.transfer.transfer import Transfer  # noqa: E402
 
 REPEATS = 7
 

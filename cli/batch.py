@@ -13,15 +13,15 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.steps import finish
-from ..scene import pairs
-from ..scene.actions import scene_fps
-from ..scene.batch import batch_steps, unknown_in_filter
-from ..scene.batch_clips import files_in
+from ..scene.animation.actions import scene_fps
+from ..scene.batch.batch import batch_steps, unknown_in_filter
+from ..scene.batch.clips import files_in
 from ..scene.files import Imported, import_file
-from ..scene.files.exporting import exported_name
+from ..scene.files.exporters.exporting import exported_name
 from ..scene.files.paths import is_among, suffix_of
 from ..scene.files.scratch import set_scene_fps
-from ..scene.showing import show_action
+from ..scene.review.showing import show_action
+from ..scene.setup import pairs
 from . import reporting, settings, setup
 from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, write_output
 

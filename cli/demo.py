@@ -8,12 +8,12 @@ from typing import Any
 
 import bpy
 
-from ..scene.bake import bake
 from ..scene.demo import build_demo, frame_demo
 from ..scene.demo.picture import render_picture
 from ..scene.files import export
 from ..scene.files.blend import save_blend
 from ..scene.files.paths import check_writable
+from ..scene.transfer.bake import bake
 from .output import report_export
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
-from ..scene.actions import scene_fps
+from ..scene.animation.actions import scene_fps
+from ..scene.animation.sampling import frame_range
 from ..scene.files import EXPORT_SUFFIXES, Exported, export
 from ..scene.files.blend import save_blend
+from ..scene.files.exporters.presets import PRESETS
 from ..scene.files.paths import check_writable, is_among, suffix_of
-from ..scene.files.presets import PRESETS
-from ..scene.sampling import frame_range
 
 OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, ".blend")
 EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should

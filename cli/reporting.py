@@ -11,10 +11,10 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.review.report import Entry, summary
-from ..scene.batch_clips import matches, unknown_patterns
+from ..scene.batch.clips import matches, unknown_patterns
 from ..scene.files.paths import is_among
-from ..scene.reports import check_report, write_report
-from ..scene.verdicts import held_back
+from ..scene.review.reports import check_report, write_report
+from ..scene.review.verdicts import held_back
 from .output import warn
 
 NEEDS_REVIEW = 3

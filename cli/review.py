@@ -12,13 +12,14 @@ import numpy as np
 from ..core.errors import UserError
 from ..core.review.report import Entry
 from ..core.steps import finish
-from ..scene import pairs, review
-from ..scene.actions import assign, scene_fps
-from ..scene.examples import add_example
+from ..scene.animation.actions import assign, scene_fps
+from ..scene.animation.sampling import frame_range
 from ..scene.files import import_file
 from ..scene.files.paths import legible
-from ..scene.sampling import frame_range
-from ..scene.verdicts import bakes_of
+from ..scene.review import review
+from ..scene.review.verdicts import bakes_of
+from ..scene.setup import pairs
+from ..scene.setup.examples import add_example
 from . import reporting, setup
 
 

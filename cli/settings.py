@@ -8,7 +8,7 @@ import math
 import bpy
 
 from ..core.errors import UserError
-from ..scene.files.importing import listed
+from ..scene.files.importers.importing import listed
 
 _NOT_SETTINGS = {"name", "format_version", "preview", "live", "held_state", "active_example", "active_pair"}
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}

@@ -9,16 +9,16 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
-from ..scene import pair_hints, pairs
-from ..scene.actions import assign
-from ..scene.examples import add_example, propose_examples
+from ..scene.animation.actions import assign
+from ..scene.animation.sampling import playing_action
 from ..scene.files import SOURCE_SUFFIXES, Imported, import_file
-from ..scene.files.adopting import adopt
 from ..scene.files.blend import is_open, open_blend
-from ..scene.files.importing import contents_of_open_file, listed, unnumbered
+from ..scene.files.importers.adopting import adopt
+from ..scene.files.importers.importing import contents_of_open_file, listed, unnumbered
 from ..scene.files.paths import check_readable, suffix_of
 from ..scene.files.scratch import set_scene_fps
-from ..scene.sampling import playing_action
+from ..scene.setup import pair_warnings, pairs
+from ..scene.setup.examples import add_example, propose_examples
 from . import settings
 from .output import warn
 
@@ -179,7 +179,7 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
 
 def warn_of_pairs(target: bpy.types.Object, any_clip: bool = False) -> None:
     """What the panel says of each row. Proposed pairs have nothing to mend."""
-    for number, sentence in pair_hints.warnings(target, any_clip).items():
+    for number, sentence in pair_warnings.warnings(target, any_clip).items():
         if not target.m2m.pairs[number].is_proposed:
             warn(f"pair {number + 1}: {sentence}")
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import bpy
 
-from ..scene.actions import scene_fps
-from ..scene.bake import bake
+from ..scene.animation.actions import scene_fps
+from ..scene.animation.sampling import playing_action
 from ..scene.files.paths import check_readable
-from ..scene.review import review_action
-from ..scene.sampling import playing_action
+from ..scene.review.review import review_action
+from ..scene.transfer.bake import bake
 from . import output, settings, setup
 
 

@@ -9,9 +9,9 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
-from ..scene.bake import bake_steps, play_alone
 from ..scene.preview import check_editable
-from ..scene.review import review_steps
+from ..scene.review.review import review_steps
+from ..scene.transfer.bake import bake_steps, play_alone
 from ._base import SteppedOperator, target_of
 
 _BAKE_SHARE = 0.7  # of the progress bar, when a review follows

@@ -9,10 +9,10 @@ import bpy
 from ..core.errors import UserError
 from ..core.review.report import summary
 from ..core.steps import Steps
-from ..scene import showing
-from ..scene.batch import batch_steps, forget_clips, unknown_in_filter
-from ..scene.files.importing import listed
-from ..scene.reports import check_report, write_report
+from ..scene.batch.batch import batch_steps, forget_clips, unknown_in_filter
+from ..scene.files.importers.importing import listed
+from ..scene.review import showing
+from ..scene.review.reports import check_report, write_report
 from ._base import ReportingOperator, SteppedOperator, target_of
 
 

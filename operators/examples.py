@@ -6,7 +6,8 @@ import bpy
 
 from ..core.errors import UserError
 from ..properties.keeping import keep_used_by
-from ..scene import examples, pairs, preview
+from ..scene import preview
+from ..scene.setup import examples, pairs
 from ._base import ReportingOperator, target_of
 
 

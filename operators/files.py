@@ -11,17 +11,18 @@ from bpy_extras.io_utils import ImportHelper
 from ..core.errors import UserError
 from ..core.steps import Steps
 from ..properties.delivery import RELATIVE_PATH
-from ..scene import preview, verdicts
-from ..scene.actions import assign, mark_as_clip
+from ..scene import preview
+from ..scene.animation.actions import assign, mark_as_clip
+from ..scene.animation.sampling import frame_range, played_layers, playing_action
 from ..scene.demo import build_demo, frame_demo
-from ..scene.examples import moves, ranked
 from ..scene.files import EXPORT_SUFFIXES, SOURCE_SUFFIXES, Exported, import_file
-from ..scene.files.exporting import export_steps
-from ..scene.files.importing import Imported
+from ..scene.files.exporters.exporting import export_steps
+from ..scene.files.exporters.presets import PRESETS
+from ..scene.files.importers.importing import Imported
 from ..scene.files.paths import is_among
-from ..scene.files.presets import PRESETS
 from ..scene.files.scratch import current_window, removed_on_error
-from ..scene.sampling import frame_range, played_layers, playing_action
+from ..scene.review import verdicts
+from ..scene.setup.examples import moves, ranked
 from ._base import ReportingOperator, SteppedOperator, target_of
 
 # By the target's session_uid. The Export panel shows it.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import bpy
 from bpy.props import EnumProperty, IntProperty
 
-from ..scene import pairs, preview
+from ..scene import preview
+from ..scene.setup import pairs
 from ._base import ReportingOperator, target_of
 
 PRESETS: dict[str, tuple[str, str, dict[str, object]]] = {

@@ -6,7 +6,7 @@ import bpy
 
 from ..core.errors import UserError
 from ..scene import preview
-from ..scene.bake import play_alone
+from ..scene.transfer.bake import play_alone
 from ._base import ReportingOperator, target_of
 
 

@@ -8,8 +8,8 @@ import bpy
 from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ..scene import pair_presets, pairs
 from ..scene.files.paths import legible
+from ..scene.setup import pair_presets, pairs
 from ._base import ReportingOperator, target_of
 
 # What the last file left out, by the target's session_uid. The Pairs panel lists it until it is dismissed.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ..core.errors import UserError
-from ..scene import pair_hints, pairs
+from ..scene.setup import pair_warnings, pairs
 from ._base import ReportingOperator, target_of
 
 
@@ -101,7 +101,7 @@ class M2M_OT_mirror_pairs(_OnActivePair):
     def run(self, context: bpy.types.Context) -> None:
         target = target_of(context)
         chosen = [(p.source, p.target) for p in pairs.pairs_of(target)] if self.every else [_active_bones(target)]
-        if not (mirrored := pair_hints.mirrored(target, chosen)):
+        if not (mirrored := pair_warnings.mirrored(target, chosen)):
             raise UserError("There is nothing left to pair on the other side.")
         pairs.add_pairs(target, mirrored)
 
@@ -114,9 +114,9 @@ class M2M_OT_pair_limb(_OnActivePair):
 
     def run(self, context: bpy.types.Context) -> None:
         target = target_of(context)
-        if fault := pair_hints.missing_bone(target, *_active_bones(target)):
+        if fault := pair_warnings.missing_bone(target, *_active_bones(target)):
             raise UserError(fault)
-        pairs.add_pairs(target, pair_hints.whole_limb(target, *_active_bones(target)))
+        pairs.add_pairs(target, pair_warnings.whole_limb(target, *_active_bones(target)))
 
 
 classes = (

@@ -6,9 +6,10 @@ import bpy
 import numpy as np
 
 from ..core.errors import UserError
-from ..scene import framing, overlay, pair_hints, pairs, picking
-from ..scene.figures import View, body_points, can_be_drawn
-from ..scene.picking import SOURCE, Picking
+from ..scene.setup import pair_warnings, pairs
+from ..scene.viewport import framing, overlay, picking
+from ..scene.viewport.figures import View, body_points, can_be_drawn
+from ..scene.viewport.picking import SOURCE, Picking
 from ._base import target_of
 
 # What still works over the viewport: navigation, playback and the sidebar. Other keys could edit or select.
@@ -134,7 +135,7 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         if not first or not second or first.rig == second.rig:
             return []
         pair = (first.name, second.name) if first.rig == SOURCE else (second.name, first.name)
-        return pair_hints.whole_limb(target, *pair) if whole_limb else [pair]
+        return pair_warnings.whole_limb(target, *pair) if whole_limb else [pair]
 
     def _click(self, target: bpy.types.Object, whole_limb: bool) -> None:
         state = self.state
@@ -151,9 +152,9 @@ class M2M_OT_pick_pairs(bpy.types.Operator):
         self._before_change()
         rows = pairs.add_pairs(target, new)
         bpy.ops.ed.undo_push(message="Pair Bones")
-        warnings = pair_hints.warnings(target)
+        warnings = pair_warnings.warnings(target)
         self.state.warning = next((warnings[row] for row in rows if row in warnings), "")
-        self.state.first, self.state.offered = None, [] if self.state.warning else pair_hints.mirrored(target, new)
+        self.state.first, self.state.offered = None, [] if self.state.warning else pair_warnings.mirrored(target, new)
 
     def _unpair(self, target: bpy.types.Object, bone: picking.Bone) -> None:
         if rows := pairs.rows_with(target, bone.name, bone.rig == SOURCE):

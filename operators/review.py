@@ -6,9 +6,9 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.steps import Steps
-from ..scene import showing
-from ..scene.review import review_steps
-from ..scene.sampling import playing_action
+from ..scene.animation.sampling import playing_action
+from ..scene.review import showing
+from ..scene.review.review import review_steps
 from ._base import ReportingOperator, SteppedOperator, target_of
 
 

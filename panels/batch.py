@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..scene.showing import chosen_clip
+from ..scene.review.showing import chosen_clip
 from ._base import SidebarPanel, paragraph
 from .review import ICONS
 

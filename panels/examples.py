@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..scene.examples import fitting_actions
+from ..scene.setup.examples import fitting_actions
 from ._base import SidebarPanel, paragraph
 
 

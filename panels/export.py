@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 
 from ..operators.files import last_export
-from ..scene import verdicts
-from ..scene.files.presets import PRESETS
+from ..scene.files.exporters.presets import PRESETS
+from ..scene.review import verdicts
 from ._base import SidebarPanel, paragraph
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import blf
 import bpy
 
-from ..core.pairing.colours import colour_of
-from ..core.pairing.names import bare, shortened
+from ..core.rig.names import bare, shortened
+from ..core.viewport.colours import colour_of
 from ..operators.pair_files import load_notes
-from ..scene import pair_hints, pair_presets, picking
+from ..scene.setup import pair_presets, pair_warnings
+from ..scene.viewport import picking
 from ._base import SidebarPanel, field, paragraph
 
 _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
@@ -109,7 +110,7 @@ class M2M_PT_pairs(SidebarPanel):
         layout, target = self.layout, context.scene.m2m.target
         setup = target.m2m
         _warnings.clear()
-        _warnings.update(pair_hints.warnings(target))
+        _warnings.update(pair_warnings.warnings(target))
 
         row = layout.row(align=True)
         row.scale_y = 1.3
@@ -147,7 +148,7 @@ class M2M_PT_pairs(SidebarPanel):
         if others := [str(row + 1) for row in _warnings if row != active]:
             paragraph(layout, context, f"Check row{'s' * (len(others) > 1)} {', '.join(others)}.", "ERROR")
         sound = [] if active in _warnings else [(pair.source_bone, pair.target_bone)]
-        for source, _ in pair_hints.mirrored(target, sound):
+        for source, _ in pair_warnings.mirrored(target, sound):
             layout.operator("m2m.mirror_pairs", text=f"Pair {bare(source)} Too", icon="MOD_MIRROR", translate=False)
 
     def _draw_load_notes(self, context: bpy.types.Context, notes: list[str]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ..scene import preview
-from ..scene.transfer import missing
+from ..scene.transfer.transfer import missing
 from ._base import SidebarPanel, paragraph
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.review.findings import TITLES
-from ..scene.sampling import playing_action
+from ..scene.animation.sampling import playing_action
 from ._base import SidebarPanel, paragraph
 
 ICONS = {"NONE": "QUESTION", "PASS": "CHECKMARK", "NOTE": "INFO", "REVIEW": "ERROR", "FAIL": "CANCEL"}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 
 from ..scene import preview
-from ..scene.sampling import playing_action
-from ..scene.transfer import missing
+from ..scene.animation.sampling import playing_action
+from ..scene.transfer.transfer import missing
 from ._base import SidebarPanel, field, paragraph
 from .preview import preview_switch
 

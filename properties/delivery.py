@@ -24,7 +24,7 @@ RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0)
 
 
 def _clip_chosen(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene.showing import show_chosen_clip
+    from ..scene.review.showing import show_chosen_clip
 
     show_chosen_clip(self.id_data, context.scene)
 

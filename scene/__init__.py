@@ -1,7 +1,7 @@
 """Blender data in and out: sampling, keys, the preview, overlays, files and version differences."""
 
 REGISTERED: tuple[str, ...] = (
-    "overlay",
+    "viewport.overlay",
     "preview.handlers",
-    "overrides",
+    "setup.library_overrides",
 )

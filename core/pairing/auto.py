@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rotation import length, unit
-from ..sides import side_of
+from ..maths.rotation import length, unit
+from ..rig.names import BoneFinder, plain
+from ..rig.sides import side_of
 from .body import Body, Part
 from .chains import Joints, pair_fingers, pair_parts
 from .limb_joints import shares_along
-from .names import BoneFinder, plain
 
 # Confidences are grades of evidence, not measured rates.
 _SAME_NAME, _SAME_ROLE, _SAME_PART, _OTHER_PART = 1.0, 0.95, 0.75, 0.5

@@ -9,12 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import gait
-from ..anatomy import UP, Anatomy, analyse, onward, without_girdle
-from ..rotation import length, unit, unrotate
-from ..skeleton import Array, Motion, Skeleton
+from ..anatomy.anatomy import UP, Anatomy, analyse, onward, without_girdle
+from ..maths.arrays import Array
+from ..maths.rotation import length, unit, unrotate
+from ..motion import gait
+from ..rig.roles import ARM, LEG, Role, roles_of
+from ..rig.skeleton import Motion, Skeleton
 from .limb_joints import arm_joints, distances_along, leg_joints, up_to_hand
-from .roles import ARM, LEG, Role, roles_of
 
 _SHORTEST_LIMB = 0.3  # in leg lengths; ears, horns and fangs are shorter
 _INBOARD = 0.3  # a leg's first bone that starts this much nearer the midline than it ends is a pelvis

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..rig.roles import FINGERS, Role
 from .body import Body, Part
 from .limb_joints import aligned, shares_along
-from .roles import FINGERS, Role
 
 Joints = list[tuple[int, int]]  # source, target
 _SAME_PROPORTIONS = 0.12  # the furthest that two joints may be apart along their limbs, and still be the same joint

@@ -7,8 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..rotation import dot, length, unit
-from ..skeleton import Array, Skeleton
+from ..maths.arrays import Array
+from ..maths.rotation import dot, length, unit
+from ..rig.skeleton import Skeleton
 
 _BENT = np.cos(np.radians(8))  # at rest; a twist bone carries straight on
 _BENDS = 0.08  # radians of movement; a twist bone only rolls

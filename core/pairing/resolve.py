@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..rig.names import BoneFinder
+from ..rig.roles import bone_for_role
 from .formats import BoneMap, NamedPair, rokoko_source
-from .names import BoneFinder
-from .roles import bone_for_role
 
 
 def resolve(bone_map: BoneMap, sources: Sequence[str], targets: Sequence[str]) -> tuple[list[NamedPair], list[str]]:

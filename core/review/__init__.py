@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .. import gait
+from ..motion import gait
 from . import collisions, coverage, feet, following, joints, smoothness
 from .clip import Clip, Origin
 from .findings import Finding, worst_first

@@ -8,11 +8,12 @@ from itertools import product
 
 import numpy as np
 
-from .. import rotation as rot
-from ..anatomy import Anatomy, onward, without_girdle
-from ..gait import leg_length
-from ..reduction import levers
-from ..skeleton import Array, Motion, Skeleton
+from ..anatomy.anatomy import Anatomy, onward, without_girdle
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..motion.gait import leg_length
+from ..rig.levers import levers
+from ..rig.skeleton import Motion, Skeleton
 
 DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
 _SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter

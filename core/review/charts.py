@@ -7,8 +7,8 @@ from html import escape
 
 import numpy as np
 
-from .. import rotation as rot
-from ..skeleton import Array
+from ..maths import rotation as rot
+from ..maths.arrays import Array
 from .clip import Clip
 from .feet import foot_names
 from .findings import TITLES, Finding, runs

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .. import gait
-from .. import rotation as rot
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import slope, smooth
+from ..motion import gait
+from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
-from ..signal import slope, smooth
-from ..skeleton import Array, Motion
 from .character import Character
 
 _DOWN = 0.025  # in leg lengths: a walker's swinging foot clears the floor by more

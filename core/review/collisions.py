@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .. import rotation as rot
-from ..anatomy import onward
-from ..skeleton import Array, Motion
+from ..anatomy.anatomy import onward
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..rig.skeleton import Motion
 from .character import DIRECTIONS, Character
 from .clip import Clip
 from .findings import Check, Finding, Frames

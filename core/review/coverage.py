@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import gait
-from .. import rotation as rot
-from ..hierarchy import offsets
-from ..skeleton import Array, Motion
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..motion import gait
+from ..rig.hierarchy import offsets
+from ..rig.skeleton import Motion
 from .character import Character
 from .clip import Clip, Origin
 from .findings import Check, Finding, Frames

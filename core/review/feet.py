@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotation as rot
-from ..signal import smooth
-from ..skeleton import Array
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import smooth
 from .clip import Clip, Origin
 from .findings import Check, Finding, runs, windows
 

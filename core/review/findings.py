@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from ..skeleton import Array
+from ..maths.arrays import Array
 
 SEVERITIES = ("NOTE", "REVIEW", "FAIL")
 NEAR_MISS = 0.6  # of a limit: a fault's frames are those on which it is at least this large

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .. import rotation as rot
-from ..skeleton import Array, Motion
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..rig.skeleton import Motion
 from .character import Character
 from .clip import Clip, local_turns
 from .findings import Check, Finding

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import gait
-from .. import rotation as rot
-from ..skeleton import Array
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..motion import gait
 from .clip import Clip
 from .findings import Check, Finding, Frames
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import gait
-from .. import rotation as rot
-from ..signal import smoothstep
-from ..skeleton import Array, Motion
-from .clip import WALKING_PACE, stillness
-from .mapping import Mapping, Reading
-from .track import Track, flat
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import smoothstep
+from ..motion import gait
+from ..motion.clip import WALKING_PACE, stillness
+from ..motion.root_track import Track, flat
+from ..rig.skeleton import Motion
+from .goals.mapping import Mapping, Reading
 
 _PATH_SECONDS = 0.12
 _HEADING_SECONDS = 0.12

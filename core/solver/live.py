@@ -8,26 +8,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotation as rot
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import smoothstep
+from ..motion.root_track import Track, flat, raised
+from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
-from ..signal import smoothstep
-from ..skeleton import Array, Motion
 from ..steps import finish
-from . import calibration as calibrating
-from . import features, plant
-from .calibration import Calibration, Sample
-from .follow import pull_of
-from .footing import STEP_HEIGHT
+from .goals import calibration as calibrating
+from .goals import plant
+from .goals.calibration import Calibration, Sample
+from .goals.follow import pull_of
+from .goals.footing import STEP_HEIGHT
+from .goals.mapping import Reading
+from .goals.neutral import mean_reading
 from .listener import Heard, Listener, ease
-from .mapping import Reading
-from .matching import Mix, hann, mix_of
-from .nearest import as_keys, as_query, nearest_patches
-from .neutral import mean_reading
-from .patches import CONTEXT, MATCH_RATE, Grid, lay_out
-from .poser import Cues, Feet, Poser
-from .puppet import Pose
-from .solver import Solved
-from .track import Track, flat, raised
+from .matching import features
+from .matching.rounds import Mix, hann, mix_of
+from .matching.search import as_keys, as_query, nearest_patches
+from .matching.tempos import CONTEXT, MATCH_RATE, Grid, lay_out
+from .posing.pose import Pose
+from .posing.poser import Cues, Feet, Poser
+from .solve import Solved
 
 DELAY = 2  # frames: enough to see a foot come down before it is shown
 _WARM_UP_SECONDS = 1.2  # the neutral pose is learnt over this long, and then kept, so that a held pose stays held

@@ -8,12 +8,12 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-from ..actions import assign
-from ..examples import add_example
+from ..animation.actions import assign
 from ..files.plain_rig import key_turns, new_armature
 from ..files.scratch import removed_on_error, scratch_scene, set_scene_fps
-from ..framing import frame
-from ..pairs import add_pairs
+from ..setup.examples import add_example
+from ..setup.pairs import add_pairs
+from ..viewport.framing import frame
 from .bodies import BIPED, QUADRUPED, Body
 from .gaits import CURVED_WALK, EXAMPLES, FPS, Gait, perform
 from .meshes import new_skin

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core import rotation as rot
-from ...core.skeleton import Array
+from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
 from .bodies import Body
 
 FPS = 30

@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...core import rotation as rot
-from ...core.skeleton import Array
+from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
 from .bodies import Body, Capsule, Colour
 
 _AROUND = 16  # vertices in a ring

@@ -7,9 +7,9 @@ from pathlib import Path, PureWindowsPath
 import bpy
 
 from ...core.errors import UserError
-from ..actions import scene_fps
+from ..animation.actions import scene_fps
+from .importers.readers import Contents, Take, armatures_in, fits
 from .paths import atomic, check_readable, is_among
-from .readers import Contents, Take, armatures_in, fits
 from .scratch import NewData, remove_data, silenced
 
 

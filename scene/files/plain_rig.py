@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core import rotation as rot
-from ...core.skeleton import Array
-from ..actions import Curve, bone_path, new_action
-from ..channels import from_matrices, rotation_channel
-from ..rigs import gather_matrices
+from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
+from ..animation.actions import Curve, bone_path, new_action
+from ..animation.armatures import gather_matrices
+from ..animation.channels import from_matrices, rotation_channel
 from .scratch import editing
 from .timing import FIRST_FRAME
 

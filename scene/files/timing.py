@@ -5,9 +5,9 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...core.rotation import unroll_quaternions
-from ..actions import curves_of, key_points
-from ..rigs import gather
+from ...core.maths.rotation import unroll_quaternions
+from ..animation.actions import curves_of, key_points
+from ..animation.armatures import gather
 
 FIRST_FRAME = 1  # where imported actions start, as a new scene does
 _COMMON_RATES = (30.0, 24.0, 25.0, 60.0, 50.0, 48.0, 120.0, 100.0)

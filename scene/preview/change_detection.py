@@ -12,11 +12,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.skeleton import Array
-from .. import actions
-from ..channels import COLUMNS, object_row, read_rows
-from ..rigs import gather
-from ..sampling import playing_action
+from ...core.maths.arrays import Array
+from ..animation import actions
+from ..animation.armatures import gather
+from ..animation.channels import COLUMNS, object_row, read_rows
+from ..animation.sampling import playing_action
 from .stash import is_held, is_moved
 
 _COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}

@@ -8,15 +8,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.skeleton import Array
-from .. import actions
-from ..channels import (
-    COLUMNS,
-    REST_ROW,
-    object_row,
-    read_property,
-    read_rows,
-)
+from ...core.maths.arrays import Array
+from ..animation import actions
+from ..animation.channels import COLUMNS, REST_ROW, object_row, read_property, read_rows
 from .record import mode_names, read_record, write_record, write_row
 from .renames import follow_bones, follow_constraints
 

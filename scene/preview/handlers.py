@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from .. import stand_in
+from ..animation import stand_in
 from . import stash
 from .manager import previews
 from .session import Change, LiveSession, Session, State, is_dragging, is_playing

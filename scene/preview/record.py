@@ -9,9 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..channels import (
-    COLUMNS,
-)
+from ..animation.channels import COLUMNS
 
 
 @dataclass(frozen=True, eq=False)

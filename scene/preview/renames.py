@@ -6,10 +6,8 @@ from dataclasses import replace
 
 import bpy
 
-from .. import actions
-from ..channels import (
-    REST_ROW,
-)
+from ..animation import actions
+from ..animation.channels import REST_ROW
 from .record import bone_lengths, constraint_names, read_record, write_record
 
 

@@ -12,11 +12,11 @@ import bpy
 
 from ...core.errors import UserError
 from ...core.steps import Steps
-from ..actions import scene_fps
-from ..live import LiveTransfer
-from ..rigs import parent_matrix, world_matrix
-from ..sampling import object_curves, stand_at_start
-from ..transfer import Transfer
+from ..animation.actions import scene_fps
+from ..animation.armatures import parent_matrix, world_matrix
+from ..animation.sampling import object_curves, stand_at_start
+from ..transfer.live import LiveTransfer
+from ..transfer.transfer import Transfer
 from . import edits, stash
 from .change_detection import Watch, rest_of
 

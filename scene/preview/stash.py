@@ -15,8 +15,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ...properties.keeping import keep
-from .. import actions
-from ..channels import (
+from ..animation import actions
+from ..animation.channels import (
     COLUMNS,
     REST_ROW,
     object_row,

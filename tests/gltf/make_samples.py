@@ -12,12 +12,13 @@ from pathlib import Path
 import bpy
 
 import motion2motion
-from motion2motion.scene import actions, pairs
-from motion2motion.scene.bake import bake
+from motion2motion.scene.animation import actions
+from motion2motion.scene.animation.armatures import skeleton_of
 from motion2motion.scene.demo import build_demo
-from motion2motion.scene.examples import add_example
 from motion2motion.scene.files import export, import_file
-from motion2motion.scene.rigs import skeleton_of
+from motion2motion.scene.setup import pairs
+from motion2motion.scene.setup.examples import add_example
+from motion2motion.scene.transfer.bake import bake
 
 DATA = Path(os.environ.get("M2M_SHARED", Path(__file__).resolve().parents[3] / "shared")) / "data"
 CHARACTERS = {

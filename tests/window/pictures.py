@@ -18,7 +18,7 @@ import driver as ui  # noqa: E402
 
 
 def frame_both(frames):
-    from motion2motion.scene import figures, framing, picking
+    from motion2motion.scene.viewport import figures, framing, picking
 
     scene, points = ui.window().scene, []
     with ui.in_viewport():

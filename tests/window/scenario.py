@@ -41,7 +41,7 @@ def pose():
 
 def drawn_at(rig, name):
     """Where the overlay has a bone: Side by Side moves the source's."""
-    from motion2motion.scene.picking import figures_of
+    from motion2motion.scene.viewport.picking import figures_of
 
     return ui.on_screen(figures_of(target(), picking().beside)[rig].lines([name])[0].mean(axis=0))
 
@@ -120,7 +120,7 @@ def clicking_pairs(wanted):
 
 
 def highlights():
-    from motion2motion.core.pairing.colours import colour_of
+    from motion2motion.core.viewport.colours import colour_of
 
     def on_both_bones():
         return [

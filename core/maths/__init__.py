@@ -1,0 +1,1 @@
+"""Rotations, filters and key reduction, on plain arrays."""

@@ -1,0 +1,95 @@
+"""Filters along the first axis, which is time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array
+
+
+def gaussian_reach(sigma: float) -> int:
+    return int(np.ceil(2.5 * sigma))
+
+
+def blur(values: Array, sigma: float) -> Array:
+    """A Gaussian of `sigma` frames. The result is shorter by `gaussian_reach` at each end."""
+    reach = gaussian_reach(sigma)
+    if reach == 0:
+        return values
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    kernel = (kernel / kernel.sum()).astype(values.dtype)
+    columns = [np.convolve(column, kernel, "valid") for column in values.reshape(len(values), -1).T]
+    return np.stack(columns, axis=1).reshape(-1, *values.shape[1:])
+
+
+def extend(values: Array, frames: Array, period: int = 0) -> Array:
+    """Values at frames beyond the ends too, keeping their trend. A cycle has `period + 1` values."""
+    last = len(values) - 1
+    shape = (-1,) + (1,) * (values.ndim - 1)
+    if period:
+        laps, within = np.divmod(frames, period)
+        return values[within] + laps.reshape(shape).astype(values.dtype) * (values[period] - values[0])
+    edges = np.clip(frames, 0, last)
+    return 2 * values[edges] - values[np.clip(2 * edges - frames, 0, last)]
+
+
+def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True) -> Array:
+    """A Gaussian of `sigma` frames. Without `keep_trend` the ends are held, which suits a signal that sways."""
+    reach = gaussian_reach(sigma)
+    frames = np.arange(-reach, len(values) + reach)
+    if period or keep_trend:
+        return blur(extend(values, frames, period), sigma)
+    return blur(values[np.clip(frames, 0, len(values) - 1)], sigma)
+
+
+def slope(values: Array, period: int = 0) -> Array:
+    """Change per frame, centred."""
+    wide = extend(values, np.arange(-1, len(values) + 1), period)
+    return (wide[2:] - wide[:-2]) / 2
+
+
+def smoothstep(values: Array) -> Array:
+    values = np.clip(values, 0, 1)
+    return values * values * (3 - 2 * values)
+
+
+def saturate(values: Array, knee: Array | float, ceiling: Array | float) -> Array:
+    """Unchanged up to `knee`, then easing toward `ceiling` with no corner."""
+    room = np.maximum(np.subtract(ceiling, knee), 1e-9).astype(values.dtype)
+    return np.where(values > knee, knee + room * np.tanh((values - knee) / room), values)
+
+
+def nearest_marks(marks: Array) -> tuple[Array, Array]:
+    """For each frame, the last marked frame at or before it and the next at or after it (-1 and len if none)."""
+    count = len(marks)
+    frames = np.arange(count).reshape((-1,) + (1,) * (marks.ndim - 1))
+    before = np.maximum.accumulate(np.where(marks, frames, -1), axis=0)
+    after = np.minimum.accumulate(np.where(marks, frames, count)[::-1], axis=0)[::-1]
+    return before, after
+
+
+def tidy(marks: Array, shortest: int) -> Array:
+    """Close gaps shorter than `shortest` frames, then drop runs that short. Those at the ends stay."""
+    for fill in (True, False):
+        before, after = nearest_marks(marks == fill)
+        brief = (after - before <= shortest) & (before >= 0) & (after < len(marks))
+        marks = np.where(brief, fill, marks)
+    return marks
+
+
+def noise(seed: int, cells: Array, columns: int) -> Array:
+    """(cells, columns) in -1 to 1. Addressed by cell, so that any window of it is the same in any order."""
+    state = np.asarray(cells).astype(np.int64).view(np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15)
+    state = state + np.arange(columns, dtype=np.uint64) * np.uint64(0xD1B54A32D192ED03)
+    state += np.uint64((seed * 0x8CB92BA72F3D8DD7 + 1) % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64's constants
+        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return (state >> np.uint64(40)).astype(np.float32) / 2**23 - 1
+
+
+def smooth_noise(seed: int, frames: Array, spacing: float, columns: int, period: int = 0) -> Array:
+    """Noise that takes a new value every `spacing` frames, and repeats with a cycle."""
+    lap = max(1, round(period / spacing)) if period else 0
+    cells, shares = np.divmod(frames / (period / lap if period else spacing), 1)
+    start, end = (noise(seed, (cells + step) % lap if lap else cells + step, columns) for step in (0, 1))
+    return start + (end - start) * smoothstep(shares).astype(np.float32)[:, None]

@@ -1,0 +1,224 @@
+"""Rotations as arrays: matrices `[..., 3, 3]`, quaternions `[..., 4]` (w first), vectors `[..., 3]`.
+
+Large results are in Fortran order, which puts the frames side by side in memory. numpy is several times faster along
+them than across a 3 by 3 matrix. Any order gives the same values.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array
+
+IDENTITY = np.eye(3, dtype=np.float32)
+_TINY = 1e-20
+_MANY = 32  # frames: fewer are not worth laying out
+
+
+def by_frame(values: Array) -> Array:
+    """The same values, with neighbours along the first axis side by side in memory."""
+    return values if values.strides[0] <= values.itemsize else np.asfortranarray(values)
+
+
+def compose(first: Array, *others: Array) -> Array:
+    """`first @ second @ ...`, which on many frames takes a fraction of matmul's time."""
+    for second in others:
+        depth = max(first.ndim, second.ndim)
+        if depth > 2 and max(len(part) for part in (first, second) if part.ndim == depth) >= _MANY:
+            first, second = (by_frame(part) if part.ndim == depth else part for part in (first, second))
+            first = np.einsum("...ij,...jk->...ik", first, second, order="F")
+        else:
+            first = first @ second
+    return first
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(vectors: Array) -> Array:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(length(vectors), _TINY)[..., None]
+
+
+def cross(a: Array, b: Array) -> Array:
+    # np.cross spends longer checking its arguments than a block of frames takes.
+    first = a[..., 1] * b[..., 2] - a[..., 2] * b[..., 1]
+    out = np.empty((*first.shape, 3), first.dtype, order="F")
+    out[..., 0] = first
+    out[..., 1] = a[..., 2] * b[..., 0] - a[..., 0] * b[..., 2]
+    out[..., 2] = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    return out
+
+
+def inverse(matrices: Array) -> Array:
+    return np.array(matrices.swapaxes(-1, -2), order="F" if len(matrices) >= _MANY else "C")
+
+
+def rotate(matrices: Array, vectors: Array) -> Array:
+    return np.einsum("...ij,...j->...i", matrices, vectors)
+
+
+def unrotate(matrices: Array, vectors: Array) -> Array:
+    return np.einsum("...ji,...j->...i", matrices, vectors)
+
+
+def about_axis(axis: int, angles: Array) -> Array:
+    angles = np.asarray(angles)
+    out = np.zeros((*angles.shape, 3, 3), np.float32, order="F")
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    out[..., axis, axis] = 1
+    out[..., i, i] = out[..., j, j] = np.cos(angles)
+    out[..., j, i] = np.sin(angles)
+    out[..., i, j] = -out[..., j, i]
+    return out
+
+
+def about_z(angles: Array | float) -> Array:
+    return about_axis(2, np.asarray(angles))
+
+
+def _quaternion_terms() -> Array:
+    """(16, 9): a rotation matrix, column by column, is linear in the products of a unit quaternion's components."""
+    terms = np.zeros((4, 4, 3, 3), np.float32)
+    terms[0, 0] = np.eye(3)
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        terms[i + 1, i + 1] = -np.eye(3)
+        terms[i + 1, i + 1, i, i] = 1
+        terms[i + 1, j + 1, i, j] = terms[i + 1, j + 1, j, i] = 1
+        terms[j + 1, i + 1] = terms[i + 1, j + 1]
+        terms[0, i + 1, j, k], terms[0, i + 1, k, j] = 1, -1
+        terms[i + 1, 0] = terms[0, i + 1]
+    return terms.reshape(16, 9)
+
+
+_TERMS = _quaternion_terms()
+
+
+def _from_unit_quaternion(components: Array) -> Array:
+    """From the transpose of an array of quaternions."""
+    products = (components[:, None] * components).reshape(16, -1)
+    return (_TERMS.T @ products).reshape(3, 3, *components.shape[1:]).T
+
+
+def from_quaternion(quaternions: Array) -> Array:
+    """Any length will do. Zero is no turn, as in Blender."""
+    components = unit(np.asarray(quaternions, np.float32, order="F")).T
+    components[:1] += ~components.any(axis=0)
+    return _from_unit_quaternion(components)
+
+
+def to_quaternion(matrices: Array) -> Array:
+    """With w at or above zero."""
+    # Each row of this symmetric table is a multiple of the quaternion. A short one is inexact.
+    table = _TERMS @ matrices.T.reshape(9, -1)
+    table[::5] += 1
+    components = table[:4]
+    if len(far := np.flatnonzero(table[0] < 0.5)):
+        rows = table[:, far].T
+        rows = rows.reshape(-1, 4, 4)[np.arange(len(far)), rows[:, ::5].argmax(axis=1)]
+        components[:, far] = np.where(rows[:, :1] < 0, -rows, rows).T
+    return unit(components.reshape(4, *matrices.shape[-3::-1]).T)
+
+
+def from_vector(vectors: Array) -> Array:
+    """From axis times angle."""
+    vectors = np.asarray(vectors, np.float32, order="F")
+    angles = np.maximum(length(vectors), np.float32(1e-12)).T
+    components = np.empty((4, *angles.shape), np.float32)
+    components[0] = np.cos(angles / 2)
+    components[1:] = vectors.T * (np.sin(angles / 2) / angles)
+    return _from_unit_quaternion(components)
+
+
+def to_vector(matrices: Array) -> Array:
+    """To axis times angle, the short way round."""
+    quaternions = to_quaternion(matrices)
+    sines = np.maximum(length(quaternions[..., 1:]), np.float32(1e-12))
+    return quaternions[..., 1:] * (2 * np.arctan2(sines, quaternions[..., 0]) / sines)[..., None]
+
+
+def from_euler(angles: Array, order: str) -> Array:
+    """`angles` are X, Y, Z whatever the order. The order's first axis turns first, as in Blender."""
+    first, second, third = (about_axis(axis, angles[..., axis]) for axis in map("XYZ".index, order))
+    return compose(third, second, first)
+
+
+def to_euler(matrices: Array, order: str) -> Array:
+    i, j, k = map("XYZ".index, order)
+    sign = 1 if (j - i) % 3 == 1 else -1
+    m = matrices.astype(np.float64)
+    angles = np.empty(m.shape[:-1])
+    angles[..., j] = np.arctan2(-sign * m[..., k, i], np.hypot(m[..., i, i], m[..., j, i]))
+    angles[..., k] = np.arctan2(sign * m[..., j, i], m[..., i, i])
+    # Taken after undoing the last turn, so that the three stay consistent in gimbal lock.
+    sine, cosine = sign * np.sin(angles[..., k]), np.cos(angles[..., k])
+    angles[..., i] = np.arctan2(
+        sign * (sine * m[..., i, k] - cosine * m[..., j, k]), cosine * m[..., j, j] - sine * m[..., i, j]
+    )
+    return angles
+
+
+def unroll_euler(angles: Array, order: str) -> Array:
+    """(frames, 3): of each frame's equivalent angles, those nearest the frame before."""
+    twins = angles + np.pi
+    middle = "XYZ".index(order[1])
+    twins[:, middle] = np.pi - angles[:, middle]
+    stay = np.abs(wrap_angle(angles[1:] - angles[:-1])).sum(axis=1)
+    switch = np.abs(wrap_angle(twins[1:] - angles[:-1])).sum(axis=1)
+    switched = np.concatenate([[0], np.cumsum(switch < stay)]) % 2 == 1
+    return np.unwrap(np.where(switched[:, None], twins, angles), axis=0)
+
+
+def unroll_quaternions(quaternions: Array) -> Array:
+    """(frames, ..., 4): signs chosen so that no step goes the long way round."""
+    out = np.copy(quaternions)
+    if (flips := dot(quaternions[1:], quaternions[:-1]) < 0).any():
+        out[1:] *= (1 - 2 * (np.cumsum(flips, axis=0) % 2)).astype(np.float32)[..., None]
+    return out
+
+
+def wrap_angle(angles: Array) -> Array:
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
+def to_6d(matrices: Array) -> Array:
+    """The first two rows, which can be averaged."""
+    return matrices[..., :2, :].reshape(*matrices.shape[:-2], 6)
+
+
+def from_6d(rows: Array) -> Array:
+    """The rotation nearest two rows. Rows that have collapsed give no turn."""
+    out = np.empty((*rows.shape[:-1], 3, 3), np.float32)
+    first = out[..., 0, :] = unit(rows[..., :3])
+    second = out[..., 1, :] = unit(rows[..., 3:] - first * dot(first, rows[..., 3:])[..., None])
+    third = out[..., 2, :] = cross(first, second)
+    out[dot(third, third) < 0.5] = IDENTITY
+    return out
+
+
+def average(matrices: Array) -> Array:
+    """The mean rotation over the first axis."""
+    left, _, right = np.linalg.svd(matrices.mean(axis=0, dtype=np.float64))
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return (left @ right).astype(np.float32)
+
+
+def between(start: Array, end: Array) -> Array:
+    """The shortest turn from one direction to another."""
+    start, end = unit(start), unit(end)
+    axes = cross(start, end)
+    sines = length(axes)
+    any_axis = cross(start, np.where(np.abs(start[..., :1]) < 0.7, IDENTITY[0], IDENTITY[1]))
+    axes = np.where(sines[..., None] < 1e-6, any_axis, axes)
+    return from_vector(unit(axes) * np.arctan2(sines, dot(start, end))[..., None])
+
+
+def mix(start: Array, end: Array, shares: Array) -> Array:
+    """Turn from `start` toward `end`. `shares` is shaped like their leading axes."""
+    gaps = to_vector(compose(inverse(start), end))
+    return compose(start, from_vector(gaps * np.asarray(shares, np.float32)[..., None]))

@@ -1,0 +1,1 @@
+"""What a clip does: its path, its contacts and its cycles."""

@@ -1,0 +1,1 @@
+"""What an armature is: its bones, their hierarchy, and what their names say."""

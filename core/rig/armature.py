@@ -1,0 +1,109 @@
+"""A whole armature, mechanism and all, and what it does over a clip. Channels are what is blended and keyed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from .skeleton import Motion, Skeleton
+
+MAX_FRAMES = 200_000  # nearly two hours at 30 frames a second
+MAX_BONES = 4_000
+MAX_BONE_FRAMES = 250_000_000  # about 27 GB of samples
+
+
+def check_size(name: str, frames: int, bones: int) -> None:
+    """Called before anything is allocated."""
+    if bones > MAX_BONES:
+        raise UserError(f'"{name}" has {bones:,} bones, and the limit is {MAX_BONES:,}.')
+    if frames > MAX_FRAMES:
+        raise UserError(f'"{name}" is {frames:,} frames long, and the limit is {MAX_FRAMES:,}.')
+    if frames * bones > MAX_BONE_FRAMES:
+        raise UserError(f'"{name}" has {frames:,} frames of {bones:,} bones, over the limit of {MAX_BONE_FRAMES:,}.')
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """Every bone at rest, in world space. An object's uneven scale is left out, and stretches the result as it is."""
+
+    name: str
+    bones: Skeleton  # with the rig's own parents
+    axes: Array  # (bones, 3, 3): each bone's orientation, which its rotation channels turn about
+    location_axes: Array  # (bones, 3, 3): the directions its location channels move along
+    placement: Array  # (4, 4): armature space to world space, evenly scaled
+    skeleton: Skeleton  # the deforming bones, with anatomical parents
+    joint_bones: Array  # (joints,): each joint's index in `bones`
+
+    @property
+    def scale(self) -> float:
+        return float(np.linalg.norm(self.placement[:3, 0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """Pose channels as Blender has them, but with every rotation mode as a matrix."""
+
+    locations: Array  # (frames, bones, 3)
+    rotations: Array  # (frames, bones, 3, 3)
+    scales: Array  # (frames, bones, 3)
+    properties: Array  # (frames, properties)
+
+    def __len__(self) -> int:
+        return len(self.locations)
+
+    def cut(self, frames: slice | Array) -> Channels:
+        return Channels(self.locations[frames], self.rotations[frames], self.scales[frames], self.properties[frames])
+
+    def matrices(self) -> Array:
+        """(frames, bones, 4, 4), as `matrix_basis`."""
+        out = np.zeros((*self.locations.shape[:2], 4, 4), np.float32, order="F")
+        out[..., :3, :3] = self.rotations * self.scales[..., None, :]
+        out[..., :3, 3] = self.locations
+        out[..., 3, 3] = 1
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """A rig playing one clip."""
+
+    name: str
+    channels: Channels
+    bones: Motion  # every bone, evaluated
+    stretch: Array  # (frames, bones, 3): each bone's evaluated scale, along its own axes
+
+    def cut(self, frames: slice) -> Take:
+        return Take(self.name, self.channels.cut(frames), self.bones.cut(frames), self.stretch[frames])
+
+    def joints(self, rig: Rig) -> Motion:
+        if np.array_equal(rig.joint_bones, np.arange(len(rig.bones))):
+            return self.bones
+        return Motion(
+            self.bones.positions[:, rig.joint_bones], self.bones.rotations[:, rig.joint_bones], self.bones.fps
+        )
+
+
+def similarity(matrices: Array) -> Array:
+    """`[..., 4, 4]` with any uneven scale evened out."""
+    left, sizes, right = np.linalg.svd(matrices[..., :3, :3])
+    out = np.array(matrices, np.float64)
+    out[..., :3, :3] = left @ right * np.cbrt(sizes.prod(axis=-1))[..., None, None]
+    return out
+
+
+def split_world(rig: Rig, world: Array) -> tuple[Array, Array, Array]:
+    """Bones' world matrices `[..., bones, 4, 4]` as positions, turns from rest, and stretch."""
+    columns = rot.inverse(world[..., :3, :3])
+    stretch = rot.length(columns) / np.float32(rig.scale)
+    if np.abs(stretch - 1).max() < 1e-4:
+        turns = rot.compose(world[..., :3, :3], rot.inverse(rig.axes) / np.float32(rig.scale))
+    else:
+        # The bone's direction (Y) is kept exactly where scale has sheared its axes.
+        frames = rot.from_6d(columns[..., 1:, :].reshape(*columns.shape[:-2], 6))[..., [2, 0, 1], :]
+        frames[..., 0, :] *= np.sign(np.linalg.det(rig.placement))
+        turns = rot.compose(rot.inverse(frames), rot.inverse(rig.axes))
+    return world[..., :3, 3], turns, stretch

@@ -1,0 +1,148 @@
+"""The body's own hierarchy, which a rig's parenting need not follow."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..maths.rotation import dot, length, unit
+from .skeleton import Skeleton
+
+_SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
+_NEAR = 0.03  # in body sizes: a foot placed by eye at the end of its shin
+_STEEP = 0.6  # the sine of a shin's slope; toes and feet are flatter
+_ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
+
+
+def offsets(skeleton: Skeleton) -> Array:
+    """(joints,): each joint's distance from its parent."""
+    return length(skeleton.heads - skeleton.heads[skeleton.parents]) * (skeleton.parents >= 0)
+
+
+def bulk(skeleton: Skeleton) -> Array:
+    """(joints,): the total bone length below each joint."""
+    total, spans = np.zeros(len(skeleton)), offsets(skeleton)
+    for joint in reversed(range(len(skeleton))):
+        if skeleton.parents[joint] >= 0:
+            total[skeleton.parents[joint]] += total[joint] + spans[joint]
+    return total
+
+
+def find_body(skeleton: Skeleton) -> int:
+    """The hips: the first joint on the way down from the main root that is not a root bone."""
+    weights = bulk(skeleton)
+    line = [max(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: weights[root])]
+    while skeleton.children[line[-1]]:
+        line.append(max(skeleton.children[line[-1]], key=lambda child: weights[child]))
+    spans = offsets(skeleton)
+    for place, joint in enumerate(line[:-1]):
+        heights = skeleton.heads[line[place : place + 4], 2] - skeleton.heads[skeleton.subtree(joint), 2].min()
+        stacked = len(skeleton.children[joint]) == 1 and spans[line[place + 1]] < _SAME_PLACE * skeleton.size
+        under = len(line) - place > 2 and heights[0] < _ROOT_HEIGHT * heights.max()
+        if not (stacked or under):
+            return int(joint)
+    return int(line[0])
+
+
+def joints_of(bones: Skeleton, deforms: Array) -> tuple[Skeleton, Array]:
+    """The deforming bones, parented as a body is, and each one's index among all the `bones`."""
+    chosen = np.flatnonzero(deforms) if deforms.any() else np.arange(len(bones))
+    parents = _deforming_parents(bones, chosen)
+    skeleton = Skeleton(tuple(bones.names[bone] for bone in chosen), parents, bones.heads[chosen], bones.tails[chosen])
+    if len(chosen) < len(bones):
+        skeleton = _join_strays(skeleton, bones.parents[chosen] >= 0)
+        skeleton = _tail_last(skeleton)
+    skeleton, order = _parents_first(skeleton)
+    skeleton, again = _parents_first(_attach_feet(skeleton))
+    return skeleton, chosen[order][again]
+
+
+def _deforming_parents(bones: Skeleton, chosen: Array) -> Array:
+    """The nearest ancestor that deforms, or that lies exactly on a deforming bone, as Rigify's ORG bones do."""
+    joint_at = {bone: joint for joint, bone in enumerate(chosen.tolist())}
+    directions = unit(bones.tails - bones.heads)
+    for bone in sorted(set(range(len(bones))) - set(joint_at)):
+        apart = length(bones.heads[chosen] - bones.heads[bone])
+        twins = (apart < _SAME_PLACE * bones.size) & (dot(directions[chosen], directions[bone]) > 0.99)
+        if twins.any():
+            joint_at[bone] = int(twins.argmax())
+    parents = np.full(len(chosen), -1)
+    for joint, bone in enumerate(chosen.tolist()):
+        for ancestor in reversed(bones.lineage(bone)[:-1]):
+            if ancestor in joint_at and not _descends(parents, joint_at[ancestor], joint):
+                parents[joint] = joint_at[ancestor]
+                break
+    return parents
+
+
+def _descends(parents: Array, joint: int, ancestor: int) -> bool:
+    while joint >= 0 and joint != ancestor:
+        joint = parents[joint]
+    return joint == ancestor
+
+
+def _join_strays(skeleton: Skeleton, has_parent_bone: Array) -> Skeleton:
+    """Hang each piece that only mechanism bones hold from the nearest bone of the main piece."""
+    weights = bulk(_parents_first(skeleton)[0])[np.argsort(_parents_first(skeleton)[1])]
+    main, *others = sorted(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: -weights[root])
+    strays = [root for root in others if has_parent_bone[root]]
+    parents, joined = skeleton.parents.copy(), skeleton.subtree(main)
+    while strays:
+        starts, spans = skeleton.heads[joined], skeleton.tails[joined] - skeleton.heads[joined]
+        to_strays = skeleton.heads[strays][:, None] - starts
+        along = np.clip(dot(to_strays, spans) / np.maximum(dot(spans, spans), 1e-20), 0, 1)
+        # Where bones meet, the one that ends there wins.
+        gaps = length(to_strays - along[..., None] * spans) + (1 - along) * _SAME_PLACE * skeleton.size
+        stray, host = np.unravel_index(gaps.argmin(), gaps.shape)
+        parents[strays[stray]] = joined[host]
+        joined += skeleton.subtree(strays.pop(stray))
+    return replace(skeleton, parents=parents)
+
+
+def _tail_last(skeleton: Skeleton) -> Skeleton:
+    """Rigify runs the deforming bones from the tip of the tail to the head. Start them at the hips."""
+    parents = skeleton.parents.copy()
+    for root in np.flatnonzero(parents < 0).tolist():
+        line = [root]
+        while len(below := skeleton.children[line[-1]]) == 1:
+            if length(skeleton.heads[below[0]] - skeleton.tails[line[-1]]) > _SAME_PLACE * skeleton.size:
+                break
+            line.append(below[0])
+        branches = sum(len(skeleton.subtree(child)) > 2 for child in skeleton.children[line[-1]])
+        if len(line) > 3 and branches > 2:
+            parents[line] = [*line[1:], -1]
+    return replace(skeleton, parents=parents)
+
+
+def _attach_feet(skeleton: Skeleton) -> Skeleton:
+    """Hang each foot that the rig holds from its root, as an IK target, from the shin that ends at it."""
+    body = find_body(skeleton)
+    above = skeleton.lineage(body)
+    loose = [j for j, parent in enumerate(skeleton.parents) if j not in above and parent in (-1, *above[:-1])]
+    parents = skeleton.parents.copy()
+    for leaf in (joint for joint in skeleton.subtree(body)[1:] if not skeleton.children[joint]):
+        # FBX ends a chain with a marker bone, whose head is the end of the shin.
+        for shin, end in ((skeleton.parents[leaf], skeleton.heads[leaf]), (leaf, skeleton.tails[leaf])):
+            gaps = length(skeleton.heads[loose] - end)
+            if loose and gaps.min() < _NEAR * skeleton.size and unit(end - skeleton.heads[shin])[2] < -_STEEP:
+                parents[loose.pop(int(gaps.argmin()))] = shin
+                break
+    return replace(skeleton, parents=parents)
+
+
+def _parents_first(skeleton: Skeleton) -> tuple[Skeleton, Array]:
+    order, pending = [], np.flatnonzero(skeleton.parents < 0).tolist()[::-1]
+    while pending:
+        order.append(pending.pop())
+        pending += skeleton.children[order[-1]][::-1]
+    return select(skeleton, np.array(order)), np.array(order)
+
+
+def select(skeleton: Skeleton, joints: Array) -> Skeleton:
+    """The skeleton of these joints, in this order. A joint whose parent is left out becomes a root."""
+    places = np.full(len(skeleton) + 1, -1)
+    places[joints] = np.arange(len(joints))
+    names = tuple(skeleton.names[joint] for joint in joints)
+    return Skeleton(names, places[skeleton.parents[joints]], skeleton.heads[joints], skeleton.tails[joints])

@@ -1,0 +1,96 @@
+"""What a bone is, going by its name: Mixamo, CMU, Rigify, Unreal, VRM, 3ds Max Biped, SMPL and their like."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .names import bare
+from .sides import side_of, without_side
+
+LEG = ("thigh", "shin", "foot", "toe")
+ARM = ("collar", "upper arm", "forearm", "hand")
+FINGERS = ("thumb", "index", "middle", "ring", "little")
+
+_CENTRE_WORDS = {
+    "hips": "hips hip pelvis",
+    "spine": "spine lowerback abdomen waist",
+    "chest": "chest upperchest thorax",
+    "neck": "neck lowerneck upperneck",
+    "head": "head skull",
+    "tail": "tail tailbase",
+}
+_SIDED_WORDS = {
+    "thigh": "thigh upleg upperleg legupper femur",
+    "shin": "shin calf knee lowerleg leglower lowleg tibia",
+    "foot": "foot",
+    "ankle": "ankle",
+    "hip": "hip",
+    "leg": "leg",
+    "toe": "toe toes toebase ball",
+    "collar": "collar clavicle",
+    "shoulder": "shoulder",
+    "upper arm": "upperarm uparm armupper arm humerus shldr",
+    "forearm": "forearm lowerarm armlower lowarm elbow radius",
+    "wrist": "wrist",
+    "hand": "hand",
+    "wing": "wing",
+    "thumb": "thumb",
+    "index": "index",
+    "middle": "middle mid",
+    "ring": "ring",
+    "little": "little pinky pinkie",
+}
+_CENTRE = {word: part for part, words in _CENTRE_WORDS.items() for word in words.split()}
+_SIDED = {word: part for part, words in _SIDED_WORDS.items() for word in words.split()}
+_FINGER = re.compile(r"(?:hand|finger|f)?(thumb|index|middle|mid|ring|little|pinky|pinkie)(?:finger)?")
+_KNUCKLE = re.compile("proximal|intermediate|medial|distal")
+_BIPED_FINGER = re.compile(r"finger([0-4])\d?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Role:
+    part: str
+    side: int
+
+
+def _word(name: str) -> str:
+    """The part that one name says on its own."""
+    stem = without_side(bare(name))
+    letters = re.sub(r"^b_|[\W\d_]", "", stem.lower())
+    if not side_of(name):
+        return _CENTRE.get(letters, "")
+    if numbered := _BIPED_FINGER.search(stem):
+        return FINGERS[int(numbered.group(1))]
+    if finger := _FINGER.fullmatch(_KNUCKLE.sub("", letters)):
+        return _SIDED[finger.group(1)]
+    return _SIDED.get(letters, "")
+
+
+def roles_of(names: Sequence[str]) -> list[Role | None]:
+    """Each bone's role. Some words depend on the rest of the rig: SMPL's shoulder is an upper arm, its foot a toe."""
+    words = [_word(name) for name in names]
+    has = set(words)
+    meanings = {
+        "hip": "" if "thigh" in has else "thigh",
+        "leg": "shin" if "thigh" in has and "shin" not in has else "thigh" if has & {"shin"} else "",
+        "shoulder": "collar" if "upper arm" in has else "upper arm" if "forearm" in has else "",
+        "ankle": "foot",
+        "foot": "toe" if "ankle" in has and "toe" not in has else "foot",
+        "wrist": "hand",
+    }
+    parts = [meanings.get(word, word) for word in words]
+    return [Role(part, side_of(name)) if part else None for name, part in zip(names, parts, strict=True)]
+
+
+def bone_for_role(names: Sequence[str], wanted: str) -> str | None:
+    """The bone with a role written as Rokoko writes it, such as `leftUpLeg`. Parents must come first."""
+    role = roles_of([wanted, "LeftUpLeg", "LeftArm"])[0]  # read as on a Mixamo-like rig
+    found = [name for name, own in zip(names, roles_of(names), strict=True) if role and own == role]
+    if not found and role == Role("chest", 0):
+        return next(
+            (n for n, own in zip(names[::-1], roles_of(names)[::-1], strict=True) if own == Role("spine", 0)), None
+        )
+    knuckle = 2 if wanted.endswith("Distal") else 1 if wanted.endswith("Medial") else 0
+    return found[knuckle] if knuckle < len(found) else None

@@ -1,0 +1,1 @@
+"""From the poses of joints to the channels that are keyed."""

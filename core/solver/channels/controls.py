@@ -1,0 +1,52 @@
+"""Which bone carries out the motion of which joint."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...rig.armature import Rig
+from .swivel import Swivel
+
+# What a bone can ride on, besides a joint.
+GROUND = -1  # the travelling ground frame
+STATIC = -2  # the armature object
+ROOT = -3  # the root bone, which is one or the other
+
+
+@dataclass(frozen=True)
+class Control:
+    """A bone that rides on its `carrier`. Its channels make up for whatever its spaces do not bring along."""
+
+    bone: int
+    carrier: int
+    turn_space: int | None  # None where that channel is left as the examples have it
+    place_space: int | None
+    is_sure: bool = True  # off where its space only partly follows any one joint, as a neck's may
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    controls: tuple[Control, ...]
+    keyable: Array  # (bones,) bool: off for a rig's mechanism
+    swivels: tuple[Swivel, ...] = ()
+
+
+def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: Array) -> Wiring:
+    """For a rig with no constraints, where each joint is its own control. The arrays are by bone."""
+    parents, hips = rig.bones.parents, int(rig.joint_bones[body])
+    line = rig.bones.lineage(hips)
+    # A connected bone cannot move, so the hips travel on the first bone above them that can.
+    mover = max(place for place, bone in enumerate(line) if not place or not connected[bone])
+    carriers = dict.fromkeys(line[:mover], ROOT) | dict.fromkeys(line[mover:], body) | {-1: STATIC}
+    joints = {int(bone): joint for joint, bone in enumerate(rig.joint_bones)}
+    controls = []
+    for bone, parent in enumerate(parents.tolist()):
+        space = carriers[parent]
+        if bone not in carriers:
+            carriers[bone] = joints.get(bone, GROUND if space < 0 and keyed[bone] else space)
+        turn_space = space if inherits[bone] else STATIC
+        controls.append(Control(bone, carriers[bone], turn_space, None if connected[bone] and parent >= 0 else space))
+    return Wiring(tuple(controls), np.ones(len(parents), bool))

@@ -1,0 +1,1 @@
+"""Finds the moments of the examples that are most like the source, and blends them."""

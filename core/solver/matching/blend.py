@@ -1,0 +1,101 @@
+"""Values of every library row, and their weighted averages."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from .library import Library
+from .rounds import Mix
+
+_FEW_ROWS = 600  # up to here one product over all rows beats picking out the rows in use
+_FRAMES = 48
+_CHUNK = 100_000  # rotations converted at a time, to bound the temporaries
+_SPINS = np.radians(165)
+_STILL = 4e-6  # relative to a field's scale: float32 noise, and not motion
+
+
+def _moving(columns: Array) -> Array:
+    highs, lows = columns.max(axis=0), columns.min(axis=0)
+    return highs - lows > _STILL * max(highs.max(initial=0), -lows.min(initial=0))
+
+
+def _repeated(row: Array, count: int) -> Array:
+    return np.repeat(row.T[..., None], count, axis=-1).T
+
+
+class _Values:
+    """Only the columns that move are stored and blended."""
+
+    def __init__(self, rows: Array) -> None:
+        columns = rows.reshape(len(rows), -1).astype(np.float32, copy=False)
+        self._first, self._moves = np.array(rows[0], np.float32), np.flatnonzero(_moving(columns))
+        self.columns = columns[:, self._moves]
+
+    def unpack(self, blended: Array) -> Array:
+        values = _repeated(self._first.ravel(), len(blended))
+        values[:, self._moves] = blended
+        return values.reshape(len(blended), *self._first.shape)
+
+
+class _Turns:
+    """Averaged as angles from their mean, since a cross-fade of matrices hurries through its middle."""
+
+    def __init__(self, rows: Array) -> None:
+        self._first = rows[0].copy()
+        moves = np.flatnonzero(_moving(rows.reshape(len(rows), -1)).reshape(-1, 9).any(axis=1))
+        means = rot.average(rows[:: 1 + len(rows) // 200, moves])
+        vectors = np.empty((len(rows), len(moves), 3), np.float32)
+        chunk = 1 + _CHUNK // max(len(moves), 1)
+        for at in range(0, len(rows), chunk):
+            vectors[at : at + chunk] = rot.to_vector(rot.compose(rot.inverse(means), rows[at : at + chunk, moves]))
+        # A wheel has no mean to measure from.
+        spins = rot.length(vectors).max(axis=0) > _SPINS
+        self._means, self._swinging, self._spinning = means[~spins], moves[~spins], moves[spins]
+        parts = vectors[:, ~spins], rot.to_6d(rows[:, self._spinning])
+        self.columns = np.hstack([part.reshape(len(rows), -1) for part in parts])
+
+    def unpack(self, blended: Array) -> Array:
+        count, split = len(blended), 3 * len(self._swinging)
+        turns = _repeated(self._first, count)
+        turns[:, self._swinging] = rot.compose(self._means, rot.from_vector(blended[:, :split].reshape(count, -1, 3)))
+        if len(self._spinning):
+            turns[:, self._spinning] = rot.from_6d(blended[:, split:].reshape(count, -1, 6))
+        return turns
+
+
+class Table:
+    """A field shaped (rows, n, 3, 3) holds rotations."""
+
+    def __init__(self, library: Library, fields: dict[str, Array]) -> None:
+        self.library = library
+        self._fields = {name: (_Turns if rows.ndim == 4 else _Values)(rows) for name, rows in fields.items()}
+        self._rows = np.hstack([field.columns for field in self._fields.values()])
+        self._ends = np.cumsum([field.columns.shape[1] for field in self._fields.values()])
+        for field in self._fields.values():
+            del field.columns
+
+    def blend(self, mix: Mix) -> dict[str, Array]:
+        count = len(mix.weights)
+        chunk = count if len(self._rows) <= _FEW_ROWS else _FRAMES
+        blended = np.concatenate([self._product(mix.cut(slice(at, at + chunk))) for at in range(0, count, chunk)])
+        parts = np.split(blended, self._ends[:-1], axis=1)
+        return {name: field.unpack(part) for (name, field), part in zip(self._fields.items(), parts, strict=True)}
+
+    def _product(self, mix: Mix) -> Array:
+        before, after, shares = self.library.locate(mix.clips, mix.times)
+        used, table = np.hstack([before, after]), self._rows
+        if len(table) > _FEW_ROWS:
+            rows, places = np.unique(used, return_inverse=True)
+            used, table = places.reshape(used.shape), table[rows]
+        cells = used + len(table) * np.arange(len(used))[:, None]
+        weights = np.hstack([mix.weights * (1 - shares), mix.weights * shares])
+        matrix = np.bincount(cells.ravel(), weights.ravel(), len(used) * len(table))
+        return (table.T @ matrix.reshape(len(used), -1).astype(np.float32).T).T
+
+
+def pick(library: Library, rows: Array, mix: Mix) -> Array:
+    """The value that the strongest patch has, for what cannot be averaged."""
+    strongest = np.arange(len(mix.weights)), mix.weights.argmax(axis=1)
+    return rows[library.locate(mix.clips[strongest], mix.times[strongest] + 1e-4)[0]]

@@ -1,0 +1,102 @@
+"""What patches are compared on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import smooth
+from ..goals.calibration import Calibration
+from ..goals.mapping import Mapping, Reading
+from .library import Library
+from .tempos import Grid, Strip
+
+_TIP = 3.0  # a limb's tip, in limb lengths, against a rotation's 1
+_VELOCITY = 4.0  # change from frame to frame against the pose itself
+_MOVING = 4.0  # a walk must match a walk and a stand a stand, however unlike their poses are
+_PACE = 0.6  # a leg length a second
+_BACKGROUND = 0.05  # of the source's variance: a standing example with less says nothing about the gesture
+_CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed
+_CLOCKS = 4
+_HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
+_AIR = 3.0  # the height of a jump, in leg lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Both sides' features on the paired bones, and the examples' on the rest, whose query is the blend so far."""
+
+    strip: Strip
+    grid: Grid
+    source: Array  # (source frames, columns), at the match rate
+    weights: Array  # (source frames,): 0 where the source is not to be trusted
+    paired: Array  # (strip frames, columns)
+    free: Array  # (strip frames, free columns)
+    free_rows: Array  # the same by library row
+
+
+def pose_features(mapping: Mapping, calibration: Calibration, reading: Reading) -> Array:
+    """(frames, columns), of the target or of what is wanted of it."""
+    paired = [number for number, link in enumerate(mapping.links) if link.paired]
+    turns = rot.to_6d(rot.compose(reading.turns[:, paired], rot.inverse(calibration.usual.turns[0][paired])))
+    spans = reading.spans * (_TIP / calibration.reaches[:, None])
+    return np.hstack([spans.reshape(len(turns), -1), turns.reshape(len(turns), -1)], dtype=np.float32)
+
+
+def ground_features(velocity: Array, air: Array, stepping: Array, tempos: Array | float = 1.0) -> Array:
+    """(frames, 4), from velocity and air in the target's leg lengths."""
+    pace = _PACE * velocity * tempos * stepping
+    return np.stack([_MOVING * stepping, pace.real, pace.imag, _AIR * air], axis=1).astype(np.float32)
+
+
+def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
+    return np.hstack([poses, _VELOCITY * changes, ground, clocks], dtype=np.float32)
+
+
+def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float, velocities: float = 1) -> Array:
+    """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
+    unit, poses = library.character.unit, poses.copy()
+    for clip in library.calm:
+        rows = poses[library.starts[clip] :][: library.lengths[clip]]
+        # Or the match would freeze on whichever moment of an idle leans a little toward the gesture.
+        if rows.var(axis=0).sum() < _BACKGROUND * liveliness:
+            rows[:] = rows.mean(axis=0)
+    ground = np.stack([library.velocity.real, library.velocity.imag, library.air], axis=1) / unit
+    ground = np.column_stack([ground, np.concatenate([clip.stepping for clip in library.clips])])
+    ground = library.sample(ground, strip.clips, strip.times)
+    before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
+    ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], strip.tempos)
+    calm = library.calm[:_CLOCKS]
+    clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
+    return joined(library.sample(poses, strip.clips, strip.times), velocities * (after - before) / 2, ground, clocks)
+
+
+def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array:
+    """Where each standing example would be if it just played. In a `cycle` of seconds it plays whole laps."""
+    rates = np.array([library.clips[clip].fps / library.lengths[clip] for clip in library.calm[:_CLOCKS]])
+    return _clock(seconds[:, None] * (np.maximum(np.round(rates * cycle), 1) / cycle if cycle else rates))
+
+
+def holding(changes: Array, period: int) -> Array:
+    """(frames, 1): the clocks' weight, which grows while the source holds a pose and so says nothing about time."""
+    speeds = rot.length(np.concatenate([changes, changes[:1]]) if period else changes)
+    return 1 + _HELD_GAIN * np.exp(
+        -smooth(speeds, _HELD_FRAMES, period, keep_trend=False)[: len(changes), None] / _HELD
+    )
+
+
+def _clock(laps: Array) -> Array:
+    return _CLOCK * np.hstack([np.cos(2 * np.pi * laps), np.sin(2 * np.pi * laps)])
+
+
+def balance(library: Library, strip: Strip, grid: Grid, source: Array, weights: Array, paired: Array) -> Features:
+    """Centre the features, for float32's sake, and give the free ones as much variance as the paired."""
+    centre = paired.mean(axis=0)
+    variance = max(float(paired.var(axis=0).sum()), 0.1)
+    free = library.style * np.float32(np.sqrt(variance / max(float(library.style.var(axis=0).sum()), 1e-8)))
+    return Features(
+        strip, grid, source - centre, weights, paired - centre, library.sample(free, strip.clips, strip.times), free
+    )

@@ -1,0 +1,113 @@
+"""Rounds of matching and blending, in fixed blocks that are solved when first asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...maths.filters import noise, smooth_noise
+from ...settings import Settings
+from ...steps import Steps
+from .features import Features
+from .library import Library
+from .search import as_keys, as_query, nearest_patches
+from .tempos import MATCH_RATE, Strip
+
+_BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
+_BLUR = 1.5  # frames
+_NOISE_SECONDS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """For each frame, the moments of the examples that are averaged into it."""
+
+    clips: Array  # (frames, patches)
+    times: Array  # (frames, patches)
+    tempos: Array  # (frames, patches)
+    weights: Array  # (frames, patches), adding up to 1
+
+    def cut(self, frames: slice) -> Mix:
+        return Mix(self.clips[frames], self.times[frames], self.tempos[frames], self.weights[frames])
+
+
+def hann(offsets: Array, size: int) -> Array:
+    """The weight of a patch on a frame that is `offsets` from its start."""
+    return np.square(np.cos(np.pi * np.clip((offsets - (size - 1) / 2) / (size + 1), -0.5, 0.5))).astype(np.float32)
+
+
+def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
+    # Played faster, an example's sharp moments get sharper. Patches that lead and lag by turns blur them again.
+    blur = _BLUR * np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
+    times = strip.times[starts] + (offsets + blur) * strip.rates[starts]
+    return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
+
+
+class Matcher:
+    """Patch `n` is centred on place `n` of the grid."""
+
+    def __init__(self, library: Library, features: Features, settings: Settings, first_round: Array) -> None:
+        """`first_round` holds that round's matches, -1 where there are none yet. It outlives some settings."""
+        self.library, self.strip, self.grid, self.features, self.settings = (
+            library,
+            features.strip,
+            features.grid,
+            features,
+            settings,
+        )
+        self._keys = as_keys(features.paired, features.free)
+        self._found = [first_round, *np.full((settings.rounds - 1, self.grid.count), -1)]
+
+    def mix(self, frames: Array) -> Steps[Mix]:
+        """What each of the source's frames is made of."""
+        places, offsets, weights = self._covering(frames / self.grid.step)
+        starts = yield from self._matches(self.settings.rounds - 1, places)
+        return mix_of(self.strip, starts, offsets, weights)
+
+    def _covering(self, moments: Array) -> tuple[Array, Array, Array]:
+        size = self.strip.size
+        whole = bool(np.all(moments == np.floor(moments)))
+        starts = np.floor(moments).astype(int)[:, None] + np.arange(1 - size, 1 if whole else 2)
+        places, exists = self.grid.fold(starts + size // 2)
+        offsets = moments[:, None] - starts
+        return places, offsets, hann(offsets, size) * exists
+
+    def _matches(self, round_: int, places: Array) -> Steps[Array]:
+        found = self._found[round_]
+        # Laid like bricks, a block rests on two of the round before, not three. The paper spreads within one grid.
+        shift = _BLOCK // 2 * (round_ % 2) * (self.settings.method != "PAPER")
+        for start in (np.unique((places[found[places] < 0] + shift) // _BLOCK) * _BLOCK - shift).tolist():
+            yield from self._match_block(round_, max(start, 0), min(start + _BLOCK, self.grid.count))
+        return found[places]
+
+    def _match_block(self, round_: int, start: int, stop: int) -> Steps[None]:
+        size, alpha = self.strip.size, np.float32(self.settings.alpha)
+        places, exists = self.grid.fold(np.arange(start, stop + self.strip.span - 1) - size // 2 - self.strip.lead)
+        if round_:
+            patches, offsets, weights = self._covering(places)
+            starts = yield from self._matches(round_ - 1, patches)
+            weights = weights / weights.sum(axis=1, keepdims=True)
+            guide = np.einsum("fp,fpc->fc", weights, self.features.free[starts + offsets.astype(int)])
+            trust = 1 - alpha
+        else:
+            guide, trust = self._first_guide(places)
+            alpha = alpha if trust else np.float32(1)
+        query = as_query(
+            (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
+        )
+        is_paper = self.settings.method == "PAPER"
+        best = yield from nearest_patches(query, self._keys, self.strip.bias, size, self.strip.context, is_paper)
+        self._found[round_][start:stop] = best + self.strip.lead
+        yield None
+
+    def _first_guide(self, places: Array) -> tuple[Array, np.float32]:
+        settings, free = self.settings, self.features.free_rows
+        if settings.method == "PAPER":
+            return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
+        if not settings.variation:
+            return np.zeros((len(places), free.shape[1]), np.float32), np.float32(0)
+        period = self.grid.count if self.grid.cyclic else 0
+        wander = smooth_noise(settings.seed, places, _NOISE_SECONDS * MATCH_RATE, free.shape[1], period)
+        return 3 * free.std(axis=0) * wander, np.float32((1 - settings.alpha) * settings.variation)

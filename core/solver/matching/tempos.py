@@ -1,0 +1,86 @@
+"""Every example at every tempo, as one strip of frames from which patches are cut."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array
+from .library import Library
+
+MATCH_RATE = 30.0  # frames a second: patch sizes and velocities are counted at about this rate
+# A patch is matched with the one before and after it. Alone it is too short to tell a stride from a stall.
+CONTEXT = (0.6, 1.0, 0.6)
+_TEMPOS = (1.0, 0.7, 1.4, 0.5, 2.0, 0.85, 1.2, 0.35, 2.8, 0.6, 1.7)  # the most useful first
+_GESTURE_TEMPOS = (0.5, 0.7, 1.4)  # a clip that only stands has no cadence to meet exactly
+_STRIP_FRAMES = 4000  # long examples bring their own variety, and get fewer tempos
+_SHARPEST = 0.7  # of the examples' sharpest moment: a kick or a roar played faster than this is a jerk
+_TEMPO_COST = 0.02  # a frame, so that an idle plays at its own speed
+
+
+@dataclass(frozen=True, eq=False)
+class Strip:
+    size: int  # of a patch
+    context: tuple[float, ...]  # the weights of a row of patches, which is matched as one
+    lead: int  # how many frames of that row come before the patch that is used
+    clips: Array  # (frames,)
+    times: Array  # (frames,), in frames of the clip
+    rates: Array  # (frames,): frames of the clip to one of the strip
+    tempos: Array  # (frames,)
+    bias: Array  # (frames,): the cost of starting a row here; infinite where it would run into another clip
+
+    @property
+    def span(self) -> int:
+        return self.size * len(self.context)
+
+
+def lay_out(
+    library: Library, size: int, rate: float, context: tuple[float, ...] = CONTEXT, plain: bool = False
+) -> Strip:
+    """`rate` is the strip's frames a second. A `plain` strip has one tempo and does not wrap its cycles."""
+    parts, total, lead = [], 0, size * context.index(max(context))
+    for tempo in _TEMPOS[: 1 if plain or library.is_rest_pose else None]:
+        for number, clip in enumerate(library.clips):
+            step, moves = (
+                tempo * clip.fps / rate,
+                number not in library.calm or not library.grounded[library.starts[number]],
+            )
+            if tempo != 1 and (total + len(clip) / step > _STRIP_FRAMES or not (moves or tempo in _GESTURE_TEMPOS)):
+                continue
+            if clip.period and not plain:
+                starts = np.arange(np.ceil(clip.period / step))
+            else:
+                spare = (len(clip) - 1) / step - (size - 1)
+                starts = np.arange(np.floor(spare) + 1) if spare >= 0 else np.array([spare / 2])
+            places = np.arange(len(starts) + size * len(context) - 1)
+            times, same = (starts[0] - lead + places) * step, np.ones(len(places))
+            bias = np.where(places < len(starts), _TEMPO_COST * size * sum(context) * abs(np.log(tempo)), np.inf)
+            if tempo > 1 and not (moves and clip.period):
+                jolts = library.jolts[library.locate(np.full(len(times), number), times)[0]]
+                worst = np.lib.stride_tricks.sliding_window_view(jolts[lead:], size).max(axis=1)[: len(starts)]
+                bias[: len(starts)][worst * tempo**2 > _SHARPEST * library.jolts.max()] = np.inf
+            parts.append((np.full(len(places), number), times, same * step, same * tempo, bias))
+            total += len(places)
+    clips, times, rates, tempos, bias = map(np.concatenate, zip(*parts, strict=True))
+    return Strip(size, context, lead, clips, times, rates, tempos.astype(np.float32), bias.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The source's timeline at the match rate."""
+
+    count: int
+    step: float  # source frames to one of these
+    cyclic: bool
+
+    @staticmethod
+    def over(frames: int, fps: float, cyclic: bool) -> Grid:
+        length = frames if cyclic else frames - 1
+        steps = max(1, round(length * MATCH_RATE / fps))
+        return Grid(steps if cyclic else steps + 1, length / steps, cyclic)
+
+    def fold(self, places: Array) -> tuple[Array, Array]:
+        """Places within the grid, and which of them really exist."""
+        folded = places % self.count if self.cyclic else np.clip(places, 0, self.count - 1)
+        return folded, (folded == places) | self.cyclic

@@ -1,0 +1,64 @@
+"""Other takes on the bones that no solved joint depends on: each branch runs early or late, and leans a little."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import smooth_noise
+from ...settings import Settings
+from .blend import Table
+from .library import Library
+from .rounds import Mix
+
+_GROUPS = 3  # branches share this many timings
+_SECONDS = 0.3  # the most that a branch runs ahead or behind
+_WANDER_SECONDS = 1.5
+_LEAN = np.radians(9)  # a bone that the examples move leans this far at least, the way that they move it
+_AT_REST = np.radians(0.2)
+
+
+class Variation:
+    def __init__(self, library: Library, needed: Iterable[int], bones: Array, turning: Array) -> None:
+        """`bones` are those with channels in the table, and `turning` those of them with a rotation."""
+        self._library, skeleton = library, library.rig.bones
+        held = {above for bone in needed for above in skeleton.lineage(bone)}
+        groups = np.full(len(skeleton) + 1, -1)
+        for bone, parent in enumerate(skeleton.parents):
+            if bone not in held and parent >= 0:
+                groups[bone] = groups[parent] if groups[parent] >= 0 else bone % _GROUPS
+        self._groups = {"locations": groups[bones], "scales": groups[bones], "rotations": groups[turning]}
+        turns = np.concatenate(
+            [take.channels.rotations[:: 1 + len(take.bones) // 50, turning] for take in library.takes]
+        )
+        spreads = rot.to_vector(rot.compose(rot.inverse(rot.average(turns)), turns)).std(axis=0)
+        sizes = rot.length(spreads)[:, None]
+        self._leans = (
+            rot.unit(spreads) * np.maximum(sizes, _LEAN) * (sizes > _AT_REST) * (groups[turning] >= 0)[:, None]
+        )
+
+    def vary(
+        self,
+        values: dict[str, Array],
+        table: Table,
+        mix: Mix,
+        frames: Array,
+        period: int,
+        fps: float,
+        settings: Settings,
+    ) -> None:
+        wander = settings.variation * smooth_noise(
+            settings.seed + 1, frames, _WANDER_SECONDS * fps, 4 * _GROUPS, period
+        )
+        wander = wander.reshape(len(frames), _GROUPS, 4)
+        rates = np.array([clip.fps for clip in self._library.clips])[mix.clips] * mix.tempos
+        for group in range(_GROUPS):
+            late = table.blend(replace(mix, times=mix.times + _SECONDS * wander[:, group, :1] * rates))
+            for name, groups in self._groups.items():
+                values[name][:, groups == group] = late[name][:, groups == group]
+        leans = rot.from_vector(wander[:, self._groups["rotations"], 1:] * self._leans)
+        values["rotations"] = rot.compose(values["rotations"], leans)

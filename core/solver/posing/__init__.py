@@ -1,0 +1,1 @@
+"""Turns the matched pose into one that meets the goals."""

@@ -1,0 +1,1 @@
+"""The arithmetic of drawing and picking bones."""

@@ -1,0 +1,1 @@
+"""Blender's armatures, actions and meshes, read into arrays and written back."""

@@ -1,0 +1,67 @@
+"""A copy of a rig in a scene of its own, where Blender evaluates it without meshes and without touching the user's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...core.maths.arrays import Array
+from .armatures import gather_matrices, pose_order
+
+_NAME = ".m2m stand-in"
+_open = 0
+
+
+def is_evaluating() -> bool:
+    """Handlers fire for the stand-in's scene too, and must ignore it."""
+    return _open > 0
+
+
+def remove_leftovers() -> None:
+    """An undo step that was pushed in the middle of long work holds its stand-in."""
+    bpy.data.batch_remove([item for item in (*bpy.data.objects, *bpy.data.scenes) if item.name.startswith(_NAME)])
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    rig: bpy.types.Object
+    scene: bpy.types.Scene
+    order: Array
+
+    def pose_at(self, frame: float) -> tuple[Array, Array]:
+        """The object's world matrix, and its bones' matrices in armature space."""
+        global _open
+        whole = int(np.floor(frame))
+        _open += 1
+        try:
+            self.scene.frame_set(whole, subframe=frame - whole)
+        finally:
+            _open -= 1
+        evaluated = self.rig.evaluated_get(self.scene.view_layers[0].depsgraph)
+        return np.array(evaluated.matrix_world), gather_matrices(evaluated.pose.bones, "matrix")[self.order]
+
+
+@contextmanager
+def stand_in(rig: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[StandIn]:
+    with ExitStack() as cleanup:
+        stage = bpy.data.scenes.new(_NAME)
+        cleanup.callback(bpy.data.scenes.remove, stage)
+        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+        data = rig.data
+        if data.is_editmode or data.pose_position == "REST":  # either one stops Blender from posing it
+            data = data.copy()
+            cleanup.callback(bpy.data.armatures.remove, data)
+            data.pose_position = "POSE"
+        copy = rig.copy()
+        cleanup.callback(bpy.data.objects.remove, copy)
+        copy.name = _NAME
+        if data != copy.data:
+            copy.data = data
+        copy.hide_viewport = False
+        copy.m2m["preview"] = False
+        stage.collection.objects.link(copy)
+        yield StandIn(copy, stage, pose_order(copy))

@@ -1,0 +1,37 @@
+"""Poses as Blender itself evaluates them, scale and all. What an export holds, and what it is checked against."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.errors import UserError
+from ...core.maths.arrays import Array
+from ...core.rig.armature import check_size
+from .actions import assign
+from .channels import Keys, write_rows
+from .sampling import frame_range, playing_action, stand_at_start, unkeyed_rows
+from .stand_in import stand_in
+
+
+def world_poses(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> dict[str, Array]:
+    """Each bone's world matrix on every frame, `(frames, 4, 4)`, of one action, or else of all that it plays."""
+    name, rows = (action or rig).name, unkeyed_rows(rig, Keys(rig, action or playing_action(rig)))
+    with stand_in(rig, scene) as copy:
+        write_rows(copy.rig, rows[np.argsort(copy.order)])
+        stand_at_start(copy.rig, scene)
+        data = copy.rig.animation_data or copy.rig.animation_data_create()
+        data.use_tweak_mode = False
+        first, last = frame_range(rig if action else copy.rig, action, scene)
+        count = round(last - first) + 1
+        check_size(name, count, len(rig.data.bones))
+        if action is not None:
+            data.use_nla, data.action_influence, data.action_blend_type = False, 1, "REPLACE"
+            assign(copy.rig, action)
+        poses = np.empty((count, len(rig.data.bones), 4, 4), np.float32)
+        for frame in range(count):
+            placement, bones = copy.pose_at(min(first + frame, last))
+            poses[frame] = placement @ bones
+    if not np.isfinite(poses).all():
+        raise UserError(f'"{name}" puts "{rig.name}" in a pose that is not a number.')
+    return dict(zip(rig.data.bones.keys(), poses.swapaxes(0, 1), strict=True))

@@ -1,0 +1,1 @@
+"""One set-up over many clips."""

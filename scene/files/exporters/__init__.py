@@ -1,0 +1,1 @@
+"""Writing a character and its clips to a file."""

@@ -1,0 +1,1 @@
+"""Reading rigs and clips from files."""

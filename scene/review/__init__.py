@@ -1,0 +1,1 @@
+"""Reviewing actions, and keeping and showing the outcome."""

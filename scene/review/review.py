@@ -1,0 +1,229 @@
+"""Reviewing an action of the target, against the source that it was baked from if that is still there."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ...core.anatomy.anatomy import analyse
+from ...core.errors import UserError
+from ...core.maths.arrays import Array
+from ...core.motion.gait import without_opening_pose
+from ...core.pairing.formats import NamedPair
+from ...core.review import review
+from ...core.review.character import Character
+from ...core.review.charts import pictures
+from ...core.review.clip import Clip, Origin
+from ...core.review.findings import Finding, Frames, in_brief, verdict_of, worst_first
+from ...core.review.report import Entry
+from ...core.rig.armature import Rig, check_size
+from ...core.rig.skeleton import Motion
+from ...core.settings import Pair, Settings
+from ...core.steps import Steps, finish, within
+from .. import preview
+from ..animation.actions import BAKE_MARK, bones_keyed, is_bake, scene_fps
+from ..animation.armatures import nearest_joint, read_rig
+from ..animation.channels import Keys
+from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
+from ..animation.skin import read_skin
+from ..setup.pairs import pairs_of
+from . import verdicts
+
+_ASKED_FOR = ("follow", "loop", "root_motion", "stride_scale", "source_facing")  # the settings that a review heeds
+_SOURCE_GONE = Finding("no_source", "NOTE", "Its source is no longer in this file, so it was judged by itself.")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """The target as a review sees it. Reading it takes longer than judging a clip, so a batch reads it once."""
+
+    rig: Rig
+    character: Character
+
+
+@dataclass(frozen=True)
+class Source:
+    """What an action should follow."""
+
+    rig: bpy.types.Object
+    action: bpy.types.Action | None
+    frames: Array  # the source's frame for each frame of the result
+    pairs: list[NamedPair]
+    settings: Settings
+    lost: Sequence[str] = ()  # a sentence for each pair that did not carry over to this skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    findings: tuple[Finding, ...]  # worst first, with the action's own frame numbers
+    clip: Clip
+    source: Clip | None
+    first: int
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.findings)
+
+    @property
+    def summary(self) -> str:
+        """Such as "REVIEW: foot sliding, pop"."""
+        return ": ".join(filter(None, [self.verdict, in_brief(self.findings)]))
+
+    def fill(self, entry: Entry, with_pictures: bool) -> Entry:
+        """The clip's entry in a report."""
+        drawn = pictures(self.clip, self.source, self.findings, self.first) if with_pictures else ""
+        frames = self.first, self.first + len(self.clip) - 1
+        return replace(entry, findings=self.findings, frames=frames, fps=round(self.clip.fps, 3), pictures=drawn)
+
+
+def review_action(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Review:
+    """Judge the action, and store the outcome in `action.m2m_review`."""
+    return finish(review_steps(target, action, scene))
+
+
+def review_steps(
+    target: bpy.types.Object,
+    action: bpy.types.Action,
+    scene: bpy.types.Scene,
+    subject: Subject | None = None,
+    source: Source | None = None,
+) -> Steps[Review]:
+    with preview.paused():
+        frames = frames_of(target, action, scene)
+        if not bones_keyed(action).intersection(target.data.bones.keys()):
+            raise UserError(f'The action "{action.name}" does not move the bones of "{target.name}".')
+        subject = subject or (yield from within(subject_steps(target, scene), 0, 0.4))
+        motion = yield from within(_motion(target, subject.rig, action, scene, frames), 0.4, 0.6)
+        source = source or baked_from(target, action, scene)
+        origin = (yield from within(_origin(source, subject.rig, scene), 0.6, 0.8)) if source else None
+    clip, first = Clip(subject.character, motion), int(frames[0])
+    findings = [finding.moved(first) for finding in review(clip, origin, _is_loop(action))]
+    if source:
+        whole = Frames(first, int(frames[-1]), first)
+        findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
+        findings = worst_first(findings)
+    elif _had_source(action):
+        # Until its keys change, what was found with the source at hand is the better review.
+        findings = verdicts.findings_of(action) if verdicts.is_current(action) else [*findings, _SOURCE_GONE]
+    verdicts.store(action, findings, _describe(source) if source else action.m2m_review.made_with)
+    return Review(tuple(findings), clip, origin.source if origin else None, first)
+
+
+def frames_of(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Array:
+    """The whole frames that an action spans."""
+    first, last = map(round, frame_range(rig, action, scene))
+    check_size((action or rig).name, last - first + 1, len(rig.data.bones))
+    return np.arange(first, last + 1, dtype=np.float64)
+
+
+def subject_steps(target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Subject]:
+    setup, rig, examples = target.m2m, _standing(target, playing_action(target), scene), []
+    for example in setup.examples:
+        if example.action is not None:
+            frames = frames_of(target, example.action, scene)
+            frames = frames[(frames >= example.frame_start) & (frames <= example.frame_end) | (not example.use_range)]
+            if len(frames):
+                examples.append((yield from within(_motion(target, rig, example.action, scene, frames), 0, 0)))
+    feet = [nearest_joint(rig, foot.bone) for foot in setup.feet if foot.bone]
+    anatomy = analyse(rig.skeleton, examples, setup.target_facing, feet)
+    skin, height = read_skin(target, rig), float(rig.placement[2, 3])
+    return Subject(rig, Character(rig.skeleton, anatomy, tuple(examples), skin, height, setup.floor_offset))
+
+
+def _standing(item: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Rig:
+    return read_rig(item, standing_matrix(item, action, scene))
+
+
+def _motion(
+    item: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, scene: bpy.types.Scene, frames: Array
+) -> Steps[Motion]:
+    # An action that leaves the object alone must not start from wherever another one has carried it.
+    in_place = action is not None and not Keys(item, action).object
+    take = yield from take_steps(item, rig, action, scene, frames, scene_fps(scene), from_placement=in_place)
+    return take.joints(rig)
+
+
+def _origin(source: Source, target: Rig, scene: bpy.types.Scene) -> Steps[Origin]:
+    rig = _standing(source.rig, source.action or playing_action(source.rig), scene)
+    motion = yield from _motion(source.rig, rig, source.action, scene, source.frames)
+    motion = without_opening_pose(rig.skeleton, motion)
+    anatomy = analyse(rig.skeleton, [motion], source.settings.source_facing)
+    pairs = tuple(
+        Pair(nearest_joint(rig, pair.source), nearest_joint(target, pair.target), pair.weight)
+        for pair in source.pairs
+        if pair.source in rig.bones.names and pair.target in target.bones.names
+    )
+    character = Character(rig.skeleton, anatomy, origin_height=float(rig.placement[2, 3]))
+    return Origin(Clip(character, motion), pairs, source.settings)
+
+
+def asked_for(target: bpy.types.Object) -> Settings:
+    return Settings(**{name: getattr(target.m2m, name) for name in _ASKED_FOR})
+
+
+def _describe(source: Source) -> str:
+    """The set-up may change after a bake, and the bake is judged by what was asked of it then."""
+    settings = {name: getattr(source.settings, name) for name in _ASKED_FOR}
+    return json.dumps({"pairs": [(p.source, p.target, p.weight) for p in source.pairs], "settings": settings})
+
+
+def _source_frames(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> tuple[Array, bool]:
+    """The source frames that a bake shows, and whether they are all of the source."""
+    mark = action[BAKE_MARK]
+    first, last, step = mark["source_first"], mark["source_last"], mark["fps"] / scene_fps(scene)
+    frames = first + (frames_of(target, action, scene) - mark["first"]) * step
+    frames = frames[(frames > first - step) & (frames < last + step)].clip(first, last)
+    return frames, bool(len(frames) and frames[0] < first + step / 2 and frames[-1] > last - step)
+
+
+def _had_source(action: bpy.types.Action) -> bool:
+    """A live take is a bake too, but its source was never keyed."""
+    return is_bake(action) and "source" in action[BAKE_MARK]
+
+
+def _is_loop(action: bpy.types.Action) -> bool:
+    return bool((_had_source(action) and action[BAKE_MARK]["loop"]) or (action.use_frame_range and action.use_cyclic))
+
+
+def source_for(
+    target: bpy.types.Object,
+    bake: bpy.types.Action,
+    scene: bpy.types.Scene,
+    rig: bpy.types.Object,
+    played: bpy.types.Action | None,
+) -> Source:
+    """`rig` playing `played` as the source of a bake, with the pairs and settings of now."""
+    frames, whole = _source_frames(target, bake, scene)
+    settings = asked_for(target)
+    return Source(rig, played, frames, pairs_of(target), settings if whole else replace(settings, loop="OFF"))
+
+
+def forget_source(bake: bpy.types.Action) -> None:
+    """For a source that is about to be deleted, whose names anything may take."""
+    bake[BAKE_MARK]["source"] = ""
+
+
+def baked_from(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Source | None:
+    """None if the action is no bake, or if its source is gone."""
+    if not _had_source(action):
+        return None
+    mark = action[BAKE_MARK]
+    rig, played = bpy.data.objects.get(mark["source"]), bpy.data.actions.get(mark["action"])
+    if rig is None or rig.type != "ARMATURE" or rig == target or (mark["action"] and (not played or played == action)):
+        return None
+    try:
+        span = frame_range(rig, played, scene)
+    except UserError:
+        return None
+    source = source_for(target, action, scene, rig, played)
+    if not len(source.frames) or not np.allclose(span, (mark["source_first"], mark["source_last"]), atol=1):
+        return None  # another motion has taken the name
+    if not action.m2m_review.made_with:
+        return source
+    made_with = json.loads(action.m2m_review.made_with)
+    pairs, settings = [NamedPair(*pair) for pair in made_with["pairs"]], Settings(**made_with["settings"])
+    return replace(source, pairs=pairs, settings=settings)

@@ -1,0 +1,86 @@
+"""The reviews stored on actions, and which actions they let into an export."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...core.review.findings import Finding, Frames, verdict_of
+from ..animation.actions import bones_keyed, curves_of, is_bake
+from ..animation.armatures import gather
+
+
+def digest(action: bpy.types.Action) -> str:
+    """Changes when a key or a curve does."""
+    summed = hashlib.sha256()
+    for curve in curves_of(action):
+        summed.update(f"{curve.data_path} {curve.array_index} {curve.mute} {len(curve.modifiers)}".encode())
+        summed.update(gather(curve.keyframe_points, "co", 2).tobytes())
+        summed.update(gather(curve.keyframe_points, "interpolation", kind=np.int32).tobytes())
+    return summed.hexdigest()
+
+
+def is_current(action: bpy.types.Action) -> bool:
+    """Whether the action was reviewed as it is now."""
+    return bool(action.m2m_review.digest == digest(action))
+
+
+def store(action: bpy.types.Action, findings: Sequence[Finding], made_with: str) -> None:
+    """A confirmation stands only for as long as the keys and the findings are those that were confirmed."""
+    stored = action.m2m_review
+    keys = digest(action)
+    if stored.digest != keys or findings_of(action) != list(findings):
+        stored.confirmed = stored.forced = False
+    stored.verdict, stored.digest, stored.made_with = verdict_of(findings), keys, made_with
+    stored.findings.clear()
+    for number, finding in enumerate(findings):
+        row = stored.findings.add()
+        row.name, row.check, row.severity, row.message = str(number), finding.check, finding.severity, finding.message
+        for bone in finding.bones:
+            row.bones.add().name = bone
+        if at := finding.frames:
+            row.has_frames, row.frame_start, row.frame_end, row.frame_worst = True, at.first, at.last, at.worst
+
+
+def findings_of(action: bpy.types.Action) -> list[Finding]:
+    return [
+        Finding(
+            row.check,
+            row.severity,
+            row.message,
+            tuple(bone.name for bone in row.bones),
+            Frames(row.frame_start, row.frame_end, row.frame_worst) if row.has_frames else None,
+        )
+        for row in action.m2m_review.findings
+    ]
+
+
+def batch_results(target: bpy.types.Object) -> list[bpy.types.Action]:
+    """The actions in the target's batch list, whatever their verdicts."""
+    return [clip.action for clip in target.m2m.delivery.clips if clip.action is not None]
+
+
+def held_back(action: bpy.types.Action) -> str | None:
+    """Why the action must stay out of an export, or None if it may go. One that was never reviewed may."""
+    review = action.m2m_review
+    if review.verdict == "FAIL" and not review.forced:
+        return f'"{action.name}" failed its review.'
+    if review.verdict == "REVIEW" and not (review.confirmed or review.forced):
+        return f'"{action.name}" has findings that were not confirmed.'
+    return None
+
+
+def bakes_of(target: bpy.types.Object) -> list[bpy.types.Action]:
+    """The batch's results, then every other bake that fits the target and is not in another rig's batch."""
+    results = batch_results(target)
+    listed = {action for rig in bpy.data.objects if rig.type == "ARMATURE" for action in batch_results(rig)}
+    bones = set(target.data.bones.keys())
+    others = [action for action in bpy.data.actions if is_bake(action) and action not in listed]
+    return results + [action for action in others if bones_keyed(action) <= bones]
+
+
+def exportable(target: bpy.types.Object, force: bool = False) -> list[bpy.types.Action]:
+    return [action for action in bakes_of(target) if force or held_back(action) is None]

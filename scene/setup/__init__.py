@@ -1,0 +1,1 @@
+"""Editing a target's set-up: its pairs and its examples."""

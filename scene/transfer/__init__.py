@@ -1,0 +1,1 @@
+"""Runs the solver on a set-up, for a preview, a bake or live input."""

@@ -1,0 +1,278 @@
+"""A set-up read into the solver's inputs. Each part is read again only when what it depends on has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache, partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.anatomy.anatomy import analyse
+from ...core.errors import UserError
+from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
+from ...core.memo import Memo
+from ...core.motion import gait
+from ...core.motion.clip import Character
+from ...core.rig.armature import Rig, Take, check_size
+from ...core.settings import Pair, Settings
+from ...core.solver.channels.from_pose import Keying
+from ...core.solver.matching.library import Library, build_library
+from ...core.solver.solve import Source
+from ...core.steps import Steps, within
+from ..animation import actions, sampling
+from ..animation.armatures import nearest_joint, read_rig, world_matrix
+from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
+from . import control_rigs
+
+NamedPair = tuple[str, str, float, Sequence[float]]  # source bone, target bone, weight, Euler offset
+_FINEST_EXAMPLE_RATE = 60.0  # frames a second: matching sees no more detail than this
+
+
+@dataclass(frozen=True)
+class Timing:
+    first: int  # the scene frame of the result's first frame
+    count: int
+    source_first: float
+    source_last: float
+    step: float  # source frames to one of the result's
+    fps: float  # the scene's
+
+    @property
+    def frames(self) -> Array:
+        """The source's frame for each of the result's."""
+        return np.minimum(self.source_first + self.step * np.arange(self.count), self.source_last)
+
+    @property
+    def source_fps(self) -> float:
+        return self.step * self.fps
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    library: Library
+    keying: Keying
+    properties: tuple[Property, ...]
+    standing: Array  # (4, 4)
+
+
+def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedPair] | None = None) -> str:
+    """The first thing that the set-up lacks, or "". Cheap enough to ask while drawing."""
+    setup = target.m2m
+    source = source or setup.source
+    if target.type != "ARMATURE":
+        return f'"{target.name}" is not an armature.'
+    if source is None:
+        return "Choose a source armature."
+    if source.type != "ARMATURE":
+        return f'The source "{source.name}" is not an armature.'
+    if source == target:
+        return f'"{target.name}" is both the source and the target. Choose another source.'
+    pairs = pairs_of(target) if pairs is None else pairs
+    if not pairs:
+        return "Pair at least one source bone with a target bone."
+    named = [(source, pair[0]) for pair in pairs] + [(target, pair[1]) for pair in pairs]
+    for rig, bone in named + [(target, row.bone) for row in (*setup.feet, *setup.excluded) if row.bone]:
+        if bone not in rig.data.bones:
+            return f'"{rig.name}" has no bone named "{bone}".'
+    return ""
+
+
+def pairs_of(target: bpy.types.Object) -> list[NamedPair]:
+    """The rows that have both their bones. One that is half filled in is being worked on."""
+    rows = [row for row in target.m2m.pairs if row.source_bone and row.target_bone]
+    return [(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset)) for row in rows]
+
+
+def read_pairs(source: Rig, target: Rig, keying: Keying, pairs: Sequence[NamedPair]) -> list[Pair]:
+    found = []
+    for source_bone, target_bone, weight, offset in pairs:
+        joint = nearest_joint(target, target_bone)
+        axes = target.axes[target.bones.names.index(target_bone)]
+        turn = (
+            rot.to_vector(axes @ rot.from_euler(np.array(offset, np.float32), "XYZ") @ axes.T)
+            if any(offset)
+            else np.zeros(3)
+        )
+        if not keying.excluded[target.joint_bones[joint]]:
+            found.append(Pair(nearest_joint(source, source_bone), joint, weight, tuple(turn.tolist())))
+    if not found:
+        raise UserError(f'Every paired bone of "{target.name}" is excluded.')
+    return found
+
+
+def read_settings(target: bpy.types.Object) -> Settings:
+    return Settings(**{field.name: getattr(target.m2m, field.name) for field in fields(Settings)})
+
+
+def _uid(block: bpy.types.ID | None) -> int:
+    return block.session_uid if block else 0
+
+
+def _moves_object(rig: bpy.types.Object, action: bpy.types.Action) -> bool:
+    return any(curve.data_path in COLUMNS for curve in actions.curves_of(action, rig))
+
+
+def _length_checked(name: str, first: float, last: float, steps: float, bones: int) -> int:
+    if last - first < 0.5:
+        raise UserError(f'"{name}" has only one frame, and a motion needs at least two.')
+    check_size(name, round(steps) + 1, bones)
+    return max(1, round(steps)) + 1
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self._source, self._target, self._takes = Memo(), Memo(), Memo()
+
+    def forget(self, source: bool = False, target: bool = False) -> None:
+        if source:
+            self._source = Memo()
+        if target:
+            self._target, self._takes = Memo(), Memo()
+
+    @staticmethod
+    def _standing(memo: Memo, rig: bpy.types.Object, action: Any, scene: bpy.types.Scene) -> tuple[Rig, Array]:
+        identity = (_uid(rig), _uid(rig.data), tuple(rig.data.bones.keys()))
+        movers = [mover for mover in (action, sampling.playing_action(rig)) if mover]
+        is_keyed = memo.keep(
+            "keyed object", (identity, *map(_uid, movers)), lambda: any(_moves_object(rig, mover) for mover in movers)
+        )
+        world = sampling.standing_matrix(rig, action, scene) if is_keyed else world_matrix(rig)
+        return memo.keep("rig", (identity, (np.round(world, 5) + 0.0).tobytes()), lambda: (read_rig(rig, world), world))
+
+    def source_rig(self, source: bpy.types.Object, scene: bpy.types.Scene) -> Rig:
+        return self._standing(self._source, source, sampling.playing_action(source), scene)[0]
+
+    def source_steps(
+        self, target: bpy.types.Object, source: bpy.types.Object, action: Any, fps: float, scene: bpy.types.Scene
+    ) -> Steps[tuple[Rig, Source, Timing]]:
+        memo, setup, played = self._source, target.m2m, action or sampling.playing_action(source)
+        arrays, _ = self._standing(memo, source, played, scene)
+        scene_fps = actions.scene_fps(scene)
+
+        def timing() -> Steps[Timing]:
+            first, last = sampling.frame_range(source, action, scene)
+            if action and not ((keys := Keys(source, action)).bones or keys.object):
+                raise UserError(f'The action "{action.name}" animates no bone of "{source.name}".')
+            steps = (last - first) * scene_fps / (fps or scene_fps)
+            count = _length_checked((played or source).name, first, last, steps, len(arrays.bones))
+            step, fitted = (fps or scene_fps) / scene_fps, (last - first) / (count - 1)
+            if abs(fitted - step) * count > 1e-3 and count > 3:
+                # The result stays in step with its source, unless that is a cycle, which must fit whole frames.
+                ends = np.array([first, first + step, last - step, last])
+                poses = (yield from sampling.take_steps(source, arrays, action, scene, ends, scene_fps)).joints(arrays)
+                is_cycle = gait.cycle_period(arrays.skeleton, analyse(arrays.skeleton), poses, setup.loop)
+                step = fitted if is_cycle else step
+            return Timing(round(first), count, first, last, step, scene_fps)
+
+        def sample() -> Steps[Any]:
+            take = yield from sampling.take_steps(source, arrays, action, scene, times.frames, scene_fps)
+            return gait.without_opening_pose(arrays.skeleton, take.joints(arrays))
+
+        def describe() -> Source:
+            anatomy = analyse(arrays.skeleton, [motion], setup.source_facing)
+            keyed = _keyed_frames(source, played, times) if setup.keys_only else None
+            return Source(Character(arrays.skeleton, anatomy, float(arrays.placement[2, 3])), motion, keyed)
+
+        clip = (_uid(source), _uid(action), _uid(played))
+        times = yield from memo.keep_steps(
+            "timing", (clip, setup.loop, fps, scene_fps, scene.frame_start, scene.frame_end), timing
+        )
+        motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
+        return arrays, memo.keep("source", (motion, setup.source_facing, setup.keys_only), describe), times
+
+    def target_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Target]:
+        memo, setup = self._target, target.m2m
+        arrays, standing = self._standing(memo, target, sampling.playing_action(target), scene)
+        examples = [row for row in setup.examples if row.action]
+        keys_of = cache(partial(Keys, target))
+
+        def read_keys() -> tuple[Array, tuple[Property, ...]]:
+            keys = [keys_of(row.action) for row in examples]
+            for row, own in zip(examples, keys, strict=True):
+                if not own.bones:
+                    sampling.frame_range(target, row.action, scene)
+                    raise UserError(f'The example "{row.action.name}" animates no bone of "{target.name}".')
+            return control_rigs.keyed_channels(len(arrays.bones), keys), keyed_properties(target, keys)
+
+        keyed, properties = memo.keep("keys", (arrays, [_uid(row.action) for row in examples]), read_keys)
+        takes, names = [], set()
+        for number, row in enumerate(examples or [None]):
+            name = row and (_uid(row.action), row.fps, row.use_range and (row.frame_start, row.frame_end))
+            names.add(name)
+            inputs = (arrays, properties, actions.scene_fps(scene))
+            read = partial(_example, target, arrays, row, keys_of, properties, scene)
+            sample = self._takes.keep_steps(name, inputs, read)
+            takes.append(
+                (yield from within(sample, *(0.6 * (number + side) / max(len(examples), 1) for side in (0, 1))))
+            )
+        self._takes.retain(names)
+
+        feet = [nearest_joint(arrays, row.bone) for row in setup.feet if row.bone]
+
+        def describe() -> Character:
+            anatomy = analyse(arrays.skeleton, [take.joints(arrays) for take in takes], setup.target_facing, feet)
+            return Character(arrays.skeleton, anatomy, float(arrays.placement[2, 3]))
+
+        character = memo.keep("character", (takes, setup.target_facing, feet), describe)
+        loops = [row.loop for row in examples] or ["OFF"]
+        library = memo.keep(
+            "library", (character, loops), lambda: build_library(arrays, character, takes, loops, not examples)
+        )
+        yield 0.65
+        probing = memo.keep_steps(
+            "keying",
+            (character,),
+            lambda: control_rigs.keying_steps(target, arrays, character, scene, takes, keyed, properties, memo),
+        )
+        whole = yield from within(probing, 0.65, 1.0)
+        left_out = {row.bone for row in setup.excluded}
+        keying = memo.keep(
+            "excluded",
+            (whole, left_out),
+            lambda: replace(whole, excluded=np.array([n in left_out for n in arrays.bones.names])),
+        )
+        return Target(library, keying, properties, standing)
+
+
+def _example(
+    target: bpy.types.Object,
+    arrays: Rig,
+    row: Any,
+    keys_of: Callable[[bpy.types.Action], Keys],
+    properties: Sequence[Property],
+    scene: bpy.types.Scene,
+) -> Steps[Take]:
+    """An example's take or, with no example, the pose that the target has when nothing plays."""
+    if row is None:
+        nothing = bpy.data.actions.new(".m2m rest")
+        try:
+            return (yield from sampling.take_steps(target, arrays, nothing, scene, np.arange(2.0), 30.0, (), True))
+        finally:
+            bpy.data.actions.remove(nothing)
+    first, last = sampling.frame_range(target, row.action, scene)
+    if row.use_range:
+        if row.frame_end <= row.frame_start or row.frame_start >= last or row.frame_end <= first:
+            raise UserError(
+                f'The frame range of the example "{row.action.name}" holds none of its motion, '
+                f"which runs from frame {first:.0f} to {last:.0f}."
+            )
+        first, last = max(first, row.frame_start), min(last, row.frame_end)
+    fps = row.fps or actions.scene_fps(scene)
+    thinning = max(1, round(fps / _FINEST_EXAMPLE_RATE))
+    count = _length_checked(row.action.name, first, last, (last - first) / thinning, len(arrays.bones))
+    frames, rate = np.linspace(first, last, count), fps * (count - 1) / (last - first)
+    keys = keys_of(row.action)
+    return (yield from sampling.take_steps(target, arrays, row.action, scene, frames, rate, properties, True, keys))
+
+
+def _keyed_frames(source: bpy.types.Object, action: bpy.types.Action | None, timing: Timing) -> Array | None:
+    """(frames,) bool: where the source's bones turn on a key. Its travel may be keyed more densely."""
+    curves = [curve for (_, column), curve in Keys(source, action).bones.items() if column >= 6]
+    times = [points[:, 0] for points in map(actions.key_points, curves) if len(points) > 2 and np.ptp(points[:, 1]) > 0]
+    if not times:
+        return None
+    return np.isin(np.arange(timing.count), np.round((np.concatenate(times) - timing.source_first) / timing.step))

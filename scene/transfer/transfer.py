@@ -1,0 +1,161 @@
+"""One target's transfer, solved a block at a time as frames are asked for. It holds arrays, never Blender's data."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ...core.errors import UserError
+from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
+from ...core.memo import Memo
+from ...core.rig.armature import Channels
+from ...core.solver.solve import Solver
+from ...core.steps import Steps, finish, within
+from ..animation.channels import Property
+from . import inputs
+from .inputs import Inputs, NamedPair, missing
+from .pose_writer import Layout, Mover
+
+__all__ = ["Transfer", "missing"]
+
+_BLOCK = 96  # frames
+_BLOCKS_AHEAD = 2
+_KEPT_BONE_FRAMES = 1_500_000  # about 200 MB of solved poses, beyond which the oldest go
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    channels: Channels
+    rows: Array
+
+
+class Transfer:
+    def __init__(self) -> None:
+        self.solver = Solver()
+        self._inputs, self._memo = Inputs(), Memo()
+        self._blocks: dict[int, _Block] = {}
+        self._started: dict[int, Steps[_Block]] = {}
+        self._solved_for: object = None
+        self._was_changed = False
+        self._glimpse: tuple[int, _Block] | None = None
+        self.first = self.count = self.period = 0
+        self.properties: tuple[Property, ...] = ()
+        self.moves_object = False
+
+    def forget(self, source: bool = False, target: bool = False) -> None:
+        """Keys, constraints or a rest pose were edited."""
+        self._inputs.forget(source, target)
+
+    def update_steps(
+        self,
+        target: bpy.types.Object,
+        scene: bpy.types.Scene,
+        source: bpy.types.Object | None = None,
+        source_action: bpy.types.Action | None = None,
+        source_fps: float | None = None,
+        pairs: Sequence[NamedPair] | None = None,
+    ) -> Steps[None]:
+        """Bring it in line with the set-up, which the arguments overrule. The target's own pose must be in place."""
+        setup = target.m2m
+        if problem := missing(target, source, pairs):
+            raise UserError(problem)
+        action = source_action if source or source_action else setup.source_action
+        fps = setup.source_fps if source_fps is None else source_fps
+        reading = self._inputs.source_steps(target, source or setup.source, action, fps, scene)
+        source_rig, motion, self.timing = yield from within(reading, 0.0, 0.45)
+        own = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
+        joints = inputs.read_pairs(
+            source_rig, own.library.rig, own.keying, inputs.pairs_of(target) if pairs is None else pairs
+        )
+        settings = inputs.read_settings(target)
+        settings = replace(settings, neutral_frame=settings.neutral_frame - self.timing.first)
+        if (solved_for := (motion, own.library, own.keying, joints, settings)) != self._solved_for:
+            self._was_changed, self._glimpse = self._solved_for is not None, None
+            self._solved_for, self._blocks, self._started = None, {}, {}
+            yield from within(self.solver.prepare(motion, own.library, own.keying, joints, settings), 0.9, 1.0)
+            self._solved_for = solved_for
+        self.first, self.count, self.period = self.timing.first, self.timing.count, self.solver.clip.period
+        self.properties, self.moves_object = own.properties, settings.root_carrier == "OBJECT"
+        performer, home = self.solver.poser.performer, own.library.character.home
+        self.layout = self._memo.keep(
+            "layout",
+            (performer,),
+            lambda: Layout(
+                target, performer, own.properties, Mover.of(target, own.standing, home) if self.moves_object else None
+            ),
+        )
+
+    def solve_steps(self, start: int, stop: int) -> Steps[Channels]:
+        """The channels of the result's frames `start` to `stop`, counted from 0."""
+        solved = yield from self.solver.solve(start, stop)
+        return self.layout.with_object(solved.channels, solved.root)
+
+    def show(self, target: bpy.types.Object, frame: float) -> None:
+        """Before and after the clip its ends are held, as they are in a bake."""
+        whole, share = divmod(min(max(frame - self.first, 0), self.count - 1), 1)
+        block, at = self._holding(int(whole))
+        if share < 1e-3:
+            self.layout.write(target, block.rows[at], block.channels.properties[at])
+            return
+        start = block.channels.cut(slice(at, at + 1))
+        end = self._block(int(whole + 1) // _BLOCK).channels.cut(np.array([int(whole + 1) % _BLOCK]))
+        steps = np.array([share * (not item.is_switch) for item in self.properties])
+        between = Channels(
+            start.locations + share * (end.locations - start.locations),
+            rot.mix(start.rotations, end.rotations, np.array(share)),
+            start.scales + share * (end.scales - start.scales),
+            start.properties + steps * (end.properties - start.properties),
+        )
+        self.layout.write(target, self.layout.rows(between)[0], between.properties[0])
+
+    def _holding(self, frame: int) -> tuple[_Block, int]:
+        """A block, and the frame's place in it. After a change one frame is solved alone, as a slider may move on."""
+        if self._was_changed and frame // _BLOCK not in self._blocks:
+            self._glimpse = frame, finish(self._block_steps(frame, frame + 1))
+        self._was_changed = False
+        if self._glimpse and self._glimpse[0] == frame:
+            return self._glimpse[1], 0
+        return self._block(frame // _BLOCK), frame % _BLOCK
+
+    def work_ahead(self, frame: float, direction: int, seconds: float) -> bool:
+        """Solve the frames that come next, for about this long. Returns whether any are left."""
+        blocks = -(-self.count // _BLOCK)
+        now = int(min(max(frame - self.first, 0), self.count - 1)) // _BLOCK
+        stop = time.perf_counter() + seconds
+        for ahead in range(_BLOCKS_AHEAD + 1):
+            number = (now + direction * ahead) % blocks
+            while number not in self._blocks:
+                try:
+                    next(self._steps_of(number))
+                except StopIteration as done:
+                    self._store(number, done.value)
+                if time.perf_counter() > stop:
+                    return True
+        return False
+
+    def _steps_of(self, number: int) -> Steps[_Block]:
+        if number not in self._started:
+            self._started = {number: self._block_steps(number * _BLOCK, min((number + 1) * _BLOCK, self.count))}
+        return self._started[number]
+
+    def _block_steps(self, start: int, stop: int) -> Steps[_Block]:
+        channels = yield from self.solve_steps(start, stop)
+        yield None
+        return _Block(channels, self.layout.rows(channels))
+
+    def _block(self, number: int) -> _Block:
+        if number not in self._blocks:
+            steps, self._started = self._steps_of(number), {}
+            self._store(number, finish(steps))
+        return self._blocks[number]
+
+    def _store(self, number: int, block: _Block) -> None:
+        self._started.pop(number, None)
+        if len(self._blocks) > max(8, _KEPT_BONE_FRAMES // (_BLOCK * len(self.layout.modes) + 1)):
+            del self._blocks[next(iter(self._blocks))]
+        self._blocks[number] = block
