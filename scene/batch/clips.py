@@ -16,7 +16,7 @@ from ...core.errors import UserError
 from ...core.pairing.formats import NamedPair
 from ..animation.actions import bones_keyed, clip_name, is_bake
 from ..files import SOURCE_SUFFIXES, import_file
-from ..files.importers.readers import fits
+from ..files.importers.contents import fits
 from ..files.paths import check_readable, legible
 from ..setup.examples import actions_on
 from ..setup.pairs import carry_pairs, pairs_of, source_of

@@ -21,8 +21,9 @@ from ...animation.actions import curves_of, scene_fps
 from ...animation.armatures import read_rig
 from ...animation.sampling import standing_matrix
 from ...animation.world_poses import world_poses
+from ..importers.bvh import BVH_ROTATION_ORDER
+from ..importers.contents import fits
 from ..importers.importing import listed
-from ..importers.readers import BVH_ROTATION_ORDER, fits
 from ..paths import atomic, check_writable, legible, suffix_of, temporary_folder
 from ..plain_rig import Y_UP_TO_Z_UP, affine, rest_matrices
 from ..scratch import removed_afterwards, scratch_scene

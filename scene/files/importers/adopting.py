@@ -32,15 +32,15 @@ def adopt(
     if len(twins.keys() & deforming) < max(1, _LEAST_SHARED * len(deforming)):
         missing = next((name for name in deforming if name not in twins), "")
         raise UserError(f'The example "{origin}" is not of the target\'s skeleton: it has no bone "{missing}".')
-    theirs, ours = _world_rests(donor), _world_rests(target)
-    theirs = {name: theirs[twin] for name, twin in twins.items()}
+    donor_rests, target_rests = _world_rests(donor), _world_rests(target)
+    donor_rests = {name: donor_rests[twin] for name, twin in twins.items()}
     parents = {
         name: next((above.name for above in target.data.bones[name].parent_recursive if above.name in twins), None)
         for name in twins
     }
     links = [(parent, name) for name, parent in parents.items() if parent]
-    scale = _unit_ratio(links, theirs, ours)
-    alignments = _alignments(links, parents, theirs, ours)
+    scale = _unit_ratio(links, donor_rests, target_rests)
+    alignments = _alignments(links, parents, donor_rests, target_rests)
 
     posed = world_poses(donor, action, scene)
     to_armature = np.linalg.inv(world_matrix(target))
@@ -48,16 +48,17 @@ def adopt(
     turns, heads = {}, {}
     for name, parent in parents.items():
         pose = posed[twins[name]]
-        own_turn = split_linear(pose[:, :3, :3])[0] @ theirs[name][0].T
-        turns[name] = own_turn @ alignments[name]
+        donor_turn = split_linear(pose[:, :3, :3])[0] @ donor_rests[name][0].T
+        turns[name] = donor_turn @ alignments[name]
         if parent is None:
             heads[name] = (pose[:, :3, 3] - world_matrix(donor)[:3, 3] * (1, 1, 0)) * scale
             heads[name] += world_matrix(target)[:3, 3] * (1, 1, 0)
             continue
         # The target keeps its own proportions, and takes only how far the bone slides from its place.
         parent_turn = turns[parent] @ alignments[parent].T
-        slide = pose[:, :3, 3] - posed[twins[parent]][:, :3, 3] - parent_turn @ (theirs[name][1] - theirs[parent][1])
-        heads[name] = heads[parent] + turns[parent] @ (ours[name][1] - ours[parent][1]) + slide * scale
+        at_rest = parent_turn @ (donor_rests[name][1] - donor_rests[parent][1])
+        slide = pose[:, :3, 3] - posed[twins[parent]][:, :3, 3] - at_rest
+        heads[name] = heads[parent] + turns[parent] @ (target_rests[name][1] - target_rests[parent][1]) + slide * scale
     return key_turns(
         action.name,
         target,
@@ -67,11 +68,15 @@ def adopt(
 
 
 def _same_rest(donor: bpy.types.Object, target: bpy.types.Object) -> bool:
-    theirs, ours = rest_matrices(donor), rest_matrices(target)
-    if theirs.keys() != ours.keys() or not np.allclose(world_matrix(donor)[:3, :3], world_matrix(target)[:3, :3]):
+    donor_rests, target_rests = rest_matrices(donor), rest_matrices(target)
+    stands_alike = np.allclose(world_matrix(donor)[:3, :3], world_matrix(target)[:3, :3])
+    if donor_rests.keys() != target_rests.keys() or not stands_alike:
         return False
-    size = max(np.abs(rest[:3, 3]).max() for rest in ours.values())
-    return all((np.abs(theirs[name] - rest) <= _SAME * np.array([1, 1, 1, size])).all() for name, rest in ours.items())
+    size = max(np.abs(rest[:3, 3]).max() for rest in target_rests.values())
+    return all(
+        (np.abs(donor_rests[name] - rest) <= _SAME * np.array([1, 1, 1, size])).all()
+        for name, rest in target_rests.items()
+    )
 
 
 def _twins(donor: bpy.types.Object, target: bpy.types.Object) -> dict[str, str]:
@@ -96,21 +101,24 @@ def _world_rests(rig: bpy.types.Object) -> Rests:
     return {name: (split_linear(matrix[:3, :3])[0], matrix[:3, 3]) for name, matrix in matrices.items()}
 
 
-def _unit_ratio(links: list[tuple[str, str]], theirs: Rests, ours: Rests) -> float:
-    lengths = [[np.linalg.norm(rests[a][1] - rests[b][1]) for rests in (ours, theirs)] for a, b in links]
-    ratios = [own / other for own, other in lengths if own > 1e-9 and other > 1e-9]
+def _unit_ratio(links: list[tuple[str, str]], donor_rests: Rests, target_rests: Rests) -> float:
+    lengths = [[np.linalg.norm(rests[a][1] - rests[b][1]) for rests in (target_rests, donor_rests)] for a, b in links]
+    ratios = [in_target / in_donor for in_target, in_donor in lengths if in_target > 1e-9 and in_donor > 1e-9]
     return float(np.median(ratios)) if ratios else 1.0
 
 
 def _alignments(
-    links: list[tuple[str, str]], parents: dict[str, str | None], theirs: Rests, ours: Rests
+    links: list[tuple[str, str]], parents: dict[str, str | None], donor_rests: Rests, target_rests: Rests
 ) -> dict[str, Array]:
     """For each bone, the turn that takes it from the target's rest pose to the donor's."""
-    spans = {(a, b): [rests[b][1] - rests[a][1] for rests in (ours, theirs)] for a, b in links}
-    by_axes = {name: theirs[name][0] @ ours[name][0].T for name in parents}
+    spans = {(a, b): [rests[b][1] - rests[a][1] for rests in (target_rests, donor_rests)] for a, b in links}
+    by_axes = {name: donor_rests[name][0] @ target_rests[name][0].T for name in parents}
 
     def misfit(turns: dict[str, Array]) -> float:
-        apart = [rot.unit(turns[above] @ own) - rot.unit(other) for (above, _), (own, other) in spans.items()]
+        apart = [
+            rot.unit(turns[above] @ in_target) - rot.unit(in_donor)
+            for (above, _), (in_target, in_donor) in spans.items()
+        ]
         return sum(float(rot.length(gap)) for gap in apart)
 
     # Either the bones have the same axes, as in two FBX files, or axes mean nothing, as in BVH. Bones that simply
@@ -119,7 +127,7 @@ def _alignments(
     alignments: dict[str, Array] = {}
     for name, parent in parents.items():
         prior = by_axes[name] if same_axes else alignments[parent] if parent else np.eye(3)
-        own_spans = [pair for (above, _), pair in spans.items() if above == name]
-        pull = sum((np.outer(rot.unit(other), own) for own, other in own_spans), np.zeros((3, 3)))
+        child_spans = [pair for (above, _), pair in spans.items() if above == name]
+        pull = sum((np.outer(rot.unit(in_donor), in_target) for in_target, in_donor in child_spans), np.zeros((3, 3)))
         alignments[name] = rot.average((pull / (np.linalg.norm(pull) + 1e-12) + _PRIOR_WEIGHT * prior)[None])
     return alignments

@@ -11,10 +11,13 @@ import bpy
 from ....core.errors import UserError
 from ...animation.actions import assign, bones_keyed, scene_fps
 from .. import timing
-from ..blend import read_blend, takes_among
 from ..paths import check_readable, legible, suffix_of
 from ..scratch import remove_data, removed_on_error, scratch_scene
-from .readers import Take, armatures_in, read_bvh, read_fbx, read_gltf
+from .blend import actions_among, read_blend
+from .bvh import read_bvh
+from .contents import FileAction, armatures_in
+from .fbx import read_fbx
+from .gltf import read_gltf
 from .smpl import read_npz
 
 _READERS = {
@@ -36,14 +39,14 @@ class Imported:
     path: Path
     armatures: list[bpy.types.Object]
     rig: bpy.types.Object  # the main one: the animated armature with the most bones
-    takes: list[Take]
+    file_actions: list[FileAction]
     fps: float  # the file's own rate
     brought: list[bpy.types.ID]
 
     @property
     def actions(self) -> dict[str, bpy.types.Action]:
         """The actions of `rig`, by the names that the file gives them."""
-        return {take.name: take.action for take in self.takes if take.rig == self.rig}
+        return {entry.name: entry.action for entry in self.file_actions if entry.rig == self.rig}
 
     @property
     def plays(self) -> bool:
@@ -89,12 +92,12 @@ def listed(names: list[str], joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]])) or "none"
 
 
-def _main_rig(path: Path, rigs: list[bpy.types.Object], takes: list[Take]) -> bpy.types.Object:
+def _main_rig(path: Path, rigs: list[bpy.types.Object], file_actions: list[FileAction]) -> bpy.types.Object:
     if not rigs:
         raise UserError(f'"{path.name}" holds no armature.')
 
     def importance(rig: bpy.types.Object) -> tuple[bool, int]:
-        return any(take.rig == rig and bones_keyed(take.action) for take in takes), len(rig.data.bones)
+        return any(entry.rig == rig and bones_keyed(entry.action) for entry in file_actions), len(rig.data.bones)
 
     return max(rigs, key=importance)
 
@@ -112,14 +115,14 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
         with scratch_scene(scene.render.fps) as scratch:
             contents = reader(path.absolute(), scratch)
             rigs, objects = armatures_in(scratch), list(scratch.objects)
-        rig = _main_rig(path, rigs, contents.takes)
+        rig = _main_rig(path, rigs, contents.file_actions)
         stretch = (scene_fps(scene) if retime else contents.fps) / contents.keyed_at
         if reader is read_blend:
             timing.stretch_blend_data(new.blocks(), stretch)
         else:
             for action in new.blocks(bpy.types.Action):
                 timing.retime(action, stretch)
-            _tidy(contents.takes, rigs)
+            _tidy(contents.file_actions, rigs)
         remove_data(new.blocks(bpy.types.Collection))
         collection = bpy.data.collections.new(legible(path.stem))
         for item in objects:
@@ -129,16 +132,16 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
             layer.update()
             for item in objects:
                 item.select_set(False, view_layer=layer)
-        return Imported(path, rigs, rig, contents.takes, contents.fps, new.blocks())
+        return Imported(path, rigs, rig, contents.file_actions, contents.fps, new.blocks())
 
 
-def _tidy(takes: list[Take], rigs: list[bpy.types.Object]) -> None:
+def _tidy(file_actions: list[FileAction], rigs: list[bpy.types.Object]) -> None:
     """Give the actions their plain names, keep them on saving, and have each rig play one."""
-    for take in takes:
-        take.action.name = take.name
-        take.action.use_fake_user = True
+    for entry in file_actions:
+        entry.action.name = entry.name
+        entry.action.use_fake_user = True
     for rig in rigs:
-        own = [take.action for take in takes if take.rig == rig]
+        own = [entry.action for entry in file_actions if entry.rig == rig]
         if own and (rig.animation_data is None or rig.animation_data.action is None):
             assign(rig, own[0])
 
@@ -146,5 +149,5 @@ def _tidy(takes: list[Take], rigs: list[bpy.types.Object]) -> None:
 def contents_of_open_file(path: Path, scene: bpy.types.Scene) -> Imported:
     """The open .blend file, described as an import is."""
     rigs = armatures_in(scene)
-    takes = takes_among(rigs, {action.name: action for action in bpy.data.actions})
-    return Imported(path, rigs, _main_rig(path, rigs, takes), takes, scene_fps(scene), [])
+    file_actions = actions_among(rigs, {action.name: action for action in bpy.data.actions})
+    return Imported(path, rigs, _main_rig(path, rigs, file_actions), file_actions, scene_fps(scene), [])

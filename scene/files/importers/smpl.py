@@ -15,7 +15,7 @@ from ....core.maths.rotation import from_vector
 from ....core.rig.armature import MAX_FRAMES
 from ..paths import legible
 from ..plain_rig import Y_UP_TO_Z_UP, BoneShape, key_turns, new_armature
-from .readers import Contents, Take
+from .contents import Contents, FileAction
 
 _BODY = (
     *("pelvis", "left_hip", "right_hip", "spine1", "left_knee", "right_knee", "spine2", "left_ankle", "right_ankle"),
@@ -112,9 +112,9 @@ def read_npz(path: Path, scratch: bpy.types.Scene) -> Contents:
     shapes = {bone.name: bone for left in _MIDDLE_AND_LEFT for bone in (left, left.mirrored("left_", "right_"))}
     clip = legible(path.stem)
     rig = new_armature(clip, [shapes[name] for name in names])
-    # The file turns a Y-up rest pose into a Z-up world. Ours rests upright, so that quarter turn comes off.
+    # The file turns a Y-up rest pose into a Z-up world. This one rests upright, so that quarter turn comes off.
     turns: dict[str, Array] = {}
     for joint, name in enumerate(names):
         parent, local = shapes[name].parent, from_vector(poses[:, joint])
         turns[name] = (turns[parent] @ Y_UP_TO_Z_UP @ local if parent else local) @ Y_UP_TO_Z_UP.T
-    return Contents([Take(rig, clip, key_turns(clip, rig, turns, {"pelvis": trans}))], fps, fps)
+    return Contents([FileAction(rig, clip, key_turns(clip, rig, turns, {"pelvis": trans}))], fps, fps)

@@ -1,0 +1,62 @@
+"""Reading glTF and GLB."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from pathlib import Path
+
+import bpy
+
+from ...animation.actions import scene_fps
+from ..scratch import NewData, editing, run_file_operator
+from ..timing import rate_of_keys
+from .contents import Contents, FileAction, armatures_in, named_after_file
+
+_GLTF_OPTIONS = {"import_scene_extras": False} if bpy.app.version >= (4, 5) else {}
+
+
+def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
+    new = NewData()
+    run_file_operator(
+        "import_scene.gltf",
+        f'"{path.name}" is cut off, damaged or not glTF',
+        filepath=str(path),
+        disable_bone_shape=True,
+        **_GLTF_OPTIONS,
+    )
+    file_actions = []
+    for rig in armatures_in(scratch):
+        _restore_lengths(rig)
+        # The importer stashes each animation on a track that has its true name.
+        tracks = list(rig.animation_data.nla_tracks) if rig.animation_data else []
+        file_actions += [
+            FileAction(rig, track.name, track.strips[0].action) for track in reversed(tracks) if track.strips
+        ]
+    for block in new.blocks():
+        if animation := getattr(block, "animation_data", None):
+            for track in list(animation.nla_tracks):
+                animation.nla_tracks.remove(track)
+    keyed_at = scene_fps(scratch)
+    return Contents(
+        named_after_file(file_actions, path), rate_of_keys([entry.action for entry in file_actions], keyed_at), keyed_at
+    )
+
+
+def _restore_lengths(rig: bpy.types.Object) -> None:
+    """The importer makes a bone reach its nearest child, then divides by the object's scale.
+
+    At Mixamo's 0.01 that gives bones 100 times too long, and props that float far from their hands.
+    """
+    reaches = [
+        min(_gap(bone, child) for child in bone.children) / bone.length for bone in rig.data.bones if bone.children
+    ]
+    factor = statistics.median([reach for reach in reaches if reach > 1e-6] or [1.0])
+    if math.isclose(factor, max(rig.scale), rel_tol=1e-3) and not math.isclose(factor, 1, rel_tol=1e-3):
+        with editing(rig) as bones:
+            for bone in bones:
+                bone.length *= factor
+
+
+def _gap(bone: bpy.types.Bone, other: bpy.types.Bone) -> float:
+    return float((other.head_local - bone.head_local).length)
