@@ -13,12 +13,11 @@ from ..scene.animation.actions import assign
 from ..scene.animation.sampling import playing_action
 from ..scene.files import SOURCE_SUFFIXES, Imported, import_file
 from ..scene.files.blend import is_open, open_blend
-from ..scene.files.importers.adopting import adopt
 from ..scene.files.importers.importing import contents_of_open_file, listed, unnumbered
 from ..scene.files.paths import check_readable, suffix_of
 from ..scene.files.scratch import set_scene_fps
-from ..scene.setup import pair_warnings, pairs
-from ..scene.setup.examples import add_example, propose_examples
+from ..scene.setup import example_files, pair_warnings, pairs
+from ..scene.setup.examples import propose_examples
 from . import settings
 from .output import warn
 
@@ -90,7 +89,9 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
     setup.preview = False
     if options.example or options.example_action or options.no_examples:
         setup.examples.clear()
-        _add_given_examples(file, options)
+        chosen = example_files.add_named(file, options.example, options.example_action, bpy.context.scene)
+        for path, names in chosen.items():
+            print(f'Examples from "{path.name}": {listed(names)}')
     elif not setup.examples and (proposed := propose_examples(file.rig)):
         print(f"Examples: {listed([action.name for action in proposed])}")
     for example in setup.examples:
@@ -98,52 +99,6 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
     for assignment in options.set:
         settings.apply(file.rig, assignment)
     return file.rig
-
-
-def _add_given_examples(own: Imported, options: argparse.Namespace) -> None:
-    """Named actions come from any of the files. An example file with none of the names gives its own choice."""
-    target, unfound, searched = own.rig, dict.fromkeys(options.example_action), dict.fromkeys(own.actions)
-    given = dict.fromkeys(path.resolve() for path in options.example)
-    for path in dict.fromkeys([own.path.resolve(), *given]):
-        file = own if path == own.path.resolve() else _example_file(path, target)
-        searched |= dict.fromkeys(file.actions)
-        chosen = {name: action for name in options.example_action if (action := file.find(name))}
-        unfound = {name: None for name in unfound if name not in chosen}
-        actions = list(dict.fromkeys(chosen.values())) or (_unnamed_examples(file, options) if path in given else [])
-        if file is not own:
-            names = [action.name for action in actions]
-            actions = [adopt(action, file.rig, target, bpy.context.scene, path.name) for action in actions]
-            file.remove()
-            for action, name in zip(actions, names, strict=True):
-                action.name = name
-        for action in actions:
-            add_example(target, action)
-            target.m2m.examples[-1].fps = file.fps
-    if unfound:
-        raise UserError(
-            f'There is no action "{next(iter(unfound))}" for the target, which has {listed(list(searched))}.'
-        )
-
-
-def _example_file(path: Path, target: bpy.types.Object) -> Imported:
-    file = import_file(path, bpy.context.scene, retime=False)
-    bones = set(target.data.bones.keys())
-    return replace(file, rig=max([file.rig, *file.armatures], key=lambda rig: len(bones & set(rig.data.bones.keys()))))
-
-
-def _unnamed_examples(file: Imported, options: argparse.Namespace) -> list[bpy.types.Action]:
-    own = list(file.actions.values())
-    if not own:
-        raise UserError(f'The example "{file.path.name}" holds no animation.')
-    if len(own) == 1:
-        return own
-    if options.example_action:
-        return []
-    kept = len(file.rig.m2m.examples)
-    proposed = [action for action in propose_examples(file.rig) if action in own]
-    pairs.remove_items(file.rig.m2m.examples, range(kept, len(file.rig.m2m.examples)))
-    print(f'Examples from "{file.path.name}": {listed([action.name for action in proposed])}')
-    return proposed
 
 
 def _source_file(path: Path, target: bpy.types.Object) -> Imported:

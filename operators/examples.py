@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import bpy
+from bpy_extras.io_utils import ImportHelper
 
 from ..core.errors import UserError
 from ..properties.keeping import keep_used_by
 from ..scene import preview
-from ..scene.setup import examples, pairs
+from ..scene.files import SOURCE_SUFFIXES
+from ..scene.setup import example_files, examples, pairs
 from ._base import ReportingOperator, target_of
 
 
@@ -43,6 +47,23 @@ class M2M_OT_add_example(ReportingOperator):
         examples.add_example(target_of(context), bpy.data.actions.get(self.action))
 
 
+class M2M_OT_import_examples(ReportingOperator, ImportHelper):
+    """Take examples from another file of the same character. Only its actions are kept"""
+
+    bl_idname = "m2m.import_examples"
+    bl_label = "Examples from File"
+    bl_options = {"UNDO"}
+
+    filter_glob: bpy.props.StringProperty(default="*" + ";*".join(SOURCE_SUFFIXES), options={"HIDDEN"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        target, path = target_of(context), Path(bpy.path.abspath(self.filepath))
+        preview.check_editable(target)
+        with preview.paused():
+            added = example_files.add_from_file(target, path, context.scene)
+        self.report({"INFO"}, f"Added {len(added)} example{'s' * (len(added) != 1)}.")
+
+
 class M2M_OT_remove_example(ReportingOperator):
     """Take the selected example off the list. The action stays in the file"""
 
@@ -65,4 +86,4 @@ class M2M_OT_remove_example(ReportingOperator):
         preview.refresh(target)
 
 
-classes = (M2M_OT_propose_examples, M2M_OT_add_example, M2M_OT_remove_example)
+classes = (M2M_OT_propose_examples, M2M_OT_add_example, M2M_OT_import_examples, M2M_OT_remove_example)

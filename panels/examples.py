@@ -66,6 +66,7 @@ class M2M_PT_examples(SidebarPanel):
             row = layout.row()
             row.operator("m2m.propose_examples", icon="SHADERFX")
             row.menu("M2M_MT_add_example", text="", icon="ADD")
+            row.operator("m2m.import_examples", text="", icon="IMPORT")
             return
         row = layout.row()
         row.template_list("M2M_UL_examples", "", setup, "examples", setup, "active_example", rows=3)
@@ -74,6 +75,7 @@ class M2M_PT_examples(SidebarPanel):
         buttons.operator("m2m.remove_example", text="", icon="REMOVE")
         buttons.separator()
         buttons.operator("m2m.propose_examples", text="", icon="SHADERFX")
+        buttons.operator("m2m.import_examples", text="", icon="IMPORT")
         if (example := _active(context)) and example.action is None:
             layout.prop(example, "action", text="")
 

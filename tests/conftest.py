@@ -24,13 +24,18 @@ def pytest_configure():
     # Not at import: pytest-blender first reads this file in a Python that has no Blender.
     from hypothesis import settings
 
-    _load_checkout().register()
+    _load_checkout()
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
     settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def add_on():
+    sys.modules["motion2motion"].register()
+
+
 @pytest.fixture(autouse=True)
-def scene():
+def scene(add_on):
     """The current scene of a new, empty file. After loading another file, use `bpy.context.scene`."""
     import bpy
 

@@ -16,6 +16,10 @@ MAX_BONES = 4_000
 MAX_BONE_FRAMES = 250_000_000  # about 27 GB of samples
 
 
+def no_bone(rig: str, bone: str) -> str:
+    return f'"{rig}" has no bone named "{bone}".'
+
+
 def check_size(name: str, frames: int, bones: int) -> None:
     """Called before anything is allocated."""
     if bones > MAX_BONES:
@@ -41,6 +45,11 @@ class Rig:
     @property
     def scale(self) -> float:
         return float(np.linalg.norm(self.placement[:3, 0]))
+
+    def bone_index(self, name: str) -> int:
+        if name not in self.bones.names:
+            raise UserError(no_bone(self.name, name))
+        return self.bones.names.index(name)
 
 
 @dataclass(frozen=True, eq=False)

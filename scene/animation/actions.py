@@ -15,7 +15,6 @@ import numpy as np
 from ...core.maths.arrays import Array
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
-BAKE_MARK = "m2m_bake"
 _SOURCE_MARK = "m2m_source"
 CONSTANT, LINEAR = 0, 1  # keyframe interpolations, as foreach_get and foreach_set number them
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
@@ -82,10 +81,6 @@ def groups_of(action: bpy.types.Action, rig: bpy.types.Object) -> list[bpy.types
 def bones_keyed(action: bpy.types.Action) -> set[str]:
     paths = {curve.data_path for curve in curves_of(action)}
     return {bone for bone, _ in map(split_path, paths) if bone is not None}
-
-
-def is_bake(action: bpy.types.Action) -> bool:
-    return BAKE_MARK in action
 
 
 def mark_as_clip(action: bpy.types.Action, source: bpy.types.Object, name: str) -> None:

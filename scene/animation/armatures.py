@@ -89,9 +89,7 @@ def nearest_joint(rig: Rig, bone_name: str) -> int:
     """The joint that a bone stands for: itself if it deforms, or else the one that it lies on."""
     if bone_name in rig.skeleton.names:
         return rig.skeleton.names.index(bone_name)
-    if bone_name not in rig.bones.names:
-        raise UserError(f'"{rig.name}" has no bone named "{bone_name}".')
-    bone, joints = rig.bones.names.index(bone_name), rig.skeleton
+    bone, joints = rig.bone_index(bone_name), rig.skeleton
     apart = length(joints.heads - rig.bones.heads[bone]) / joints.size
     aligned = dot(unit(joints.tails - joints.heads), unit(rig.bones.tails[bone] - rig.bones.heads[bone]))
     return int(np.argmin(apart - 0.004 * aligned))

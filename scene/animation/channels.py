@@ -119,7 +119,7 @@ class Keys:
             values = values.transpose(2, 0, 1)
             locations[:, part], scales[:, part] = values[..., COLUMNS["location"]], values[..., COLUMNS["scale"]]
             for mode in set(modes[part]):
-                chosen = np.flatnonzero([own == mode for own in modes[part]])
+                chosen = np.flatnonzero([other == mode for other in modes[part]])
                 rotations[:, start + chosen] = to_matrices(
                     values[..., COLUMNS[rotation_channel(mode)]][:, chosen], mode
                 )

@@ -48,8 +48,8 @@ def _from_keys(curves: list[bpy.types.FCurve], times: Array, keyed: Array, frame
         return keyed[:, start : start + len(frames)], np.ones(len(curves), bool)
 
     kinds = np.empty(keyed.shape, np.int32)
-    for curve, own in zip(curves, kinds, strict=True):
-        curve.keyframe_points.foreach_get("interpolation", own)
+    for curve, row in zip(curves, kinds, strict=True):
+        curve.keyframe_points.foreach_get("interpolation", row)
     is_linear, is_stepped = ((kinds[:, :-1] == kind).all(axis=1) for kind in (LINEAR, CONSTANT))
     is_right = is_linear | is_stepped
     if frames[0] < times[0] or frames[-1] > times[-1]:

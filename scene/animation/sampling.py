@@ -15,6 +15,7 @@ from ...core.rig.skeleton import Motion
 from ...core.steps import Steps, finish
 from . import actions
 from .armatures import gather, gather_matrices, parent_matrix, pose_order, read_rig, world_matrix
+from .bake_record import record_of
 from .channels import (
     COLUMNS,
     REST_ROW,
@@ -25,7 +26,6 @@ from .channels import (
     rotation_modes,
     row_matrices,
     write_property,
-    write_rows,
 )
 from .stand_in import stand_in
 
@@ -163,7 +163,7 @@ def _standing_row(rig: bpy.types.Object, action: bpy.types.Action | None, scene:
         if mover is None or not _object_curves(rig, mover):
             continue
         keys, first = Keys(rig, mover), np.array(frame_range(rig, mover, scene)[:1])
-        remembered = mover[actions.BAKE_MARK].get("standing") if actions.is_bake(mover) else None
+        remembered = record_of(mover).standing
         for column, curve in keys.object.items():
             row[column] = keys.values(curve, first)[0] if remembered is None else remembered[column]
     return row
@@ -256,15 +256,12 @@ def _evaluated(
     properties: Sequence[Property],
 ) -> Chunks:
     with stand_in(rig, scene) as copy:
-        write_rows(copy.rig, rows[np.argsort(copy.order)])
+        copy.set_pose(rows)
         for item in properties:
             write_property(copy.rig, item.data_path, item.index, item.default)
         if action or rig.m2m.held_action:
             stand_at_start(copy.rig, scene)
-            data = copy.rig.animation_data or copy.rig.animation_data_create()
-            data.use_tweak_mode = data.use_nla = False
-            data.action_influence, data.action_blend_type = 1, "REPLACE"
-            actions.assign(copy.rig, action or rig.m2m.held_action)
+            copy.play(action or rig.m2m.held_action)
         for start in range(0, len(frames), _FRAMES_A_STEP):
             objects, poses = zip(*map(copy.pose_at, frames[start : start + _FRAMES_A_STEP].tolist()), strict=True)
             yield np.array(objects), np.array(poses)

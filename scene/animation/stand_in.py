@@ -10,7 +10,9 @@ import bpy
 import numpy as np
 
 from ...core.maths.arrays import Array
+from .actions import assign
 from .armatures import gather_matrices, pose_order
+from .channels import write_rows
 
 _NAME = ".m2m stand-in"
 _open = 0
@@ -31,6 +33,18 @@ class StandIn:
     rig: bpy.types.Object
     scene: bpy.types.Scene
     order: Array
+
+    def set_pose(self, rows: Array) -> None:
+        """(bones, 17), in the armature's order: what the channels hold where nothing keys them."""
+        write_rows(self.rig, rows[np.argsort(self.order)])
+
+    def play(self, action: bpy.types.Action | None) -> None:
+        """Play this action alone or, with None, all that the rig mixes."""
+        data = self.rig.animation_data or self.rig.animation_data_create()
+        data.use_tweak_mode = False
+        if action is not None:
+            data.use_nla, data.action_influence, data.action_blend_type = False, 1, "REPLACE"
+            assign(self.rig, action)
 
     def pose_at(self, frame: float) -> tuple[Array, Array]:
         """The object's world matrix, and its bones' matrices in armature space."""

@@ -8,8 +8,7 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
 from ...core.rig.armature import check_size
-from .actions import assign
-from .channels import Keys, write_rows
+from .channels import Keys
 from .sampling import frame_range, playing_action, stand_at_start, unkeyed_rows
 from .stand_in import stand_in
 
@@ -18,16 +17,12 @@ def world_poses(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
     """Each bone's world matrix on every frame, `(frames, 4, 4)`, of one action, or else of all that it plays."""
     name, rows = (action or rig).name, unkeyed_rows(rig, Keys(rig, action or playing_action(rig)))
     with stand_in(rig, scene) as copy:
-        write_rows(copy.rig, rows[np.argsort(copy.order)])
+        copy.set_pose(rows)
         stand_at_start(copy.rig, scene)
-        data = copy.rig.animation_data or copy.rig.animation_data_create()
-        data.use_tweak_mode = False
+        copy.play(action)
         first, last = frame_range(rig if action else copy.rig, action, scene)
         count = round(last - first) + 1
         check_size(name, count, len(rig.data.bones))
-        if action is not None:
-            data.use_nla, data.action_influence, data.action_blend_type = False, 1, "REPLACE"
-            assign(copy.rig, action)
         poses = np.empty((count, len(rig.data.bones), 4, 4), np.float32)
         for frame in range(count):
             placement, bones = copy.pose_at(min(first + frame, last))

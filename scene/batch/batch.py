@@ -122,7 +122,7 @@ def _clip_steps(
             source=job.source,
             source_action=job.action,
             source_fps=job.fps,
-            pairs=[(pair.source, pair.target, pair.weight, pair.offset) for pair in job.pairs],
+            pairs=job.pairs,
             transfer=transfer,
         )
         made = yield from within(baking, 0, _BAKING_SHARE)

@@ -14,7 +14,8 @@ import bpy
 
 from ...core.errors import UserError
 from ...core.pairing.formats import NamedPair
-from ..animation.actions import bones_keyed, clip_name, is_bake
+from ..animation.actions import bones_keyed, clip_name
+from ..animation.bake_record import is_bake
 from ..files import SOURCE_SUFFIXES, import_file
 from ..files.importers.contents import fits
 from ..files.paths import check_readable, legible

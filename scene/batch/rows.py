@@ -12,7 +12,8 @@ import bpy
 import numpy as np
 
 from ...core.review.report import Entry
-from ..animation.actions import BAKE_MARK, HAS_SLOTS, curves_of
+from ..animation import bake_record
+from ..animation.actions import HAS_SLOTS, curves_of
 from ..animation.armatures import gather
 from ..review import verdicts
 from .clips import Origin
@@ -64,8 +65,8 @@ def _same_without_origin(row: bpy.types.PropertyGroup, result: Result) -> bool:
     """Release 1 stored no origin, but its bakes tell their source action, and the rate and length of a file's clip."""
     if row.origin or row.action is None or result.action is None:
         return not row.origin
-    earlier, now = row.action.get(BAKE_MARK, {}), result.action[BAKE_MARK]
-    return all(earlier.get(key) == now[key] for key in (_TIMING if row.file else ("action",)))
+    earlier, now = map(bake_record.record_of, (row.action, result.action))
+    return all(getattr(earlier, key) == getattr(now, key) for key in (_TIMING if row.file else ("action",)))
 
 
 def result_name(target: bpy.types.Object, row: bpy.types.PropertyGroup) -> str:
@@ -108,7 +109,7 @@ def is_replaceable(target: bpy.types.Object, row: bpy.types.PropertyGroup) -> bo
 def _has_additions(action: bpy.types.Action) -> bool:
     """Whether it holds anything that no bake has. Selecting, hiding and folding curves is only looking at them."""
     # Another add-on's settings appear as an empty group as soon as its panel is drawn.
-    properties = [value for key, value in action.items() if key not in (BAKE_MARK, "m2m_review")]
+    properties = [value for key, value in action.items() if key not in (bake_record.PROPERTY, "m2m_review")]
     return bool(
         action.asset_data
         or action.pose_markers

@@ -25,8 +25,9 @@ from ...core.rig.skeleton import Motion
 from ...core.settings import Pair, Settings
 from ...core.steps import Steps, finish, within
 from .. import preview
-from ..animation.actions import BAKE_MARK, bones_keyed, is_bake, scene_fps
+from ..animation.actions import bones_keyed, scene_fps
 from ..animation.armatures import nearest_joint, read_rig
+from ..animation.bake_record import record_of
 from ..animation.channels import Keys
 from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
 from ..animation.skin import read_skin
@@ -173,20 +174,20 @@ def _describe(source: Source) -> str:
 
 def _source_frames(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> tuple[Array, bool]:
     """The source frames that a bake shows, and whether they are all of the source."""
-    mark = action[BAKE_MARK]
-    first, last, step = mark["source_first"], mark["source_last"], mark["fps"] / scene_fps(scene)
-    frames = first + (frames_of(target, action, scene) - mark["first"]) * step
+    record = record_of(action)
+    first, last, step = record.source_first, record.source_last, record.fps / scene_fps(scene)
+    frames = first + (frames_of(target, action, scene) - record.first) * step
     frames = frames[(frames > first - step) & (frames < last + step)].clip(first, last)
     return frames, bool(len(frames) and frames[0] < first + step / 2 and frames[-1] > last - step)
 
 
 def _had_source(action: bpy.types.Action) -> bool:
     """A live take is a bake too, but its source was never keyed."""
-    return is_bake(action) and "source" in action[BAKE_MARK]
+    return record_of(action).source is not None
 
 
 def _is_loop(action: bpy.types.Action) -> bool:
-    return bool((_had_source(action) and action[BAKE_MARK]["loop"]) or (action.use_frame_range and action.use_cyclic))
+    return bool(record_of(action).loop or (action.use_frame_range and action.use_cyclic))
 
 
 def source_for(
@@ -204,23 +205,23 @@ def source_for(
 
 def forget_source(bake: bpy.types.Action) -> None:
     """For a source that is about to be deleted, whose names anything may take."""
-    bake[BAKE_MARK]["source"] = ""
+    replace(record_of(bake), source="").store(bake)
 
 
 def baked_from(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Source | None:
     """None if the action is no bake, or if its source is gone."""
     if not _had_source(action):
         return None
-    mark = action[BAKE_MARK]
-    rig, played = bpy.data.objects.get(mark["source"]), bpy.data.actions.get(mark["action"])
-    if rig is None or rig.type != "ARMATURE" or rig == target or (mark["action"] and (not played or played == action)):
+    record = record_of(action)
+    rig, played = bpy.data.objects.get(record.source), bpy.data.actions.get(record.action)
+    if rig is None or rig.type != "ARMATURE" or rig == target or (record.action and (not played or played == action)):
         return None
     try:
         span = frame_range(rig, played, scene)
     except UserError:
         return None
     source = source_for(target, action, scene, rig, played)
-    if not len(source.frames) or not np.allclose(span, (mark["source_first"], mark["source_last"]), atol=1):
+    if not len(source.frames) or not np.allclose(span, (record.source_first, record.source_last), atol=1):
         return None  # another motion has taken the name
     if not action.m2m_review.made_with:
         return source

@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import UserError
 from .. import preview
-from ..animation.actions import BAKE_MARK
+from ..animation.bake_record import record_of
 from ..animation.sampling import stand_at_start
 from ..transfer.bake import play_alone
 
@@ -39,10 +39,10 @@ def show_chosen_clip(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
 
 def _show_source(target: bpy.types.Object, result: bpy.types.Action) -> None:
     """The source plays the same clip beside it, unless that would upset NLA strips."""
-    source, mark = target.m2m.source, result.get(BAKE_MARK)
-    if source is None or source.library or not mark or mark.get("source") != source.name:
+    source, record = target.m2m.source, record_of(result)
+    if source is None or source.library or record.source != source.name:
         return
-    played, data = bpy.data.actions.get(mark["action"]), source.animation_data
+    played, data = bpy.data.actions.get(record.action), source.animation_data
     if played and not (data and (data.use_tweak_mode or any(not track.mute for track in data.nla_tracks))):
         play_alone(source, played)
 

@@ -9,8 +9,9 @@ import bpy
 import numpy as np
 
 from ...core.review.findings import Finding, Frames, verdict_of
-from ..animation.actions import bones_keyed, curves_of, is_bake
+from ..animation.actions import bones_keyed, curves_of
 from ..animation.armatures import gather
+from ..animation.bake_record import is_bake
 
 
 def digest(action: bpy.types.Action) -> str:
@@ -80,7 +81,3 @@ def bakes_of(target: bpy.types.Object) -> list[bpy.types.Action]:
     bones = set(target.data.bones.keys())
     others = [action for action in bpy.data.actions if is_bake(action) and action not in listed]
     return results + [action for action in others if bones_keyed(action) <= bones]
-
-
-def exportable(target: bpy.types.Object, force: bool = False) -> list[bpy.types.Action]:
-    return [action for action in bakes_of(target) if force or held_back(action) is None]

@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 
 from .. import preview
-from ..animation.actions import bones_keyed, came_with, curves_of, is_bake
+from ..animation.actions import bones_keyed, came_with, curves_of
+from ..animation.bake_record import is_bake
 
 MOST_PROPOSED = 8  # a few good examples match better, and sooner, than a whole pack
 _FITS = 0.8  # the share of an action's bones that the rig must have; exporters drop a few helpers
@@ -41,18 +42,18 @@ def actions_on(rig: bpy.types.Object) -> set[bpy.types.Action]:
 def fitting_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
     """The actions that move this rig's bones, less single poses, bakes, and those that belong to another rig."""
     others = [rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig != target]
-    own_bones, own_actions = set(target.data.bones.keys()), actions_on(target)
+    target_bones, target_actions = set(target.data.bones.keys()), actions_on(target)
     other_bones = [set(rig.data.bones.keys()) for rig in others]
     source = target.m2m.source
     source_actions = {target.m2m.source_action, *(actions_on(source) if source else ())}
 
     def fits(action: bpy.types.Action) -> bool:
         keyed = bones_keyed(action)
-        shared = len(keyed & own_bones)
+        shared = len(keyed & target_bones)
         if not keyed or shared < _FITS * len(keyed) or is_bake(action):
             return False
         is_sources = action in source_actions or came_with(action, source)
-        if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in own_actions:
+        if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in target_actions:
             return False
         return moves(action, target)
 
@@ -69,13 +70,17 @@ def add_example(target: bpy.types.Object, action: bpy.types.Action | None) -> No
     preview.refresh(target)
 
 
-def propose_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
-    """Add the best of the fitting actions to the examples, and return those added."""
-    present = {example.action for example in target.m2m.examples}
+def best_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
     usable = [action for action in fitting_actions(target) if not _COLLAPSES.search(_title(action))]
     if any(re.search(_EVERYDAY[0], _title(action)) for action in usable):
         usable = [action for action in usable if not _OFF_ITS_FEET.search(_title(action))]
-    added = [action for action in ranked(usable)[:MOST_PROPOSED] if action not in present]
+    return ranked(usable)[:MOST_PROPOSED]
+
+
+def propose_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
+    """Add the best of the fitting actions to the examples, and return those added."""
+    present = {example.action for example in target.m2m.examples}
+    added = [action for action in best_examples(target) if action not in present]
     for action in added:
         add_example(target, action)
     return added

@@ -88,14 +88,14 @@ def warnings(target: bpy.types.Object, any_clip: bool = False) -> dict[int, str]
     found = {number: fault for number, row in enumerate(rows) if (fault := missing_bone(target, *row))}
     if len(found) == len(rows) or not (both := _both(target)):
         return found
-    source, own = both
-    joints = {number: nearest_joint(own.rig, bone) for number, (_, bone) in enumerate(rows) if number not in found}
+    source, analysed = both
+    joints = {number: nearest_joint(analysed.rig, bone) for number, (_, bone) in enumerate(rows) if number not in found}
     curves = None if any_clip else _source_curves(target)
     for number, joint in joints.items():
         source_bone, target_bone = rows[number]
         if others := [other for other in joints if joints[other] == joint and other != number]:
-            found[number] = f'"{own.rig.skeleton.names[joint]}" is also paired in row {others[0] + 1}.'
-        elif source.side(source_bone) * own.side(target_bone) < 0:
+            found[number] = f'"{analysed.rig.skeleton.names[joint]}" is also paired in row {others[0] + 1}.'
+        elif source.side(source_bone) * analysed.side(target_bone) < 0:
             sides = ("left", "right") if source.side(source_bone) > 0 else ("right", "left")
             found[number] = (
                 f'Sides are crossed: "{source_bone}" is on the {sides[0]}, "{target_bone}" on the {sides[1]}.'
@@ -137,15 +137,19 @@ def mirrored(target: bpy.types.Object, pairs: Iterable[tuple[str, str]]) -> list
         return []
     taken = {row.target_bone for row in target.m2m.pairs}
     twins = [(both[0].twin(a), both[1].twin(b)) for a, b in pairs if not missing_bone(target, a, b)]
-    return [(ours, theirs) for ours, theirs in twins if ours and theirs and theirs not in taken]
+    return [
+        (source_name, target_name)
+        for source_name, target_name in twins
+        if source_name and target_name and target_name not in taken
+    ]
 
 
 def whole_limb(target: bpy.types.Object, source_bone: str, target_bone: str) -> list[tuple[str, str]]:
     """Pairs along the two limbs that these bones are on."""
     if not (both := _both(target)):
         return [(source_bone, target_bone)]
-    source, own = both
+    source, analysed = both
     joints = pair_limbs_at(
-        source.body, nearest_joint(source.rig, source_bone), own.body, nearest_joint(own.rig, target_bone)
+        source.body, nearest_joint(source.rig, source_bone), analysed.body, nearest_joint(analysed.rig, target_bone)
     )
-    return [(source.rig.skeleton.names[ours], own.rig.skeleton.names[theirs]) for ours, theirs in joints]
+    return [(source.rig.skeleton.names[a], analysed.rig.skeleton.names[b]) for a, b in joints]

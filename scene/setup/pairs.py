@@ -18,6 +18,7 @@ from .. import preview
 from ..animation.armatures import nearest_joint, read_rig, skeleton_of
 from ..animation.sampling import frame_range, sample_motion
 from ..files.paths import atomic
+from ..transfer.inputs import pairs_of
 
 MAX_FILE_BYTES = 8_000_000  # a map of a thousand bones, with two matrices each, is about one megabyte
 _FRAMES_LOOKED_AT = 120  # enough to see which limbs move, however long the clip
@@ -30,12 +31,6 @@ def source_of(target: bpy.types.Object) -> bpy.types.Object:
     if source is None or source.type != "ARMATURE":
         raise UserError("Choose a source armature.")
     return source
-
-
-def pairs_of(target: bpy.types.Object) -> list[NamedPair]:
-    return [
-        NamedPair(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset)) for row in target.m2m.pairs
-    ]
 
 
 def set_pairs(target: bpy.types.Object, pairs: Iterable[NamedPair]) -> None:
@@ -90,10 +85,11 @@ def auto_pair(
     With `any_clip`, as for a batch, the choice does not depend on what the source plays now.
     """
     setup, source = target.m2m, source_of(target)
-    ours, theirs = _body(source, [setup.source_action], scene, setup.source_facing), target_body(target, scene)
+    source_parts = _body(source, [setup.source_action], scene, setup.source_facing)
+    target_parts = target_body(target, scene)
     by_hand = [pair for pair, row in zip(pairs_of(target), setup.pairs, strict=True) if not row.is_proposed]
     kept = _joints_of(by_hand, source, target)
-    proposals = _not_excluded(auto.propose(ours, theirs, kept, any_clip), target, theirs)
+    proposals = _not_excluded(auto.propose(source_parts, target_parts, kept, any_clip), target, target_parts)
     if not proposals and not kept:
         raise UserError(
             f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}", '
@@ -103,7 +99,10 @@ def auto_pair(
     first = len(setup.pairs)
     for proposal in proposals:
         row = setup.pairs.add()
-        row.source_bone, row.target_bone = ours.skeleton.names[proposal.source], theirs.skeleton.names[proposal.target]
+        row.source_bone, row.target_bone = (
+            source_parts.skeleton.names[proposal.source],
+            target_parts.skeleton.names[proposal.target],
+        )
         row.mark_proposed(proposal.confidence, proposal.reason)
     setup.active_pair = min(first, len(setup.pairs) - 1)
     preview.refresh(target)
@@ -112,16 +111,18 @@ def auto_pair(
 
 def pairs_to_add(
     target: bpy.types.Object,
-    theirs: Body,
+    target_parts: Body,
     source: bpy.types.Object,
     action: bpy.types.Action,
     pairs: Iterable[NamedPair],
     scene: bpy.types.Scene,
 ) -> list[NamedPair]:
-    """What Auto Pair proposes for this clip, on the parts that `pairs` leave alone. `theirs` is `target_body`."""
-    ours = _body(source, [action], scene, target.m2m.source_facing)
-    proposals = _not_excluded(auto.for_free_parts(ours, theirs, _joints_of(pairs, source, target)), target, theirs)
-    return [NamedPair(ours.skeleton.names[p.source], theirs.skeleton.names[p.target]) for p in proposals]
+    """What Auto Pair proposes for this clip, on the parts that `pairs` leave alone. `target_parts` is `target_body`."""
+    source_parts = _body(source, [action], scene, target.m2m.source_facing)
+    proposals = _not_excluded(
+        auto.for_free_parts(source_parts, target_parts, _joints_of(pairs, source, target)), target, target_parts
+    )
+    return [NamedPair(source_parts.skeleton.names[p.source], target_parts.skeleton.names[p.target]) for p in proposals]
 
 
 def _joints_of(pairs: Iterable[NamedPair], source: bpy.types.Object, target: bpy.types.Object) -> list[tuple[int, int]]:

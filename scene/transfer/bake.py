@@ -9,12 +9,13 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
+from ...core.pairing.formats import NamedPair
 from ...core.steps import Steps, finish, within
 from ...properties.keeping import keep
 from .. import preview
 from ..animation import actions, sampling
 from ..animation.actions import Curve
-from .inputs import NamedPair
+from ..animation.bake_record import BakeRecord
 from .key_reduction import reduce_steps
 from .pose_writer import Recording, action_steps
 from .transfer import Transfer
@@ -56,16 +57,16 @@ def bake_steps(
         clip = clip or sampling.playing_action(source)
         name = name or f"{target.name}_{(clip or source).name}"
         action = yield from within(action_steps(target, name, curves), 0.9, 1.0)
-        action[actions.BAKE_MARK] = {
-            "source": source.name,
-            "action": clip.name if clip else "",
-            "fps": timing.source_fps,
-            "first": timing.first,
-            "source_first": timing.source_first,
-            "source_last": timing.source_last,
-            "loop": loops,
-            **recording.layout.mark,
-        }
+        BakeRecord(
+            source=source.name,
+            action=clip.name if clip else "",
+            fps=timing.source_fps,
+            first=timing.first,
+            source_first=timing.source_first,
+            source_last=timing.source_last,
+            loop=loops,
+            standing=recording.layout.standing,
+        ).store(action)
     if assign:
         play_alone(target, action)
     return action

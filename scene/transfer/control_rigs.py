@@ -30,7 +30,6 @@ from ..animation.channels import (
     rotation_channel,
     rotation_modes,
     write_property,
-    write_rows,
 )
 from ..animation.stand_in import stand_in
 from .pose_writer import rotation_rows
@@ -222,11 +221,8 @@ def _probe_steps(
         action = actions.new_action(".m2m probes", rig, curves)
         cleanup.callback(bpy.data.actions.remove, action)
         copy = cleanup.enter_context(stand_in(rig, scene))
-        data = copy.rig.animation_data or copy.rig.animation_data_create()
-        data.use_tweak_mode = data.use_nla = False
-        data.action_influence, data.action_blend_type = 1, "REPLACE"
-        actions.assign(copy.rig, action)
-        write_rows(copy.rig, rows[np.argsort(copy.order)])
+        copy.play(action)
+        copy.set_pose(rows)
         for item, value in zip(properties, channels.properties[0].tolist(), strict=True):
             write_property(copy.rig, item.data_path, item.index, value)
 

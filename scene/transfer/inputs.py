@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cache, partial
 from typing import Any
 
@@ -17,7 +17,8 @@ from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.motion import gait
 from ...core.motion.clip import Character
-from ...core.rig.armature import Rig, Take, check_size
+from ...core.pairing.formats import NamedPair
+from ...core.rig.armature import Rig, Take, check_size, no_bone
 from ...core.settings import Pair, Settings
 from ...core.solver.channels.from_pose import Keying
 from ...core.solver.matching.library import Library, build_library
@@ -28,7 +29,6 @@ from ..animation.armatures import nearest_joint, read_rig, world_matrix
 from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
 from . import control_rigs
 
-NamedPair = tuple[str, str, float, Sequence[float]]  # source bone, target bone, weight, Euler offset
 _FINEST_EXAMPLE_RATE = 60.0  # frames a second: matching sees no more detail than this
 
 
@@ -71,27 +71,32 @@ def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedP
         return f'The source "{source.name}" is not an armature.'
     if source == target:
         return f'"{target.name}" is both the source and the target. Choose another source.'
-    pairs = pairs_of(target) if pairs is None else pairs
+    pairs = _complete(pairs_of(target) if pairs is None else pairs)
     if not pairs:
         return "Pair at least one source bone with a target bone."
-    named = [(source, pair[0]) for pair in pairs] + [(target, pair[1]) for pair in pairs]
+    named = [(source, pair.source) for pair in pairs] + [(target, pair.target) for pair in pairs]
     for rig, bone in named + [(target, row.bone) for row in (*setup.feet, *setup.excluded) if row.bone]:
         if bone not in rig.data.bones:
-            return f'"{rig.name}" has no bone named "{bone}".'
+            return no_bone(rig.name, bone)
     return ""
 
 
 def pairs_of(target: bpy.types.Object) -> list[NamedPair]:
-    """The rows that have both their bones. One that is half filled in is being worked on."""
-    rows = [row for row in target.m2m.pairs if row.source_bone and row.target_bone]
-    return [(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset)) for row in rows]
+    return [
+        NamedPair(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset)) for row in target.m2m.pairs
+    ]
+
+
+def _complete(pairs: Sequence[NamedPair]) -> list[NamedPair]:
+    """A row that is half filled in is being worked on."""
+    return [pair for pair in pairs if pair.source and pair.target]
 
 
 def read_pairs(source: Rig, target: Rig, keying: Keying, pairs: Sequence[NamedPair]) -> list[Pair]:
     found = []
-    for source_bone, target_bone, weight, offset in pairs:
+    for source_bone, target_bone, weight, offset in map(astuple, _complete(pairs)):
         joint = nearest_joint(target, target_bone)
-        axes = target.axes[target.bones.names.index(target_bone)]
+        axes = target.axes[target.bone_index(target_bone)]
         turn = (
             rot.to_vector(axes @ rot.from_euler(np.array(offset, np.float32), "XYZ") @ axes.T)
             if any(offset)

@@ -15,7 +15,7 @@ from ...core.maths.key_reduction import changing_keys, needed_keys
 from ...core.rig.armature import Rig
 from ...core.rig.levers import levers, tip_errors
 from ...core.rig.skeleton import Motion
-from ...core.steps import Steps, finish, within
+from ...core.steps import Steps, within
 from ..animation.actions import Curve, new_action, scene_fps, split_path
 from ..animation.armatures import read_rig
 from ..animation.sampling import has_mechanism, take_steps
@@ -29,16 +29,10 @@ _SHORTEST_LEVER = 0.1  # body sizes: a turn about a bone's own axis moves no tip
 _RADIANS = {"rotation_quaternion": 2.0, "rotation_axis_angle": 2.0}  # the most turn that a change of 1 can mean
 
 
-def reduce_curves(
-    target: bpy.types.Object, scene: bpy.types.Scene, curves: list[Curve], tolerance: float
-) -> list[Curve]:
-    """`tolerance` is a share of the body's size. Each curve has one key, or keys on the same frames as the rest."""
-    return finish(reduce_steps(target, scene, curves, tolerance))
-
-
 def reduce_steps(
     target: bpy.types.Object, scene: bpy.types.Scene, curves: list[Curve], tolerance: float
 ) -> Steps[list[Curve]]:
+    """`tolerance` is a share of the body's size. Each curve has one key, or keys on the same frames as the rest."""
     frames = np.asarray(max((curve.frames for curve in curves), key=len, default=()), np.float64)
     if len(frames) < 3:
         return curves

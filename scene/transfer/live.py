@@ -17,6 +17,7 @@ from ...core.solver.posing.poser import Poser
 from ...core.steps import Steps, finish
 from ..animation import actions
 from ..animation.armatures import gather_matrices, pose_order, read_rig
+from ..animation.bake_record import BakeRecord
 from ..animation.channels import Property
 from . import inputs
 from .inputs import Inputs, missing
@@ -99,5 +100,5 @@ class LiveTransfer:
             raise UserError("Nothing has been recorded yet.")
         curves = self._take.take_curves(scene.frame_start + np.arange(self._take.frames))
         action = finish(action_steps(target, f"{target.name}_Take", curves))
-        action[actions.BAKE_MARK] = {"live": True, **self._take.layout.mark}
+        BakeRecord(live=True, standing=self._take.layout.standing).store(action)
         return action

@@ -100,12 +100,12 @@ class Layout:
                 self._writes.append((channel, columns, chosen, places[chosen]))
 
     @property
-    def mark(self) -> dict[str, list[float]]:
+    def standing(self) -> tuple[float, ...] | None:
         """What an action must remember of an object that it moves: that object's own channels."""
         if self.mover is None:
-            return {}
+            return None
         turn = rotation_rows(self.mover.turn[None, None].astype(np.float32), [self.mover.mode])[0, 0]
-        return {"standing": [*self.mover.location.tolist(), 1.0, 1.0, 1.0, *turn.tolist()]}
+        return (*self.mover.location.tolist(), 1.0, 1.0, 1.0, *turn.tolist())
 
     def has_channels_of(self, other: Layout) -> bool:
         same = (self.names, self.modes, self.properties) == (other.names, other.modes, other.properties)

@@ -13,12 +13,13 @@ from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
+from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Channels
 from ...core.solver.solve import Solver
 from ...core.steps import Steps, finish, within
 from ..animation.channels import Property
 from . import inputs
-from .inputs import Inputs, NamedPair, missing
+from .inputs import Inputs, missing
 from .pose_writer import Layout, Mover
 
 __all__ = ["Transfer", "missing"]

@@ -105,8 +105,8 @@ class Figure:
         if not (widget and widget.type == "MESH" and widget.data.edges and self.rig.data.show_bone_custom_shapes):
             return None
         scale = bone.custom_shape_scale_xyz * (bone.bone.length if bone.use_custom_shape_bone_size else 1.0)
-        own = Matrix.LocRotScale(bone.custom_shape_translation, bone.custom_shape_rotation_euler, scale)
-        matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix @ own)
+        shape = Matrix.LocRotScale(bone.custom_shape_translation, bone.custom_shape_rotation_euler, scale)
+        matrix = self.placement @ np.array((bone.custom_shape_transform or bone).matrix @ shape)
         return Shape(widget.data, _transformed(gather(widget.data.vertices, "co", 3), matrix))
 
     def near(self, names: list[str], view: View, pointer: Array) -> list[tuple[float, str]]:

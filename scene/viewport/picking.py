@@ -73,13 +73,13 @@ current: Picking | None = None
 
 
 def figures_of(target: bpy.types.Object, beside: Beside | None = None) -> dict[str, Figure]:
-    source, own = Figure.of(target.m2m.source), Figure.of(target)
+    source, target_figure = Figure.of(target.m2m.source), Figure.of(target)
     if beside is not None:
         matrix = np.diag([beside.scale] * 3 + [1.0])
-        matrix[:2, 3] = _middle(own) + beside.step - beside.scale * _middle(source)
+        matrix[:2, 3] = _middle(target_figure) + beside.step - beside.scale * _middle(source)
         matrix[2, 3] = beside.lift
         source = source.moved(matrix)
-    return {SOURCE: source, TARGET: own}
+    return {SOURCE: source, TARGET: target_figure}
 
 
 def are_awkward(target: bpy.types.Object) -> bool:
@@ -95,13 +95,13 @@ def are_awkward(target: bpy.types.Object) -> bool:
 
 def place_beside(target: bpy.types.Object, region: bpy.types.Region) -> Beside:
     """The source at the target's size, on its left as this viewport sees it."""
-    source, own = figures_of(target).values()
-    source_box, own_box = bounds(source), bounds(own)
-    scale = size_of(own_box) / size_of(source_box)
+    source, target_figure = figures_of(target).values()
+    source_box, target_box = bounds(source), bounds(target_figure)
+    scale = size_of(target_box) / size_of(source_box)
     right = np.array(region.data.view_matrix)[0, :2]
     right = right / np.linalg.norm(right) if np.linalg.norm(right) > 1e-3 else np.array([1.0, 0.0])
-    clearance = -_spread(own, right).min() + scale * _spread(source, right).max() + _GAP * size_of(own_box)
-    return Beside(scale, -right * clearance, own_box[0, 2] - scale * source_box[0, 2])
+    clearance = -_spread(target_figure, right).min() + scale * _spread(source, right).max() + _GAP * size_of(target_box)
+    return Beside(scale, -right * clearance, target_box[0, 2] - scale * source_box[0, 2])
 
 
 def _middle(figure: Figure) -> Array:

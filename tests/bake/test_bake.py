@@ -8,7 +8,7 @@ import rigs
 from motion2motion.core.rig.armature import MAX_BONES, MAX_FRAMES
 from motion2motion.operators.bake import M2M_OT_bake
 from motion2motion.scene import preview
-from motion2motion.scene.animation import actions
+from motion2motion.scene.animation import actions, bake_record
 from motion2motion.scene.transfer import pose_writer
 
 
@@ -20,7 +20,7 @@ def test_a_bake_is_a_new_action_that_plays_and_ends_the_preview():
     shown = rigs.play(target, range(1, 50))
     assert bpy.ops.m2m.bake() == {"FINISHED"}
     baked = target.animation_data.action
-    assert not target.m2m.preview and actions.is_bake(baked) and baked.m2m_review.verdict != "NONE"
+    assert not target.m2m.preview and bake_record.is_bake(baked) and baked.m2m_review.verdict != "NONE"
     rigs.assert_same_poses(rigs.play(target, range(1, 50)), shown)
     assert older.users > 0 and rigs.keys_of(older) == keys
     assert rigs.bake().m2m_review.verdict == "NONE" and baked.users > 0

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from review_clips import curves_in, key_count, load
 
 from motion2motion.core.maths.key_reduction import needed_keys
+from motion2motion.core.steps import finish
 from motion2motion.scene.animation.actions import Curve, assign, curves_of, new_action
 from motion2motion.scene.animation.armatures import skeleton_of
 from motion2motion.scene.review.review import review_action
-from motion2motion.scene.transfer.key_reduction import reduce_curves
+from motion2motion.scene.transfer.key_reduction import reduce_steps
 
 
 def largest_move(rig, exact, reduced):
@@ -29,7 +30,7 @@ def largest_move(rig, exact, reduced):
 
 
 def reduced(rig, action, tolerance):
-    return new_action("Reduced", rig, reduce_curves(rig, bpy.context.scene, curves_in(action), tolerance))
+    return new_action("Reduced", rig, finish(reduce_steps(rig, bpy.context.scene, curves_in(action), tolerance)))
 
 
 @given(st.integers(0, 10_000), st.integers(2, 80), st.floats(0.01, 3))
@@ -90,7 +91,7 @@ def test_a_switch_keeps_its_moments(scene):
     rig, frames = rigs.biped(), np.arange(1.0, 26)
     rig["holding"] = 0
     switch = Curve('["holding"]', 0, "Object", frames, (frames >= 10) * 1.0, stepped=True)
-    action = new_action("Reduced", rig, reduce_curves(rig, scene, [*curves_in(rigs.walk(rig)), switch], 0.02))
+    action = new_action("Reduced", rig, finish(reduce_steps(rig, scene, [*curves_in(rigs.walk(rig)), switch], 0.02)))
     (curve,) = [curve for curve in curves_of(action) if curve.data_path == '["holding"]']
     assert len(curve.keyframe_points) == 3
     assert [curve.evaluate(frame) for frame in (1, 9.9, 10, 25)] == [0, 0, 1, 1]

@@ -65,9 +65,10 @@ def test_a_result_is_what_bake_makes_of_the_whole_clip(target):
 
 def test_only_accepted_results_are_exported(target):
     attack = run(target)["Attack"].action
-    assert [action.name for action in verdicts.exportable(target)] == ["Beast_March", "Beast_Stroll"]
+    accepted = [action.name for action in verdicts.bakes_of(target) if verdicts.held_back(action) is None]
+    assert accepted == ["Beast_March", "Beast_Stroll"]
     attack.m2m_review.confirmed = True
-    assert attack in verdicts.exportable(target)
+    assert verdicts.held_back(attack) is None
 
 
 def test_a_second_run_replaces_only_its_own_results(target):

@@ -13,7 +13,7 @@ from mathutils.kdtree import KDTree
 from sample_files import new_file, play_clip
 
 from motion2motion.core.errors import UserError
-from motion2motion.scene.animation import actions
+from motion2motion.scene.animation import actions, bake_record
 from motion2motion.scene.demo import build_demo
 from motion2motion.scene.files import atomic, export, import_file
 from motion2motion.scene.files.exporters import exporting, writers
@@ -291,7 +291,7 @@ def test_reviews_decide_which_bakes_go_out(tmp_path):
     rig, _ = beast()
     for verdict in ("PASS", "REVIEW", "FAIL"):
         action = rigs.walk(rig, verdict)
-        action[actions.BAKE_MARK], action.m2m_review.verdict = {}, verdict
+        action[bake_record.PROPERTY], action.m2m_review.verdict = {}, verdict
 
     def exported(**options):
         bpy.ops.m2m.export(filepath=str(tmp_path / "out.glb"), **options)

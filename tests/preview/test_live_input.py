@@ -12,7 +12,7 @@ from motion_figures import frames_of, heads, jolts
 from motion2motion.core.solver.live import DELAY
 from motion2motion.core.steps import finish
 from motion2motion.scene import preview
-from motion2motion.scene.animation import actions
+from motion2motion.scene.animation import bake_record
 from motion2motion.scene.animation.channels import read_rows, write_rows
 from motion2motion.scene.files import import_file
 from motion2motion.scene.preview import session as preview_session
@@ -55,7 +55,7 @@ def test_the_target_follows_within_three_frames_and_the_take_replays_it(scene, s
     assert max(np.corrcoef(swings[0][delay:], swings[1][: 48 - delay])[0, 1] for delay in range(4)) > 0.85
     bpy.ops.m2m.record()
     take = target.animation_data.action
-    assert not target.m2m.preview and actions.is_bake(take) and tuple(take.frame_range) == (1, 48)
+    assert not target.m2m.preview and bake_record.is_bake(take) and tuple(take.frame_range) == (1, 48)
     rigs.assert_same_poses(rigs.play(target, range(1, 49), ["hips", "foot.L"]), ours)
     assert bpy.data.actions["Trot"].users > 0
     assert bpy.ops.m2m.review() == {"FINISHED"}
@@ -134,7 +134,7 @@ def test_a_take_that_is_cut_short_is_kept(scene, stream, setting, value):
     follow(stream, 10)
     setattr(target.m2m, setting, value)
     scene.frame_set(11)
-    (take,) = filter(actions.is_bake, bpy.data.actions)
+    (take,) = filter(bake_record.is_bake, bpy.data.actions)
     assert take.use_fake_user and tuple(take.frame_range) == (1, 10)
     assert preview.recording(target) is None
     target.m2m.preview = False

@@ -9,7 +9,7 @@ from test_preview_safety import FRAMES, assert_plays, beast, enter_tweak_mode, o
 
 import motion2motion
 from motion2motion.scene import preview
-from motion2motion.scene.animation import actions
+from motion2motion.scene.animation import actions, bake_record
 from motion2motion.scene.preview.manager import previews
 
 
@@ -147,7 +147,7 @@ class Animator:
 
 
 def users_actions():
-    return [action for action in bpy.data.actions if not actions.is_bake(action)]
+    return [action for action in bpy.data.actions if not bake_record.is_bake(action)]
 
 
 def all_keys():

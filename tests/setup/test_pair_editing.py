@@ -7,7 +7,7 @@ from pairing_rigs import from_bvh, names_in, person, rows, set_up, sway
 
 from motion2motion.core.rig.names import shortened
 from motion2motion.core.viewport.colours import colour_of
-from motion2motion.scene.animation import actions
+from motion2motion.scene.animation import bake_record
 from motion2motion.scene.setup import pair_warnings
 from motion2motion.scene.viewport import picking
 from motion2motion.scene.viewport.figures import Figure, View, bounds, size_of
@@ -78,7 +78,7 @@ def test_proposed_examples_leave_out_what_would_mislead():
     sway(target, "Held", frames=[1, 25])
     sway(target, "Death")
     sway(target, "Swim_Idle")
-    sway(target, "Earlier Walk")[actions.BAKE_MARK] = True
+    sway(target, "Earlier Walk")[bake_record.PROPERTY] = {}
     sway(target, "Bow")
     sway(target, "Walk", frames=[3, 9, 15])
     set_up(source, target)
