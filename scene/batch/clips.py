@@ -22,8 +22,8 @@ from ..files.paths import check_readable, legible
 from ..setup.examples import actions_on
 from ..setup.pairs import carry_pairs, pairs_of, source_of
 
-# A folder's .blend files are seldom clips: the character and the batch's own output tend to lie there.
-FOLDER_SUFFIXES = tuple(suffix for suffix in SOURCE_SUFFIXES if suffix != ".blend")
+# A folder's .blend and .vrm files are seldom clips: the character and the batch's own output tend to lie there.
+FOLDER_SUFFIXES = tuple(suffix for suffix in SOURCE_SUFFIXES if suffix not in (".blend", ".vrm"))
 MAX_FILES = 10_000
 
 
@@ -80,7 +80,7 @@ def files_in(folder: Path) -> list[Path]:
     except OSError as error:
         raise UserError(f'The folder "{folder}" cannot be read: {error.strerror}.') from error
     if not paths:
-        raise UserError(f'The folder "{folder}" holds no BVH, FBX, glTF or .npz file.')
+        raise UserError(f'The folder "{folder}" holds no BVH, FBX, glTF, .vrma, .npz or .npy file.')
     if len(paths) > MAX_FILES:
         raise UserError(f'The folder "{folder}" holds {len(paths):,} files, and the limit is {MAX_FILES:,}.')
     return sorted(paths, key=lambda path: (path.name.casefold(), path.name))
@@ -117,7 +117,7 @@ def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Pa
     files = [
         path
         for path in files or ()
-        if path.suffix.lower() not in (".bvh", ".npz") or _is_wanted(target, legible(path.stem))
+        if path.suffix.lower() not in (".bvh", ".npz", ".npy") or _is_wanted(target, legible(path.stem))
     ]
     for number, path in enumerate(files):
         origin = _origin_of(path)

@@ -4,11 +4,12 @@ import bpy
 import numpy as np
 import pytest
 import rigs
+from fbx_text import as_text
 from sample_files import bvh, keep, new_file, play_clip, save_with_blender, write
 
 from motion2motion.core.errors import UserError
-from motion2motion.scene.files import import_file
-from motion2motion.scene.files.scratch import NewData
+from motion2motion.scene.files import export, import_file
+from motion2motion.scene.files.scratch import NewData, set_scene_fps
 
 FORMATS = [".fbx", ".glb", ".blend"]
 
@@ -113,7 +114,7 @@ def test_what_holds_no_motion_is_refused_by_name(tmp_path):
     for name, message in {
         "cube.glb": "holds no armature",
         "still.fbx": "holds no animation",
-        "text.fbx": "is an ASCII FBX file",
+        "text.fbx": "holds no armature|damaged" if bpy.app.version >= (4, 5) else "is an ASCII FBX file",
         "take.c3d": "must end in .bvh, .fbx",
         "folder.bvh": "is a folder",
         "missing.bvh": "There is no file",
@@ -171,3 +172,22 @@ def test_a_pack_that_opens_on_a_stray_pose_plays_its_walk(shared, scene):
     bpy.ops.m2m.import_source(filepath=str(shared / "data" / "quaternius" / "Animated_Human.fbx"))
     assert target.m2m.source.animation_data.action.name == "Walk"
     assert np.ptp(rigs.places(rigs.play(target.m2m.source, range(5, 25), ["LeftFoot"])), axis=0).max() > 0.3
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="Blender reads ASCII FBX from 4.5 on")
+@pytest.mark.parametrize("fps", [24, 30 / 1.001])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_ascii_fbx_file_plays_as_its_binary_twin_does(fps, line_end, tmp_path, scene):
+    rig = rigs.biped()
+    set_scene_fps(scene, fps)
+    export(rig, [rigs.attack(rig), rigs.walk(rig, cycles=4, travel=True)], tmp_path / "binary.fbx", scene)
+    names = rig.data.bones.keys()
+    wanted = rigs.places(rigs.play(rig, [1, 9, 97], names))
+    path = write(tmp_path / "text.fbx", as_text(tmp_path / "binary.fbx").replace("\n", line_end))
+
+    import_file(path, new_file())
+    file = import_file(path, bpy.context.scene, retime=False)  # so that its names are taken
+
+    assert (sorted(file.actions), file.fps) == (["Attack", "Walk"], pytest.approx(fps))
+    assert file.action("Walk").frame_range[:] == pytest.approx((1, 97))
+    assert np.abs(rigs.places(rigs.play(play_clip(file, "Walk"), [1, 9, 97], names)) - wanted).max() < 1e-3

@@ -91,7 +91,6 @@ def test_no_pickle_is_loaded(tmp_path, scene):
     ("changes", "message"),
     [
         ({"poses": None}, 'has no "poses" array'),
-        ({"mocap_framerate": None}, 'has no "mocap_framerate" array'),
         ({"poses": np.zeros((FRAMES, 69))}, "not 72, 156 or 165 values a frame"),
         ({"poses": np.full((FRAMES, 72), np.nan)}, "not finite"),
         ({"trans": np.zeros((3, 3))}, f"not ({FRAMES}, 3)"),

@@ -13,22 +13,34 @@ from ..timing import round_rate
 from . import fbx_takes
 from .contents import Contents, FileAction, armatures_in, named_after_file
 
+_READS_TEXT = bpy.app.version >= (4, 5)
+_HEAD_BYTES = 4096
+
 
 def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
     with path.open("rb") as file:
-        if file.read(5) == b"; FBX":
-            raise UserError(f'"{path.name}" is an ASCII FBX file, and Blender reads only binary ones.')
-    new, taken = NewData(), set(bpy.data.actions.keys())
-    run_file_operator("import_scene.fbx", f'"{path.name}" is cut off, damaged or not FBX', filepath=str(path))
+        head = file.read(_HEAD_BYTES)
+    is_text = b"; FBX" in head[:16] or b"FBXHeaderExtension:" in head.split(b"\0")[0]
+    new, taken, failure = NewData(), set(bpy.data.actions.keys()), f'"{path.name}" is cut off, damaged or not FBX'
+    if not is_text:
+        run_file_operator("import_scene.fbx", failure, filepath=str(path))
+    elif _READS_TEXT:
+        run_file_operator("wm.fbx_import", failure, filepath=str(path))
+    else:
+        raise UserError(f'"{path.name}" is an ASCII FBX file, which needs Blender 4.5 or later.')
     for material in new.blocks(bpy.types.Material):
         _make_visible(material)
     file_actions = []
     for rig in armatures_in(scratch):
-        own = fbx_takes.names_of(path, rig, new.blocks(bpy.types.Action), taken)
+        imported = new.blocks(bpy.types.Action)
+        own = (
+            fbx_takes.names_by_slot(rig, imported, taken) if is_text else fbx_takes.names_of(path, rig, imported, taken)
+        )
         file_actions += [FileAction(rig, name, action) for action, name in own.items()]
         _free_sliding_bones(rig, list(own))
-    # The importer gives the scene the file's rate, but times the keys for the nearest whole one.
-    return Contents(named_after_file(file_actions, path), round_rate(scene_fps(scratch)), scratch.render.fps)
+    # Both importers give the scene the file's rate. The one for binary files times the keys for the nearest whole one.
+    keyed_at = scene_fps(scratch) if is_text else scratch.render.fps
+    return Contents(named_after_file(file_actions, path), round_rate(scene_fps(scratch)), keyed_at)
 
 
 def _make_visible(material: bpy.types.Material) -> None:

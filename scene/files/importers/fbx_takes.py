@@ -30,6 +30,17 @@ def names_of(
     return {action: _take_name(name) for action, name in names.items()}
 
 
+def names_by_slot(
+    rig: bpy.types.Object, imported: Sequence[bpy.types.Action], taken: set[str]
+) -> dict[bpy.types.Action, str]:
+    """The same from the importer of ASCII files, which makes one action of a take, with a slot for each object."""
+    names = {action: action.name for action in imported if f"OB{rig.name}" in action.slots}
+    plain = {
+        action: _NUMBER.sub("", name) if _NUMBER.sub("", name) in taken else name for action, name in names.items()
+    }
+    return {action: _take_name(f"|{name}") for action, name in plain.items()}
+
+
 def _takes_in(path: Path) -> list[str]:
     """Each "take|layer", or "take" where its layer has the same name."""
     from io_scene_fbx import parse_fbx

@@ -8,23 +8,41 @@ from pathlib import Path
 
 import bpy
 
+from ....core.errors import UserError
 from ...animation.actions import scene_fps
+from ..glb import read_glb
 from ..scratch import NewData, editing, run_file_operator
 from ..timing import rate_of_keys
 from .contents import Contents, FileAction, armatures_in, named_after_file
 
 _GLTF_OPTIONS = {"import_scene_extras": False} if bpy.app.version >= (4, 5) else {}
+_COMPRESSIONS = {
+    "KHR_draco_mesh_compression": "Draco mesh compression",
+    "EXT_meshopt_compression": "meshopt compression",
+    "KHR_meshopt_compression": "meshopt compression",
+    "KHR_texture_basisu": "Basis Universal texture compression",
+}
 
 
-def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
+def read_gltf(path: Path, scratch: bpy.types.Scene, rewritten: Path | None = None) -> Contents:
+    """A `rewritten` copy is read in the file's place."""
     new = NewData()
-    run_file_operator(
-        "import_scene.gltf",
-        f'"{path.name}" is cut off, damaged or not glTF',
-        filepath=str(path),
-        disable_bone_shape=True,
-        **_GLTF_OPTIONS,
-    )
+    try:
+        run_file_operator(
+            "import_scene.gltf",
+            f'"{path.name}" is cut off, damaged or not glTF',
+            filepath=str(rewritten or path),
+            disable_bone_shape=True,
+            **_GLTF_OPTIONS,
+        )
+    except UserError as error:
+        # Which decoders there are depends on how Blender was built, so only trying tells.
+        if error.__cause__ and (needed := _compressions_needed(path)):
+            raise UserError(
+                f'"{path.name}" needs {" and ".join(needed)}, which this Blender could not decode, '
+                "so export it again without compression."
+            ) from error
+        raise
     file_actions = []
     for rig in armatures_in(scratch):
         _restore_lengths(rig)
@@ -41,6 +59,14 @@ def read_gltf(path: Path, scratch: bpy.types.Scene) -> Contents:
     return Contents(
         named_after_file(file_actions, path), rate_of_keys([entry.action for entry in file_actions], keyed_at), keyed_at
     )
+
+
+def _compressions_needed(path: Path) -> list[str]:
+    try:
+        required = read_glb(path)[0].get("extensionsRequired", [])
+        return [f"{name} ({extension})" for extension, name in _COMPRESSIONS.items() if extension in required]
+    except (ValueError, TypeError, RecursionError):
+        return []
 
 
 def _restore_lengths(rig: bpy.types.Object) -> None:

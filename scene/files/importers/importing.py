@@ -18,14 +18,19 @@ from .bvh import read_bvh
 from .contents import FileAction, armatures_in
 from .fbx import read_fbx
 from .gltf import read_gltf
+from .joint_positions import read_npy
 from .smpl import read_npz
+from .vrm import read_vrm
 
 _READERS = {
     ".bvh": read_bvh,
     ".fbx": read_fbx,
     ".glb": read_gltf,
     ".gltf": read_gltf,
+    ".vrm": read_vrm,
+    ".vrma": read_vrm,
     ".npz": read_npz,
+    ".npy": read_npy,
     ".blend": read_blend,
 }
 SOURCE_SUFFIXES = tuple(_READERS)

@@ -1,0 +1,88 @@
+"""VRM avatars and animations, whose bones are known only by their humanoid tables, and compressed glTF."""
+
+import bpy
+import numpy as np
+import pytest
+import rigs
+from sample_files import new_file
+
+from motion2motion.core.errors import UserError
+from motion2motion.scene.animation.humanoid import humanoid_names
+from motion2motion.scene.demo import build_demo
+from motion2motion.scene.files import export, import_file
+from motion2motion.scene.files.glb import read_glb, write_glb
+
+LIMBS = {"thigh": "UpperLeg", "shin": "LowerLeg", "foot": "Foot", "upper_arm": "UpperArm", "forearm": "LowerArm"}
+TABLE = {"hips": "hips", "spine": "spine", "chest": "chest", "head": "head"} | {
+    f"{bone}.{side[0].upper()}": side + name
+    for side in ("left", "right")
+    for bone, name in (LIMBS | {"hand": "Hand"}).items()
+}
+
+
+def vrm(path, extension, node_name="Bone {}".format):
+    """A walking person whose bones' names say nothing. Returns the places of the table's bones on three frames."""
+    rig = rigs.biped()
+    export(rig, [rigs.walk(rig, travel=True)], path.with_suffix(".glb"), bpy.context.scene)
+    places = rigs.places(rigs.play(rig, [1, 9, 25], list(TABLE)))
+    document, binary = read_glb(path.with_suffix(".glb"))
+    nodes = {TABLE[node["name"]]: index for index, node in enumerate(document["nodes"]) if node["name"] in TABLE}
+    for index in document["skins"][0]["joints"]:
+        document["nodes"][index]["name"] = node_name(index)
+    bones = {bone: {"node": index} for bone, index in nodes.items()}
+    if extension == "VRM":
+        bones = [{"bone": bone, **entry} for bone, entry in bones.items()] + [{"bone": "jaw", "node": -1}]
+    if extension == "VRMC_vrm_animation":
+        del document["skins"], document["animations"][0]["name"]
+    else:
+        del document["animations"]
+    document["extensions"] = {extension: {"humanoid": {"humanBones": bones}}}
+    document["extensionsUsed"] = document["extensionsRequired"] = [extension]
+    write_glb(path, document, binary)
+    new_file()
+    return places
+
+
+@pytest.mark.parametrize("node_name", ["Bone {}".format, lambda _: "Bone", lambda _: "", ("骨" * 30 + "{}").format])
+@pytest.mark.parametrize("extension", ["VRM", "VRMC_vrm"])
+def test_an_avatar_keeps_its_table(extension, node_name, tmp_path):
+    vrm(tmp_path / "Avatar.vrm", extension, node_name)
+    rig = import_file(tmp_path / "Avatar.vrm", bpy.context.scene).rig
+    bones = {humanoid: rig.data.bones[name] for name, humanoid in humanoid_names(rig).items()}
+    assert sorted(bones) == sorted(TABLE.values())
+    assert bones["leftLowerLeg"].parent == bones["leftUpperLeg"]
+    assert bones["leftHand"].head_local.x > 0.3
+
+
+def test_an_animation_has_no_skin_and_still_plays_on_an_armature(tmp_path):
+    wanted = vrm(tmp_path / "Stroll.vrma", "VRMC_vrm_animation")
+    file = import_file(tmp_path / "Stroll.vrma", bpy.context.scene)
+    bones = {humanoid: name for name, humanoid in humanoid_names(file.rig).items()}
+    assert list(file.actions) == ["Stroll"]
+    got = rigs.places(rigs.play(file.rig, [1, 9, 25], [bones[name] for name in TABLE.values()]))
+    assert np.abs(got - wanted).max() < 1e-3
+
+
+def test_a_damaged_avatar_is_refused(tmp_path):
+    path = tmp_path / "Avatar.vrm"
+    vrm(path, "VRMC_vrm")
+    document, binary = read_glb(path)
+    document["extensions"]["VRMC_vrm"]["humanoid"]["humanBones"]["hips"]["node"] = 999
+    write_glb(path, document, binary)
+    with pytest.raises(UserError, match="damaged humanoid table"):
+        import_file(path, bpy.context.scene)
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(UserError, match="is cut off"):
+        import_file(path, bpy.context.scene)
+
+
+@pytest.mark.skipif(bpy.app.version >= (5, 0), reason="later Blenders may decode these")
+@pytest.mark.parametrize("extension", ["EXT_meshopt_compression", "KHR_texture_basisu"])
+def test_a_compression_that_blender_lacks_is_named(extension, tmp_path, scene):
+    export(build_demo(scene), [bpy.data.actions["Trot"]], tmp_path / "packed.glb", scene)
+    document, binary = read_glb(tmp_path / "packed.glb")
+    document["extensionsUsed"] = document["extensionsRequired"] = [extension]
+    write_glb(tmp_path / "packed.glb", document, binary)
+    with pytest.raises(UserError, match=rf"needs .*compression \({extension}\)"):
+        import_file(tmp_path / "packed.glb", new_file())
+    assert not bpy.data.objects
