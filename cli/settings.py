@@ -10,7 +10,13 @@ import bpy
 from ..core.errors import UserError
 from ..scene.files.importers.importing import listed
 
-_NOT_SETTINGS = {"name", "format_version", "preview", "live", "held_state", "active_example", "active_pair"}
+_NOT_SETTINGS = {
+    "name",
+    "format_version",
+    "preview",
+    "live",
+    "held_state",
+}
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 _BONE_LISTS = ("feet", "excluded")
 BATCH_SETTINGS = ("batch_input", "batch_folder", "batch_filter", "add_pairs", "name_pattern", "keep", "report_path")
@@ -28,7 +34,7 @@ def apply(target: bpy.types.Object, assignment: str) -> None:
     setup = target.m2m
     owner = setup if name in setup.bl_rna.properties else setup.delivery
     field = owner.bl_rna.properties.get(name)
-    if field is None or name in _NOT_SETTINGS or field.type in ("POINTER", "COLLECTION"):
+    if field is None or name in _NOT_SETTINGS or name.startswith("active_") or field.type in ("POINTER", "COLLECTION"):
         fields = (*setup.bl_rna.properties, *setup.delivery.bl_rna.properties)
         meant = [own.identifier for own in fields if own.name.casefold() == name.replace("_", " ").casefold()]
         raise UserError(

@@ -9,8 +9,10 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
+from ..scene.animation.sampling import stand_at_start
 from ..scene.preview import check_editable
 from ..scene.review.review import review_steps
+from ..scene.transfer import updating
 from ..scene.transfer.bake import bake_steps, play_alone
 from ._base import SteppedOperator, target_of
 
@@ -24,26 +26,69 @@ class M2M_OT_bake(SteppedOperator):
     bl_label = "Bake"
     bl_options = {"UNDO"}
 
+    update: bpy.props.BoolProperty(
+        name="Update", description="Rewrite the last bake in place, if there is one", options={"SKIP_SAVE"}
+    )
+    discard_edits: bpy.props.BoolProperty(
+        name="Discard Edits", description="Update it even if its keys were edited", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        target = context.scene.m2m.target
+        if properties.update and target and (earlier := updating.last_bake(target)):
+            return f'Rewrite "{earlier.name}" in place. It asks first if its keys were edited'
+        return ""
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         target = context.scene.m2m.target
         cls.poll_message_set("Stop recording first.")
         return target is None or preview.recording(target) is None
 
+    def _needs_consent(self, earlier: bpy.types.Action | None) -> bool:
+        return earlier is not None and not self.discard_edits and updating.is_edited(earlier)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        target = context.scene.m2m.target
+        earlier = updating.last_bake(target) if self.update and target and not bpy.app.background else None
+        if earlier is None or not self._needs_consent(earlier):
+            return super().invoke(context, event)
+        context.window_manager.popup_menu(_ask, title=f'The keys of "{earlier.name}" were edited', icon="QUESTION")
+        return {"CANCELLED"}
+
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         target, scene = target_of(context), context.scene
         check_editable(target)
+        earlier = updating.last_bake(target) if self.update else None
+        if earlier is not None and self._needs_consent(earlier):
+            raise UserError(f'The keys of "{earlier.name}" were edited, so bake anew or pass discard_edits=True.')
         reviewing = target.m2m.delivery.review_after_bake
         with preview.paused(), ExitStack() as unless_finished:
             action = yield from within(bake_steps(target, scene, assign=False), 0, _BAKE_SHARE if reviewing else 1)
             unless_finished.callback(bpy.data.actions.remove, action)
             verdict = (yield from within(_verdict(target, action, scene), _BAKE_SHARE, 1)) if reviewing else ""
             preview.stop(target)
-            play_alone(target, action)
-            unless_finished.pop_all()
+            if earlier is None:
+                unless_finished.pop_all()
+            else:
+                stand_at_start(target, scene)
+                updating.rewrite(target, earlier, action)
+                action = earlier
+            target.m2m.delivery.last_bake = action
+            if not any(strip.id_data == target for strip in updating.strips_of(action)):  # or it would play twice
+                play_alone(target, action)
         first, last = map(round, action.frame_range)
         level = "WARNING" if reviewing and action.m2m_review.verdict != "PASS" else "INFO"
-        self.report({level}, f'Baked "{action.name}", frames {first} to {last}. {verdict}'.strip())
+        done = "Updated" if earlier else "Baked"
+        self.report({level}, f'{done} "{action.name}", frames {first} to {last}. {verdict}'.strip())
+
+
+def _ask(menu: bpy.types.UIPopupMenu, context: bpy.types.Context) -> None:
+    menu.layout.operator_context = "INVOKE_DEFAULT"
+    menu.layout.operator("m2m.bake", text="Keep Them, and Bake a New Action", icon="ADD")
+    overwrite = menu.layout.operator("m2m.bake", text="Discard the Edits and Update", icon="FILE_REFRESH")
+    overwrite.update = overwrite.discard_edits = True
 
 
 def _verdict(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Steps[str]:

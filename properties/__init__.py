@@ -2,6 +2,7 @@
 
 REGISTERED = (
     "pairing",
+    "directing",
     "delivery",
     "setup",
     "keeping",

@@ -11,7 +11,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ._shared import keeping, saved
+from ._shared import keeping, saved, setting
 
 VERDICT_ITEMS = (
     ("NONE", "Not Reviewed", "It has not been reviewed", 0),
@@ -73,11 +73,11 @@ class M2M_Clip(bpy.types.PropertyGroup):
 
 
 class M2M_Delivery(bpy.types.PropertyGroup):
-    use_range: saved(BoolProperty, "Frame Range", "Bake only a part of the source")
-    frame_start: saved(IntProperty, "Start", "The first frame to bake", default=1)
-    frame_end: saved(IntProperty, "End", "The last frame to bake", default=250)
+    use_range: setting(BoolProperty, "Frame Range", "Bake only a part of the source. With Loop on, that part is closed")
+    frame_start: setting(IntProperty, "Start", "The first frame to bake", default=1)
+    frame_end: setting(IntProperty, "End", "The last frame to bake", default=250)
     step: saved(IntProperty, "Step", "Key every this many frames, and the last", default=1, min=1, soft_max=10)
-    reduce_keys: saved(BoolProperty, "Reduce Keys", "Drop the keys that the motion does not need")
+    reduce_keys: saved(BoolProperty, "Reduce Keys", "Make Bézier keys on as few frames as the motion needs")
     tolerance: saved(
         FloatProperty,
         "Tolerance",
@@ -90,6 +90,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         precision=4,
     )
     review_after_bake: saved(BoolProperty, "Review After Bake", "Check every bake for faults", default=True)
+    last_bake: saved(PointerProperty, "Last Bake", "The action that Update Bake rewrites", type=bpy.types.Action)
 
     batch_input: saved(
         EnumProperty,

@@ -24,7 +24,8 @@ def keep(block: bpy.types.ID | None) -> None:
 def keep_used_by(rig: bpy.types.Object) -> None:
     """`held_action` is left out: it stands in for the rig's own use of the action, which the preview gives back."""
     setup = rig.m2m
-    for block in (setup.source, setup.source_action, *(row.action for row in (*setup.examples, *setup.delivery.clips))):
+    listed = [row.action for row in (*setup.examples, *setup.delivery.clips)] + [row.example for row in setup.ranges]
+    for block in (setup.source, setup.source_action, setup.corrections, *listed):
         keep(block)
 
 

@@ -14,6 +14,7 @@ from bpy.props import (
 from ..core.settings import Settings
 from ._shared import LOOP_ITEMS, bone_names, changed, item_setting, keeping, saved, setting
 from .delivery import M2M_Delivery
+from .directing import M2M_Contact, M2M_Pin, M2M_Range
 from .pairing import M2M_Example, M2M_Pair
 
 DEFAULTS = Settings()
@@ -35,6 +36,19 @@ def _source_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -
     # A default is not written to the file, and a later version must be able to read this one.
     self.format_version = self.format_version
     changed(self, context)
+
+
+def _corrections_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.animation.actions import mark_as_corrections
+
+    mark_as_corrections(self.corrections)
+    changed(self, context)
+
+
+def _follow_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.viewport import following
+
+    following.start(context)
 
 
 class M2M_Bone(bpy.types.PropertyGroup):
@@ -168,6 +182,28 @@ class M2M_Setup(bpy.types.PropertyGroup):
     )
     rounds: setting(IntProperty, "Rounds", "How often to match and blend", default=DEFAULTS.rounds, min=1, max=10)
 
+    pins: saved(CollectionProperty, "Pins", "Bones that reach for an object on some frames", type=M2M_Pin)
+    active_pin: saved(IntProperty, "Pin", "The selected pin")
+    ranges: saved(CollectionProperty, "Ranges", "Frames with their own Follow Source or example", type=M2M_Range)
+    active_range: saved(IntProperty, "Range", "The selected range")
+    contacts: saved(CollectionProperty, "Contacts", "Frames on which a foot is planted or let go", type=M2M_Contact)
+    active_contact: saved(IntProperty, "Contact", "The selected contact")
+    corrections: saved(
+        PointerProperty,
+        "Corrections",
+        "An action that is added to the result. Bones that you key during the preview go into it",
+        type=bpy.types.Action,
+        update=keeping("corrections", _corrections_changed),
+    )
+    ground: saved(
+        PointerProperty,
+        "Ground",
+        "A mesh whose slopes and steps the target walks over. Empty is a level floor",
+        type=bpy.types.Object,
+        poll=lambda self, item: item.type == "MESH",
+        update=keeping("ground", changed),
+    )
+
     delivery: saved(PointerProperty, "Delivery", "Bake, review, batch and export options", type=M2M_Delivery)
 
 
@@ -181,6 +217,14 @@ class M2M_Scene(bpy.types.PropertyGroup):
         update=keeping("target"),
     )
     show_pairs: saved(BoolProperty, "Show Pairs", "Highlight the paired bones in the viewport", default=True)
+    show_bands: saved(
+        BoolProperty,
+        "Timeline Bands",
+        "Show the examples, the contacts and the review's findings in the Timeline and Dope Sheet",
+        default=True,
+    )
+    side_by_side: saved(BoolProperty, "Side by Side", "Draw the source next to the target, at the target's size")
+    follow_view: saved(BoolProperty, "View Follows", "Move the view along with the target", update=_follow_changed)
 
 
 classes = (M2M_Bone, M2M_Setup, M2M_Scene)

@@ -3,5 +3,6 @@
 REGISTERED: tuple[str, ...] = (
     "viewport.overlay",
     "preview.handlers",
+    "viewport.following",
     "setup.library_overrides",
 )

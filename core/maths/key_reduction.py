@@ -1,43 +1,91 @@
-"""Which keys a linearly interpolated channel can do without."""
+"""Smooth curves through few keys, with every channel keyed on the same frames.
+
+Each curve is a cubic Hermite spline: a Bézier curve whose handles are aligned, and a third of a span long.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..steps import Steps
 from .arrays import Array
 
+_FIRST_SPAN = 32  # samples. From the whole clip, a repeating motion would be split one cycle at a time
+_STEADYING = 0.02  # the weight of a key's own slope, which settles a handle that few samples bear on
 
-def needed_keys(frames: Array, values: Array, allowance: Array, kept: Array) -> Array:
-    """(keys,) bool: the keys to keep, so that straight lines between them stay near `values` (keys, components).
+Errors = Callable[[Array], Steps[Array]]  # from which samples are keys, to each sample's error in tolerances
 
-    `allowance` (keys,) is the distance allowed at each key. This is Ramer-Douglas-Peucker, with every span of a
-    level split at once. It only adds to the keys `kept`, so that tightening one stretch leaves the others alone.
+
+def fit(frames: Array, values: Array, keep: Array) -> tuple[Array, Array]:
+    """The spline through the samples `keep` of `values` (samples, curves) that is nearest to all the others.
+
+    Returns its slopes (keys, curves) and its values on every sample.
     """
-    allowance = np.maximum(allowance, 1e-30)
+    keys = np.flatnonzero(keep)
+    spans = np.minimum(np.cumsum(keep) - 1, len(keys) - 2)
+    lengths = np.diff(frames[keys])[spans]
+    t = (frames - frames[keys][spans]) / lengths
+    leaving, arriving = lengths * t * (1 - t) ** 2, lengths * t**2 * (t - 1)
+    flat = values[keys[spans]] + (t * t * (3 - 2 * t))[:, None] * np.diff(values[keys], axis=0)[spans]
+    gaps = values - flat
 
-    def excesses(keep: Array) -> tuple[Array, Array]:
-        """Each key's error in allowances, and the worst in its span."""
-        lines = np.stack([np.interp(frames, frames[keep], column[keep]) for column in values.T], axis=1)
-        excess = np.where(keep, 0.0, np.linalg.norm(lines - values, axis=1) / allowance)
-        return excess, np.maximum.reduceat(excess, np.flatnonzero(keep))[np.cumsum(keep) - 1]
+    def by_span(terms: Array) -> Array:
+        return np.add.reduceat(terms, keys[:-1])
 
-    keep = kept.copy()
-    keep[[0, -1]] = True
+    before, after = np.maximum(keys - 1, 0), np.minimum(keys + 1, len(frames) - 1)
+    diagonal = np.full(len(keys), _STEADYING)
+    right = _STEADYING * (values[after] - values[before]) / (frames[after] - frames[before])[:, None]
+    for side, basis in ((slice(None, -1), leaving), (slice(1, None), arriving)):
+        diagonal[side] += by_span(basis**2)
+        right[side] += by_span(basis[:, None] * gaps)
+    slopes = _solve_tridiagonal(diagonal, by_span(leaving * arriving), right)
+    return slopes, flat + leaving[:, None] * slopes[spans] + arriving[:, None] * slopes[spans + 1]
+
+
+def _solve_tridiagonal(diagonal: Array, beside: Array, right: Array) -> Array:
+    """The Thomas algorithm, for a symmetric matrix. It overwrites its arguments."""
+    for row in range(1, len(diagonal)):
+        share = beside[row - 1] / diagonal[row - 1]
+        diagonal[row] -= share * beside[row - 1]
+        right[row] -= share * right[row - 1]
+    right[-1] /= diagonal[-1]
+    for row in range(len(diagonal) - 2, -1, -1):
+        right[row] = (right[row] - beside[row] * right[row + 1]) / diagonal[row]
+    return right
+
+
+def first_keys(count: int) -> Array:
+    keep = np.arange(count) % _FIRST_SPAN == 0
+    keep[-1] = True
+    return keep
+
+
+def refined(keep: Array, errors_of: Errors) -> Steps[tuple[Array, Array]]:
+    """More keys, until no span has an error over 1 that a key could mend. Returns them, and the errors left."""
     while True:
-        excess, worst = excesses(keep)
-        if not (split := (excess > 1.0) & (excess == worst)).any():
-            break
-        keep |= split
-    # Later splits often make an earlier one needless. Every other key is tried at once, as their spans are apart.
-    for start in () if kept.any() else (1, 2):
+        errors = yield from errors_of(keep)
+        between = np.where(keep, 0, errors)
+        spans = np.cumsum(keep) - 1
+        is_worst = (between > 1) & (between == np.maximum.reduceat(between, np.flatnonzero(keep))[spans])
+        if not is_worst.any():
+            return keep, errors
+        keep = keep | is_worst
+
+
+def pruned(keep: Array, errors_of: Errors) -> Steps[Array]:
+    """Without the keys that later ones made needless. Every other key is tried at once, as their spans are apart."""
+    for start in (1, 2):
         trial = keep.copy()
         trial[np.flatnonzero(keep)[start:-1:2]] = False
-        keep = trial | (keep & (excesses(trial)[1] > 1.0))
+        errors = yield from errors_of(trial)
+        keep = trial | (keep & (np.maximum.reduceat(errors, np.flatnonzero(trial))[np.cumsum(trial) - 1] > 1))
     return keep
 
 
 def changing_keys(values: Array) -> Array:
-    """(keys,) bool: the keys that a stepped channel needs."""
+    """(keys,) bool: the keys that a stepped curve needs."""
     keep = np.ones(len(values), dtype=bool)
-    keep[1:-1] = (values[1:-1] != values[:-2]).any(axis=1)
+    keep[1:-1] = values[1:-1] != values[:-2]
     return keep

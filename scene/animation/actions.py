@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +17,9 @@ from ...core.maths.arrays import Array
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 _SOURCE_MARK = "m2m_source"
-CONSTANT, LINEAR = 0, 1  # keyframe interpolations, as foreach_get and foreach_set number them
+_CORRECTIONS_MARK = "m2m_corrections"
+_ALIGNED = 3  # a type of handle
+CONSTANT, LINEAR, BEZIER = 0, 1, 2  # keyframe interpolations, as foreach_get and foreach_set number them
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
 
@@ -28,6 +31,7 @@ class Curve:
     frames: Array
     values: Array
     stepped: bool = False
+    slopes: Array | None = None  # for Bézier keys, per frame
 
 
 def scene_fps(scene: bpy.types.Scene) -> float:
@@ -83,6 +87,16 @@ def bones_keyed(action: bpy.types.Action) -> set[str]:
     return {bone for bone, _ in map(split_path, paths) if bone is not None}
 
 
+def mark_as_corrections(action: bpy.types.Action | None) -> None:
+    if action is not None and not action.library:
+        action[_CORRECTIONS_MARK] = True
+
+
+def is_corrections(action: bpy.types.Action) -> bool:
+    """Its keys are offsets, so it is no motion of its own."""
+    return _CORRECTIONS_MARK in action
+
+
 def mark_as_clip(action: bpy.types.Action, source: bpy.types.Object, name: str) -> None:
     """Between two rigs with one skeleton, nothing else tells whose an action is."""
     action[_SOURCE_MARK] = {"rig": source.name, "clip": name, "action": action.name}
@@ -112,26 +126,98 @@ def assign(rig: bpy.types.Object, action: bpy.types.Action | None, slot: str = "
         data.action_slot = chosen
 
 
+def _curve_owner(action: bpy.types.Action, rig: bpy.types.Object) -> Any:
+    """What holds the action's curves and groups for the rig. It is made if need be."""
+    if not HAS_SLOTS:
+        return action
+    if (bag := _bag_for(action, rig)) is not None:
+        return bag
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbags.new(action.slots[0] if action.slots else action.slots.new("OBJECT", rig.name))
+
+
+def _new_curve(owner: Any, data_path: str, index: int, group: str) -> bpy.types.FCurve:
+    made = owner.fcurves.new(data_path, index=index)
+    made.group = owner.groups.get(group) or owner.groups.new(group)
+    return made
+
+
+def ensure_curve(action: bpy.types.Action, rig: bpy.types.Object, data_path: str, index: int) -> bpy.types.FCurve:
+    owner, group = _curve_owner(action, rig), split_path(data_path)[0] or "Properties"
+    return owner.fcurves.find(data_path, index=index) or _new_curve(owner, data_path, index, group)
+
+
+def remove_curves(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[bpy.types.FCurve]) -> None:
+    owner = _curve_owner(action, rig)
+    for curve in curves:
+        owner.fcurves.remove(curve)
+
+
+def copy_curve(curve: bpy.types.FCurve, action: bpy.types.Action, rig: bpy.types.Object) -> None:
+    """A baked curve, into another action."""
+    made = _new_curve(_curve_owner(action, rig), curve.data_path, curve.array_index, curve.group.name)
+    made.auto_smoothing = curve.auto_smoothing
+    made.keyframe_points.add(len(curve.keyframe_points))
+    for name, values in _key_data(curve).items():
+        made.keyframe_points.foreach_set(name, values)
+    made.update()
+
+
+def _key_data(curve: bpy.types.FCurve) -> dict[str, Array]:
+    """All that shapes the curve."""
+    keys = curve.keyframe_points
+    data: dict[str, Array] = {}
+
+    def read(names: tuple[str, ...], width: int, kind: type) -> None:
+        for name in names:
+            data[name] = np.empty(width * len(keys), kind)
+            keys.foreach_get(name, data[name])
+
+    read(("co",), 2, np.float32)
+    read(("interpolation",), 1, np.int32)
+    if data["interpolation"].max(initial=0) >= BEZIER:
+        read(("handle_left_type", "handle_right_type"), 1, np.int32)
+        read(("handle_left", "handle_right"), 2, np.float32)
+    return data
+
+
+def keys_digest(action: bpy.types.Action) -> str:
+    """Changes when a key, a handle or a curve does."""
+    summed = 0
+    for curve in curves_of(action):
+        state = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
+        summed = zlib.crc32(repr(state).encode(), summed)
+        for values in _key_data(curve).values():
+            summed = zlib.crc32(values.data, summed)
+    return f"{summed:08x}"
+
+
 def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[None]:
     """Write curves into an empty action, in bulk, pausing after each."""
-    owner = action
-    if HAS_SLOTS:
-        strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
-        owner = strip.channelbags.new(action.slots.new("OBJECT", rig.name))
-    groups: dict[str, Any] = {}
+    owner = _curve_owner(action, rig)
     for curve in curves:
-        made = owner.fcurves.new(curve.data_path, index=curve.index)
-        if curve.group not in groups:
-            groups[curve.group] = owner.groups.new(curve.group)
-        made.group = groups[curve.group]
-        made.auto_smoothing = "NONE"  # straight keys do not use their handles, and smoothing those is slow
+        made = _new_curve(owner, curve.data_path, curve.index, curve.group)
+        made.auto_smoothing = "NONE"  # these keys have no automatic handles, and smoothing those is slow
         keys, points = made.keyframe_points, np.empty((len(curve.frames), 2), np.float32)
         points[:, 0], points[:, 1] = curve.frames, curve.values
         keys.add(len(points))
         keys.foreach_set("co", points.ravel())
-        keys.foreach_set("interpolation", array("i", [CONSTANT if curve.stepped else LINEAR]) * len(points))
+        kind = CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER
+        keys.foreach_set("interpolation", array("i", [kind]) * len(points))
+        if curve.slopes is not None:
+            _set_handles(keys, points, curve.slopes)
         made.update()
         yield
+
+
+def _set_handles(keys: Any, points: Array, slopes: Array) -> None:
+    """A third of the way to the next key, so that time runs evenly along each span."""
+    thirds = np.pad(np.diff(points[:, 0]) / 3, 1, "edge") if len(points) > 1 else np.ones(2)
+    along = np.column_stack([np.ones(len(points)), slopes])
+    for side, lengths in (("left", -thirds[:-1]), ("right", thirds[1:])):
+        keys.foreach_set(f"handle_{side}_type", array("i", [_ALIGNED]) * len(points))
+        keys.foreach_set(f"handle_{side}", (points + lengths[:, None] * along).astype(np.float32).ravel())
 
 
 def new_action(name: str, rig: bpy.types.Object, curves: Iterable[Curve]) -> bpy.types.Action:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import bpy
+
+from .actions import keys_digest
 
 PROPERTY = "m2m_bake"
 
@@ -20,6 +22,14 @@ class BakeRecord:
     loop: bool = False
     live: bool = False
     standing: tuple[float, ...] | None = None  # the object's own channels, if the action moves the object
+    digest: str | None = None  # stands for the keys as they were baked
+    mirror: bool = False
+    ground: str | None = None  # the name of the mesh that it walks over
+    directed: tuple[int, ...] | None = None  # the first and last frame of each pin, range, contact and the corrections
+    bands: str | None = None  # which example plays and which feet are down, as JSON
+
+    def stamped(self, action: bpy.types.Action) -> BakeRecord:
+        return replace(self, digest=keys_digest(action))
 
     def store(self, action: bpy.types.Action) -> None:
         of_live_take = {"live": self.live, "standing": self.standing}

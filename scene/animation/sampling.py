@@ -45,7 +45,8 @@ def _strips(rig: bpy.types.Object) -> list[bpy.types.NlaStrip]:
 
 def playing_action(rig: bpy.types.Object) -> bpy.types.Action | None:
     """The rig's own action, even while a preview has set it aside."""
-    return rig.m2m.held_action or (rig.animation_data.action if rig.animation_data else None)
+    active = rig.animation_data.action if rig.animation_data else None
+    return rig.m2m.held_action or (None if active and actions.is_corrections(active) else active)
 
 
 def _actions_in(strips: Iterable[bpy.types.NlaStrip]) -> list[bpy.types.Action]:
@@ -134,7 +135,8 @@ def unkeyed_rows(rig: bpy.types.Object, keys: Keys) -> Array:
     rows = read_rows(rig)[pose_order(rig)]
     posed = {(bone, column) for bone, column in np.argwhere(rows != REST_ROW).tolist()} - keys.bones.keys()
     if posed:
-        paths = {curve.data_path for action in bpy.data.actions for curve in actions.curves_of(action)}
+        played = [action for action in bpy.data.actions if not actions.is_corrections(action)]
+        paths = {curve.data_path for action in played for curve in actions.curves_of(action)}
         names = rig.data.bones.keys()
         for bone in {bone for bone, _ in posed}:
             for channel, columns in COLUMNS.items():

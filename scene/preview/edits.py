@@ -51,7 +51,9 @@ def _edits(rig: bpy.types.Object, shown: Values, now: Values) -> tuple[Array, Ar
     own, data = read_record(rig), rig.animation_data
     rows, properties = now.rows != shown.rows, now.properties != shown.properties
     rows[-1] &= own.placement is not None
-    if data is not None and (data.action is not None or data.use_nla):  # keys have posed it
+    if data is not None and (
+        (data.action and not actions.is_corrections(data.action)) or data.use_nla
+    ):  # keys posed it
         return rows & False, properties & False
     if data is not None and (rows.any() or properties.any()):
         driven = {(curve.data_path, curve.array_index) for curve in data.drivers}

@@ -57,11 +57,16 @@ def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
         with previews.guarded(target):
             # Blender 4.2 crashes if what a new scene depends on changes before its first evaluation.
             may_settle = scene.session_uid in session.evaluated_in and not _is_render_thread()
+            if may_settle:
+                session.take_keys(target, scene)
+                if (session.is_posed or session.change) and not is_dragging():
+                    session.follow_edits(target)
             if may_settle and (session.needs_care(target) or stash.is_overruled(target)):
                 previews.settle(session, target, scene, may_defer=is_playing())
             if session.uid in previews.sessions and session.can_show(target):
                 session.show(target, scene)
                 session.work_ahead(_AHEAD_PLAYING)
+            session.layer.note_pose(target)
 
 
 @persistent
@@ -70,6 +75,7 @@ def _after_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None
     _notice_copies()
     for session, target in () if previews.is_suspended() or previews.is_rendering else _in_scene(scene):
         session.evaluated_in.add(scene.session_uid)
+        session.layer.restore_pose(target)
         is_main_layer = depsgraph.view_layer == bpy.context.view_layer
         if isinstance(session, LiveSession) and is_main_layer and session.can_show(target):
             with previews.guarded(target):
@@ -82,10 +88,13 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     if previews.is_suspended() or previews.is_rendering:
         return
     for session, target in _in_scene(scene):
-        if session.is_stale:
+        with previews.guarded(target):
+            session.take_keys(target, scene)
+        if session.is_stale and session.uid in previews.sessions:
             with previews.guarded(target):
                 previews.settle(session, target, scene)
             previews.just_settled.add(session.uid)
+        session.layer.note_pose(target)
 
 
 @persistent
@@ -105,6 +114,7 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
                 previews.stop(target)
     for session, target in _in_scene(scene):
         session.evaluated_in.add(scene.session_uid)
+        session.layer.restore_pose(target)
         source, own = session.source_watch, session.target_watch
         session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
         if session.uid not in previews.just_settled and (rearranged or updated & (source.compared | own.compared)):
@@ -112,6 +122,15 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
         if not previews.is_suspended() and (session.needs_care(target) or stash.is_overruled(target)):
             with previews.guarded(target):
                 previews.settle(session, target, scene)
+        corrections = target.m2m.corrections
+        if (
+            corrections
+            and corrections.session_uid in updated
+            and session.can_show(target)
+            and not previews.is_suspended()
+        ):
+            with previews.guarded(target):
+                session.show_corrections(target, scene)
     previews.just_settled.clear()
 
 
@@ -122,6 +141,8 @@ def _is_render_thread() -> bool:
 @persistent
 def _render_starts(scene: bpy.types.Scene, *_: Any) -> None:
     _notice_pending_edits(scene, _in_scene(scene))
+    for _session, target in _in_scene(scene):
+        stash.detach_corrections(target)
     previews.is_rendering = True
 
 
@@ -179,6 +200,8 @@ def _tick() -> float | None:
 
 def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
     """Returns the seconds until the session next needs the timer."""
+    if session.can_show(target) and not (session.is_live or is_dragging()):
+        stash.attach_corrections(target)
     if stash.is_overruled(target):
         previews.stop_overruled(target)
     elif session.state is State.DEFERRED:

@@ -177,6 +177,7 @@ class Manager:
             for _ in steps:
                 if may_defer and time.monotonic() > deadline:
                     session.state = State.DEFERRED
+                    stash.detach_corrections(target)
                     break
 
     def _settle_steps(self, session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
@@ -229,6 +230,7 @@ class Manager:
         """Inside, every target has its own action and pose."""
         if not self._pauses:
             for session, target in self.running():
+                session.take_keys(target, session.scene())
                 if stash.is_overruled(target):
                     self.stop_overruled(target)
                 else:

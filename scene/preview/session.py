@@ -5,20 +5,26 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from enum import Enum, IntEnum, auto
+from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.errors import UserError
 from ...core.steps import Steps
 from ..animation.actions import scene_fps
 from ..animation.armatures import parent_matrix, world_matrix
+from ..animation.channels import read_rows, write_rows
 from ..animation.sampling import object_curves, stand_at_start
+from ..transfer.corrections import Corrections
 from ..transfer.live import LiveTransfer
 from ..transfer.transfer import Transfer
 from . import edits, stash
 from .change_detection import Watch, rest_of
+from .correcting import Layer
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
 _LOOK_INTERVAL = 0.25  # seconds
@@ -42,7 +48,9 @@ def is_dragging() -> bool:
 
 def _list_lengths(setup: Any) -> tuple[int, ...]:
     """Blender reports nothing when a script removes a row."""
-    return len(setup.pairs), len(setup.examples), len(setup.feet), len(setup.excluded)
+    return tuple(
+        map(len, (setup.pairs, setup.examples, setup.feet, setup.excluded, setup.pins, setup.ranges, setup.contacts))
+    )
 
 
 class State(Enum):
@@ -75,6 +83,8 @@ class Session:
         self._lengths: tuple[int, ...] = ()
         self._stamp: tuple[Any, ...] = ()
         self._shown: edits.Values | None = None  # the target as the preview left it
+        self.layer = Layer()
+        self.is_posed = False  # by hand. The pose stays until the frame changes, so that it can be keyed
 
     def target(self) -> bpy.types.Object | None:
         found = bpy.data.objects.get(self.name)
@@ -107,6 +117,7 @@ class Session:
 
     def undone(self) -> None:
         self._shown = None
+        self.layer.forget()
         self.forget(source=True, target=True)
 
     def needs_care(self, target: bpy.types.Object) -> bool:
@@ -118,16 +129,18 @@ class Session:
     def look(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         """Find out what has changed."""
         setup = target.m2m
+        is_posed = bool(self._shown and stash.is_held(target) and edits.is_posed(target, self._shown))
         # A drag that is cancelled goes back to the previewed pose, which must not become the target's own.
-        is_posing = bool(
-            self._shown and stash.is_held(target) and is_dragging() and edits.is_posed(target, self._shown)
-        )
-        if not is_posing:
+        is_posing = is_posed and is_dragging()
+        self.is_posed = is_posed and not self.is_live
+        if not (is_posing or self.is_posed):
             self.follow_edits(target)
         examples = [example.action for example in setup.examples]
         self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         stamp = self._stamp_of(target, scene)
         if self.is_stale or stamp != self._stamp:
+            if self.is_posed and not is_posing:
+                self.follow_edits(target)
             self.change = Change.CERTAIN
         else:
             self.change = Change.POSSIBLE if is_posing else Change.NONE
@@ -149,7 +162,29 @@ class Session:
             source and (source.name in scene.objects, source.hide_viewport, source.visible_get()),
         )
 
+    def take_keys(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        """Before an evaluation: bones that were keyed since the last one become corrections."""
+        if self.is_live or self.state is State.ASIDE:
+            return
+        frame = self._frame if self._shown else scene.frame_current_final  # the scene's may be the next already
+        if (keyed := self.layer.find_keys(target, frame)) is None:
+            return
+        if self._shown is not None and len(self._shown.rows) == len(keyed) + 1:
+            self._shown.rows[:-1][keyed] = read_rows(target)[keyed]  # so they are no edit to the target's own pose
+            self._shown = replace(self._shown, properties=edits.read_values(target).properties)
+        if self.can_show(target) and self._shown is not None:
+            self.show_corrections(target, scene)
+
+    def show_corrections(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        """After their keys have changed. What is posed by hand and not keyed yet stays."""
+        posed, shown, change = read_rows(target), self._shown, self.change
+        self.show(target, scene)
+        self.change = change  # the first key makes the action, which is no cause to solve again
+        if shown is not None and len(shown.rows) == len(posed) + 1:
+            write_rows(target, np.where(posed != shown.rows[:-1], posed, read_rows(target)))
+
     def follow_edits(self, target: bpy.types.Object) -> None:
+        self.is_posed = False
         if stash.is_held(target):
             is_reposed, is_moved = edits.follow_edits(target, self._shown)
             self._shown = self._shown and edits.read_values(target)
@@ -179,13 +214,15 @@ class Session:
         """Take the target over. Its own pose must be in place."""
         stash.hold(target, scene)
         moves_object = self.transfer.moves_object or bool(object_curves(target))
-        stash.cover(target, [(item.data_path, item.index) for item in self.transfer.properties], moves_object)
+        covered = [(item.data_path, item.index) for item in self.transfer.properties]
+        stash.cover(target, [*covered, *(Corrections(target).others if target.m2m.corrections else ())], moves_object)
         if moves_object:
             stand_at_start(target, scene)
         self._shown = edits.read_values(target)
         self.show(target, scene)
 
     def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
+        self.take_keys(target, self.scene())
         self.follow_edits(target)
         self._shown = None
         stash.release(target, layer)
@@ -210,7 +247,7 @@ class Session:
             self._direction = 1 if frame > self._frame else -1
         self._frame = frame
         with self._posing(target):
-            self.transfer.show(target, frame)
+            self.layer.show(target, frame, partial(self.transfer.show, target))
 
     @contextmanager
     def _posing(self, target: bpy.types.Object) -> Iterator[None]:

@@ -49,7 +49,24 @@ def is_moved(rig: bpy.types.Object) -> bool:
 def is_overruled(rig: bpy.types.Object) -> bool:
     """Whether a held rig has since been given an action: by hand, by a new key, or by NLA tweak mode."""
     data = rig.animation_data
-    return data is not None and data.action is not None and is_held(rig)
+    return data is not None and data.action is not None and is_held(rig) and not has_corrections_attached(rig)
+
+
+def has_corrections_attached(rig: bpy.types.Object) -> bool:
+    data = rig.animation_data
+    return data is not None and data.action is not None and actions.is_corrections(data.action) and is_held(rig)
+
+
+def attach_corrections(rig: bpy.types.Object) -> None:
+    """Make a held rig's corrections its active action, so that the animation editors show their keys."""
+    wanted = rig.m2m.corrections if rig.m2m.corrections and actions.is_corrections(rig.m2m.corrections) else None
+    if is_held(rig) and not is_overruled(rig) and wanted != (rig.animation_data and rig.animation_data.action):
+        actions.assign(rig, wanted)
+
+
+def detach_corrections(rig: bpy.types.Object) -> None:
+    if has_corrections_attached(rig):
+        rig.animation_data.action = None
 
 
 def hold(rig: bpy.types.Object, scene: bpy.types.Scene) -> None:
@@ -135,6 +152,7 @@ def release(rig: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> 
     """Give everything back. With a view layer to evaluate, that includes changes that were not keyed yet."""
     if not is_held(rig):
         return
+    detach_corrections(rig)
     put_back(rig)
     own, action, data = read_record(rig), rig.m2m.held_action, rig.animation_data
     tweaking = data is not None and data.use_tweak_mode

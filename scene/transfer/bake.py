@@ -16,6 +16,7 @@ from .. import preview
 from ..animation import actions, sampling
 from ..animation.actions import Curve
 from ..animation.bake_record import BakeRecord
+from .corrections import corrected
 from .key_reduction import reduce_steps
 from .pose_writer import Recording, action_steps
 from .transfer import Transfer
@@ -50,6 +51,8 @@ def bake_steps(
         recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
         del transfer  # a long bake's keys are its largest part, and need not share the memory with its samples
         curves: Iterable[Curve] = recording.take_curves(keys + timing.first)
+        if target.m2m.corrections and not (source or source_action):
+            curves = corrected(target, curves, keys + timing.first)
         if options.reduce_keys:
             curves = yield from within(reduce_steps(target, scene, list(curves), options.tolerance), 0.8, 0.9)
 
@@ -66,7 +69,7 @@ def bake_steps(
             source_last=timing.source_last,
             loop=loops,
             standing=recording.layout.standing,
-        ).store(action)
+        ).stamped(action).store(action)
     if assign:
         play_alone(target, action)
     return action

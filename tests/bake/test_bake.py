@@ -1,5 +1,7 @@
 """The Bake button: one new action, one undo step, and one sentence for whatever it cannot use."""
 
+from types import SimpleNamespace
+
 import bpy
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ def test_stopping_at_any_point_leaves_nothing_behind(scene, previewing):
     target.m2m.preview = previewing
     before, reached = rigs.user_data(), 0
     for share in (0, 0.05, 0.15, 0.3, 0.5, 0.62, 0.69, 0.71, 0.85):
-        steps = M2M_OT_bake.steps(None, bpy.context)
+        steps = M2M_OT_bake.steps(SimpleNamespace(update=False), bpy.context)
         progress = [next(steps)]
         while progress[-1] < share:
             progress.append(next(steps))

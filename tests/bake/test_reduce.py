@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from review_clips import curves_in, key_count, load
 
-from motion2motion.core.maths.key_reduction import needed_keys
+from motion2motion.core.maths.key_reduction import first_keys, fit, refined
 from motion2motion.core.steps import finish
 from motion2motion.scene.animation.actions import Curve, assign, curves_of, new_action
 from motion2motion.scene.animation.armatures import skeleton_of
@@ -33,11 +33,40 @@ def reduced(rig, action, tolerance):
     return new_action("Reduced", rig, finish(reduce_steps(rig, bpy.context.scene, curves_in(action), tolerance)))
 
 
+def spline_keys(values, allowance):
+    """The keys, the fitted values, and how many samples were fitted on the way."""
+    frames, work = np.arange(len(values), dtype=float), []
+
+    def errors_of(keep):
+        work.append(len(keep))
+        yield None
+        return np.abs(fit(frames, values, keep)[1] - values).max(axis=1) / allowance
+
+    keep, _ = finish(refined(first_keys(len(values)), errors_of))
+    return keep, fit(frames, values, keep)[1], sum(work)
+
+
 @given(st.integers(0, 10_000), st.integers(2, 80), st.floats(0.01, 3))
-def test_lines_between_the_kept_keys_stay_within_the_allowance(seed, count, allowance):
-    frames, values = np.arange(count), np.random.default_rng(seed).normal(size=(count, 1)).cumsum(axis=0)
-    keep = needed_keys(frames, values, np.full(count, allowance), np.zeros(count, bool))
-    assert np.abs(np.interp(frames, frames[keep], values[keep, 0]) - values[:, 0]).max() <= allowance
+def test_the_spline_stays_within_the_allowance(seed, count, allowance):
+    values = np.random.default_rng(seed).normal(size=(count, 2)).cumsum(axis=0)
+    assert np.abs(spline_keys(values, allowance)[1] - values).max() <= allowance
+
+
+def test_ten_times_a_repeating_motion_is_about_ten_times_the_work():
+    short, long = (np.sin(np.arange(count)[:, None] * np.pi / np.array([12, 6])) for count in (240, 2400))
+    assert spline_keys(long, 0.01)[2] <= 12 * spline_keys(short, 0.01)[2]
+
+
+def test_a_loose_tolerance_gives_a_few_smooth_keys_for_each_step_on_shared_frames():
+    _, target = rigs.person_and_beast(cycles=4)
+    full = rigs.bake()
+    target.m2m.delivery.reduce_keys, target.m2m.delivery.tolerance = True, 0.02
+    thinned = rigs.bake()
+    keys = [curve.keyframe_points for curve in curves_of(thinned)]
+    (shared,) = {tuple(key.co.x for key in points) for points in keys if len(points) > 2}
+    assert len(shared) <= 5 * 8
+    assert {(key.interpolation, key.handle_left_type) for points in keys for key in points} == {("BEZIER", "ALIGNED")}
+    assert largest_move(target, full, thinned) <= 0.02002
 
 
 @pytest.mark.parametrize("path", ["yardstick/clips/cmu/walk_02.bvh", "data/cmu/02_01.bvh"])
@@ -72,7 +101,10 @@ def test_the_tolerance_holds_in_world_space(mode, tolerance):
     rig.scale = (0.01,) * 3
     for bone in rig.pose.bones:
         bone.rotation_mode = mode
-    walk = rigs.walk(rig, cycles=2, travel=True)
+    source = rigs.quadruped("Source")
+    rigs.walk(source, cycles=2, travel=True)
+    rigs.set_up(rig, source, pairs=source.data.bones.keys())
+    walk = rigs.bake()
     thinned = reduced(rig, walk, tolerance)
     assert tolerance / 4 < largest_move(rig, walk, thinned) <= tolerance * 1.001
 

@@ -150,12 +150,12 @@ def test_a_preview_started_in_tweak_mode_returns_to_it(own, shown):
     assert_given_back(own)
 
 
-def test_keying_the_target_loses_no_action(own, shown):
+def test_keying_the_targets_object_loses_no_action(own, shown):
     beast().m2m.examples[0].action = bpy.data.actions["Old"]
-    beast().pose.bones["head"].keyframe_insert("location")
+    beast().keyframe_insert("location")
     bpy.context.scene.frame_set(3)
     beast().m2m.preview = False
-    assert actions.bones_keyed(beast().animation_data.action) == {"head"}
+    assert {curve.data_path for curve in actions.curves_of(beast().animation_data.action)} == {"location"}
     assert bpy.data.actions["Trot"].users > 0
 
 
