@@ -66,6 +66,7 @@ def run(options: argparse.Namespace) -> int:
     delivery.batch_filter = delivery.batch_filter if options.only is None else options.only
     delivery.name_pattern = delivery.name_pattern if options.names is None else options.names
     doubtful = _doubtful_clips(options.output, target) if among_clips else set()
+    setup.set_examples(target, options, own_fps, any_clip=True)
     if options.fps:
         set_scene_fps(scene, options.fps)
     reference = _set_source(target, files, options)

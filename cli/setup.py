@@ -92,13 +92,22 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
         chosen = example_files.add_named(file, options.example, options.example_action, bpy.context.scene)
         for path, names in chosen.items():
             print(f'Examples from "{path.name}": {listed(names)}')
-    elif not setup.examples and (proposed := propose_examples(file.rig)):
-        print(f"Examples: {listed([action.name for action in proposed])}")
     for example in setup.examples:
         example.fps = example.fps or file.fps
     for assignment in options.set:
         settings.apply(file.rig, assignment)
     return file.rig
+
+
+def set_examples(target: bpy.types.Object, options: argparse.Namespace, fps: float, any_clip: bool = False) -> None:
+    """Propose those that suit the source, if the target has none and the flags name none. `fps` is its file's."""
+    setup = target.m2m
+    if setup.examples or options.example or options.example_action or options.no_examples:
+        return
+    if proposed := propose_examples(target, any_clip):
+        print(f"Examples: {listed([action.name for action in proposed])}")
+    for example in setup.examples:
+        example.fps = fps
 
 
 def _source_file(path: Path, target: bpy.types.Object) -> Imported:

@@ -35,6 +35,7 @@ def run(options: argparse.Namespace) -> int:
     target = setup.open_target(options)
     own_fps = scene_fps(bpy.context.scene)
     source = setup.load_source(target, options)
+    setup.set_examples(target, options, own_fps)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)

@@ -22,6 +22,7 @@ class Settings:
     seed: int = 0
     loop: str = "AUTO"  # AUTO, ON, OFF
     keys_only: bool = False
+    mirror: bool = False
     root_motion: str = "SOURCE"  # SOURCE, IN_PLACE, EXAMPLES
     root_carrier: str = "ROOT"  # ROOT, HIPS, OBJECT
     keep_facing: bool = False

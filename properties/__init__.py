@@ -4,6 +4,7 @@ REGISTERED = (
     "pairing",
     "directing",
     "delivery",
+    "body",
     "setup",
     "keeping",
 )

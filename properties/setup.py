@@ -107,6 +107,7 @@ class M2M_Setup(bpy.types.PropertyGroup):
         BoolProperty, "Keyed Frames Only", "Trust the source on its keyed frames, and fill the rest from the examples"
     )
 
+    mirror: setting(BoolProperty, "Mirror", "Exchange the left and the right of the source's motion")
     root_motion: setting(
         EnumProperty,
         "Travel",

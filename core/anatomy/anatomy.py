@@ -1,265 +1,224 @@
-"""What a skeleton is as a body: its hips, its facing, its sides and its legs."""
+"""A body as it stands: its parts, its facing, its floor and the points that bound its skin."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..rig.hierarchy import find_body, offsets
-from ..rig.sides import mirror_name, side_of
+from ..rig.names import sounds_secondary
+from ..rig.roles import Role
 from ..rig.skeleton import Motion, Skeleton
+from ..rig.skin import Skin
 
-UP = np.array([0.0, 0.0, 1.0])
-FACINGS = {"NEG_Y": (0, -1, 0), "POS_Y": (0, 1, 0), "NEG_X": (-1, 0, 0), "POS_X": (1, 0, 0)}
+UP = np.array([0.0, 0.0, 1.0], np.float32)
+LEVEL = np.array([1.0, 1.0, 0.0], np.float32)
+_LONGEST_FLESH = 4  # joints: a longer chain that is no part is hair or cloth
 
-_OFF_CENTRE = 0.015  # in body sizes: nearer the mirror plane than this is the midline
-_NEAR_FLOOR = 0.2  # in leg lengths: how high a foot may hang in the rest pose
-_DESCENDS = 0.14  # of its length: a sprawling leg comes down at least this far, and a drooping wing does not
-_TAIL_DROP = 0.12  # in leg lengths: a last bone that reaches down this far stands on its tail
-_TOES = 0.35  # in leg lengths: a fork this near the end is toes, not two legs
-_GIRDLE_SHARE = 0.3  # a first bone shorter than this, and across the limb, is a pelvis or a collar bone
-_THROUGH_FLOOR = 0.05  # in leg lengths
-_SWINGS = np.radians(5)
-_GIRDLE_ANGLE = np.radians(40)
+
+@dataclass(frozen=True, eq=False)
+class Overrides:
+    """What the animator has put right. Joints are by index."""
+
+    facing: str = "AUTO"  # or the world axis that it faces: NEG_Y, POS_Y, NEG_X, POS_X
+    up: str = "AUTO"  # or the world axis that is up: POS_Z, NEG_Y and so on
+    feet: tuple[int, ...] = ()  # if given, these are all the feet
+    parts: dict[int, str] = field(default_factory=dict)  # LEG, ARM, WING, HEAD, TAIL or SECONDARY
+    stance: Motion | None = None  # frames in which it stands
+
+
+NO_OVERRIDES = Overrides()
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """A point that rides on a joint."""
+
+    joint: int
+    offset: Array  # (3,), in the stance
+
+    def at(self, motion: Motion) -> Array:
+        """(frames, 3)"""
+        return motion.positions[:, self.joint] + rot.rotate(motion.rotations[:, self.joint], self.offset)
 
 
 @dataclass(frozen=True)
-class Leg:
-    joints: tuple[int, ...]  # from the hip to the last bone of the foot
-    on_tail: bool  # it stands on that bone's tail, not its head
-    length: float  # along the bones, to the point it stands on
+class Part:
+    kind: str  # leg, arm, wing, spine, head, tail
+    side: int  # 1 left, -1 right, 0 midline
+    joints: tuple[int, ...]  # from base to tip. A leg starts at its hip, and an arm at its collar bone
+    main: tuple[int, ...]  # those worth pairing on any creature: hip, knee and ankle, or the like
+
+
+@dataclass(frozen=True, eq=False)
+class Limb:
+    """A leg, an arm or a wing, as something that can be put down."""
+
+    part: Part
+    joints: tuple[int, ...]  # from the hip or shoulder
+    end: int  # the joint at which the foot or the hand starts
+    tip: Anchor  # the point that it stands on
+    length: float  # along the bones to the tip
+    reach: float  # from the hip to the tip when it is stretched. A long flat foot adds nothing
 
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    body: int  # the hips
-    left: Array  # (3,), level, in the rest pose
-    forward: Array  # (3,)
-    sides: Array  # (joints,): 1 left, -1 right, 0 midline
-    main_child: Array  # (joints,): the child that continues the bone, -1 for a leaf
-    legs: tuple[Leg, ...]
+    """Everything is in the stance. A motion must go through `measure` before it is used with this."""
 
-    @property
-    def has_limbs(self) -> bool:
-        return bool(self.legs or self.sides.any())
+    rest: Skeleton  # as the rig has it, turned upright
+    skeleton: Skeleton  # in the stance. Its tails are worked out, and are not the rig's
+    stance: Array  # (joints, 3, 3): each joint's rotation from the rest pose
+    upright: Array  # (3, 3): turns the rig's world so that Z is up
+    stands_at_rest: bool
+    hips: int  # the joint that carries the whole body
+    left: Array  # (3,), level
+    sides: Array  # (joints,): 1 left, -1 right, 0 midline
+    main_child: Array  # (joints,): the child that continues the bone, or -1
+    roles: list[Role | None]
+    parts: tuple[Part, ...]
+    limbs: tuple[Limb, ...]  # the legs from back to front, then the others
+    floor: float
+    knows_floor: bool  # off for a rig that hangs from its hips, as a capture does
+    probes: list[Array]  # for each joint, (points, 3) about it that bound its skin
+    skin: Skin | None
+
+    @cached_property
+    def forward(self) -> Array:
+        return rot.cross(self.left, UP)
 
     @property
     def yaw(self) -> float:
-        """How far the rest pose is turned from facing -Y."""
+        """How far the stance is turned from facing -Y."""
         return float(np.arctan2(self.left[1], self.left[0]))
 
+    @cached_property
+    def legs(self) -> tuple[Limb, ...]:
+        return tuple(limb for limb in self.limbs if limb.part.kind == "leg")
 
-def analyse(
-    skeleton: Skeleton, motions: Sequence[Motion] = (), facing: str = "AUTO", feet: Sequence[int] = ()
-) -> Anatomy:
-    """`facing` and `feet` overrule the guesses."""
-    body = find_body(skeleton)
-    left = _named_left(skeleton) if facing == "AUTO" else np.cross(UP, FACINGS[facing])
-    guessed = left is None
-    if left is None:
-        left = _mirror_axis(skeleton, body)
-    sides = _sides(skeleton, body, left)
-    main_child = _main_children(skeleton, sides)
-    ends = [onward(main_child, foot)[-1] for foot in feet] or _low_ends(skeleton, body, sides)
-    legs = _legs(skeleton, body, sides, ends, left, motions)
-    if guessed and _faces_backward(skeleton, body, legs, np.cross(left, UP), motions):
-        left = -left
-        sides = _sides(skeleton, body, left)
-    return Anatomy(body, left, np.cross(left, UP), sides, main_child, legs)
+    @cached_property
+    def leg_length(self) -> float:
+        """The measure of speeds and heights. A body with no legs gets one in proportion."""
+        return float(np.mean([leg.length for leg in self.legs])) if self.legs else 0.35 * self.size
 
+    @cached_property
+    def primary(self) -> list[int]:
+        """The joints of the parts, and those that carry them. Hair, clothes and helpers are left out."""
+        lines = {joint for part in self.parts for joint in self.skeleton.between(self.hips, max(part.joints))}
+        return sorted(lines.union([self.hips], *(part.joints for part in self.parts)))
 
-def _named_left(skeleton: Skeleton) -> Array | None:
-    index = {name: joint for joint, name in enumerate(skeleton.names)}
-    across = np.zeros(3)
-    for joint, name in enumerate(skeleton.names):
-        if side_of(name) > 0 and (twin := mirror_name(name)) in index:
-            # Hips outvote hands, which a rest pose may hold anywhere.
-            apart = skeleton.heads[joint] - skeleton.heads[index[twin]]
-            if rot.length(apart) > _OFF_CENTRE / 2 * skeleton.size:
-                across += rot.unit(apart) / 4.0 ** len(skeleton.lineage(joint))
-    across[2] = 0
-    if not across.any():
-        return None
-    across /= np.abs(across).max()
-    # Riggers build along an axis; a few degrees off is the rig's own asymmetry.
-    return rot.unit(np.round(across) if np.abs(across[:2]).min() < 0.05 else across)
+    @cached_property
+    def solid(self) -> list[int]:
+        """The primary joints, and the jaws, bellies and fingers near them. What hangs far from its part gives way."""
+        skeleton, depths = self.skeleton, dict.fromkeys(self.primary, 0)
+        for joint in skeleton.subtree(self.hips):
+            depth = depths.get(int(skeleton.parents[joint]), _LONGEST_FLESH) + 1
+            if depth <= _LONGEST_FLESH and not sounds_secondary(skeleton.names[joint]):
+                depths.setdefault(joint, depth)
+        return sorted(depths)
 
+    @cached_property
+    def size(self) -> float:
+        points = np.concatenate([self.skeleton.heads[self.primary], self.skeleton.tails[self.primary]])
+        return max(float(np.ptp(points, axis=0).max()), 1e-9)
 
-def _mirror_axis(skeleton: Skeleton, body: int) -> Array:
-    """The level direction across which the rest pose is most nearly symmetric."""
-    points = skeleton.heads[skeleton.subtree(body)[:200]]
-    points = (points - points.mean(axis=0)) / skeleton.size
-    angles = np.radians(np.arange(-85, 95, 5))
-    axes = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
-    squares = rot.dot(points, points)
-    misfits = []
-    for axis in axes:
-        mirrored = points - 2 * np.outer(points @ axis, axis)
-        gaps = np.sqrt(np.abs(squares[:, None] + squares - 2 * mirrored @ points.T)).min(axis=1)
-        # A flat figure is symmetric about its own plane too, but only trivially.
-        misfits.append(gaps.mean() - 0.02 * np.mean(np.abs(points @ axis) > 0.04))
-    return axes[int(np.argmin(np.array(misfits) + 1e-3 * np.abs(np.sin(angles))))]
+    def all(self, kind: str, side: int = 0) -> list[Part]:
+        return [part for part in self.parts if (part.kind, part.side) == (kind, side)]
 
+    def part_with(self, joint: int) -> Part | None:
+        return next((part for part in self.parts if joint in part.joints), None)
 
-def _faces_backward(
-    skeleton: Skeleton, body: int, legs: Sequence[Leg], forward: Array, motions: Sequence[Motion]
-) -> bool:
-    """With no side in the names, weigh the toes, the head, the travel, and Blender's habit of facing -Y."""
-    votes = 0.25 * -forward[1]
-    toes = [skeleton.tails[leg.joints[-1]] - skeleton.heads[leg.joints[max(-2, -len(leg.joints))]] for leg in legs]
-    if toes:
-        votes += float(np.mean(rot.unit(np.array(toes)) @ forward))
-    members = skeleton.subtree(body)
-    ahead = (skeleton.heads - skeleton.heads[members].mean(axis=0)) @ forward / skeleton.size
-    heads = [joint for joint in members if "head" in skeleton.names[joint].lower()]
-    if heads:
-        votes += float(np.clip(5 * ahead[heads].mean(), -1, 1))
-    for motion in motions:
-        steps = np.diff(motion.positions[:, body], axis=0) / skeleton.size
-        votes += float(np.clip(rot.dot(steps, motion.rotations[1:, body] @ forward).sum(), -1, 1)) / len(motions)
-    return bool(votes < 0)
+    def measure(self, motion: Motion) -> Motion:
+        """The rig's motion turned upright, with its rotations counted from the stance."""
+        if self.upright[2, 2] < 0.5:
+            motion = motion.turned(self.upright)
+        if (self.stance == rot.IDENTITY).all():
+            return motion
+        return Motion(motion.positions, rot.compose(motion.rotations, self.stance.swapaxes(1, 2)), motion.fps)
 
+    @cached_property
+    def standing(self) -> Motion:
+        """The stance, as one frame."""
+        rotations = np.broadcast_to(rot.IDENTITY, (1, len(self.skeleton), 3, 3))
+        return Motion(self.skeleton.heads[None], rotations, 30.0)
 
-def _sides(skeleton: Skeleton, body: int, left: Array) -> Array:
-    sides = np.array([side_of(name) for name in skeleton.names])
-    if not (np.any(sides > 0) and np.any(sides < 0)):
-        across = (skeleton.heads - skeleton.heads[body]) @ left / skeleton.size
-        # A rest pose may lean, so a joint is on a side only if something stands across from it.
-        apart = across[:, None] - across
-        level = rot.length((skeleton.heads[:, None] - skeleton.heads) / skeleton.size - apart[..., None] * left)
-        faced = ((np.abs(apart) > _OFF_CENTRE) & (level < 0.5 * np.abs(apart)) & (across[:, None] * across < 0)).any(
-            axis=1
-        )
-        off_centre = np.sign(across) * (np.abs(across) > _OFF_CENTRE * np.where(faced, 1, 3))
-        sides = off_centre.astype(int)
-        for joint in reversed(range(len(skeleton))):
-            # A girdle bone starts on the midline, and belongs to the side that all its children are on.
-            below = {int(sides[child]) for child in skeleton.children[joint]}
-            if len(below) == 1 and not sides[joint] and joint not in skeleton.lineage(body):
-                sides[joint] = below.pop()
-            elif {-1, 1} <= below and abs(across[joint]) < 3 * _OFF_CENTRE:
-                sides[joint] = 0
-    for joint, parent in enumerate(skeleton.parents):
-        if parent >= 0 and sides[parent] and not sides[joint]:
-            sides[joint] = sides[parent]
-    return sides
+    @cached_property
+    def hind(self) -> tuple[Limb, ...]:
+        """The legs that carry the pelvis."""
+        return self._outermost(self.legs)
 
+    @cached_property
+    def fore(self) -> tuple[Limb, ...]:
+        """The limbs that hang from the chest."""
+        legs = [leg for leg in self.legs[::-1] if leg not in self.hind]
+        return self._outermost([*legs, *self.limbs[len(self.legs) :]])
 
-def _main_children(skeleton: Skeleton, sides: Array) -> Array:
-    """Of each joint's children on its own side, the one that leads farthest, unless the bone points at another."""
-    spans, reach = offsets(skeleton), np.zeros(len(skeleton))
-    main = np.full(len(skeleton), -1)
-    for joint in reversed(range(len(skeleton))):
-        if children := [c for c in skeleton.children[joint] if sides[c] == sides[joint]]:
-            aimed = rot.length(skeleton.heads[children] - skeleton.tails[joint]) < 0.002 * skeleton.size
-            main[joint] = children[int(np.argmax((reach[children] + spans[children]) * (1 + aimed)))]
-            reach[joint] = reach[main[joint]] + spans[main[joint]]
-    return main
+    @staticmethod
+    def _outermost(limbs: tuple[Limb, ...] | list[Limb]) -> tuple[Limb, ...]:
+        firsts = (next((limb for limb in limbs if limb.part.side == side), None) for side in (1, -1))
+        return tuple(filter(None, firsts))
+
+    def _between(self, limbs: tuple[Limb, ...], otherwise: int) -> Anchor:
+        if len(limbs) < 2:
+            return Anchor(otherwise, np.zeros(3, np.float32))
+        sockets = [limb.joints[0] for limb in limbs]
+        holder = self.skeleton.common_ancestor(sockets)
+        return Anchor(holder, self.skeleton.heads[sockets].mean(axis=0) - self.skeleton.heads[holder])
+
+    @cached_property
+    def pelvis(self) -> Anchor:
+        """Between the hip joints, or in the middle of a body with no limbs."""
+        spine = self.all("spine")
+        return self._between(self.hind, spine[0].joints[0] if spine and not self.limbs else self.hips)
+
+    @cached_property
+    def chest(self) -> Anchor:
+        spine = self.all("spine")
+        return self._between(self.fore, spine[0].joints[-1] if spine else self.hips)
+
+    @cached_property
+    def head(self) -> Anchor:
+        head = self.all("head")
+        return Anchor(head[0].joints[-1], np.zeros(3, np.float32)) if head else self.chest
+
+    def trunk_points(self, motion: Motion) -> Array:
+        """(frames, 3, 3): the pelvis, the chest and the head."""
+        return np.stack([anchor.at(motion) for anchor in (self.pelvis, self.chest, self.head)], axis=1)
+
+    @cached_property
+    def heights(self) -> Array:
+        """(3,): of the pelvis, the chest and the head above the floor."""
+        return np.maximum(self.trunk_points(self.standing)[0, :, 2] - self.floor, 0.01 * self.leg_length)
+
+    @cached_property
+    def home(self) -> complex:
+        """Where the pelvis is over the floor."""
+        x, y, _ = self.pelvis.at(self.standing)[0].tolist()
+        return complex(x, y)
+
+    @cached_property
+    def twins(self) -> Array:
+        """(joints,): each joint's counterpart on the other side, or itself."""
+        skeleton, twins = self.skeleton, np.arange(len(self.skeleton))
+        points = np.stack([skeleton.heads, skeleton.tails], axis=1) - self.pelvis.at(self.standing)[0]
+        mirrored = points - 2 * (points @ self.left)[..., None] * self.left
+        for joint in np.flatnonzero(self.sides > 0).tolist():
+            parent = skeleton.parents[joint]
+            across = [c for c in skeleton.children[twins[parent]] if self.sides[c] < 0 and twins[c] == c]
+            if parent >= 0 and across:
+                below = np.array([abs(len(skeleton.subtree(c)) - len(skeleton.subtree(joint))) for c in across])
+                gaps = rot.length(points[across] - mirrored[joint]).sum(axis=1) / self.size + 0.02 * below
+                twins[joint] = twin = across[int(gaps.argmin())]
+                twins[twin] = joint
+        return twins
 
 
 def onward(main_child: Array, joint: int) -> list[int]:
-    """The joint and those that continue it, down to a leaf."""
+    """The joint and those that continue it."""
     chain = [joint]
     while main_child[chain[-1]] >= 0:
         chain.append(int(main_child[chain[-1]]))
     return chain
-
-
-def _along(skeleton: Skeleton, joints: Sequence[int], on_tail: bool) -> float:
-    points = [*skeleton.heads[list(joints)], *([skeleton.tails[joints[-1]]] if on_tail else [])]
-    return float(rot.length(np.diff(points, axis=0)).sum())
-
-
-def _low_ends(skeleton: Skeleton, body: int, sides: Array) -> list[int]:
-    """The last bone of each side limb that comes down to the floor in the rest pose."""
-    members = skeleton.subtree(body)
-    leaves = [joint for joint in members if sides[joint] and not skeleton.children[joint]]
-    if not leaves:
-        return []
-    lows = np.minimum(skeleton.heads[:, 2], skeleton.tails[:, 2])
-    floor = max(skeleton.heads[members, 2].min(), lows[leaves].min())
-    paths = {leaf: [joint for joint in skeleton.lineage(leaf) if sides[joint]] for leaf in leaves}
-    lengths = {leaf: _along(skeleton, path, True) for leaf, path in paths.items()}
-    ends: list[int] = []
-    for leaf in sorted(leaves, key=lambda leaf: (-len(paths[leaf]), -lengths[leaf])):
-        path, margin = paths[leaf], _NEAR_FLOOR * lengths[leaf]
-        end = skeleton.heads[leaf, 2] if len(path) > 3 else lows[leaf]  # an importer only guesses a last bone's tail
-        stands = lows[leaf] < floor + margin and skeleton.heads[path, 2].max() > end + _DESCENDS * lengths[leaf]
-        forks = [[joint for joint in path if joint in paths[end]][-1:] for end in ends]
-        is_toe = any(
-            skeleton.heads[fork[0], 2] < floor + 2 * margin
-            and _along(skeleton, path[path.index(fork[0]) :], True) < 2 * _TOES * lengths[leaf]
-            or len(path) - path.index(fork[0]) <= 2
-            for fork in forks
-            if fork
-        )
-        if stands and len(path) >= 2 and not is_toe:
-            ends.append(leaf)
-    longest = max((lengths[end] for end in ends), default=0)
-    return sorted(end for end in ends if lengths[end] > 0.3 * longest)
-
-
-def _legs(
-    skeleton: Skeleton, body: int, sides: Array, ends: Sequence[int], left: Array, motions: Sequence[Motion]
-) -> tuple[Leg, ...]:
-    lines = {end: skeleton.lineage(end) for end in ends}
-    legs = []
-    for end, line in lines.items():
-        shared = {joint for other in lines if other != end for joint in lines[other]} | set(skeleton.lineage(body))
-        joints = [joint for joint in line if joint not in shared and sides[joint] == sides[end]]
-        if joints:
-            drop = skeleton.heads[end, 2] - skeleton.tails[end, 2]
-            on_tail = bool(len(joints) < 3 or drop > _TAIL_DROP * _along(skeleton, joints, True))
-            if len(joints) > 3 and not on_tail and _is_phantom(skeleton, joints, motions):
-                joints = joints[:-1]
-            across = np.abs((skeleton.heads[joints[:2]] - skeleton.heads[body]) @ left) / skeleton.size
-            if len(joints) + on_tail > 3 and across[0] < _OFF_CENTRE / 3 and across[1] > _OFF_CENTRE:
-                joints = joints[1:]  # a pelvis bone, which starts on the spine
-            start = joints.index(without_girdle(skeleton, joints, on_tail)[0])
-            turns = [_turning(skeleton, joint, motions) for joint in joints[: start + 2]]
-            # A bone that lies like a girdle but swings like a thigh is a thigh, and the other way round.
-            start = next((n for n in range(start) if turns[n] > max(_SWINGS, 0.7 * turns[start])), start)
-            if len(joints) - start + on_tail > 4 and turns[start] < _SWINGS / 10 and turns[start + 1] > _SWINGS:
-                start += 1
-            joints = joints[start:]
-            legs.append(Leg(tuple(joints), on_tail, _along(skeleton, joints, on_tail)))
-    return tuple(leg for leg in legs if leg.length > 0)
-
-
-def _is_phantom(skeleton: Skeleton, joints: list[int], motions: Sequence[Motion]) -> bool:
-    """Whether a flat foot's last joint swings through the floor, and so lies beyond the real foot."""
-    margin = _THROUGH_FLOOR * _along(skeleton, joints, False)
-    if np.ptp(skeleton.heads[joints[-2:], 2]) > margin / 2:
-        return False
-    strides = [m for m in motions if np.ptp(m.positions[:, joints[-2], :2], axis=0).max() > 6 * margin]
-    lows = [np.percentile(motion.positions[:, joints[-2:], 2], 5, axis=0) for motion in strides]
-    return any(low[1] < low[0] - margin for low in lows)
-
-
-def _turning(skeleton: Skeleton, joint: int, motions: Sequence[Motion]) -> float:
-    """About how many radians a joint swings against its parent, in the motion where it swings most."""
-    parent, spreads = skeleton.parents[joint], [0.0]
-    for motion in motions if parent >= 0 else ():
-        turns = motion.rotations[:: 1 + len(motion) // 60, [parent, joint]]
-        spreads.append(float(np.sqrt((rot.inverse(turns[:, 0]) @ turns[:, 1]).var(axis=0).sum() / 2)))
-    return max(spreads)
-
-
-def without_girdle(skeleton: Skeleton, joints: list[int], on_tail: bool) -> list[int]:
-    """A limb from its hip or shoulder joint: without the bones that only lead there from the spine."""
-    end = (skeleton.tails if on_tail else skeleton.heads)[joints[-1]]
-    whole = _along(skeleton, joints, on_tail)
-    while len(joints) + on_tail > 3:
-        first, rest = skeleton.heads[joints[1]] - skeleton.heads[joints[0]], end - skeleton.heads[joints[1]]
-        share = rot.length(first) / max(whole, 1e-12)
-        across = rot.dot(rot.unit(first), rot.unit(rest)) < np.cos(_GIRDLE_ANGLE)
-        # A thigh may lie across the leg too, but then it heads down or lifts a sprawling knee.
-        level = abs(rot.unit(first)[2]) < 0.75 and (abs(rot.unit(rest)[2]) > 0.7 or share < _GIRDLE_SHARE / 2)
-        if not (share < 0.04 or (across and level and share < 1.2 * _GIRDLE_SHARE)):
-            break
-        joints = joints[1:]
-    return joints

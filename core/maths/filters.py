@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array
@@ -18,6 +20,11 @@ def blur(values: Array, sigma: float) -> Array:
         return values
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     kernel = (kernel / kernel.sum()).astype(values.dtype)
+    if values.size > len(values) * len(kernel) or not values.size:  # more columns than taps
+        count = len(values) - 2 * reach
+        return sum(
+            (weight * values[tap : tap + count] for tap, weight in enumerate(kernel[1:], 1)), kernel[0] * values[:count]
+        )
     columns = [np.convolve(column, kernel, "valid") for column in values.reshape(len(values), -1).T]
     return np.stack(columns, axis=1).reshape(-1, *values.shape[1:])
 
@@ -48,9 +55,9 @@ def slope(values: Array, period: int = 0) -> Array:
     return (wide[2:] - wide[:-2]) / 2
 
 
-def smoothstep(values: Array) -> Array:
-    values = np.clip(values, 0, 1)
-    return values * values * (3 - 2 * values)
+def smoothstep(values: Array | float) -> Array:
+    shares: Array = np.clip(np.asanyarray(values), 0, 1)
+    return shares * shares * (3 - 2 * shares)
 
 
 def saturate(values: Array, knee: Array | float, ceiling: Array | float) -> Array:
@@ -93,3 +100,20 @@ def smooth_noise(seed: int, frames: Array, spacing: float, columns: int, period:
     cells, shares = np.divmod(frames / (period / lap if period else spacing), 1)
     start, end = (noise(seed, (cells + step) % lap if lap else cells + step, columns) for step in (0, 1))
     return start + (end - start) * smoothstep(shares).astype(np.float32)[:, None]
+
+
+def lerp(start: Any, end: Any, shares: Any) -> Any:
+    return start + (end - start) * shares
+
+
+def widen(values: Array, reach: int, period: int = 0) -> Array:
+    """The greatest value within `reach` frames. Here a cycle has `period` values."""
+    wide = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "wrap" if period else "edge")
+    return np.lib.stride_tricks.sliding_window_view(wide, 2 * reach + 1, axis=0).max(axis=-1)
+
+
+def soften(values: Array, sigma: float, period: int = 0) -> Array:
+    """A Gaussian of `sigma` frames with the ends held. Here a cycle has `period` values."""
+    reach = gaussian_reach(sigma)
+    frames = np.arange(-reach, len(values) + reach)
+    return blur(values[frames % period if period else np.clip(frames, 0, len(values) - 1)], sigma)

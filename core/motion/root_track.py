@@ -6,8 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.filters import extend, smooth, smoothstep
+from ..rig.skeleton import Motion
+
+PATH_SECONDS = 0.25  # long enough to leave the sway of each step to the hips
+DRIFT = np.radians(8)  # a cycle that turns less than this is meant to go straight
+_TRAVELS = 0.6  # in leg lengths: a clip that roams less is in place
+_HIP_SWAY = np.radians(15)  # a quicker turn than smoothing keeps is sway up to here, and a spin beyond
+_SPIN = np.radians(50)  # a turn of twice this within a second starts to count as a spin, and of three times is one
+_SPIN_SECONDS = 0.06
+_TWIST = np.radians(35)  # a body on the spot that turns less than this is twisting, and its root stays
+_BRIEF_CYCLE_SECONDS = 2.5  # a straight cycle up to this long travels at one speed, as game engines like
 
 
 def flat(points: Array) -> Array:
@@ -23,7 +35,7 @@ def raised(floor_points: Array, heights: Array | float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    heading: Array  # (frames,), radians turned from the rest pose
+    heading: Array  # (frames,), radians turned from the stance
     path: Array  # (frames,) complex
     period: int = 0  # a cycle has `period + 1` values, and goes on lap after lap
 
@@ -51,5 +63,68 @@ class Track:
     def local_points(self, points: Array) -> Array:
         return raised(self.to_local(flat(points)), points[..., 2])
 
-    def local_turns(self, turns: Array) -> Array:
-        return rot.compose(rot.about_z(-self.heading)[:, None], turns)
+    def local_rotations(self, rotations: Array) -> Array:
+        return rot.compose(rot.about_z(-self.heading)[:, None], rotations)
+
+
+def travels(path: Array, leg_length: float) -> bool:
+    return bool(np.ptp(path[:, :2], axis=0).max() > _TRAVELS * leg_length)
+
+
+def centre(anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames, 3): the pelvis, or the middle of a body with no limbs."""
+    if anatomy.limbs:
+        return anatomy.pelvis.at(motion)
+    stray = anatomy.pelvis.at(anatomy.standing)[0] - anatomy.skeleton.heads[anatomy.primary].mean(axis=0)
+    rotations = motion.rotations[:, anatomy.primary].mean(axis=1)
+    return motion.positions[:, anatomy.primary].mean(axis=1) + rotations @ stray
+
+
+def yaw_of(rotations: Array) -> Array:
+    """The twist about the vertical, as a complex number. It shrinks to zero as the rotation turns upside down."""
+    return (rotations[..., 0, 0] + rotations[..., 1, 1] + 1j * (rotations[..., 1, 0] - rotations[..., 0, 1])) / 2
+
+
+def raw_heading(anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames,): how far the body has turned about the vertical from its stance, unwrapped."""
+    yaw = yaw_of(motion.rotations[:, [anatomy.pelvis.joint] if anatomy.limbs else anatomy.primary].mean(axis=1))
+    if len(motion) > 1 and (lost := 1 - smoothstep(np.abs(yaw) / 0.4 - 0.25)).any():
+        # Half-way through a flip a body has no heading of its own, and keeps the one that it had.
+        known = lost < max(0.5, lost.min() + 0.01)
+        frames = np.arange(len(yaw))
+        bridged = np.exp(1j * np.interp(frames, frames[known], np.unwrap(np.angle(yaw[known]))))
+        yaw = yaw + lost * (bridged - yaw)
+    return np.unwrap(np.angle(yaw))
+
+
+def heading(anatomy: Anatomy, motion: Motion, period: int = 0) -> Array:
+    """(frames,): the raw heading without the sway of each step, but with any quick spin."""
+    raw, sigma = raw_heading(anatomy, motion), PATH_SECONDS * motion.fps
+    calm = smooth(raw, sigma, period, keep_trend=False)
+    # Hips that whip round and back, as in a blow, have not taken the body with them.
+    reach = round(motion.fps / 2)
+    wide = extend(raw, np.arange(-reach, len(raw) + reach), period) if period else np.pad(raw, reach, "edge")
+    around = np.lib.stride_tricks.sliding_window_view(wide, 2 * reach + 1)
+    spinning = smooth(smoothstep(np.ptp(around, axis=1) / _SPIN - 2), sigma, period, keep_trend=False)
+    spin = spinning * ((raw - calm) - _HIP_SWAY * np.tanh((raw - calm) / _HIP_SWAY))
+    return calm + smooth(spin, _SPIN_SECONDS * motion.fps, period)
+
+
+def track_of(anatomy: Anatomy, motion: Motion, path: Array, roams: bool, period: int) -> Track:
+    """`path` is that of the body's centre."""
+    turned, shares = heading(anatomy, motion, period), np.linspace(0, 1, len(motion))
+    straight = bool(period) and abs(turned[-1] - turned[0]) < DRIFT
+    if straight:
+        turned = turned - shares * (turned[-1] - turned[0])
+    steady = straight and period < _BRIEF_CYCLE_SECONDS * motion.fps
+    if np.ptp(turned) < _TWIST and (steady or not roams):
+        # Clips are made facing along an axis. What is left over is the stance's own twist.
+        facing = turned.mean() + anatomy.yaw
+        square = np.round(facing / (np.pi / 2)) * np.pi / 2
+        turned = np.full(len(motion), (square if abs(facing - square) < _TWIST else facing) - anatomy.yaw)
+    if not roams:
+        at_home = abs(path.mean() - anatomy.home) < anatomy.leg_length / 2
+        return Track(turned, np.full(len(motion), anatomy.home if at_home else path.mean()), period)
+    if steady:
+        return Track(turned, path.mean() + (shares - 0.5) * (path[-1] - path[0]), period)
+    return Track(turned, smooth(path, PATH_SECONDS * motion.fps, period), period)

@@ -6,84 +6,89 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy, Part
+from ..anatomy.joints import shares_along
+from ..maths.arrays import Array
 from ..rig.roles import FINGERS, Role
-from .body import Body, Part
-from .limb_joints import aligned, shares_along
 
 Joints = list[tuple[int, int]]  # source, target
 _SAME_PROPORTIONS = 0.12  # the furthest that two joints may be apart along their limbs, and still be the same joint
 
 
-def pair_chains(source: Body, ours: Sequence[int], target: Body, theirs: Sequence[int]) -> Joints:
-    places = aligned(shares_along(source.skeleton, ours), shares_along(target.skeleton, theirs))
-    return [(ours[a], theirs[b]) for a, b in places]
+def pair_chains(source: Anatomy, on_source: Sequence[int], target: Anatomy, on_target: Sequence[int]) -> Joints:
+    indices = aligned(shares_along(source.skeleton, on_source), shares_along(target.skeleton, on_target))
+    return [(on_source[a], on_target[b]) for a, b in indices]
 
 
-def pair_parts(source: Body, ours: Part, target: Body, theirs: Part, in_full: bool) -> Joints:
+def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Part, in_full: bool) -> Joints:
     """Their main joints or, `in_full`, every joint that has a counterpart."""
-    if "head" in (ours.kind, theirs.kind) and ours.kind == theirs.kind:
-        necks = ours.joints[:-1], theirs.joints[:-1]
+    if "head" in (on_source.kind, on_target.kind) and on_source.kind == on_target.kind:
+        necks = on_source.joints[:-1], on_target.joints[:-1]
         neck = pair_chains(source, necks[0], target, necks[1]) if in_full and all(necks) else []
-        return [*neck, (ours.joints[-1], theirs.joints[-1])]
-    if ours.kind == theirs.kind == "spine":
-        return _pair_spines(source, ours, target, theirs, in_full)
-    if not ours.side or not theirs.side:
-        return pair_chains(source, ours.joints if in_full else ours.main, target, theirs.joints)
-    main = list(zip(ours.main, theirs.main, strict=False))
-    if not in_full or ours.kind != theirs.kind:
+        return [*neck, (on_source.joints[-1], on_target.joints[-1])]
+    if on_source.kind == on_target.kind == "spine":
+        return _pair_spines(source, on_source, target, on_target, in_full)
+    if not on_source.side or not on_target.side:
+        return pair_chains(source, on_source.joints if in_full else on_source.main, target, on_target.joints)
+    main = list(zip(on_source.main, on_target.main, strict=False))
+    if not in_full or on_source.kind != on_target.kind:
         return main
-    if len(ours.joints) == len(theirs.joints):
-        every = list(zip(ours.joints, theirs.joints, strict=True))
-        gaps = shares_along(source.skeleton, ours.joints) - shares_along(target.skeleton, theirs.joints)
+    if len(on_source.joints) == len(on_target.joints):
+        every = list(zip(on_source.joints, on_target.joints, strict=True))
+        gaps = shares_along(source.skeleton, on_source.joints) - shares_along(target.skeleton, on_target.joints)
         if np.abs(gaps).max() < _SAME_PROPORTIONS and set(main) <= set(every):
             return every
-    (first, their_first), (last, their_last) = main[0], main[-1]
+    (first, target_first), (last, target_last) = main[0], main[-1]
     before = zip(
-        ours.joints[: ours.joints.index(first)][::-1],
-        theirs.joints[: theirs.joints.index(their_first)][::-1],
+        on_source.joints[: on_source.joints.index(first)][::-1],
+        on_target.joints[: on_target.joints.index(target_first)][::-1],
         strict=False,
     )
     after = zip(
-        ours.joints[ours.joints.index(last) + 1 :], theirs.joints[theirs.joints.index(their_last) + 1 :], strict=False
+        on_source.joints[on_source.joints.index(last) + 1 :],
+        on_target.joints[on_target.joints.index(target_last) + 1 :],
+        strict=False,
     )
-    return [*list(before)[:1], *main, *list(after)[: ours.kind != "arm"]]  # a collar bone, and a toe
+    return [*list(before)[:1], *main, *list(after)[: on_source.kind != "arm"]]  # a collar bone, and a toe
 
 
-def _pair_spines(source: Body, ours: Part, target: Body, theirs: Part, in_full: bool) -> Joints:
-    if not in_full and source.anatomy.legs and target.anatomy.legs:
-        return [(ours.joints[-1], theirs.joints[-1])]
-    middles = ours.joints[1:-1], theirs.joints[1:-1]
+def _pair_spines(source: Anatomy, on_source: Part, target: Anatomy, on_target: Part, in_full: bool) -> Joints:
+    if not in_full and source.legs and target.legs:
+        return [(on_source.joints[-1], on_target.joints[-1])]
+    middles = on_source.joints[1:-1], on_target.joints[1:-1]
     middle = pair_chains(source, middles[0], target, middles[1]) if all(middles) else []
-    chest = [(ours.joints[-1], theirs.joints[-1])] if min(len(ours.joints), len(theirs.joints)) > 1 else []
-    return [(ours.joints[0], theirs.joints[0]), *middle, *chest]
+    chest = (
+        [(on_source.joints[-1], on_target.joints[-1])] if min(len(on_source.joints), len(on_target.joints)) > 1 else []
+    )
+    return [(on_source.joints[0], on_target.joints[0]), *middle, *chest]
 
 
-def pair_fingers(source: Body, target: Body, side: int) -> Joints:
+def pair_fingers(source: Anatomy, target: Anatomy, side: int) -> Joints:
     """By name only: a wrong finger is worse than one that moves as in the examples."""
     found: Joints = []
     for finger in FINGERS:
-        ours, theirs = (
+        on_source, on_target = (
             [j for j, role in enumerate(body.roles) if role == Role(finger, side)] for body in (source, target)
         )
-        if min(len(ours), len(theirs)) >= 2:
-            found += list(zip(ours, theirs, strict=False))[:3]
+        if min(len(on_source), len(on_target)) >= 2:
+            found += list(zip(on_source, on_target, strict=False))[:3]
     return found
 
 
-def pair_limbs_at(source: Body, ours: int, target: Body, theirs: int) -> Joints:
+def pair_limbs_at(source: Anatomy, on_source: int, target: Anatomy, on_target: int) -> Joints:
     """The two limbs, or unbranched chains, that these joints are on."""
-    our_part, their_part = _part_or_chain(source, ours), _part_or_chain(target, theirs)
-    if our_part.side and their_part.side:
-        return pair_parts(source, our_part, target, their_part, in_full=_are_alike(our_part, their_part))
-    return pair_parts(source, our_part, target, their_part, in_full=True)
+    source_part, target_part = _part_or_chain(source, on_source), _part_or_chain(target, on_target)
+    if source_part.side and target_part.side:
+        return pair_parts(source, source_part, target, target_part, in_full=_are_alike(source_part, target_part))
+    return pair_parts(source, source_part, target, target_part, in_full=True)
 
 
-def _are_alike(ours: Part, theirs: Part) -> bool:
+def _are_alike(on_source: Part, on_target: Part) -> bool:
     """A person's toe is not a dog's paw."""
-    return abs(len(ours.joints) - len(theirs.joints)) <= 1
+    return abs(len(on_source.joints) - len(on_target.joints)) <= 1
 
 
-def _part_or_chain(body: Body, joint: int) -> Part:
+def _part_or_chain(body: Anatomy, joint: int) -> Part:
     if part := body.part_with(joint):
         return part
     skeleton, chain = body.skeleton, [joint]
@@ -98,3 +103,17 @@ def _part_or_chain(body: Body, joint: int) -> Part:
     ):
         chain.insert(0, parent)
     return Part("chain", 0, tuple(chain), tuple(chain))
+
+
+def aligned(first: Array, second: Array) -> list[tuple[int, int]]:
+    """Give each of the shorter chain's joints a partner, in order, at the nearest share of the other's length."""
+    if len(first) > len(second):
+        return [(a, b) for b, a in aligned(second, first)]
+    costs = np.abs(first[:, None] - second[None, :])
+    for row in range(1, len(first)):
+        costs[row] += np.concatenate([[np.inf], np.minimum.accumulate(costs[row - 1])[:-1]])
+    partners, end = [], len(second)
+    for row in reversed(range(len(first))):
+        end = int(costs[row, :end].argmin())
+        partners.append((row, end))
+    return partners[::-1]

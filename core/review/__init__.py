@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..motion import gait
+from ..motion import cycles
 from . import collisions, coverage, feet, following, joints, smoothness
 from .clip import Clip, Origin
 from .findings import Finding, worst_first
@@ -18,9 +18,9 @@ def review(clip: Clip, origin: Origin | None = None, is_loop: bool = False) -> l
     """The findings, worst first, with frames counted from 0."""
     findings = list(coverage.rig_faults(clip.character))
     skeleton = clip.character.skeleton
-    if origin is None and (opening := gait.opening_length(skeleton, clip.motion)):
+    if origin is None and (opening := cycles.opening_length(skeleton, clip.motion)):
         findings.append(smoothness.opening_pose(clip, opening))
-        clip = replace(clip, motion=gait.without_opening_pose(skeleton, clip.motion))
+        clip = replace(clip, motion=cycles.without_opening_pose(skeleton, clip.motion))
     if origin and len(origin.source) != len(clip):
         findings += following.wrong_length(clip, origin.source)
         origin = None  # no frame of one stands for a frame of the other
@@ -61,9 +61,7 @@ def _against_source(clip: Clip, origin: Origin) -> Iterator[Finding]:
 
 def _is_cycle(origin: Origin) -> bool:
     source = origin.source
-    return (
-        gait.cycle_period(source.character.skeleton, source.character.anatomy, source.motion, origin.settings.loop) > 0
-    )
+    return cycles.cycle_period(source.character.skeleton, source.motion, origin.settings.loop) > 0
 
 
 def _as_meant(finding: Finding) -> Finding:

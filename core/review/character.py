@@ -8,12 +8,12 @@ from itertools import product
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy, onward, without_girdle
+from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..motion.gait import leg_length
 from ..rig.levers import levers
 from ..rig.skeleton import Motion, Skeleton
+from ..rig.skin import Skin
 
 DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
 _SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter
@@ -23,13 +23,6 @@ _LEVEL = 0.01  # in leg lengths: a bare last bone that drops less lies on the fl
 _VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
 _VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
 _EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
-
-
-@dataclass(frozen=True, eq=False)
-class Skin:
-    points: Array  # (vertices, 3), at rest in world space
-    owners: Array  # (vertices,), the joint with the most weight, or -1
-    unweighted: dict[str, int]  # vertices that no bone moves, by mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +52,12 @@ class Character:
 
     @cached_property
     def leg(self) -> float:
-        return leg_length(self.skeleton, self.anatomy)
+        return self.anatomy.leg_length
 
     @cached_property
     def members(self) -> Array:
         """The hips and all below them. Root bones and loose IK targets are not part of the body."""
-        return np.array(self.skeleton.subtree(self.anatomy.body))
+        return np.array(self.skeleton.subtree(self.anatomy.hips))
 
     @cached_property
     def visible(self) -> Array:
@@ -87,19 +80,7 @@ class Character:
     @cached_property
     def arms(self) -> list[list[int]]:
         """Each side limb that is not a leg, from shoulder to hand."""
-        skeleton, anatomy = self.skeleton, self.anatomy
-        in_legs = {joint for leg in anatomy.legs for joint in skeleton.lineage(leg.joints[0])}
-        arms = []
-        for start in self.members[1:].tolist():
-            if anatomy.sides[start] and not anatomy.sides[skeleton.parents[start]] and start not in in_legs:
-                chain = onward(anatomy.main_child, start)
-                along = np.cumsum(rot.length(np.diff(skeleton.heads[[start, *chain]], axis=0)))
-                near_end = along >= (1 - _FINGER_REACH) * along[-1]
-                forks = [place for place, j in enumerate(chain) if near_end[place] and len(skeleton.children[j]) > 1]
-                chain = chain[: forks[0] + 1] if forks else chain
-                if len(chain) >= 3 and along[-1] > _SHORTEST_LIMB * skeleton.size:
-                    arms.append(without_girdle(skeleton, chain, False))
-        return arms
+        return [list(limb.joints) for limb in self.anatomy.limbs[len(self.anatomy.legs) :] if len(limb.joints) >= 3]
 
     @cached_property
     def limbs(self) -> list[list[int]]:
@@ -112,7 +93,7 @@ class Character:
         for end in self.members.tolist():
             if not skeleton.children[end] and not self.anatomy.sides[end]:
                 chain = [end]
-                while chain[0] != self.anatomy.body and len(skeleton.children[skeleton.parents[chain[0]]]) == 1:
+                while chain[0] != self.anatomy.hips and len(skeleton.children[skeleton.parents[chain[0]]]) == 1:
                     chain.insert(0, int(skeleton.parents[chain[0]]))
                 if rot.length(np.diff(skeleton.heads[chain], axis=0)).sum() > _SHORTEST_LIMB * skeleton.size:
                     chains.append(chain)
@@ -123,21 +104,13 @@ class Character:
         """For each leg, the joints that make its foot and the points on them (joints, 3) that stand, at rest."""
         soles = []
         for leg in self.anatomy.legs:
-            joints = np.array([*leg.joints[1:], leg.joints[-1]])
+            joints = np.array(
+                [*leg.joints[leg.joints.index(leg.end) : leg.joints.index(leg.tip.joint) + 1], leg.tip.joint]
+            )
             points = self.skeleton.heads[joints]
-            # A leg that ends at its ankle pivots on the tail of that bone.
-            tail = self.skeleton.tails[joints[-1]]
-            is_marker = tail[2] > points[-1, 2] - _LEVEL * leg.length and joints[-1] not in self._fleshy
-            ends_at_ankle = not is_marker and (points[:-1, 2] < points[-1, 2] + _SOLE * leg.length).sum() == 1
-            if leg.on_tail or (ends_at_ankle and rot.length(tail - points[-1]) < 2 * _SOLE * leg.length):
-                points[-1] = tail
-            low = points[:, 2] < points[:, 2].min() + _SOLE * leg.length
-            low = np.logical_and.accumulate(low[::-1])[::-1] if low[-1] else low  # a spider's hip is low too
-            joints, points = joints[low], points[low]
-            if self.skin is not None and len(flesh := self.skin.points[np.isin(self.skin.owners, joints)]):
-                # An exporter's end bones have any length, and may reach far out of the foot.
-                points[:, :2] = points[:, :2].clip(flesh[:, :2].min(axis=0), flesh[:, :2].max(axis=0))
-            soles.append((joints, points))
+            points[-1] += leg.tip.offset
+            low = points[:, 2] < points[-1, 2] + _SOLE * leg.length
+            soles.append((joints[low], points[low]))
         return soles
 
     @cached_property

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, smooth
-from ..motion import gait
+from ..motion import root_track
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from .character import Character
@@ -40,7 +40,7 @@ class Clip:
     def heading(self) -> Array:
         """(frames,): the turn about the vertical from facing -Y, without the sway of each step."""
         anatomy = self.character.anatomy
-        return gait.heading(self.character.skeleton, anatomy, self.motion) + anatomy.yaw
+        return root_track.heading(anatomy, self.motion) + anatomy.yaw
 
     def as_faced(self, vectors: Array) -> Array:
         """World vectors (frames, n, 3) as left, back and up."""
@@ -48,16 +48,16 @@ class Clip:
 
     @cached_property
     def path(self) -> Array:
-        return gait.centre(self.character.skeleton, self.character.anatomy, self.motion)
+        return root_track.centre(self.character.anatomy, self.motion)
 
     @cached_property
     def travels(self) -> bool:
-        return gait.travels(self.path, self.character.leg)
+        return root_track.travels(self.path, self.character.leg)
 
     @cached_property
     def pace(self) -> Array:
         """(frames, 3): the body's level velocity, in leg lengths a second."""
-        calm = smooth(self.path, gait.HEADING_SECONDS * self.fps)
+        calm = smooth(self.path, root_track.PATH_SECONDS * self.fps)
         return slope(calm) * np.array([1, 1, 0], np.float32) * self.fps / self.character.leg
 
     @cached_property
@@ -101,7 +101,7 @@ class Clip:
             return np.ones(len(self), bool)
         hips = [leg.joints[0] for leg in character.anatomy.legs]
         at_rest = character.skeleton.heads[hips, 2].mean() - character.rest_floor
-        upright = self.motion.rotations[:, character.anatomy.body, 2, 2] > _UPRIGHT
+        upright = self.motion.rotations[:, character.anatomy.hips, 2, 2] > _UPRIGHT
         return upright & (self.motion.positions[:, hips, 2].mean(axis=1) - self.floor > _STANDING * at_rest)
 
     @cached_property

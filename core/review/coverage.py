@@ -9,7 +9,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..motion import gait
+from ..motion import root_track
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Motion
 from .character import Character
@@ -32,8 +32,8 @@ def _poses(character: Character, motion: Motion, limbs: list[list[int]]) -> Arra
     tips = (
         motion.positions[:, [limb[-1] for limb in limbs]] - motion.positions[:, [limb[0] for limb in limbs]]
     ) / lengths
-    poses = np.concatenate([tips, motion.rotations[:, anatomy.body, None, :, 2]], axis=1)
-    return poses @ rot.about_z(gait.raw_heading(skeleton, anatomy, motion) + anatomy.yaw).astype(np.float32)
+    poses = np.concatenate([tips, motion.rotations[:, anatomy.hips, None, :, 2]], axis=1)
+    return poses @ rot.about_z(root_track.raw_heading(anatomy, motion) + anatomy.yaw).astype(np.float32)
 
 
 def _unpaired_share(character: Character, paired: set[int]) -> float:
@@ -52,7 +52,7 @@ def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
     limbs = [limb for limb in character.limbs if paired.intersection(limb)]
     made, known = _poses(character, clip.motion, limbs), _poses(character, character.known, limbs)
     # An example teaches its mirror image too.
-    rest = character.skeleton.heads[[limb[-1] for limb in limbs]] - character.skeleton.heads[character.anatomy.body]
+    rest = character.skeleton.heads[[limb[-1] for limb in limbs]] - character.skeleton.heads[character.anatomy.hips]
     mirrored = rest - 2 * np.outer(rest @ character.anatomy.left, character.anatomy.left)
     twins = [int(rot.length(rest - point).argmin()) for point in mirrored] + [len(limbs)]
     known = np.concatenate([known, known[:, twins] * np.array([-1, 1, 1], np.float32)])
@@ -63,7 +63,7 @@ def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
             for block in np.split(made, range(_BLOCK, len(made), _BLOCK))
         ]
     )
-    ends = [limb[-1] for limb in limbs] + [character.anatomy.body]
+    ends = [limb[-1] for limb in limbs] + [character.anatomy.hips]
     matters = _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
     message = (
         "Add an example like this, to show what the unpaired bones should do."

@@ -121,8 +121,7 @@ def ground_penetration(clip: Clip) -> Iterator[Finding]:
     members, legs = character.members, character.anatomy.legs
     depths = (clip.floor - character.sole_thickness - clip.motion.positions[:, members, 2]) / character.leg
     for leg, heights in zip(legs, clip.foot_heights.T, strict=True):
-        flesh = 0 if leg.on_tail else character.sole_thickness / character.leg
-        depths[:, members == leg.joints[-1]] = -heights[:, None] - flesh
+        depths[:, members == leg.joints[-1]] = -heights[:, None]
     of_bones = depths.copy()
     for joint, outermost in character.trunk_flesh.items():
         lowest = clip.motion.positions[:, joint, 2] + (clip.motion.rotations[:, joint, 2] @ outermost.T).min(axis=1)

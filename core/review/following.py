@@ -138,7 +138,7 @@ def out_of_step(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
 
 def direction(clip: Clip, origin: Origin) -> Iterator[Finding]:
     source, settings = origin.source, origin.settings
-    hips = clip.character.names([clip.character.anatomy.body])
+    hips = clip.character.names([clip.character.anatomy.hips])
     if settings.root_motion != "SOURCE":
         return
     # A cycle on the spot has no course. Its legs say where it goes, and they are checked as limbs.

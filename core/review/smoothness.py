@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..motion import gait
+from ..motion import cycles
 from .clip import Clip
 from .findings import Check, Finding, Frames
 
@@ -50,7 +50,7 @@ def pops(clip: Clip) -> Iterator[Finding]:
         return
     character, motion = clip.character, clip.motion
     skeleton, members = character.skeleton, character.members
-    closed = gait.cycle_period(skeleton, character.anatomy, motion) == len(clip) - 1
+    closed = cycles.cycle_period(skeleton, motion) == len(clip) - 1
     turnings = rot.to_vector(rot.compose(clip.local_turns[1:], rot.inverse(clip.local_turns[:-1])))
     turns, odd_turns = map(np.degrees, _jumps(turnings, closed))
     movings = np.diff(motion.tails(skeleton)[:, members], axis=0) / skeleton.size
@@ -90,8 +90,7 @@ def loop_seam(clip: Clip) -> Iterator[Finding]:
         return
     character = clip.character
     skeleton, members = character.skeleton, character.members.tolist()
-    poses = gait.body_poses(skeleton, character.anatomy, clip.motion)
-    joints = members + [joint for joint in members if not skeleton.children[joint]]
+    poses, joints = cycles.whole_poses(skeleton, clip.motion), members + np.repeat(members, 3).tolist()
     usual = rot.length(np.diff(poses, 2, axis=0)).max(axis=0)
     # A cycle may end on its first pose, or on the frame before it.
     closed = rot.length(poses[-1] - poses[0])

@@ -51,6 +51,14 @@ class Rig:
             raise UserError(no_bone(self.name, name))
         return self.bones.names.index(name)
 
+    def turned(self, rotation: Array) -> Rig:
+        """About the world's origin."""
+        bones, skeleton = self.bones.turned(rotation), self.skeleton.turned(rotation)
+        placement = np.vstack([rotation @ self.placement[:3], self.placement[3:]])
+        return Rig(
+            self.name, bones, rotation @ self.axes, rotation @ self.location_axes, placement, skeleton, self.joint_bones
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Channels:

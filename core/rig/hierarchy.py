@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ..maths.arrays import Array
 from ..maths.rotation import dot, length, unit
+from .loose_bones import attach_loose
 from .skeleton import Skeleton
+from .skin import Skin
 
 _SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
-_NEAR = 0.03  # in body sizes: a foot placed by eye at the end of its shin
-_STEEP = 0.6  # the sine of a shin's slope; toes and feet are flatter
+_LIMB = 0.1  # in body sizes: a branch that spans less is no limb
 _ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
 
 
@@ -30,24 +33,43 @@ def bulk(skeleton: Skeleton) -> Array:
     return total
 
 
-def find_body(skeleton: Skeleton) -> int:
-    """The hips: the first joint on the way down from the main root that is not a root bone."""
+def find_hips(skeleton: Skeleton) -> int:
+    """The first joint on the way down from the main root that is not a root bone."""
     weights = bulk(skeleton)
     line = [max(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: weights[root])]
     while skeleton.children[line[-1]]:
         line.append(max(skeleton.children[line[-1]], key=lambda child: weights[child]))
-    spans = offsets(skeleton)
-    for place, joint in enumerate(line[:-1]):
-        heights = skeleton.heads[line[place : place + 4], 2] - skeleton.heads[skeleton.subtree(joint), 2].min()
-        stacked = len(skeleton.children[joint]) == 1 and spans[line[place + 1]] < _SAME_PLACE * skeleton.size
-        under = len(line) - place > 2 and heights[0] < _ROOT_HEIGHT * heights.max()
-        if not (stacked or under):
+    for index, (joint, child) in enumerate(zip(line, line[1:], strict=False)):
+        step = skeleton.heads[child] - skeleton.heads[joint]
+        heights = skeleton.heads[line[index : index + 4], 2] - skeleton.heads[skeleton.subtree(joint), 2].min()
+        is_near = length(step) < _SAME_PLACE * skeleton.size
+        under = len(line) - index > 2 and heights[0] < _ROOT_HEIGHT * heights.max()
+        # A rest pose that is no pose can put the hips lowest, but then limbs rise from them too.
+        others = [other for other in skeleton.children[joint] if other != child]
+        extents = [length(np.ptp(skeleton.heads[skeleton.subtree(other)], axis=0)) for other in others]
+        limbs = [
+            other
+            for other, extent in zip(others, extents, strict=True)
+            if extent > _LIMB * skeleton.size and not _lies_on_floor(skeleton, other, joint)
+        ]
+        pairs = combinations(weights[limbs].tolist(), 2)
+        if any(abs(first - second) < 0.1 * first for first, second in pairs) or not (under or (is_near and not others)):
             return int(joint)
     return int(line[0])
 
 
-def joints_of(bones: Skeleton, deforms: Array) -> tuple[Skeleton, Array]:
-    """The deforming bones, parented as a body is, and each one's index among all the `bones`."""
+def _lies_on_floor(skeleton: Skeleton, branch: int, root: int) -> bool:
+    """As the pivots of a foot control do, under a body that stands."""
+    rise = skeleton.heads[:, 2] - skeleton.heads[root, 2]
+    height = rise[skeleton.subtree(root)].max()
+    return bool(height > _LIMB * skeleton.size and np.abs(rise[skeleton.subtree(branch)]).max() < 0.2 * height)
+
+
+def joints_of(bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | None]) -> tuple[Skeleton, Array]:
+    """The deforming bones, parented as a body is, and each one's index among all the `bones`.
+
+    `read_skin` gives the skin by bone. It is called only if some bones hang outside the body.
+    """
     chosen = np.flatnonzero(deforms) if deforms.any() else np.arange(len(bones))
     parents = _deforming_parents(bones, chosen)
     skeleton = Skeleton(tuple(bones.names[bone] for bone in chosen), parents, bones.heads[chosen], bones.tails[chosen])
@@ -55,8 +77,13 @@ def joints_of(bones: Skeleton, deforms: Array) -> tuple[Skeleton, Array]:
         skeleton = _join_strays(skeleton, bones.parents[chosen] >= 0)
         skeleton = _tail_last(skeleton)
     skeleton, order = _parents_first(skeleton)
-    skeleton, again = _parents_first(_attach_feet(skeleton))
-    return skeleton, chosen[order][again]
+    chosen, hips = chosen[order], find_hips(skeleton)
+    if len(skeleton.subtree(hips)) + len(skeleton.lineage(hips)) - 1 == len(skeleton):
+        return skeleton, chosen
+    skin = read_skin()
+    skeleton, helpers = attach_loose(skeleton, hips, skin.of_bones(chosen) if skin and len(skin.points) else None)
+    skeleton, again = _parents_first(skeleton, helpers)
+    return skeleton, chosen[again]
 
 
 def _deforming_parents(bones: Skeleton, chosen: Array) -> Array:
@@ -116,27 +143,12 @@ def _tail_last(skeleton: Skeleton) -> Skeleton:
     return replace(skeleton, parents=parents)
 
 
-def _attach_feet(skeleton: Skeleton) -> Skeleton:
-    """Hang each foot that the rig holds from its root, as an IK target, from the shin that ends at it."""
-    body = find_body(skeleton)
-    above = skeleton.lineage(body)
-    loose = [j for j, parent in enumerate(skeleton.parents) if j not in above and parent in (-1, *above[:-1])]
-    parents = skeleton.parents.copy()
-    for leaf in (joint for joint in skeleton.subtree(body)[1:] if not skeleton.children[joint]):
-        # FBX ends a chain with a marker bone, whose head is the end of the shin.
-        for shin, end in ((skeleton.parents[leaf], skeleton.heads[leaf]), (leaf, skeleton.tails[leaf])):
-            gaps = length(skeleton.heads[loose] - end)
-            if loose and gaps.min() < _NEAR * skeleton.size and unit(end - skeleton.heads[shin])[2] < -_STEEP:
-                parents[loose.pop(int(gaps.argmin()))] = shin
-                break
-    return replace(skeleton, parents=parents)
-
-
-def _parents_first(skeleton: Skeleton) -> tuple[Skeleton, Array]:
+def _parents_first(skeleton: Skeleton, left_out: Collection[int] = ()) -> tuple[Skeleton, Array]:
     order, pending = [], np.flatnonzero(skeleton.parents < 0).tolist()[::-1]
     while pending:
-        order.append(pending.pop())
-        pending += skeleton.children[order[-1]][::-1]
+        if (joint := pending.pop()) not in left_out:
+            order.append(joint)
+            pending += skeleton.children[joint][::-1]
     return select(skeleton, np.array(order)), np.array(order)
 
 

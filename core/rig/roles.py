@@ -34,7 +34,7 @@ _SIDED_WORDS = {
     "upper arm": "upperarm uparm armupper arm humerus shldr",
     "forearm": "forearm lowerarm armlower lowarm elbow radius",
     "wrist": "wrist",
-    "hand": "hand",
+    "hand": "hand palm",
     "wing": "wing",
     "thumb": "thumb",
     "index": "index",

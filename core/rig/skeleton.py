@@ -1,7 +1,8 @@
-"""Joints: what is measured. Channels, which are blended and keyed, are in `channels.py`."""
+"""Joints: what is measured. Channels, which are blended and keyed, are in `armature.py`."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..maths.arrays import Array
+from ..maths.rotation import compose
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,9 @@ class Skeleton:
         points = self.heads if len(self) > 2 else np.concatenate([self.heads, self.tails])
         return max(float(np.ptp(points, axis=0).max()), 1e-9)
 
+    def turned(self, rotation: Array) -> Skeleton:
+        return replace(self, heads=self.heads @ rotation.T, tails=self.tails @ rotation.T)
+
     def lineage(self, joint: int) -> list[int]:
         """The joint's ancestors from its root down, then the joint."""
         line = []
@@ -52,6 +57,19 @@ class Skeleton:
             line.append(joint)
             joint = int(self.parents[joint])
         return line[::-1]
+
+    def between(self, base: int, tip: int) -> list[int]:
+        """The joints from `base` down to `tip`, which hangs from it."""
+        line = self.lineage(tip)
+        return line[line.index(base) :]
+
+    def common_ancestor(self, joints: Iterable[int]) -> int:
+        """The lowest joint that is, or carries, all of these."""
+        return max(set.intersection(*(set(self.lineage(joint)) for joint in joints)), default=-1)
+
+    def length_of(self, joints: Sequence[int]) -> float:
+        """Along a chain, from its first joint to its last."""
+        return float(np.linalg.norm(np.diff(self.heads[list(joints)], axis=0), axis=1).sum())
 
     def subtree(self, joint: int) -> list[int]:
         """The joint and all below it, parents first."""
@@ -77,6 +95,10 @@ class Motion:
 
     def cut(self, frames: slice | Array) -> Motion:
         return replace(self, positions=self.positions[frames], rotations=self.rotations[frames])
+
+    def turned(self, rotation: Array) -> Motion:
+        """The same motion of a skeleton that is turned about the origin."""
+        return Motion(self.positions @ rotation.T, compose(rotation, self.rotations, rotation.T), self.fps)
 
     def tails(self, skeleton: Skeleton) -> Array:
         """(frames, joints, 3): where each bone ends."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 import numpy as np
 
@@ -13,37 +11,25 @@ from ...core.maths.rotation import dot, length, unit
 from ...core.rig.armature import Rig, check_size, similarity
 from ...core.rig.hierarchy import joints_of
 from ...core.rig.skeleton import Skeleton
+from .bulk import gather, gather_matrices, parent_matrix, world_matrix
+from .skin import read_skin
 
-
-def gather(items: Any, attribute: str, width: int = 1, kind: type = np.float32) -> Array:
-    """One attribute of every item of a Blender collection: (items, width)."""
-    values: Array = np.empty(len(items) * width, kind)
-    items.foreach_get(attribute, values)
-    return values.reshape(len(items), width)
-
-
-def gather_matrices(items: Any, attribute: str) -> Array:
-    return gather(items, attribute, 16).reshape(-1, 4, 4).swapaxes(1, 2)
+__all__ = [
+    "gather",
+    "gather_matrices",
+    "nearest_joint",
+    "parent_matrix",
+    "pose_order",
+    "read_rig",
+    "skeleton_of",
+    "world_matrix",
+]
 
 
 def pose_order(rig: bpy.types.Object) -> Array:
     """For each bone, in the armature's order, its index among the pose bones."""
     places = {name: place for place, name in enumerate(rig.pose.bones.keys())}
     return np.array([places[name] for name in rig.data.bones.keys()])  # noqa: SIM118 (not a dict)
-
-
-def parent_matrix(item: bpy.types.Object) -> Array:
-    """What stands between an object's own channels and the world."""
-    if item.parent is None:
-        return np.eye(4)
-    if item.parent_type == "OBJECT":
-        return world_matrix(item.parent) @ np.array(item.matrix_parent_inverse)
-    return np.array(item.matrix_world @ item.matrix_basis.inverted_safe())
-
-
-def world_matrix(item: bpy.types.Object) -> Array:
-    """As `matrix_world`, which is stale on a hidden object and right after a script has moved it."""
-    return np.array(item.matrix_world) if item.constraints else parent_matrix(item) @ np.array(item.matrix_basis)
 
 
 def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
@@ -76,7 +62,9 @@ def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
     size = np.linalg.norm(placement[:3, 0])
     axes = (np.concatenate([rest[:, :3, :3], placement[None, :3, :3]]) / size).astype(np.float32)
     location_axes = np.where(gather(bones, "use_local_location", kind=bool)[..., None], axes[:-1], axes[parents])
-    skeleton, joint_bones = joints_of(all_bones, gather(bones, "use_deform", kind=bool)[:, 0])
+    skeleton, joint_bones = joints_of(
+        all_bones, gather(bones, "use_deform", kind=bool)[:, 0], lambda: read_skin(rig, names, placement)
+    )
     return Rig(rig.name, all_bones, axes[:-1], location_axes, placement, skeleton, joint_bones)
 
 

@@ -1,13 +1,18 @@
-"""The meshes that an armature deforms, as a review needs them."""
+"""The meshes that an armature moves."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import bpy
 import numpy as np
 
-from ...core.review.character import Skin
-from ...core.rig.armature import Rig
-from .armatures import gather, world_matrix
+from ...core.maths.arrays import Array
+from ...core.rig.skin import Skin
+from .bulk import gather, world_matrix
+
+_VERTICES_READ = 6000  # reading weights is slow, and this many bound any body well
+_RIGID_LINKS = 3  # a body has at least this many bones that carry only rigid meshes. Fewer are props
 
 
 def _modifiers(item: bpy.types.Object, rig: bpy.types.Object) -> list[bpy.types.ArmatureModifier]:
@@ -15,38 +20,76 @@ def _modifiers(item: bpy.types.Object, rig: bpy.types.Object) -> list[bpy.types.
 
 
 def _is_carried(item: bpy.types.Object, rig: bpy.types.Object) -> bool:
-    """Whether it moves with the rig without weights, as a robot's parts do."""
+    """Whether it moves with the rig, with weights or without, as a robot's parts do."""
     if item.parent == rig:
         return item.parent_type in {"BONE", "ARMATURE"} or bool(_modifiers(item, rig))
     return bool(_modifiers(item, rig)) or (item.parent is not None and _is_carried(item.parent, rig))
 
 
-def read_skin(rig: bpy.types.Object, arrays: Rig) -> Skin | None:
-    """None if the rig moves no mesh at all."""
-    meshes = [item for item in bpy.data.objects if item.type == "MESH" and item.users and _is_carried(item, rig)]
-    if not meshes:
+def meshes_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    return [item for item in bpy.data.objects if item.type == "MESH" and item.users and _is_carried(item, rig)]
+
+
+def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, whole: bool = False) -> Skin | None:
+    """The skin of the rig standing at `placement`, owned by `bones`. None if the rig moves no mesh at all.
+
+    A dense mesh is thinned, unless `whole`.
+    """
+    if not (meshes := meshes_of(rig)):
         return None
-    joint_named = {name: joint for joint, name in enumerate(arrays.skeleton.names)}
-    to_placement = arrays.placement @ np.linalg.pinv(world_matrix(rig))
-    deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
-    points, owners, unweighted = [np.zeros((0, 3))], [], {}
-    for item in meshes:
-        modifiers = _modifiers(item, rig)
-        if not modifiers or any(modifier.use_bone_envelopes for modifier in modifiers):
-            continue
-        groups = {
-            group.index: joint_named.get(group.name, -1) for group in item.vertex_groups if group.name in deforming
-        }
-        loose = 0
-        for vertex in item.data.vertices:
-            heaviest, owner = 0.0, -1
-            for entry in vertex.groups:
-                if entry.weight > heaviest and entry.group in groups:
-                    heaviest, owner = entry.weight, groups[entry.group]
-            owners.append(owner)
-            loose += heaviest == 0
-        world = to_placement @ world_matrix(item)
-        points.append(gather(item.data.vertices, "co", 3) @ world[:3, :3].T + world[:3, 3])
-        if loose:
-            unweighted[item.name] = loose
-    return Skin(np.concatenate(points), np.array(owners, int), unweighted)
+    indices = {name: index for index, name in enumerate(bones) if rig.data.bones[name].use_deform}
+    skinned = [item for item in meshes if any(not own.use_bone_envelopes for own in _modifiers(item, rig))]
+    stride = 1 if whole else 1 + sum(len(item.data.vertices) for item in skinned) // _VERTICES_READ
+    points, owners, unweighted = [np.zeros((0, 3))], [np.zeros(0, int)], {}
+    for item in skinned:
+        local = _in_armature(item, rig)
+        chosen, own = _vertices(item, local, placement, stride)
+        groups = {group.index: indices[group.name] for group in item.vertex_groups if group.name in indices}
+        deforming = {group.index for group in item.vertex_groups if _deforms(rig, group.name)}
+        heaviest, vertices = [], item.data.vertices
+        for index in chosen.tolist():
+            most, owner = 0.0, -2
+            for entry in vertices[index].groups:
+                if entry.weight > most and entry.group in deforming:
+                    most, owner = entry.weight, groups.get(entry.group, -1)
+            heaviest.append(owner)
+        if loose := heaviest.count(-2):
+            unweighted[item.name] = loose * stride
+        points.append(own)
+        owners.append(np.maximum(np.array(heaviest, int), -1))
+    rigid = [item for item in meshes if item not in skinned and item.parent == rig and item.parent_bone in indices]
+    rigid = [item for item in rigid if item.parent_type == "BONE"]
+    bare = {indices[item.parent_bone] for item in rigid if rig.data.bones[item.parent_bone].children}
+    if len(bare - set(np.concatenate(owners).tolist())) >= _RIGID_LINKS:
+        for item in rigid:
+            points.append(_vertices(item, _in_armature(item, rig), placement, 1)[1])
+            owners.append(np.full(len(points[-1]), indices[item.parent_bone]))
+    return Skin(np.concatenate(points).astype(np.float32), np.concatenate(owners), unweighted)
+
+
+def _deforms(rig: bpy.types.Object, name: str) -> bool:
+    return name in rig.data.bones and bool(rig.data.bones[name].use_deform)
+
+
+def _in_armature(item: bpy.types.Object, rig: bpy.types.Object) -> Array:
+    """(4, 4): the mesh's transform in the armature's space, at rest."""
+    if item.parent == rig and item.parent_type == "BONE" and item.parent_bone in rig.data.bones:
+        bone = rig.data.bones[item.parent_bone]
+        tail = np.array(bone.matrix_local)
+        tail[:3, 3] = bone.tail_local
+        return tail @ np.array(item.matrix_parent_inverse @ item.matrix_basis)
+    return np.linalg.pinv(world_matrix(rig)) @ world_matrix(item)
+
+
+def _vertices(item: bpy.types.Object, local: Array, placement: Array, stride: int) -> tuple[Array, Array]:
+    """Which vertices are used, and where they are in the world. A Mirror modifier's half is not seen."""
+    world = (placement @ local).astype(np.float32)
+    positions = (
+        gather(item.data.attributes["position"].data, "vector", 3) if len(item.data.vertices) else np.zeros((0, 3))
+    )
+    chosen = np.arange(len(positions))
+    if stride > 1 and len(positions):
+        # At random, since every nth vertex of a regular mesh lies on a few lines. The lowest is the sole.
+        drawn = np.random.default_rng(0).integers(len(positions), size=1 + len(positions) // stride)
+        chosen = np.unique([*drawn, (positions @ world[2, :3]).argmin()])
+    return chosen, positions[chosen] @ world[:3, :3].T + world[:3, 3]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import bpy
 
+from ...core.anatomy.anatomy import Anatomy
 from ...core.errors import UserError
-from ...core.pairing.body import Body
 from ...core.pairing.formats import NamedPair
 from ...core.review.report import Entry
 from ...core.steps import Steps, within
@@ -98,7 +98,7 @@ def _clip_steps(
     job: Job,
     transfer: Transfer,
     subject: review.Subject,
-    body: Body | None,
+    body: Anatomy | None,
     with_pictures: bool,
 ) -> Steps[Result]:
     """With the target's `body`, the clip gets the further pairs that it needs."""

@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import analyse
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
-from ...core.motion.gait import without_opening_pose
+from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.formats import NamedPair
 from ...core.review import review
 from ...core.review.character import Character
@@ -26,6 +25,7 @@ from ...core.settings import Pair, Settings
 from ...core.steps import Steps, finish, within
 from .. import preview
 from ..animation.actions import bones_keyed, scene_fps
+from ..animation.anatomy import read_body, read_target_body
 from ..animation.armatures import nearest_joint, read_rig
 from ..animation.bake_record import record_of
 from ..animation.channels import Keys
@@ -101,7 +101,7 @@ def review_steps(
         motion = yield from within(_motion(target, subject.rig, action, scene, frames), 0.4, 0.6)
         source = source or baked_from(target, action, scene)
         origin = (yield from within(_origin(source, subject.rig, scene), 0.6, 0.8)) if source else None
-    clip, first = Clip(subject.character, motion), int(frames[0])
+    clip, first = Clip(subject.character, subject.character.anatomy.measure(motion)), int(frames[0])
     findings = [finding.moved(first) for finding in review(clip, origin, _is_loop(action))]
     if source:
         whole = Frames(first, int(frames[-1]), first)
@@ -129,10 +129,12 @@ def subject_steps(target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Sub
             frames = frames[(frames >= example.frame_start) & (frames <= example.frame_end) | (not example.use_range)]
             if len(frames):
                 examples.append((yield from within(_motion(target, rig, example.action, scene, frames), 0, 0)))
-    feet = [nearest_joint(rig, foot.bone) for foot in setup.feet if foot.bone]
-    anatomy = analyse(rig.skeleton, examples, setup.target_facing, feet)
-    skin, height = read_skin(target, rig), float(rig.placement[2, 3])
-    return Subject(rig, Character(rig.skeleton, anatomy, tuple(examples), skin, height, setup.floor_offset))
+    anatomy = read_target_body(target, rig, examples)
+    skin, height = read_skin(target, rig.skeleton.names, rig.placement), float(rig.placement[2, 3])
+    return Subject(
+        rig,
+        Character(anatomy.skeleton, anatomy, tuple(map(anatomy.measure, examples)), skin, height, setup.floor_offset),
+    )
 
 
 def _standing(item: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Rig:
@@ -152,14 +154,14 @@ def _origin(source: Source, target: Rig, scene: bpy.types.Scene) -> Steps[Origin
     rig = _standing(source.rig, source.action or playing_action(source.rig), scene)
     motion = yield from _motion(source.rig, rig, source.action, scene, source.frames)
     motion = without_opening_pose(rig.skeleton, motion)
-    anatomy = analyse(rig.skeleton, [motion], source.settings.source_facing)
+    anatomy = read_body(source.rig, rig, [motion], source.settings.source_facing)
     pairs = tuple(
         Pair(nearest_joint(rig, pair.source), nearest_joint(target, pair.target), pair.weight)
         for pair in source.pairs
         if pair.source in rig.bones.names and pair.target in target.bones.names
     )
-    character = Character(rig.skeleton, anatomy, origin_height=float(rig.placement[2, 3]))
-    return Origin(Clip(character, motion), pairs, source.settings)
+    character = Character(anatomy.skeleton, anatomy, origin_height=float(rig.placement[2, 3]))
+    return Origin(Clip(character, anatomy.measure(motion)), pairs, source.settings)
 
 
 def asked_for(target: bpy.types.Object) -> Settings:

@@ -12,7 +12,7 @@ from ...core.errors import UserError
 from ..files.importers.adopting import adopt
 from ..files.importers.importing import Imported, import_file, listed
 from ..files.scratch import removed_on_error
-from .examples import add_example, best_examples
+from .examples import add_example, fitting_actions, suited
 
 
 def add_from_file(target: bpy.types.Object, path: Path, scene: bpy.types.Scene) -> list[bpy.types.Action]:
@@ -63,7 +63,7 @@ def _own_choice(file: Imported) -> list[bpy.types.Action]:
     held = list(file.actions.values())
     if not held:
         raise UserError(f'The example "{file.path.name}" holds no animation.')
-    return held if len(held) == 1 else [action for action in best_examples(file.rig) if action in held]
+    return held if len(held) == 1 else [action for action in suited(fitting_actions(file.rig)) if action in held]
 
 
 def _add(

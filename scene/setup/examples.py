@@ -8,14 +8,18 @@ import bpy
 import numpy as np
 
 from .. import preview
-from ..animation.actions import bones_keyed, came_with, curves_of
+from ..animation.actions import bones_keyed, came_with, clip_name, curves_of
+from ..animation.anatomy import read_activity
 from ..animation.bake_record import is_bake
+from ..animation.sampling import playing_action
 
 MOST_PROPOSED = 8  # a few good examples match better, and sooner, than a whole pack
 _FITS = 0.8  # the share of an action's bones that the rig must have; exporters drop a few helpers
 _STILL = 1e-4  # importers leave this much noise on a held pose
 _EVERYDAY = ("walk", "run|jog|trot|gallop", "idle|stand", "fly|flap|slither", "jump")
 _OFF_ITS_FEET = re.compile(r"swim|crawl|sleep|(?<![a-z])(sit|driv)")  # for a walker, poor guides to where the floor is
+_ON_THE_FLOOR = re.compile(r"death|dead|crawl|(?<![a-z])(sit|die|dying|lie|lying)")
+_MOST_ALIKE = 2
 _COLLAPSES = re.compile(r"death|dead|(?<![a-z])(die|dying|fall|lie|lying|ragdoll|knock)")
 
 
@@ -70,20 +74,46 @@ def add_example(target: bpy.types.Object, action: bpy.types.Action | None) -> No
     preview.refresh(target)
 
 
-def best_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
-    usable = [action for action in fitting_actions(target) if not _COLLAPSES.search(_title(action))]
-    if any(re.search(_EVERYDAY[0], _title(action)) for action in usable):
-        usable = [action for action in usable if not _OFF_ITS_FEET.search(_title(action))]
-    return ranked(usable)[:MOST_PROPOSED]
+def propose_examples(target: bpy.types.Object, any_clip: bool = False) -> list[bpy.types.Action]:
+    """Add the best of the fitting actions to the examples, and return those added.
 
-
-def propose_examples(target: bpy.types.Object) -> list[bpy.types.Action]:
-    """Add the best of the fitting actions to the examples, and return those added."""
-    present = {example.action for example in target.m2m.examples}
-    added = [action for action in best_examples(target) if action not in present]
+    They suit the clip that the source plays, unless they are for `any_clip`.
+    """
+    setup, present = target.m2m, {example.action for example in target.m2m.examples}
+    clip, goes_down = "", False
+    if setup.source is not None and setup.source.type == "ARMATURE" and not (setup.live or any_clip):
+        played = setup.source_action or playing_action(setup.source)
+        clip = clip_name(played) if played else ""
+        goes_down = read_activity(setup.source, setup.source_action, bpy.context.scene, setup.source_facing).goes_down
+    added = [action for action in suited(fitting_actions(target), clip, goes_down) if action not in present]
     for action in added:
         add_example(target, action)
     return added
+
+
+def suited(actions: list[bpy.types.Action], clip: str = "", goes_down: bool = False) -> list[bpy.types.Action]:
+    """The everyday actions, and those that are like a clip of this name, which may sit or lie down."""
+    everyday = [action for action in actions if not _COLLAPSES.search(_title(action))]
+    if any(re.search(_EVERYDAY[0], _title(action)) for action in everyday):
+        everyday = [action for action in everyday if not _OFF_ITS_FEET.search(_title(action))]
+    words = {action: _words(action.name) for action in actions}
+    common = {
+        word
+        for own in words.values()
+        for word in own
+        if 2 * sum(word in other for other in words.values()) > len(actions)
+    }
+    alike = [action for action in ranked(actions) if words[action] & (_words(clip) - common)]
+    if goes_down and not alike:
+        alike = [action for action in ranked(actions) if _ON_THE_FLOOR.search(_title(action))]
+    alike = alike[:_MOST_ALIKE]
+    return list(dict.fromkeys(ranked(everyday)[: MOST_PROPOSED - len(alike)] + alike))
+
+
+def _words(name: str) -> set[str]:
+    """Their stems, so that "Sit" and "Sitting" meet."""
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{4,}(?![a-z])", name.split("|")[-1])
+    return {re.sub(r"(.)\1?ing$", r"\1", word.casefold()) for word in words}
 
 
 def _title(action: bpy.types.Action) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-_GROUPS = ("m2m", "m2m.delivery")
+_GROUPS = ("m2m", "m2m.delivery", "m2m_body")
 
 
 def _mend(blocks: Iterable[bpy.types.ID]) -> None:
@@ -20,7 +20,7 @@ def _mend(blocks: Iterable[bpy.types.ID]) -> None:
         override = rig.override_library
         if override is None or not isinstance(rig, bpy.types.Object) or rig.type != "ARMATURE" or rig.library:
             continue
-        _ = override.reference.m2m.delivery  # reading makes both groups, in memory only
+        _ = override.reference.m2m.delivery, override.reference.m2m_body  # reading makes the groups, in memory only
         if whole := [item for item in override.properties if item.rna_path in _GROUPS]:
             for item in whole:
                 override.properties.remove(item)

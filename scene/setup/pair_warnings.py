@@ -7,18 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import bpy
 
+from ...core.anatomy.anatomy import Anatomy
+from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
 from ...core.pairing.auto import limb_above
-from ...core.pairing.body import Body, divide
 from ...core.pairing.chains import pair_limbs_at
 from ...core.rig.armature import Rig
+from ...core.rig.hierarchy import find_hips
 from ...core.rig.sides import side_of
 from ...core.rig.symmetry import twin_of
 from ..animation.actions import curves_of, split_path
+from ..animation.anatomy import corrections_of, glimpses, read_body
 from ..animation.armatures import gather, nearest_joint, read_rig
 from ..animation.sampling import has_mechanism, playing_action
 from .examples import varies
@@ -29,19 +31,14 @@ _RIGS_KEPT = 4
 @dataclass(frozen=True)
 class _Analysis:
     rig: Rig
-    facing: str
-
-    @cached_property
-    def body(self) -> Body:
-        return divide(self.rig.skeleton, facing=self.facing)
+    body: Anatomy
 
     def side(self, bone: str) -> int:
-        return side_of(bone) or int(self.body.anatomy.sides[nearest_joint(self.rig, bone)])
+        return side_of(bone) or int(self.body.sides[nearest_joint(self.rig, bone)])
 
     def twin(self, bone: str) -> str | None:
-        anatomy = self.body.anatomy
-        middle = self.rig.skeleton.heads[anatomy.body]
-        return twin_of(self.rig.bones, bone, anatomy.left, middle) if self.side(bone) else None
+        middle = self.rig.skeleton.heads[self.body.hips]
+        return twin_of(self.rig.bones, bone, self.body.left @ self.body.upright, middle) if self.side(bone) else None
 
 
 _analyses: dict[tuple[object, ...], _Analysis] = {}
@@ -51,11 +48,16 @@ def _analyse(rig: bpy.types.Object, facing: str) -> _Analysis:
     bones = rig.data.bones
     shape = gather(bones, "head_local", 3).tobytes() + gather(bones, "use_deform", kind=bool).tobytes()
     upward = rig.matrix_world.to_3x3()[2].normalized()  # an object that only travels or turns keeps its analysis
-    key = (rig.session_uid, facing, tuple(bones.keys()), shape, *(round(axis) for axis in upward))
+    key = (rig.session_uid, facing, corrections_of(rig), tuple(bones.keys()), shape, *(round(axis) for axis in upward))
     if key not in _analyses:
         if len(_analyses) >= _RIGS_KEPT:
             del _analyses[next(iter(_analyses))]
-        _analyses[key] = _Analysis(read_rig(rig), facing)
+        arrays = read_rig(rig)
+        # A rest pose that is no pose says nothing of sides and limbs, so then a clip is looked at.
+        folded = is_folded(arrays.skeleton, find_hips(arrays.skeleton)) and not has_mechanism(rig)
+        _analyses[key] = _Analysis(
+            arrays, read_body(rig, arrays, glimpses(rig, [None] * folded, bpy.context.scene), facing)
+        )
     return _analyses[key]
 
 
@@ -125,7 +127,7 @@ def _is_still(source: _Analysis, bone: str, curves: dict[str | None, list[bpy.ty
     """An unkeyed foot still moves if its thigh does, and the hips if the root or the object does."""
     body, joint = source.body, nearest_joint(source.rig, bone)
     carriers: list[str | None] = [bone, *(body.skeleton.names[above] for above in limb_above(body, joint))]
-    if joint == body.anatomy.body:
+    if joint == body.hips:
         bones = source.rig.bones
         carriers += [None, *(bones.names[above] for above in bones.lineage(bones.names.index(bone)))]
     return not any(varies(curve) for name in carriers for curve in curves.get(name, ()))

@@ -9,19 +9,18 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...core.anatomy.anatomy import Anatomy
 from ...core.errors import UserError
 from ...core.pairing import auto, formats
-from ...core.pairing.body import Body, divide
 from ...core.pairing.formats import NamedPair
 from ...core.pairing.resolve import resolve
 from .. import preview
-from ..animation.armatures import nearest_joint, read_rig, skeleton_of
-from ..animation.sampling import frame_range, sample_motion
+from ..animation.anatomy import glimpses, read_activity, read_target_body
+from ..animation.armatures import nearest_joint, read_rig
 from ..files.paths import atomic
 from ..transfer.inputs import pairs_of
 
 MAX_FILE_BYTES = 8_000_000  # a map of a thousand bones, with two matrices each, is about one megabyte
-_FRAMES_LOOKED_AT = 120  # enough to see which limbs move, however long the clip
 _EXAMPLES_LOOKED_AT = 3
 _FIELDS_NAMED = 8  # KeeMap has some thirty
 
@@ -85,11 +84,13 @@ def auto_pair(
     With `any_clip`, as for a batch, the choice does not depend on what the source plays now.
     """
     setup, source = target.m2m, source_of(target)
-    source_parts = _body(source, [setup.source_action], scene, setup.source_facing)
-    target_parts = target_body(target, scene)
+    activity, anatomy = (
+        read_activity(source, setup.source_action, scene, setup.source_facing),
+        target_body(target, scene),
+    )
     by_hand = [pair for pair, row in zip(pairs_of(target), setup.pairs, strict=True) if not row.is_proposed]
     kept = _joints_of(by_hand, source, target)
-    proposals = _not_excluded(auto.propose(source_parts, target_parts, kept, any_clip), target, target_parts)
+    proposals = _not_excluded(auto.propose(activity, anatomy, kept, any_clip), target, anatomy)
     if not proposals and not kept:
         raise UserError(
             f'Auto Pair found nothing that moves on "{source.name}" and fits "{target.name}", '
@@ -100,8 +101,8 @@ def auto_pair(
     for proposal in proposals:
         row = setup.pairs.add()
         row.source_bone, row.target_bone = (
-            source_parts.skeleton.names[proposal.source],
-            target_parts.skeleton.names[proposal.target],
+            activity.anatomy.skeleton.names[proposal.source],
+            anatomy.skeleton.names[proposal.target],
         )
         row.mark_proposed(proposal.confidence, proposal.reason)
     setup.active_pair = min(first, len(setup.pairs) - 1)
@@ -111,18 +112,18 @@ def auto_pair(
 
 def pairs_to_add(
     target: bpy.types.Object,
-    target_parts: Body,
+    anatomy: Anatomy,
     source: bpy.types.Object,
     action: bpy.types.Action,
     pairs: Iterable[NamedPair],
     scene: bpy.types.Scene,
 ) -> list[NamedPair]:
-    """What Auto Pair proposes for this clip, on the parts that `pairs` leave alone. `target_parts` is `target_body`."""
-    source_parts = _body(source, [action], scene, target.m2m.source_facing)
+    """What Auto Pair proposes for this clip, on the parts that `pairs` leave alone. `anatomy` is `target_body`."""
+    activity = read_activity(source, action, scene, target.m2m.source_facing)
     proposals = _not_excluded(
-        auto.for_free_parts(source_parts, target_parts, _joints_of(pairs, source, target)), target, target_parts
+        auto.for_free_parts(activity, anatomy, _joints_of(pairs, source, target)), target, anatomy
     )
-    return [NamedPair(source_parts.skeleton.names[p.source], target_parts.skeleton.names[p.target]) for p in proposals]
+    return [NamedPair(activity.anatomy.skeleton.names[p.source], anatomy.skeleton.names[p.target]) for p in proposals]
 
 
 def _joints_of(pairs: Iterable[NamedPair], source: bpy.types.Object, target: bpy.types.Object) -> list[tuple[int, int]]:
@@ -134,27 +135,14 @@ def _joints_of(pairs: Iterable[NamedPair], source: bpy.types.Object, target: bpy
     ]
 
 
-def _not_excluded(proposals: list[auto.Proposal], target: bpy.types.Object, body: Body) -> list[auto.Proposal]:
+def _not_excluded(proposals: list[auto.Proposal], target: bpy.types.Object, body: Anatomy) -> list[auto.Proposal]:
     excluded = {item.bone for item in target.m2m.excluded}
     return [proposal for proposal in proposals if body.skeleton.names[proposal.target] not in excluded]
 
 
-def target_body(target: bpy.types.Object, scene: bpy.types.Scene) -> Body:
+def target_body(target: bpy.types.Object, scene: bpy.types.Scene) -> Anatomy:
     examples = [example.action for example in target.m2m.examples if example.action][:_EXAMPLES_LOOKED_AT]
-    return _body(target, examples, scene, target.m2m.target_facing)
-
-
-def _body(rig: bpy.types.Object, actions: list[bpy.types.Action | None], scene: bpy.types.Scene, facing: str) -> Body:
-    motions = []
-    for action in actions:
-        try:
-            first, last = frame_range(rig, action, scene)
-        except UserError:
-            continue  # names and shape are enough to go on
-        frames = np.linspace(first, last, min(_FRAMES_LOOKED_AT, round(last - first) + 1))
-        if len(frames) > 1:
-            motions.append(sample_motion(rig, action, scene, frames))
-    return divide(skeleton_of(rig), motions, facing)
+    return read_target_body(target, read_rig(target), glimpses(target, examples, scene))
 
 
 def carry_pairs(
@@ -164,7 +152,7 @@ def carry_pairs(
 
     Bones are matched by their job: `LeftShoulder` is a collar bone in one capture and an upper arm in the next.
     """
-    old, new = (_body(rig, [None], scene, "AUTO") for rig in (old_source, new_source))
+    old, new = (read_activity(rig, None, scene, "AUTO").anatomy for rig in (old_source, new_source))
     counterparts, old_rig = auto.counterparts(old, new), read_rig(old_source)
     same_bones = (
         old_source.data.bones.keys() == new_source.data.bones.keys() and old.skeleton.names == new.skeleton.names

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 import bpy
 import numpy as np
 
+from ...core.anatomy.anatomy import Anatomy
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
-from ...core.motion.clip import Character
 from ...core.rig.armature import Rig, Take, split_world
 from ...core.rig.skeleton import Motion
 from ...core.solver.channels import control_probe
@@ -89,7 +89,7 @@ def _is_control_rig(rig: bpy.types.Object) -> bool:
 def keying_steps(
     rig: bpy.types.Object,
     arrays: Rig,
-    character: Character,
+    anatomy: Anatomy,
     scene: bpy.types.Scene,
     takes: Sequence[Take],
     keyed: Array,
@@ -114,11 +114,11 @@ def keying_steps(
                 set(states),
                 [item.data_path for item in properties if item.is_switch],
             ),
-            lambda: _probed_wiring(rig, arrays, character, scene, starts, keyable, properties, movable),
+            lambda: _probed_wiring(rig, arrays, anatomy, scene, starts, keyable, properties, movable),
         )
     else:
         inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
-        wiring = plain_wiring(arrays, character.anatomy.body, keyed.any(axis=1), connected, inherits)
+        wiring = plain_wiring(arrays, anatomy.hips, keyed.any(axis=1), connected, inherits)
     return Keying(wiring, keyed, _stale_channels(arrays, keyed), np.zeros(len(order), bool), pinned, limits, switches)
 
 
@@ -138,7 +138,7 @@ def _candidates(rig: bpy.types.Object, arrays: Rig, keyed: Array) -> Array:
 def _probed_wiring(
     rig: bpy.types.Object,
     arrays: Rig,
-    character: Character,
+    anatomy: Anatomy,
     scene: bpy.types.Scene,
     states: Sequence[Take],
     keyable: Array,
@@ -157,17 +157,17 @@ def _probed_wiring(
             for bone in np.flatnonzero(keyable & turnable.any(axis=1))
         ]
         nudges += [
-            (bone, False, _shifted(arrays, character, start, bone, movable[bone]))
+            (bone, False, _shifted(arrays, anatomy, start, bone, movable[bone]))
             for bone in np.flatnonzero(keyable & movable.any(axis=1))
         ]
         probing_steps = _probe_steps(rig, arrays, scene, start, properties, nudges)
         before, probes = yield from within(probing_steps, number / len(states), (number + 1) / len(states))
         for probe in probes:
             works[probe.bone] |= max(np.abs(probe.turns).max(), np.abs(probe.heads).max()) > 0.02
-        found = control_probe.probed_controls(arrays, character, before, probes)
+        found = control_probe.probed_controls(arrays, anatomy, before, probes)
         swivels |= {
             swivel.bone: swivel
-            for swivel in control_probe.probed_swivels(arrays, character, before, probes, found, twists)
+            for swivel in control_probe.probed_swivels(arrays, anatomy, before, probes, found, twists)
         }
         for control in found:
             controls.setdefault((control.bone, control.turn_space is None), control)
@@ -184,12 +184,10 @@ def _turned(start: Take, bone: int, free: Array) -> Array:
     )
 
 
-def _shifted(arrays: Rig, character: Character, start: Take, bone: int, free: Array) -> Array:
+def _shifted(arrays: Rig, anatomy: Anatomy, start: Take, bone: int, free: Array) -> Array:
     """Mostly toward the hips, where a limb at full stretch can still follow."""
     points, parent = start.bones.positions[0], arrays.bones.parents[bone]
-    way = rot.unit(points[arrays.joint_bones[character.anatomy.body]] - points[bone]) + np.array(
-        [0.31, 0.23, 0.4], np.float32
-    )
+    way = rot.unit(points[arrays.joint_bones[anatomy.hips]] - points[bone]) + np.array([0.31, 0.23, 0.4], np.float32)
     way = way @ (start.bones.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ arrays.location_axes[bone]
     return (
         start.channels.locations[0, bone]

@@ -10,21 +10,21 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import analyse
+from ...core.anatomy.anatomy import Anatomy
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
-from ...core.motion import gait
-from ...core.motion.clip import Character
+from ...core.motion import cycles
 from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Rig, Take, check_size, no_bone
 from ...core.settings import Pair, Settings
 from ...core.solver.channels.from_pose import Keying
 from ...core.solver.matching.library import Library, build_library
-from ...core.solver.solve import Source
+from ...core.solver.plan import SourceMotion
 from ...core.steps import Steps, within
 from ..animation import actions, sampling
+from ..animation.anatomy import corrections_of, read_body, read_target_body
 from ..animation.armatures import nearest_joint, read_rig, world_matrix
 from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
 from . import control_rigs
@@ -153,7 +153,7 @@ class Inputs:
 
     def source_steps(
         self, target: bpy.types.Object, source: bpy.types.Object, action: Any, fps: float, scene: bpy.types.Scene
-    ) -> Steps[tuple[Rig, Source, Timing]]:
+    ) -> Steps[tuple[Rig, SourceMotion, Timing]]:
         memo, setup, played = self._source, target.m2m, action or sampling.playing_action(source)
         arrays, _ = self._standing(memo, source, played, scene)
         scene_fps = actions.scene_fps(scene)
@@ -169,25 +169,29 @@ class Inputs:
                 # The result stays in step with its source, unless that is a cycle, which must fit whole frames.
                 ends = np.array([first, first + step, last - step, last])
                 poses = (yield from sampling.take_steps(source, arrays, action, scene, ends, scene_fps)).joints(arrays)
-                is_cycle = gait.cycle_period(arrays.skeleton, analyse(arrays.skeleton), poses, setup.loop)
+                is_cycle = cycles.cycle_period(arrays.skeleton, poses, setup.loop)
                 step = fitted if is_cycle else step
             return Timing(round(first), count, first, last, step, scene_fps)
 
         def sample() -> Steps[Any]:
             take = yield from sampling.take_steps(source, arrays, action, scene, times.frames, scene_fps)
-            return gait.without_opening_pose(arrays.skeleton, take.joints(arrays))
+            return cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
 
-        def describe() -> Source:
-            anatomy = analyse(arrays.skeleton, [motion], setup.source_facing)
+        def describe() -> SourceMotion:
+            anatomy = read_body(source, arrays, [motion], setup.source_facing)
             keyed = _keyed_frames(source, played, times) if setup.keys_only else None
-            return Source(Character(arrays.skeleton, anatomy, float(arrays.placement[2, 3])), motion, keyed)
+            return SourceMotion(anatomy, anatomy.measure(motion), keyed)
 
         clip = (_uid(source), _uid(action), _uid(played))
         times = yield from memo.keep_steps(
             "timing", (clip, setup.loop, fps, scene_fps, scene.frame_start, scene.frame_end), timing
         )
         motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
-        return arrays, memo.keep("source", (motion, setup.source_facing, setup.keys_only), describe), times
+        return (
+            arrays,
+            memo.keep("source", (motion, setup.source_facing, setup.keys_only, corrections_of(source)), describe),
+            times,
+        )
 
     def target_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Target]:
         memo, setup = self._target, target.m2m
@@ -216,22 +220,23 @@ class Inputs:
             )
         self._takes.retain(names)
 
-        feet = [nearest_joint(arrays, row.bone) for row in setup.feet if row.bone]
-
-        def describe() -> Character:
-            anatomy = analyse(arrays.skeleton, [take.joints(arrays) for take in takes], setup.target_facing, feet)
-            return Character(arrays.skeleton, anatomy, float(arrays.placement[2, 3]))
-
-        character = memo.keep("character", (takes, setup.target_facing, feet), describe)
+        read_from = (takes, setup.target_facing, [row.bone for row in setup.feet], corrections_of(target))
+        is_turned, arrays, takes, anatomy = memo.keep(
+            "anatomy", read_from, lambda: _upright(target, arrays, takes, bool(examples))
+        )
+        if is_turned and setup.root_carrier == "OBJECT":
+            raise UserError(
+                f'"{target.name}" does not stand with Z up, so turn it upright or key the travel on a bone.'
+            )
         loops = [row.loop for row in examples] or ["OFF"]
         library = memo.keep(
-            "library", (character, loops), lambda: build_library(arrays, character, takes, loops, not examples)
+            "library", (anatomy, loops), lambda: build_library(arrays, anatomy, takes, loops, bool(examples))
         )
         yield 0.65
         probing = memo.keep_steps(
             "keying",
-            (character,),
-            lambda: control_rigs.keying_steps(target, arrays, character, scene, takes, keyed, properties, memo),
+            (anatomy,),
+            lambda: control_rigs.keying_steps(target, arrays, anatomy, scene, takes, keyed, properties, memo),
         )
         whole = yield from within(probing, 0.65, 1.0)
         left_out = {row.bone for row in setup.excluded}
@@ -241,6 +246,20 @@ class Inputs:
             lambda: replace(whole, excluded=np.array([n in left_out for n in arrays.bones.names])),
         )
         return Target(library, keying, properties, standing)
+
+
+def _upright(
+    target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool
+) -> tuple[bool, Rig, list[Take], Anatomy]:
+    """The target's body. One that lies on its side in the scene is solved upright: its channels are the same."""
+    anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves])
+    if is_turned := bool(anatomy.upright[2, 2] < 0.5):
+        arrays, takes = (
+            arrays.turned(anatomy.upright),
+            [replace(take, bones=take.bones.turned(anatomy.upright)) for take in takes],
+        )
+        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], "POS_Z")
+    return is_turned, arrays, takes, anatomy
 
 
 def _example(

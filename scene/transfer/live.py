@@ -5,17 +5,17 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import analyse
 from ...core.errors import UserError
 from ...core.memo import Memo
-from ...core.motion.clip import Character
 from ...core.rig.armature import MAX_FRAMES, similarity, split_world
 from ...core.rig.skeleton import Motion
-from ...core.solver.goals.mapping import map_pairs
+from ...core.solver.channels.from_pose import ChannelSolver
+from ...core.solver.goals.mapping import Mapping, map_pairs
 from ...core.solver.live import Stream
-from ...core.solver.posing.poser import Poser
+from ...core.solver.posing.body import PosableBody, build_body, moved_joints
 from ...core.steps import Steps, finish
 from ..animation import actions
+from ..animation.anatomy import corrections_of, read_body
 from ..animation.armatures import gather_matrices, pose_order, read_rig
 from ..animation.bake_record import BakeRecord
 from ..animation.channels import Property
@@ -49,19 +49,30 @@ class LiveTransfer:
         self._order, self._fps = pose_order(source), actions.scene_fps(scene)
         pairs = inputs.read_pairs(rig, own.library.rig, own.keying, inputs.pairs_of(target))
 
-        def build() -> tuple[Poser, Layout]:
-            character = Character(rig.skeleton, analyse(rig.skeleton, (), settings.source_facing))
-            mapping = map_pairs(character, own.library.character, pairs, not own.library.is_rest_pose)
-            poser = Poser(own.library, mapping, own.keying, settings.root_carrier)
+        def build() -> tuple[tuple[PosableBody, Mapping, ChannelSolver], Layout]:
+            library = own.library
+            mapping = map_pairs(
+                read_body(source, rig, (), settings.source_facing), library.anatomy, pairs, library.has_examples
+            )
+            body = build_body(mapping, library, own.keying, ())
+            channels = ChannelSolver(library, body.tree, own.keying, settings.root_carrier, moved_joints(mapping, ()))
             mover = Mover.of(target, own.standing, mapping.target.home) if self.moves_object else None
-            return poser, Layout(target, poser.performer, own.properties, mover)
+            return (body, mapping, channels), Layout(target, channels, own.properties, mover)
 
         self.properties, self.moves_object = own.properties, settings.root_carrier == "OBJECT"
         joints = [(pair.source, pair.target) for pair in pairs]
-        built_from = (rig, own.library, own.keying, joints, settings.source_facing, settings.root_carrier)
-        self._poser, self._layout = keep("poser", built_from, build)
+        built_from = (
+            rig,
+            own.library,
+            own.keying,
+            joints,
+            settings.source_facing,
+            settings.root_carrier,
+            corrections_of(source),
+        )
+        self._bodies, self._layout = keep("bodies", built_from, build)
         self._pairs, self._settings = pairs, settings
-        started_for = (self._poser, self._fps, settings.neutral, settings.patch_size)
+        started_for = (self._bodies, self._fps, settings.neutral, settings.patch_size)
         if started_for != self._started_for:
             self._started_for, self._stream = started_for, None
         elif self._stream is not None:
@@ -75,7 +86,8 @@ class LiveTransfer:
             raise UserError(f'"{source.name}" is in a pose that is not a number.')
         positions, turns, _ = split_world(self._rig, (similarity(world).astype(np.float32) @ poses)[None])
         frame = Motion(positions[:, self._rig.joint_bones], turns[:, self._rig.joint_bones], self._fps)
-        self._stream = self._stream or Stream(self._poser, self._pairs, self._settings, frame)
+        frame = self._bodies[1].source.measure(frame)
+        self._stream = self._stream or Stream(*self._bodies, self._pairs, self._settings, frame)
         solved = self._stream.push(frame)
         channels = self._layout.with_object(solved.channels, solved.root)
         self._layout.write(target, self._layout.rows(channels)[0], channels.properties[0])

@@ -14,7 +14,7 @@ from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.motion.root_track import Track, flat, raised
 from ...core.rig.armature import Channels, similarity
-from ...core.solver.channels.from_pose import LOCATION, ROTATION, SCALE, Performer
+from ...core.solver.channels.from_pose import LOCATION, ROTATION, SCALE, ChannelSolver
 from ...core.steps import Steps
 from ..animation.actions import Curve, bone_path, fill_steps, split_path
 from ..animation.armatures import gather, parent_matrix, pose_order
@@ -84,15 +84,15 @@ class Layout:
     """Which of the target's channels are written. The object, if it moves, is one more bone at the end."""
 
     def __init__(
-        self, target: bpy.types.Object, performer: Performer, properties: Sequence[Property], mover: Mover | None
+        self, target: bpy.types.Object, solver: ChannelSolver, properties: Sequence[Property], mover: Mover | None
     ) -> None:
         modes = rotation_modes(target)
         self.name, self.properties, self.mover = target.name, tuple(properties), mover
-        self.names = [performer.library.rig.bones.names[bone] for bone in performer.bones]
-        self.modes = [modes[bone] for bone in performer.bones] + ([mover.mode] if mover else [])
-        self.written = np.vstack([performer.written, *([[True, True, False]] if mover else [])])
+        self.names = [solver.library.rig.bones.names[bone] for bone in solver.bones]
+        self.modes = [modes[bone] for bone in solver.bones] + ([mover.mode] if mover else [])
+        self.written = np.vstack([solver.written, *([[True, True, False]] if mover else [])])
         self._writes = []
-        places, count = pose_order(target)[performer.bones], len(self.names)
+        places, count = pose_order(target)[solver.bones], len(self.names)
         for channel, columns in COLUMNS.items():
             kind = {"location": LOCATION, "scale": SCALE}.get(channel, ROTATION)
             in_mode = [kind != ROTATION or rotation_channel(mode) == channel for mode in self.modes[:count]]

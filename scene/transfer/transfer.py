@@ -15,7 +15,9 @@ from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Channels
-from ...core.solver.solve import Solver
+from ...core.solver.goals.direction import Direction
+from ...core.solver.plan import Planner
+from ...core.solver.solve import solve
 from ...core.steps import Steps, finish, within
 from ..animation.channels import Property
 from . import inputs
@@ -37,7 +39,7 @@ class _Block:
 
 class Transfer:
     def __init__(self) -> None:
-        self.solver = Solver()
+        self._planner = Planner()
         self._inputs, self._memo = Inputs(), Memo()
         self._blocks: dict[int, _Block] = {}
         self._started: dict[int, Steps[_Block]] = {}
@@ -78,22 +80,23 @@ class Transfer:
         if (solved_for := (motion, own.library, own.keying, joints, settings)) != self._solved_for:
             self._was_changed, self._glimpse = self._solved_for is not None, None
             self._solved_for, self._blocks, self._started = None, {}, {}
-            yield from within(self.solver.prepare(motion, own.library, own.keying, joints, settings), 0.9, 1.0)
+            preparing = self._planner.prepare(motion, own.library, own.keying, joints, settings, Direction())
+            self.plan = yield from within(preparing, 0.9, 1.0)
             self._solved_for = solved_for
-        self.first, self.count, self.period = self.timing.first, self.timing.count, self.solver.clip.period
+        self.first, self.count, self.period = self.timing.first, self.timing.count, self.plan.clip.period
         self.properties, self.moves_object = own.properties, settings.root_carrier == "OBJECT"
-        performer, home = self.solver.poser.performer, own.library.character.home
+        channels, home = self.plan.channels, own.library.anatomy.home
         self.layout = self._memo.keep(
             "layout",
-            (performer,),
+            (channels,),
             lambda: Layout(
-                target, performer, own.properties, Mover.of(target, own.standing, home) if self.moves_object else None
+                target, channels, own.properties, Mover.of(target, own.standing, home) if self.moves_object else None
             ),
         )
 
     def solve_steps(self, start: int, stop: int) -> Steps[Channels]:
         """The channels of the result's frames `start` to `stop`, counted from 0."""
-        solved = yield from self.solver.solve(start, stop)
+        solved = yield from solve(self.plan, start, stop)
         return self.layout.with_object(solved.channels, solved.root)
 
     def show(self, target: bpy.types.Object, frame: float) -> None:

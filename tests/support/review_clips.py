@@ -7,7 +7,7 @@ import numpy as np
 
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.maths.filters import smoothstep
-from motion2motion.core.motion.gait import without_opening_pose
+from motion2motion.core.motion.cycles import without_opening_pose
 from motion2motion.core.review.clip import Clip, Origin
 from motion2motion.core.settings import Pair, Settings
 from motion2motion.core.steps import finish

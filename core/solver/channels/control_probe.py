@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...motion.clip import Character
 from ...rig.armature import Rig
 from ...rig.hierarchy import bulk
 from ...rig.skeleton import Motion
@@ -50,9 +50,9 @@ def _with(probe: Probe, moves: Array, own: Array, joint_bones: Array) -> Array:
     return rot.length(moves[joint_bones] - own[probe.bone]) < _RIGID * rot.length(own[probe.bone])
 
 
-def _carried(rig: Rig, character: Character, probe: Probe) -> Array:
+def _carried(rig: Rig, anatomy: Anatomy, probe: Probe) -> Array:
     """(joints,) bool: those that go along with the nudged channel, and take the next joint with them."""
-    bones, main_child = rig.joint_bones, character.anatomy.main_child
+    bones, main_child = rig.joint_bones, anatomy.main_child
     if probe.is_turn:
         # Any child will do, since a neck may follow its chest only in part.
         carried = _with(probe, probe.turns, probe.turns, bones)
@@ -64,14 +64,14 @@ def _carried(rig: Rig, character: Character, probe: Probe) -> Array:
     return carried & carried[np.where(main_child >= 0, main_child, np.arange(len(bones)))]
 
 
-def _carrier(rig: Rig, character: Character, probe: Probe, carried: Array) -> int | None:
+def _carrier(rig: Rig, anatomy: Anatomy, probe: Probe, carried: Array) -> int | None:
     """The joint that a control pivots at or pins: the nearest one that it carries."""
     skeleton, head = rig.skeleton, rig.bones.heads[probe.bone]
     tops = carried & ~(carried[skeleton.parents] & (skeleton.parents >= 0)) if probe.is_turn else carried
     apart = np.minimum(rot.length(skeleton.heads - head), rot.length(skeleton.tails - head) + _AT_JOINT * skeleton.size)
     if tops.any():
         return int(np.where(tops, apart, np.inf).argmin())
-    ends = _with(probe, probe.tails, probe.heads, rig.joint_bones) & (character.anatomy.main_child < 0)
+    ends = _with(probe, probe.tails, probe.heads, rig.joint_bones) & (anatomy.main_child < 0)
     return int(ends.argmax()) if ends.any() and not probe.is_turn else None  # an IK target at the end of a chain
 
 
@@ -83,31 +83,31 @@ def _steered(rig: Rig, probe: Probe) -> int | None:
     return int(swings.argmax()) if swings.any() and is_apart and not drags else None
 
 
-def _trunk(character: Character) -> list[int]:
+def _trunk(anatomy: Anatomy) -> list[int]:
     """The hips, and the joints that the main limbs hang from."""
-    skeleton, sides, weights = character.skeleton, character.anatomy.sides, bulk(character.skeleton)
-    limbs = [j for j in skeleton.subtree(character.anatomy.body)[1:] if sides[j] and not sides[skeleton.parents[j]]]
+    skeleton, sides, weights = anatomy.skeleton, anatomy.sides, bulk(anatomy.skeleton)
+    limbs = [j for j in skeleton.subtree(anatomy.hips)[1:] if sides[j] and not sides[skeleton.parents[j]]]
     main = [j for j in limbs if weights[j] > max(_MAIN_LIMB * skeleton.size, 0.3 * weights[limbs].max())]
-    return [character.anatomy.body, *skeleton.parents[main].tolist()]
+    return [anatomy.hips, *skeleton.parents[main].tolist()]
 
 
-def _movers(rig: Rig, character: Character, probes: Sequence[Probe]) -> tuple[list[int], int]:
+def _movers(rig: Rig, anatomy: Anatomy, probes: Sequence[Probe]) -> tuple[list[int], int]:
     """The root controls, outermost first, and the control of the hips."""
-    body = character.anatomy.body
+    body = anatomy.hips
     shifts = {p: _with(p, p.heads, p.heads, rig.joint_bones) for p in probes if not p.is_turn}
-    movers = [p for p in shifts if shifts[p][_trunk(character)].all()] or [p for p in shifts if shifts[p][body]]
+    movers = [p for p in shifts if shifts[p][_trunk(anatomy)].all()] or [p for p in shifts if shifts[p][body]]
     movers.sort(key=lambda p: -int((rot.length(p.heads) > 0.5).sum()))
-    if len(movers) == 1 and _is_underfoot(rig, character, movers[0].bone):
+    if len(movers) == 1 and _is_underfoot(rig, anatomy, movers[0].bone):
         inner = [p for p in shifts if shifts[p][body] and p is not movers[0]]
         movers += sorted(inner, key=lambda p: int(shifts[p].sum()))[-1:]
     return [p.bone for p in movers[:-1]], movers[-1].bone if movers else -1
 
 
-def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe]) -> tuple[Control, ...]:
-    skeleton, body = rig.skeleton, character.anatomy.body
+def probed_controls(rig: Rig, anatomy: Anatomy, posed: Motion, probes: Sequence[Probe]) -> tuple[Control, ...]:
+    skeleton, body = rig.skeleton, anatomy.hips
     probes = [p for p in probes if p.has_effect]
-    roots, hips = _movers(rig, character, probes)
-    carried = {p: _carried(rig, character, p) for p in probes if p.bone not in (*roots, hips)}
+    roots, hips = _movers(rig, anatomy, probes)
+    carried = {p: _carried(rig, anatomy, p) for p in probes if p.bone not in (*roots, hips)}
     of_hips = [p for p in probes if p.bone == hips]
     chosen = dict.fromkeys(of_hips, body)
     taken = {(joint, kind) for joint in skeleton.lineage(body) for kind in ("turn", "place")}
@@ -120,17 +120,17 @@ def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Seque
     # Of the controls that govern one joint, the one that takes most along is keyed, and carries the others.
     ranked = sorted(carried, key=lambda p: -int((rot.length(p.turns if p.is_turn else p.heads) > 1 - _RIGID).sum()))
     for p in (p for p in ranked if not p.is_turn):
-        if (joint := _carrier(rig, character, p, carried[p])) is None:
+        if (joint := _carrier(rig, anatomy, p, carried[p])) is None:
             choose(p, _steered(rig, p), "steer")
         elif any(q.bone != hips and _moves_with(q, p.bone) for q in chosen):
             continue  # a heel or a toe pivot, which the foot's own control takes along
-        elif _is_free(rig, character, p, of_hips, joint):
+        elif _is_free(rig, anatomy, p, of_hips, joint):
             choose(p, joint, "place")
     pins = [p for p in chosen if p.bone != hips]
-    taken |= {(j, "turn") for p in pins for j in skeleton.lineage(chosen[p])[:-1] if _is_bent(rig, character, p, j)}
+    taken |= {(j, "turn") for p in pins for j in skeleton.lineage(chosen[p])[:-1] if _is_bent(rig, anatomy, p, j)}
     pinning = {p.bone for p in pins}
     for p in sorted((p for p in ranked if p.is_turn), key=lambda p: p.bone not in pinning):
-        joint = _carrier(rig, character, p, carried[p])
+        joint = _carrier(rig, anatomy, p, carried[p])
         # One that pivots elsewhere shares its turn out along a spine, or rolls a foot.
         apart = rot.length(skeleton.heads[joint or 0] - rig.bones.heads[p.bone]) / skeleton.size
         choose(p, joint if apart < _AT_JOINT or p.bone in pinning else None, "turn")
@@ -146,27 +146,23 @@ def probed_controls(rig: Rig, character: Character, posed: Motion, probes: Seque
     return tuple(controls)
 
 
-def _is_free(rig: Rig, character: Character, probe: Probe, of_hips: Sequence[Probe], joint: int) -> bool:
+def _is_free(rig: Rig, anatomy: Anatomy, probe: Probe, of_hips: Sequence[Probe], joint: int) -> bool:
     """Whether a control's place needs keys: the hips leave it behind, or it bends a limb from the shoulder down."""
     if any(not p.is_turn and rot.length(p.heads[probe.bone]) < 1 - _RIGID for p in of_hips):
         return True
-    limb = [j for j in rig.skeleton.lineage(joint)[:-1] if character.anatomy.sides[j]]
+    limb = [j for j in rig.skeleton.lineage(joint)[:-1] if anatomy.sides[j]]
     return bool((rot.length(probe.turns[rig.joint_bones[limb]]) > _FELT).sum() > 2 - (len(limb) < 4))
 
 
 def probed_swivels(
-    rig: Rig, character: Character, posed: Motion, probes: Sequence[Probe], controls: Sequence[Control], twists: Array
+    rig: Rig, anatomy: Anatomy, posed: Motion, probes: Sequence[Probe], controls: Sequence[Control], twists: Array
 ) -> list[Swivel]:
     """`twists` (bones,) marks the controls that are locked to turning about their length."""
     skeleton, bones, points = rig.skeleton, rig.joint_bones, posed.positions[0]
     driven = {control.bone for control in controls}
-    ends = [
-        c.carrier
-        for c in controls
-        if c.place_space is not None and c.carrier >= 0 and character.anatomy.sides[c.carrier]
-    ]
+    ends = [c.carrier for c in controls if c.place_space is not None and c.carrier >= 0 and anatomy.sides[c.carrier]]
     hips = next(
-        (p for p in probes for c in controls if p.is_turn and (c.bone, c.carrier) == (p.bone, character.anatomy.body)),
+        (p for p in probes for c in controls if p.is_turn and (c.bone, c.carrier) == (p.bone, anatomy.hips)),
         None,
     )
     found: list[Swivel] = []
@@ -177,7 +173,7 @@ def probed_swivels(
             line = skeleton.lineage(end)
             joint = line[int(rot.length(skeleton.heads[line] - rig.bones.heads[p.bone]).argmin())]
             inner = line[line.index(joint) + 1 : -1]
-            if not inner or not character.anatomy.sides[joint]:
+            if not inner or not anatomy.sides[joint]:
                 continue
             way = rot.unit(skeleton.heads[end] - skeleton.heads[joint])
             middle = inner[int(rot.length(rot.cross(skeleton.heads[inner] - skeleton.heads[joint], way)).argmax())]
@@ -203,13 +199,13 @@ def _moves_with(shift: Probe, bone: int) -> bool:
     return bool(_with(shift, shift.heads, shift.heads, np.array([bone]))[0])
 
 
-def _is_bent(rig: Rig, character: Character, pin: Probe, joint: int) -> bool:
+def _is_bent(rig: Rig, anatomy: Anatomy, pin: Probe, joint: int) -> bool:
     """Whether the rig's own IK turns this joint of a limb."""
-    return bool(character.anatomy.sides[joint] and rot.length(pin.turns[rig.joint_bones[joint]]) > _FELT / 2)
+    return bool(anatomy.sides[joint] and rot.length(pin.turns[rig.joint_bones[joint]]) > _FELT / 2)
 
 
-def _is_underfoot(rig: Rig, character: Character, bone: int) -> bool:
-    floor, hips = rig.skeleton.heads[:, 2].min(), rig.skeleton.heads[character.anatomy.body, 2]
+def _is_underfoot(rig: Rig, anatomy: Anatomy, bone: int) -> bool:
+    floor, hips = rig.skeleton.heads[:, 2].min(), rig.skeleton.heads[anatomy.hips, 2]
     return bool(rig.bones.heads[bone, 2] - floor < 0.3 * (hips - floor))
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...maths.arrays import Array
+from ...maths.rotation import length
 from ...rig.armature import Rig
+from ...rig.loose_bones import SITS_ON
 from .swivel import Swivel
 
 # What a bone can ride on, besides a joint.
@@ -34,19 +37,31 @@ class Wiring:
     swivels: tuple[Swivel, ...] = ()
 
 
+def _sat_on(rig: Rig, bone: int) -> int | None:
+    """The joint that a helper, such as an engine's IK bone, sits on."""
+    gaps = length(rig.skeleton.heads - rig.bones.heads[bone]) / rig.skeleton.size
+    has_joint_above = rig.skeleton.parents[rig.skeleton.parents] >= 0
+    gaps = np.where(has_joint_above & (rig.skeleton.parents >= 0), gaps, np.inf)
+    return int(gaps.argmin()) if gaps.min() < SITS_ON else None
+
+
 def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: Array) -> Wiring:
     """For a rig with no constraints, where each joint is its own control. The arrays are by bone."""
     parents, hips = rig.bones.parents, int(rig.joint_bones[body])
     line = rig.bones.lineage(hips)
     # A connected bone cannot move, so the hips travel on the first bone above them that can.
     mover = max(place for place, bone in enumerate(line) if not place or not connected[bone])
-    carriers = dict.fromkeys(line[:mover], ROOT) | dict.fromkeys(line[mover:], body) | {-1: STATIC}
+    carriers: dict[int, Any] = dict.fromkeys(line[:mover], ROOT) | dict.fromkeys(line[mover:], body) | {-1: STATIC}
     joints = {int(bone): joint for joint, bone in enumerate(rig.joint_bones)}
-    controls = []
+    controls, helpers = [], set()
     for bone, parent in enumerate(parents.tolist()):
         space = carriers[parent]
         if bone not in carriers:
-            carriers[bone] = joints.get(bone, GROUND if space < 0 and keyed[bone] else space)
+            carriers[bone] = joints.get(bone, _sat_on(rig, bone) if space < 0 or parent in helpers else None)
+            if bone not in joints and carriers[bone] is not None:
+                helpers.add(bone)
+            if carriers[bone] is None:
+                carriers[bone] = GROUND if space < 0 and keyed[bone] else space
         turn_space = space if inherits[bone] else STATIC
         controls.append(Control(bone, carriers[bone], turn_space, None if connected[bone] and parent >= 0 else space))
     return Wiring(tuple(controls), np.ones(len(parents), bool))

@@ -14,11 +14,11 @@ from ...motion.clip import Clip
 from ...motion.root_track import Track, raised
 from ...rig.armature import Channels, Take
 from ...settings import Settings
-from ..matching.blend import Table, pick
+from ..matching.blend import BlendTable, pick
 from ..matching.library import Library
 from ..matching.rounds import Mix
 from ..matching.variation import Variation
-from ..posing.pose import Pose, Puppet
+from ..posing.pose import JointTree, Pose
 from .controls import GROUND, ROOT, STATIC, Control, Wiring
 from .limits import Limits
 
@@ -38,13 +38,13 @@ class Keying:
     switches: Array  # (properties,) bool
 
 
-class Performer:
+class ChannelSolver:
     """Holds the channels of `bones`, of which those marked in `written` (bones, 3) are to be keyed."""
 
-    def __init__(self, library: Library, puppet: Puppet, keying: Keying, root_carrier: str, moved: set[int]) -> None:
+    def __init__(self, library: Library, tree: JointTree, keying: Keying, root_carrier: str, moved: set[int]) -> None:
         """`moved` are the joints that the solver turns, not only carries along."""
         self._moved = moved
-        self.library, self.puppet, self.keying = library, puppet, keying
+        self.library, self.tree, self.keying = library, tree, keying
         controls = [c for c in self._controls(root_carrier) if not keying.excluded[c.bone]]
         self._turned = [c for c in controls if c.turn_space is not None]
         self._placed = [c for c in controls if c.place_space is not None]
@@ -63,11 +63,11 @@ class Performer:
         played[self._turned_at] = [c.bone in keying.limits for c in self._turned]
         self._played = np.flatnonzero(played)
         self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
-        self._table = Table(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
+        self._table = BlendTable(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
 
     def _controls(self, root_carrier: str) -> list[Control]:
-        """The controls that have something to do, with joints turned into the puppet's places."""
-        rig, puppet = self.library.rig, self.puppet
+        """The controls that have something to do, with joints turned into the tree's places."""
+        rig, tree = self.library.rig, self.tree
         static = GROUND if root_carrier == "OBJECT" else STATIC
         roots = [c.bone for c in self.keying.wiring.controls if c.carrier == ROOT]
         self._roots = set(roots)
@@ -76,7 +76,7 @@ class Performer:
         self._root_place = frames[ROOT]
 
         def place(joint: int) -> int:
-            return frames[joint] if joint < 0 else int(puppet.places[joint])
+            return frames[joint] if joint < 0 else int(tree.indices[joint])
 
         found = []
         for control in self.keying.wiring.controls:
@@ -85,13 +85,13 @@ class Performer:
                 continue
             if not control.is_sure and control.carrier not in self._moved:
                 continue
-            is_own = carrier >= 0 and rig.joint_bones[puppet.joints[carrier]] == control.bone
+            is_own = carrier >= 0 and rig.joint_bones[tree.joints[carrier]] == control.bone
             spaces: list[int | None] = []
             for given, is_location in ((control.turn_space, False), (control.place_space, True)):
                 space = None if given is None else place(given)
                 # Even with nothing to make up for, a bone on the ground must lose the examples' own travel.
                 idle = space == carrier and (carrier >= 0 or not is_keyed)
-                hangs = is_location and is_own and space is not None and 0 <= space == puppet.parents[carrier]
+                hangs = is_location and is_own and space is not None and 0 <= space == tree.parents[carrier]
                 spaces.append(None if idle or hangs else space)
             found.append(replace(control, carrier=carrier, turn_space=spaces[0], place_space=spaces[1]))
         return found
@@ -114,15 +114,15 @@ class Performer:
         sizes = np.where((parents >= 0) & (sizes > 1e-9), sizes, rig.scale).astype(np.float32)
         self._location_axes = rig.location_axes[movers] / sizes[:, None, None]
         self._axes = rig.axes[bones]
-        homes = library.character.at_home(rig.bones.heads[movers])
+        homes = rig.bones.heads[movers] - raised(np.array(library.anatomy.home), 0.0)
 
         def seen_from(places: list[int], take: Take, clip: Clip, values: Array, resting: list[bool]) -> Array:
             """World turns or points in the frames of `places`. Those `resting` are taken at rest."""
-            joints = rig.joint_bones[np.array(self.puppet.joints)[np.maximum(places, 0).astype(int)]]
+            joints = rig.joint_bones[np.array(self.tree.joints)[np.maximum(places, 0).astype(int)]]
             above, on_ground = take.bones.rotations[:, joints], np.array(places) < 0
             if values.ndim == 4:
                 rows = clip.rows(rot.compose(rot.inverse(above), values))
-                rows[:, on_ground] = clip.turns(values[:, on_ground])
+                rows[:, on_ground] = clip.rotations(values[:, on_ground])
                 rows[:, resting] = rot.IDENTITY
                 return rows
             rows = clip.rows(rot.unrotate(above, values - take.bones.positions[:, joints]))
@@ -157,26 +157,33 @@ class Performer:
     def _swivel_rows(self) -> dict[str, Array]:
         if not self._swivels:
             return {}
-        pose = Pose(self.puppet, *self.puppet.rows(self.library))
+        pose = Pose(self.tree, *self.tree.rows(self.library))
         pose.update()
-        return {"swivels": self._swivel_angles(pose, pose.turns[:, GROUND])}
+        self._count_from_rest(pose)
+        return {"swivels": self._swivel_angles(pose, pose.rotations[:, GROUND])}
+
+    def _count_from_rest(self, pose: Pose) -> None:
+        """The solver counts rotations from the stance, and channels count from the rest pose."""
+        stance = self.library.anatomy.stance[list(self.tree.joints)]
+        if (stance != rot.IDENTITY).any():
+            pose.rotations[:, :GROUND] = rot.compose(pose.rotations[:, :GROUND], stance)
 
     def _swivel_angles(self, pose: Pose, root: Array) -> Array:
         angles, skeleton = [], self.library.rig.skeleton
         for swivel in self._swivels:
-            joint, middle, end = self.puppet.places[[swivel.joint, swivel.middle, swivel.end]]
+            joint, middle, end = self.tree.indices[[swivel.joint, swivel.middle, swivel.end]]
             tips = pose.ends(
-                np.array([end]), (skeleton.heads[swivel.end] - skeleton.heads[self.puppet.joints[end]])[None]
+                np.array([end]), (skeleton.heads[swivel.end] - skeleton.heads[self.tree.joints[end]])[None]
             )
             uppers, spans = (points - pose.points[:, joint] for points in (pose.points[:, middle], tips[:, 0]))
-            spaces = root if swivel.space < 0 else pose.turns[:, self.puppet.places[swivel.space]]
-            angles.append(swivel.sign * swivel.angles(skeleton, spaces, pose.turns[:, middle], uppers, spans))
+            spaces = root if swivel.space < 0 else pose.rotations[:, self.tree.indices[swivel.space]]
+            angles.append(swivel.sign * swivel.angles(skeleton, spaces, pose.rotations[:, middle], uppers, spans))
         return np.stack(angles, axis=1)
 
     @cached_property
     def _variation(self) -> Variation:
         needed = [
-            *self.library.rig.joint_bones[list(self.puppet.joints)],
+            *self.library.rig.joint_bones[list(self.tree.joints)],
             *(c.bone for c in self._turned + self._placed),
         ]
         needed += [swivel.bone for swivel in self._swivels]
@@ -188,15 +195,18 @@ class Performer:
             values["properties"][:, self.keying.switches] = pick(self.library, self._properties, mix)[
                 :, self.keying.switches
             ]
-        if settings.variation and settings.method != "PAPER":
+        if settings.variation:
             self._variation.vary(values, self._table, mix, frames, period, fps, settings)
         return values
 
     def carry_out(self, values: dict[str, Array], pose: Pose, root: Track) -> Channels:
         count = len(pose)
-        home = raised(root.to_local(np.full(count, self.library.character.home)), 0.0)
+        self._count_from_rest(pose)
+        home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
         # STATIC, then GROUND, at the end.
-        turns = np.concatenate([pose.turns[:, :-1], rot.about_z(-root.heading)[:, None], pose.turns[:, -1:]], axis=1)
+        turns = np.concatenate(
+            [pose.rotations[:, :-1], rot.about_z(-root.heading)[:, None], pose.rotations[:, -1:]], axis=1
+        )
         points = np.concatenate([pose.points[:, :-1], home[:, None], pose.points[:, -1:]], axis=1)
         turn_spaces, place_spaces = _spaces(self._turned, self._placed)
 

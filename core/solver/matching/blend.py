@@ -65,7 +65,7 @@ class _Turns:
         return turns
 
 
-class Table:
+class BlendTable:
     """A field shaped (rows, n, 3, 3) holds rotations."""
 
     def __init__(self, library: Library, fields: dict[str, Array]) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smooth
-from ..goals.calibration import Calibration
-from ..goals.mapping import Mapping, Reading
+from ..goals.mapping import Mapping
+from ..goals.proportions import Proportions
 from .library import Library
 from .tempos import Grid, Strip
 
@@ -22,6 +22,8 @@ _BACKGROUND = 0.05  # of the source's variance: a standing example with less say
 _CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed
 _CLOCKS = 4
 _HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
+_POSTURE = 6.0  # a share of standing height that is lost: one who stands must not match one who lies
+_BOUNCE = 0.85  # above this share a body still stands
 _AIR = 3.0  # the height of a jump, in leg lengths
 
 
@@ -36,20 +38,23 @@ class Features:
     paired: Array  # (strip frames, columns)
     free: Array  # (strip frames, free columns)
     free_rows: Array  # the same by library row
+    is_plain: bool = False  # matched as published: from noise, on one grid, and spread over the examples
 
 
-def pose_features(mapping: Mapping, calibration: Calibration, reading: Reading) -> Array:
-    """(frames, columns), of the target or of what is wanted of it."""
+def pose_features(mapping: Mapping, proportions: Proportions, rotations: Array, spans: Array) -> Array:
+    """(frames, columns), of the target's links and chains or of what is wanted of them."""
     paired = [number for number, link in enumerate(mapping.links) if link.paired]
-    turns = rot.to_6d(rot.compose(reading.turns[:, paired], rot.inverse(calibration.usual.turns[0][paired])))
-    spans = reading.spans * (_TIP / calibration.reaches[:, None])
-    return np.hstack([spans.reshape(len(turns), -1), turns.reshape(len(turns), -1)], dtype=np.float32)
+    sixes = rot.to_6d(rot.compose(rotations[:, paired], rot.inverse(proportions.usual.rotations[0][paired])))
+    spans = spans * (_TIP / proportions.lengths[:, None])
+    return np.hstack([spans.reshape(len(spans), -1), sixes.reshape(len(spans), -1)], dtype=np.float32)
 
 
-def ground_features(velocity: Array, air: Array, stepping: Array, tempos: Array | float = 1.0) -> Array:
-    """(frames, 4), from velocity and air in the target's leg lengths."""
+def ground_features(velocity: Array, air: Array, stepping: Array, posture: Array, tempos: Array | float = 1.0) -> Array:
+    """(frames, 8), from velocity and air in the target's leg lengths, and a posture as the library has it."""
     pace = _PACE * velocity * tempos * stepping
-    return np.stack([_MOVING * stepping, pace.real, pace.imag, _AIR * air], axis=1).astype(np.float32)
+    lowered = _POSTURE * np.maximum(_BOUNCE - posture[:, :3], 0)
+    columns = [_MOVING * stepping, pace.real, pace.imag, _AIR * air, lowered, _POSTURE * _BOUNCE * posture[:, 3]]
+    return np.column_stack(columns).astype(np.float32)
 
 
 def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
@@ -58,17 +63,18 @@ def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
 
 def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float, velocities: float = 1) -> Array:
     """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
-    unit, poses = library.character.unit, poses.copy()
+    leg_length, poses = library.anatomy.leg_length, poses.copy()
     for clip in library.calm:
         rows = poses[library.starts[clip] :][: library.lengths[clip]]
         # Or the match would freeze on whichever moment of an idle leans a little toward the gesture.
         if rows.var(axis=0).sum() < _BACKGROUND * liveliness:
             rows[:] = rows.mean(axis=0)
-    ground = np.stack([library.velocity.real, library.velocity.imag, library.air], axis=1) / unit
-    ground = np.column_stack([ground, np.concatenate([clip.stepping for clip in library.clips])])
+    support = library.support
+    ground = np.stack([support.velocity.real, support.velocity.imag, support.air], axis=1) / leg_length
+    ground = np.column_stack([ground, support.stepping, library.posture])
     ground = library.sample(ground, strip.clips, strip.times)
     before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
-    ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], strip.tempos)
+    ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], ground[:, 4:], strip.tempos)
     calm = library.calm[:_CLOCKS]
     clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
     return joined(library.sample(poses, strip.clips, strip.times), velocities * (after - before) / 2, ground, clocks)

@@ -8,26 +8,29 @@ from functools import cached_property
 
 import numpy as np
 
+from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...motion import gait
-from ...motion.clip import WALKING_PACE, Character, Clip, split, stillness
+from ...maths.filters import smoothstep
+from ...motion.clip import WALKING_PACE, Clip, Support, split, stillness
+from ...motion.contacts import limb_tips
+from ...motion.cycles import opening_length
 from ...rig.armature import Rig, Take
 
 _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
 _FROZEN = 1e-5
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
-_CROUCH = 0.08  # in leg lengths
+_UPRIGHT = (0.6, 0.8)  # of the standing height: below these an example sits or lies
 _STYLE_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Library:
     rig: Rig
-    character: Character
+    anatomy: Anatomy
     takes: tuple[Take, ...]
     clips: tuple[Clip, ...]
-    is_rest_pose: bool  # there are no examples, and the rest pose stands in for them
+    has_examples: bool  # without any, the rest pose stands in for them
 
     @cached_property
     def lengths(self) -> Array:
@@ -61,9 +64,9 @@ class Library:
         chosen = list(joints)
         return self.collect(lambda take, clip: clip.points(clip.motion.positions[:, chosen]))
 
-    def turns(self, joints: Iterable[int]) -> Array:
+    def rotations(self, joints: Iterable[int]) -> Array:
         chosen = list(joints)
-        return self.collect(lambda take, clip: clip.turns(clip.motion.rotations[:, chosen]))
+        return self.collect(lambda take, clip: clip.rotations(clip.motion.rotations[:, chosen]))
 
     def usual(self, rows: Array, weights: Array | None = None) -> Array:
         """The mean of the clips' means. Without `weights` each clip counts once, and an odd one out does not count."""
@@ -71,33 +74,23 @@ class Library:
         means = np.add.reduceat(rows, self.starts) / self.lengths.reshape(-1, *(1,) * (rows.ndim - 1))
         return np.tensordot(weights / weights.sum(), means, 1).astype(np.float32)
 
-    def usual_turns(self, rows: Array, weights: Array | None = None) -> Array:
+    def usual_rotations(self, rows: Array, weights: Array | None = None) -> Array:
         return rot.average(self.usual(rows, weights)[None])
 
     @cached_property
     def paces(self) -> Array:
-        return np.array([usual_pace(clip.velocity, self.character.unit) for clip in self.clips])
+        return np.array([usual_pace(clip.support.velocity, self.anatomy.leg_length) for clip in self.clips])
 
-    def doing_the_same(self, gait: int | None, moving: float, flies: bool, upright: bool) -> Array:
-        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time.
-
-        `upright` leaves out those that crouch, for a source that brings its own posture.
-        """
+    def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
+        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
         fitting = np.array(self._on_floor) != flies
-        for wish in (self.paces == 0, self._tall | (flies or not upright), self._ordinary):
+        stays_up = np.minimum.reduceat(self.upright, self.starts) > 0.5
+        for wish in (stays_up, self.paces == 0, self._ordinary):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
         weights = fitting / fitting.sum() if fitting.any() else self._ordinary / self._ordinary.sum()
         if gait is not None and not flies:
             weights = weights * (1 - moving) + moving * (np.arange(len(weights)) == gait)
         return weights
-
-    @cached_property
-    def _tall(self) -> Array:
-        """The clips that do not crouch. Most of a fighter's do, but its stance is its idle's."""
-        character, stays = self.character, np.array(self._on_floor) & (self.paces == 0)
-        heights = np.array([clip.motion.positions[:, character.anatomy.body, 2].mean() for clip in self.clips])
-        tallest = min(heights[stays].max(initial=-np.inf), character.skeleton.heads[character.anatomy.body, 2])
-        return heights > tallest - _CROUCH * character.unit
 
     @cached_property
     def _ordinary(self) -> Array:
@@ -108,9 +101,9 @@ class Library:
 
     @cached_property
     def _outline(self) -> Array:
-        count = len(self.character.skeleton)
+        count = len(self.anatomy.skeleton)
         joints = np.linspace(0, count - 1, min(count, _STYLE_JOINTS)).astype(int)
-        return self.points(joints) / self.character.skeleton.size
+        return self.points(joints) / self.anatomy.skeleton.size
 
     @cached_property
     def style(self) -> Array:
@@ -120,20 +113,21 @@ class Library:
         return points @ axes[:, -_STYLE_COLUMNS:]
 
     @cached_property
-    def feet(self) -> Array:
-        """(rows, legs, 3)"""
-        skeleton, legs = self.character.skeleton, self.character.anatomy.legs
-        return self.collect(lambda take, clip: clip.points(gait.foot_positions(skeleton, clip.motion, legs)))
+    def tips(self) -> Array:
+        """(rows, limbs, 3), in the ground frame."""
+        return self.collect(lambda take, clip: clip.points(limb_tips(self.anatomy, clip.motion)))
+
+    @cached_property
+    def support(self) -> Support:
+        parts = (vars(clip.support).values() for clip in self.clips)
+        return Support(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def _on_floor(self) -> list[bool]:
-        """The floor is where the examples stand that come nearest to standing where the rest pose does."""
-        character = self.character
-        lows = [clip.floors.min() if clip.grounded else np.inf for clip in self.clips]
-        if not np.isfinite(min(lows)):
-            return [False] * len(lows)
-        floor = min(lows, key=lambda low: min(abs(low - character.rest_feet[:, 2].min()), abs(low - character.level)))
-        return [bool(abs(low - floor) < _OFF_FLOOR * character.unit) for low in lows]
+        """The floor is where the examples stand that come nearest to standing where the stance does."""
+        lows = [clip.floor if clip.grounded else np.inf for clip in self.clips]
+        floor = min(lows, key=lambda low: min(abs(low - self.anatomy.floor), abs(low)))
+        return [bool(np.isfinite(low) and abs(low - floor) < _OFF_FLOOR * self.anatomy.leg_length) for low in lows]
 
     @cached_property
     def grounded(self) -> Array:
@@ -141,22 +135,32 @@ class Library:
         return np.repeat(self._on_floor, self.lengths)
 
     @cached_property
-    def floors(self) -> Array:
-        """(legs,): each foot's height when it is down."""
-        floors = [clip.floors for clip, down in zip(self.clips, self._on_floor, strict=True) if down]
-        return np.median(floors, axis=0).astype(np.float32) if floors else self.character.rest_feet[:, 2]
+    def floor(self) -> float:
+        floors = [clip.floor for clip, down in zip(self.clips, self._on_floor, strict=True) if down]
+        return float(np.median(floors)) if floors and self.has_examples else self.anatomy.floor
 
     @cached_property
-    def contacts(self) -> Array:
-        return np.concatenate([clip.touches for clip in self.clips]) & self.grounded[:, None]
+    def sole_floors(self) -> Array:
+        """(limbs,): how far above the floor each sole is when it is down. Without a mesh, only the examples say."""
+        floors = [clip.sole_floors for clip, down in zip(self.clips, self._on_floor, strict=True) if down]
+        if self.anatomy.skin or not (floors and self.has_examples):
+            return np.zeros(len(self.anatomy.limbs), np.float32)
+        return (np.median(floors, axis=0) - self.floor).astype(np.float32)
 
     @cached_property
-    def velocity(self) -> Array:
-        return np.concatenate([clip.velocity for clip in self.clips])
+    def posture(self) -> Array:
+        """(rows, 4): pelvis, chest and head as shares of their standing heights, and how far it has toppled."""
+        anatomy = self.anatomy
+        heights = self.collect(lambda take, clip: anatomy.trunk_points(clip.motion)[: len(clip), :, 2]) - self.floor
+        toppled = toppling(anatomy, self.rotations([anatomy.pelvis.joint])[:, 0])
+        posture = np.column_stack([heights / anatomy.heights, toppled])
+        return np.where(self.grounded[:, None] & bool(anatomy.legs), posture, (1, 1, 1, 0)).astype(np.float32)
 
     @cached_property
-    def air(self) -> Array:
-        return np.concatenate([clip.air for clip in self.clips])
+    def upright(self) -> Array:
+        """(rows,): 1 where the example is on its feet, and 0 where it sits or lies."""
+        raised = smoothstep((self.posture[:, 0] - _UPRIGHT[0]) / (_UPRIGHT[1] - _UPRIGHT[0]))
+        return raised * (1 - smoothstep(3 * self.posture[:, 3] - 1))
 
     @cached_property
     def calm(self) -> Array:
@@ -176,23 +180,36 @@ class Library:
     @cached_property
     def stands(self) -> Array:
         """(rows,): 1 where the example is not stepping by itself."""
-        return (self.grounded * stillness(self.velocity, self.character.unit)).astype(np.float32)
+        return (self.grounded * self.upright * stillness(self.support.velocity, self.anatomy.leg_length)).astype(
+            np.float32
+        )
 
     def standing(self, rows: Array) -> Array:
         """The value while standing, or the neutral one if no example stands."""
-        weights = self.stands * self.contacts.all(axis=1) * np.repeat(self._ordinary / self.lengths, self.lengths)
+        weights = (
+            self.stands
+            * self.support.touches[:, : len(self.anatomy.legs)].all(axis=1)
+            * np.repeat(self._ordinary / self.lengths, self.lengths)
+        )
         return np.tensordot(weights / weights.sum(), rows, 1).astype(np.float32) if weights.any() else self.usual(rows)
 
 
-def usual_pace(velocity: Array, unit: float) -> float:
+def toppling(anatomy: Anatomy, tilts: Array) -> Array:
+    """(frames,): 1 for a trunk that lies on its side or its back."""
+    return np.maximum(
+        np.abs(tilts[:, 2] @ anatomy.left), smoothstep(2 * (tilts[:, 2] @ anatomy.forward - tilts[:, 2, 2]))
+    )
+
+
+def usual_pace(velocity: Array, leg_length: float) -> float:
     """The speed while moving, in leg lengths a second."""
-    speeds = np.abs(velocity) / unit
+    speeds = np.abs(velocity) / leg_length
     return float(np.median(speeds[speeds > WALKING_PACE])) if (speeds > WALKING_PACE).any() else 0.0
 
 
 def _moving_part(rig: Rig, take: Take) -> slice:
     """Without an opening T-pose, and without the frozen end that an FBX take gets from a longer timeline."""
-    start, last = gait.opening_length(rig.bones, take.bones), take.cut(slice(-1, None)).channels
+    start, last = opening_length(rig.bones, take.bones), take.cut(slice(-1, None)).channels
     if np.abs(take.channels.rotations[-2] - last.rotations).max() > _FROZEN:
         return slice(start, None)
     parts = zip(vars(take.channels).values(), vars(last).values(), strict=True)
@@ -202,9 +219,9 @@ def _moving_part(rig: Rig, take: Take) -> slice:
 
 
 def build_library(
-    rig: Rig, character: Character, takes: Sequence[Take], loops: Sequence[str], is_rest_pose: bool = False
+    rig: Rig, anatomy: Anatomy, takes: Sequence[Take], loops: Sequence[str], has_examples: bool = True
 ) -> Library:
     takes = [take.cut(_moving_part(rig, take)) for take in takes]
     loops = ["ROUGH" if loop == "AUTO" else loop for loop in loops]
-    clips = [split(character, take.joints(rig), loop) for take, loop in zip(takes, loops, strict=True)]
-    return Library(rig, character, tuple(takes), tuple(clips), is_rest_pose)
+    clips = [split(anatomy, anatomy.measure(take.joints(rig)), loop) for take, loop in zip(takes, loops, strict=True)]
+    return Library(rig, anatomy, tuple(takes), tuple(clips), has_examples)

@@ -18,6 +18,7 @@ from .tempos import MATCH_RATE, Strip
 _BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
 _BLUR = 1.5  # frames
 _NOISE_SECONDS = 1.0
+_INSISTENCE = 300.0  # the cost, on each frame, of any other example than the one that was chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,13 @@ def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
 class Matcher:
     """Patch `n` is centred on place `n` of the grid."""
 
-    def __init__(self, library: Library, features: Features, settings: Settings, first_round: Array) -> None:
-        """`first_round` holds that round's matches, -1 where there are none yet. It outlives some settings."""
+    def __init__(
+        self, library: Library, features: Features, settings: Settings, first_round: Array, chosen: Array
+    ) -> None:
+        """`first_round` holds that round's matches, -1 where there are none yet. It outlives some settings.
+
+        `chosen` is the example that the animator wants on each frame of the source, or -1.
+        """
         self.library, self.strip, self.grid, self.features, self.settings = (
             library,
             features.strip,
@@ -57,7 +63,12 @@ class Matcher:
             features,
             settings,
         )
-        self._keys = as_keys(features.paired, features.free)
+        self._chosen = chosen[
+            np.minimum(np.round(np.arange(self.grid.count) * self.grid.step).astype(int), len(chosen) - 1)
+        ]
+        self._choices = np.unique(chosen[chosen >= 0])
+        others = self.strip.clips != self._choices[:, None]
+        self._keys = np.vstack([as_keys(features.paired, features.free), others], dtype=np.float32)
         self._found = [first_round, *np.full((settings.rounds - 1, self.grid.count), -1)]
 
     def mix(self, frames: Array) -> Steps[Mix]:
@@ -77,7 +88,7 @@ class Matcher:
     def _matches(self, round_: int, places: Array) -> Steps[Array]:
         found = self._found[round_]
         # Laid like bricks, a block rests on two of the round before, not three. The paper spreads within one grid.
-        shift = _BLOCK // 2 * (round_ % 2) * (self.settings.method != "PAPER")
+        shift = _BLOCK // 2 * (round_ % 2) * (not self.features.is_plain)
         for start in (np.unique((places[found[places] < 0] + shift) // _BLOCK) * _BLOCK - shift).tolist():
             yield from self._match_block(round_, max(start, 0), min(start + _BLOCK, self.grid.count))
         return found[places]
@@ -97,14 +108,15 @@ class Matcher:
         query = as_query(
             (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
         )
-        is_paper = self.settings.method == "PAPER"
-        best = yield from nearest_patches(query, self._keys, self.strip.bias, size, self.strip.context, is_paper)
+        query = np.hstack([query, _INSISTENCE * (self._chosen[places, None] == self._choices)], dtype=np.float32)
+        strip = self.strip
+        best = yield from nearest_patches(query, self._keys, strip.bias, size, strip.context, self.features.is_plain)
         self._found[round_][start:stop] = best + self.strip.lead
         yield None
 
     def _first_guide(self, places: Array) -> tuple[Array, np.float32]:
         settings, free = self.settings, self.features.free_rows
-        if settings.method == "PAPER":
+        if self.features.is_plain:
             return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
         if not settings.variation:
             return np.zeros((len(places), free.shape[1]), np.float32), np.float32(0)

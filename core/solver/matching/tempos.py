@@ -40,7 +40,7 @@ def lay_out(
 ) -> Strip:
     """`rate` is the strip's frames a second. A `plain` strip has one tempo and does not wrap its cycles."""
     parts, total, lead = [], 0, size * context.index(max(context))
-    for tempo in _TEMPOS[: 1 if plain or library.is_rest_pose else None]:
+    for tempo in _TEMPOS[: 1 if plain or not library.has_examples else None]:
         for number, clip in enumerate(library.clips):
             step, moves = (
                 tempo * clip.fps / rate,

@@ -11,7 +11,7 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smooth_noise
 from ...settings import Settings
-from .blend import Table
+from .blend import BlendTable
 from .library import Library
 from .rounds import Mix
 
@@ -44,7 +44,7 @@ class Variation:
     def vary(
         self,
         values: dict[str, Array],
-        table: Table,
+        table: BlendTable,
         mix: Mix,
         frames: Array,
         period: int,

@@ -1,83 +1,89 @@
-"""The joints that the solver moves: the hips, the legs, the paired limbs, and the way to them."""
+"""The joints that the solver moves: the body's parts, the paired and pinned bones, and the way to them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...motion.clip import Character
 from ..matching.library import Library
 
-GROUND = -1  # the last place of every pose: the ground frame itself
+GROUND = -1  # the last index of every pose: the ground frame itself
 
 
 @dataclass(frozen=True, eq=False)
-class Puppet:
-    """A *place* is an index into `joints`."""
+class JointTree:
+    """Everything in a pose is by index into `joints`."""
 
     joints: tuple[int, ...]
-    parents: Array  # (places,)
-    levels: tuple[Array, ...]  # places by depth
-    places: Array  # (skeleton's joints,): each joint's place, or that of its nearest solved ancestor
+    parents: Array  # (joints,)
+    levels: tuple[Array, ...]  # by depth
+    indices: Array  # (skeleton's joints,): each joint's index, or that of its nearest solved ancestor
 
     def rows(self, library: Library) -> tuple[Array, Array]:
-        """Each library row's turns and offsets, in the parent's frame."""
-        turns, points = library.turns(self.joints), library.points(self.joints)
-        above = np.concatenate([turns, np.broadcast_to(rot.IDENTITY, turns[:, :1].shape)], axis=1)[:, self.parents]
+        """Each library row's rotations and offsets, in the parent's frame."""
+        rotations, points = library.rotations(self.joints), library.points(self.joints)
+        above = np.concatenate([rotations, np.broadcast_to(rot.IDENTITY, rotations[:, :1].shape)], axis=1)[
+            :, self.parents
+        ]
         origins = points[:, self.parents] * (self.parents >= 0)[:, None]
-        return rot.compose(rot.inverse(above), turns), rot.unrotate(above, points - origins)
+        return rot.compose(rot.inverse(above), rotations), rot.unrotate(above, points - origins)
 
 
-def build_puppet(character: Character, needed: Iterable[int]) -> Puppet:
-    skeleton, body = character.skeleton, character.anatomy.body
+def build_tree(anatomy: Anatomy, needed: Iterable[int]) -> JointTree:
+    skeleton, body = anatomy.skeleton, anatomy.hips
     roots = set(skeleton.lineage(body)[:-1])
     joints = sorted({joint for end in (body, *needed) for joint in skeleton.lineage(end)} - roots)
-    places = np.full(len(skeleton) + 1, GROUND)
+    indices = np.full(len(skeleton) + 1, GROUND)
     for joint, parent in enumerate(skeleton.parents):
-        places[joint] = places[parent]
+        indices[joint] = indices[parent]
         if joint in joints:
-            places[joint] = joints.index(joint)
+            indices[joint] = joints.index(joint)
     depths = np.array([len(set(skeleton.lineage(joint)) - roots) for joint in joints])
     levels = tuple(np.flatnonzero(depths == depth) for depth in np.unique(depths))
-    return Puppet(tuple(joints), places[skeleton.parents[joints]], levels, places[:-1])
+    return JointTree(tuple(joints), indices[skeleton.parents[joints]], levels, indices[:-1])
 
 
 class Pose:
-    """A puppet over some frames. `turns` and `points` are in the ground frame, and follow `update`."""
+    """A tree over some frames. `rotations` and `points` are in the ground frame, and follow `update`."""
 
-    def __init__(self, puppet: Puppet, local: Array, offsets: Array) -> None:
-        self.puppet = puppet
-        self.local = np.empty((len(local), len(puppet.joints) + 1, 3, 3), np.float32, order="F")
+    def __init__(self, tree: JointTree, local: Array, offsets: Array) -> None:
+        self.tree = tree
+        self.local = np.empty((len(local), len(tree.joints) + 1, 3, 3), np.float32, order="F")
         self.offsets = np.zeros(self.local.shape[:-1], np.float32, order="F")
         self.local[:, :GROUND], self.local[:, GROUND], self.offsets[:, :GROUND] = local, rot.IDENTITY, offsets
-        self.turns, self.points = np.copy(self.local), np.copy(self.offsets)
+        self.rotations, self.points = np.copy(self.local), np.copy(self.offsets)
 
     def __len__(self) -> int:
         return len(self.local)
 
     def update(self, changed: Array | None = None) -> None:
-        """After a change to these places, or to any."""
-        stale = np.zeros(len(self.puppet.joints) + 1, bool)
+        """After a change to these joints, or to any."""
+        stale = np.zeros(len(self.tree.joints) + 1, bool)
         stale[slice(None) if changed is None else changed[changed >= 0]] = True
-        for places in self.puppet.levels:
-            stale[places] |= stale[self.puppet.parents[places]]
-            if len(places := places[stale[places]]):
-                self.update_level(places)
+        for indices in self.tree.levels:
+            stale[indices] |= stale[self.tree.parents[indices]]
+            if len(indices := indices[stale[indices]]):
+                self.update_level(indices)
 
-    def update_level(self, places: Array) -> None:
-        parents = self.puppet.parents[places]
-        above = self.turns[:, parents]
-        self.turns[:, places] = rot.compose(above, self.local[:, places])
-        self.points[:, places] = self.points[:, parents] + rot.rotate(above, self.offsets[:, places])
+    def update_level(self, indices: Array) -> None:
+        parents = self.tree.parents[indices]
+        above = self.rotations[:, parents]
+        self.rotations[:, indices] = rot.compose(above, self.local[:, indices])
+        self.points[:, indices] = self.points[:, parents] + rot.rotate(above, self.offsets[:, indices])
 
-    def ends(self, places: Array, reaches: Array) -> Array:
+    def ends(self, indices: Array, reaches: Array) -> Array:
         """The points that are `reaches` from these joints at rest."""
-        return self.points[:, places] + rot.rotate(self.turns[:, places], reaches)
+        return self.points[:, indices] + rot.rotate(self.rotations[:, indices], reaches)
 
-    def keep(self, frames: slice) -> None:
-        self.local, self.offsets = self.local[frames], self.offsets[frames]
-        self.turns, self.points = self.turns[frames], self.points[frames]
+    def cut(self, frames: slice | Array) -> Pose:
+        """A copy of these frames."""
+        part = copy(self)
+        for name in ("local", "offsets", "rotations", "points"):
+            setattr(part, name, np.array(getattr(self, name)[frames], order="F"))
+        return part

@@ -11,7 +11,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.maths.arrays import Array
-from ....core.rig.hierarchy import find_body
+from ....core.rig.hierarchy import find_hips
 from ...animation.armatures import skeleton_of, world_matrix
 from ..plain_rig import BoneShape, affine, key_poses, new_armature, rest_matrices, split_linear
 
@@ -83,7 +83,7 @@ def exported_bones(target: bpy.types.Object, parts: Sequence[Part]) -> dict[str,
     skeleton, bones = skeleton_of(target), target.data.bones
     kept = {bone.name for bone in bones if bone.use_deform} | set(skeleton.names)
     kept |= {part.bone for part in parts if part.bone}
-    kept |= {root.name for root in bones[skeleton.names[find_body(skeleton)]].parent_recursive[-1:]}
+    kept |= {root.name for root in bones[skeleton.names[find_hips(skeleton)]].parent_recursive[-1:]}
     parents = {
         bone.name: next((above.name for above in bone.parent_recursive if above.name in kept), None)
         for bone in bones

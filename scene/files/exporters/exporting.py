@@ -10,14 +10,15 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ....core.anatomy.anatomy import analyse
 from ....core.errors import UserError
 from ....core.maths.arrays import Array
 from ....core.maths.filters import smooth
 from ....core.maths.rotation import about_z
+from ....core.rig.hierarchy import find_hips
 from ....core.steps import Steps, finish, within
 from ... import preview
 from ...animation.actions import curves_of, scene_fps
+from ...animation.anatomy import read_target_body
 from ...animation.armatures import read_rig
 from ...animation.sampling import standing_matrix
 from ...animation.world_poses import world_poses
@@ -156,7 +157,7 @@ def _check_actions(target: bpy.types.Object, actions: Sequence[bpy.types.Action]
 
 def _to_front(target: bpy.types.Object, standing: Array) -> Array:
     """Moves the character at rest to the origin, facing -Y, which every exporter turns into its engine's front."""
-    yaw = analyse(read_rig(target, standing).skeleton, facing=target.m2m.target_facing).yaw
+    yaw = read_target_body(target, read_rig(target, standing)).yaw
     own_x = np.arctan2(standing[1, 0], standing[0, 0])
     # By quarter turns from the object's own axes, so that a lopsided rest pose does not skew the file.
     yaw = own_x + np.pi / 2 * np.round((yaw - own_x) / (np.pi / 2))
@@ -176,7 +177,7 @@ def _held_in_place(
 ) -> dict[str, Array]:
     """The clip without its travel over the ground. Turns, jumps and sway stay."""
     skeleton = read_rig(target).skeleton
-    hips = skeleton.names[analyse(skeleton).body]
+    hips = skeleton.names[find_hips(skeleton)]
     above = [hips]
     while (parent := parents[above[-1]]) is not None:
         above.append(parent)

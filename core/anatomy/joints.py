@@ -1,7 +1,8 @@
-"""The joints of a limb that matter, among its twist bones, girdles and end markers."""
+"""The joints of a limb that matter, among its twist bones and girdles."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -11,6 +12,10 @@ from ..maths.arrays import Array
 from ..maths.rotation import dot, length, unit
 from ..rig.skeleton import Skeleton
 
+_GIRDLE = re.compile("pelvis|scapula|collar|clavicle", re.IGNORECASE)
+_GIRDLE_SHARE = 0.4  # of a limb: a longer first bone is a thigh, however it lies
+_INBOARD = 0.65  # a girdle starts this much nearer the midline than it ends
+_GIRDLE_SLOPES = (-0.85, 0.3)  # sines. A thigh heads down more steeply, or lifts a sprawling knee
 _BENT = np.cos(np.radians(8))  # at rest; a twist bone carries straight on
 _BENDS = 0.08  # radians of movement; a twist bone only rolls
 _RIGID = 0.02  # against the leg's freest joint: a bend that is built in, and never moves
@@ -32,29 +37,44 @@ def shares_along(skeleton: Skeleton, joints: Sequence[int]) -> Array:
     return along[:-1] / max(along[-1], 1e-12)
 
 
+def without_girdle(skeleton: Skeleton, joints: Sequence[int], from_midline: Array) -> list[int]:
+    """A limb from its hip or shoulder joint: without the bones that only lead there from the spine."""
+    kept, whole = list(joints), max(distances_along(skeleton, joints)[-1], 1e-12)
+    most = _GIRDLE_SHARE
+    while len(kept) > 3:
+        first = skeleton.heads[kept[1]] - skeleton.heads[kept[0]]
+        share, slope = length(first) / whole, unit(first)[2]
+        is_inboard, is_short = from_midline[kept[0]] < _INBOARD * from_midline[kept[1]], share < 0.4 * most
+        is_across = _GIRDLE_SLOPES[0] < slope < _GIRDLE_SLOPES[1]
+        leads_out = sum(map(bool, (is_inboard, is_short, is_across))) >= 2
+        if not (share < 0.04 or _GIRDLE.search(skeleton.names[kept[0]]) or (leads_out and share < most)):
+            break
+        kept, most = kept[1:], most if share < 0.04 else _GIRDLE_SHARE / 3
+    return kept
+
+
 def leg_joints(skeleton: Skeleton, joints: Sequence[int], bending: Array | None) -> tuple[int, ...]:
-    """The hip, the knee and the ankle or hock."""
+    """The hip, the knee and the ankle or hock. `bending` is how far each joint swings in motion."""
     if len(joints) <= 3:
         return tuple(joints)
     shares = shares_along(skeleton, joints)
     bones = unit(np.diff([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]], axis=0))
     is_hinge = dot(bones[:-1], bones[1:]) < _BENT
-    if bending is not None:
-        bends = bending[list(joints[1:])]
+    if bending is not None and (bends := bending[list(joints[1:])]).max() > _BENDS:
         is_hinge = (is_hinge | (bends > _BENDS)) & (bends >= _RIGID * bends.max())
     hinges = (np.flatnonzero(is_hinge) + 1).tolist()
-    knees = [place for place in hinges if _KNEE_RANGE[0] < shares[place] < _KNEE_RANGE[1] and place < len(joints) - 1]
+    knees = [index for index in hinges if _KNEE_RANGE[0] < shares[index] < _KNEE_RANGE[1] and index < len(joints) - 1]
     knee = knees[0] if knees else 1 + int(np.argmin(np.abs(shares[1:-1] - _KNEE)))
-    ankles = [place for place in hinges if shares[place] > shares[knee] + 0.1]
+    ankles = [index for index in hinges if shares[index] > shares[knee] + 0.1]
     ankle = ankles[0] if ankles else knee + 1 + int(np.argmin(np.abs(shares[knee + 1 :] - _ANKLE)))
     return joints[0], joints[knee], joints[ankle]
 
 
 def up_to_hand(skeleton: Skeleton, joints: Sequence[int]) -> tuple[int, ...]:
     """The chain without its fingers."""
-    for place, share in enumerate(shares_along(skeleton, joints)):
-        if place >= 2 and share > 1 - _HAND_SHARE and len(skeleton.children[joints[place]]) > 1:
-            return tuple(joints[: place + 1])
+    for index, share in enumerate(shares_along(skeleton, joints)):
+        if index >= 2 and share > 1 - _HAND_SHARE and len(skeleton.children[joints[index]]) > 1:
+            return tuple(joints[: index + 1])
     return tuple(joints)
 
 
@@ -64,27 +84,13 @@ def arm_joints(skeleton: Skeleton, joints: Sequence[int], from_midline: Array) -
         return tuple(joints)
     along = distances_along(skeleton, joints) + 1e-9 * skeleton.size * np.arange(len(joints) + 1)
 
-    def misfit(places: tuple[int, ...]) -> float:
-        shoulder, elbow, wrist = along[list(places)]
+    def misfit(indices: tuple[int, ...]) -> float:
+        shoulder, elbow, wrist = along[list(indices)]
         balance = abs(np.log((elbow - shoulder) / (wrist - elbow) / _UPPER_ARM))
-        width = min(abs(from_midline[joints[places[0]]] / (wrist - shoulder) - _SHOULDER_WIDTH), 0.3)
+        width = min(abs(from_midline[joints[indices[0]]] / (wrist - shoulder) - _SHOULDER_WIDTH), 0.3)
         left_over = 1 - (wrist - shoulder) / along[-1]
-        skipped = places[2] - places[0] - 2  # twist bones exist, but are the rarer reading
+        skipped = indices[2] - indices[0] - 2  # twist bones exist, but are the rarer reading
         return float(balance + 3 * width + 2 * left_over + 0.25 * skipped)
 
-    places = np.unique(np.linspace(0, len(joints) - 1, 16).round().astype(int))  # a tentacle may have hundreds
-    return tuple(joints[place] for place in min(combinations(places.tolist(), 3), key=misfit))
-
-
-def aligned(first: Array, second: Array) -> list[tuple[int, int]]:
-    """Give each of the shorter chain's joints a partner, in order, at the nearest share of the other's length."""
-    if len(first) > len(second):
-        return [(a, b) for b, a in aligned(second, first)]
-    costs = np.abs(first[:, None] - second[None, :])
-    for row in range(1, len(first)):
-        costs[row] += np.concatenate([[np.inf], np.minimum.accumulate(costs[row - 1])[:-1]])
-    partners, end = [], len(second)
-    for row in reversed(range(len(first))):
-        end = int(costs[row, :end].argmin())
-        partners.append((row, end))
-    return partners[::-1]
+    indices = np.unique(np.linspace(0, len(joints) - 1, 16).round().astype(int))  # a tentacle may have hundreds
+    return tuple(joints[index] for index in min(combinations(indices.tolist(), 3), key=misfit))

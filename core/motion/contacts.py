@@ -1,0 +1,147 @@
+"""How a clip meets the ground: its floor, and when and at what height each limb is put down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import slope, smooth, smoothstep, tidy
+from ..rig.skeleton import Motion
+from .root_track import PATH_SECONDS, travels
+
+# Lengths are in leg lengths, and speeds in leg lengths a second.
+LOW = 0.12  # a foot higher than this is not on the floor
+_FLOOR_PERCENTILE = 5
+_STILL = 0.35  # a planted foot's speed in noisy mocap
+_STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, and swings are twice the body's
+_CREEP = 0.1  # a treadmill slower than this is a character standing
+_AT_REST = 0.1  # of a clip: feet that all stand still for this long are on no treadmill, however they swing in a jump
+_LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
+_LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
+_BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
+_STEP_SECONDS = 0.25  # a foot that rests this long above the floor stands on something
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """Arrays are by frame and by the anatomy's limbs."""
+
+    floor: float
+    sole_floors: Array  # (limbs,): the height of each sole when it is on the floor
+    levels: Array  # how far above the floor the surface under each limb is, as on stairs
+    heights: Array  # of each sole above that surface
+    still: Array  # bool: low and at rest
+    down: Array  # bool: those, widened to where a foot ought to be planted
+    touches: Array  # bool: those, and wherever a walking foot drags along the floor
+    treadmill: Array  # (3,): the velocity that a clip in place implies, per second
+
+
+def limb_tips(anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames, limbs, 3)"""
+    offsets = np.array([limb.tip.offset for limb in anatomy.limbs], np.float32).reshape(-1, 3)
+    joints = [limb.tip.joint for limb in anatomy.limbs]
+    return motion.positions[:, joints] + rot.rotate(motion.rotations[:, joints], offsets)
+
+
+def lowest_skin(anatomy: Anatomy, motion: Motion, joints: Iterable[int]) -> Array:
+    """(frames,): the height of the lowest probe on these joints."""
+    lows = [
+        motion.positions[:, joint, 2] + (anatomy.probes[joint] @ motion.rotations[:, joint, 2].T).min(axis=0)
+        for joint in joints
+        if len(anatomy.probes[joint])
+    ]
+    return np.min(lows, axis=0) if lows else np.full(len(motion), np.inf, np.float32)
+
+
+def sole_heights(anatomy: Anatomy, motion: Motion) -> Array:
+    """(frames, limbs): the lowest point of each foot or hand."""
+    lows = [lowest_skin(anatomy, motion, anatomy.skeleton.subtree(limb.end)) for limb in anatomy.limbs]
+    return np.array(lows, np.float32).reshape(-1, len(motion)).T
+
+
+def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: int = 0) -> Contacts:
+    """`lowest` is the height of the body's lowest point on each frame."""
+    leg_length, legs, fps = anatomy.leg_length, len(anatomy.legs), motion.fps
+    tips, soles = limb_tips(anatomy, motion), sole_heights(anatomy, motion)
+    floor, sole_floors = _floors(anatomy, soles, lowest)
+    heights = (soles - sole_floors) / leg_length
+    velocities = slope(smooth(tips, fps / 75, period), period) * fps / leg_length if tips.size else tips
+    path, treadmill = anatomy.pelvis.at(motion) / leg_length, np.zeros(3, np.float32)
+    roams = travels(path, 1.0)
+    if legs and not roams:
+        treadmill[:2] = _treadmill(heights[:, :legs], velocities[:, :legs, :2])
+    pace = slope(smooth(path, PATH_SECONDS * fps, period), period) * fps + treadmill
+    slow = np.maximum(_STILL, _STILL_SHARE * rot.length(pace[:, :2]))
+    unrest = rot.length(velocities + treadmill) / slow[:, None]
+    resting = np.zeros_like(heights)
+    if roams:
+        under = path[:, 2:] - soles[:, :legs] / leg_length > anatomy.heights[0] / leg_length / 3
+        resting[:, :legs] = _resting_heights(heights[:, :legs], (unrest[:, :legs] < 1) & under, fps)
+    heights = heights - resting
+    still = _tidied((heights < LOW) & (unrest < 1), fps, period)
+    # A keyed walk's feet slip and hover, yet each bears weight for the part of the cycle when it is lowest and slowest.
+    effort = unrest + heights / LOW
+    bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * LOW) if tips.size else still
+    bearing[:, legs:] = False
+    dragging = (heights < np.minimum(0.2 * heights.max(axis=0), LOW / 3)) & (slow > _STILL)[:, None]
+    onward = rot.dot(velocities + treadmill, rot.unit(pace)[:, None]) / slow[:, None]
+    down = still | (bearing & (unrest < _LAGGING))
+    touches = down | (dragging & (onward < _LAGGING))
+    levels = resting * smoothstep(resting / LOW - 0.5) * leg_length  # a capture's floor is never quite flat
+    down, touches = (_tidied(marks, fps, period) for marks in (down, touches))
+    return Contacts(
+        floor, sole_floors, levels, np.maximum(heights, 0) * leg_length, still, down, touches, treadmill * leg_length
+    )
+
+
+def _floors(anatomy: Anatomy, soles: Array, lowest: Array) -> tuple[float, Array]:
+    """A limb that never comes down takes the floor of the others."""
+    margin, legs = LOW * anatomy.leg_length, len(anatomy.legs)
+    lows = np.percentile(soles, _FLOOR_PERCENTILE, axis=0) if soles.size else np.zeros(0)
+    bottom = float(np.percentile(lowest, 2 * _FLOOR_PERCENTILE))
+    floor = float(lows[:legs].min()) if legs and lows[:legs].min() < bottom + 2 * margin else bottom
+    if anatomy.knows_floor and abs(floor - anatomy.floor) < (3 if anatomy.skin else 0.5) * margin:
+        floor = anatomy.floor
+    is_down = (np.abs(lows - floor) < margin) & (np.arange(len(lows)) < legs)
+    return floor, np.where(is_down, lows, floor).astype(np.float32)
+
+
+def _resting_heights(heights: Array, resting: Array, fps: float) -> Array:
+    """The height at which each foot last rested, easing to the one at which it next will."""
+    resting = np.where(heights < LOW, resting, tidy(resting, round(_STEP_SECONDS * fps)))
+    frames, found = np.arange(len(heights)), np.zeros_like(heights)
+    for leg, marks in enumerate(resting.T):
+        if marks.any():
+            found[:, leg] = np.interp(frames, frames[marks], heights[marks, leg])
+    return np.minimum(found, np.maximum(heights, 0))
+
+
+def _tidied(contacts: Array, fps: float, period: int) -> Array:
+    if not contacts.size:
+        return contacts
+    shortest = max(1, round(_BRIEFEST_SECONDS * fps))
+    if period:
+        return tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
+    return tidy(contacts, shortest)
+
+
+def _treadmill(heights: Array, velocities: Array) -> Array:
+    """(2,): feet that move one way while they are low, and back while they are high, are walking."""
+    speeds = rot.length(velocities)
+    if ((heights < LOW) & (speeds < min(_STILL, speeds.mean() / 4))).all(axis=1).mean() > _AT_REST:
+        return np.zeros(2)
+    low = velocities[heights <= np.minimum(np.median(heights, axis=0), 2 * LOW)]
+    drift = low.mean(axis=0) if len(low) else np.zeros(2)
+    least = max(_CREEP / 2, 0.25 * rot.length(velocities).mean())
+    if rot.length(drift) < least and len(low):
+        drift = np.median(low, axis=0)  # feet that never lift still spend longer going back than forward
+    if rot.length(drift) < least:
+        return np.zeros(2)
+    along = low @ rot.unit(drift)
+    speed = np.median(along[along > 0])
+    return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)

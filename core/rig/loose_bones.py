@@ -1,0 +1,103 @@
+"""Bones that hang from the root, outside the body: feet that were IK targets, and helpers that sit on a joint."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..maths.rotation import length
+from .names import is_end_marker
+from .skeleton import Skeleton
+from .skin import Skin
+
+SITS_ON = 0.03  # in body sizes: a bone placed by eye on a joint
+_FOOT_HEIGHT = 0.15  # of the body's height
+_LONGEST_SHIN = 3.0  # times the bone above it
+_SKIN_GAP = 0.25  # in body sizes: a coarse mesh has no vertex between knee and ankle
+_POINTS_COMPARED = 200
+
+
+def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Skeleton, set[int]]:
+    """Hang each loose foot from the limb that it continues. Also returns the helpers, which are no joints."""
+    body, above = skeleton.subtree(hips), skeleton.lineage(hips)
+    flesh = skin.by_owner(len(skeleton)) if skin else []
+    parents, helpers, feet = skeleton.parents.copy(), set(), []
+    ends = [joint for joint in body if not skeleton.children[joint] and len(skeleton.lineage(joint)) > len(above) + 1]
+    low, high = skeleton.heads[:, 2].min(), skeleton.heads[body, 2].max()
+    pending = [joint for joint, parent in enumerate(parents) if joint not in above and parent in (-1, *above[:-1])]
+    for joint in pending:
+        gaps = length(skeleton.heads[body] - skeleton.heads[joint]) / skeleton.size
+        hosts = [body[index] for index in np.argsort(gaps) if gaps[index] < SITS_ON]
+        markers = [host for host in hosts if host in ends and _is_marker(skeleton, flesh, host)]
+        is_bare = bool(flesh) and not any(len(flesh[below]) for below in skeleton.subtree(joint))
+        if markers and not is_bare and (flesh or len(hosts) == len(markers)):
+            parents[joint] = skeleton.parents[markers[0]]
+            ends.remove(markers[0])
+        elif hosts and (is_bare or not flesh):
+            helpers.add(joint)
+        elif hosts:
+            parents[joint] = hosts[0]
+        elif (
+            is_bare
+            or (skeleton.children[joint] and flesh and not len(flesh[joint]))
+            or _holds_helpers(skeleton, joint, body)
+        ):
+            pending += skeleton.children[joint]
+        elif skeleton.heads[joint, 2] < low + _FOOT_HEIGHT * (high - low):
+            feet.append(joint)
+    for foot, shin in _shins_for(skeleton, flesh, feet, ends).items():
+        parents[foot] = shin
+    for joint in pending if flesh else ():
+        # A tail that hangs from the root continues the skin too. A prop is a bone or two.
+        is_chain = sum(len(flesh[below]) > 0 for below in skeleton.subtree(joint)) > 2 and len(flesh[joint])
+        if is_chain and parents[joint] == skeleton.parents[joint] and joint not in helpers:
+            host = min(body, key=lambda other: _skin_gap(flesh[joint], flesh[other]))
+            parents[joint] = (
+                host if _skin_gap(flesh[joint], flesh[host]) < _SKIN_GAP / 2 * skeleton.size else parents[joint]
+            )
+    return replace(skeleton, parents=parents), helpers
+
+
+def _skin_gap(first: Array, second: Array) -> float:
+    first, second = (points[:: 1 + len(points) // _POINTS_COMPARED] for points in (first, second))
+    return float(length(first[:, None] - second).min(initial=np.inf))
+
+
+def _is_marker(skeleton: Skeleton, flesh: list[Array], leaf: int) -> bool:
+    return not len(flesh[leaf]) if flesh else is_end_marker(skeleton.names[leaf])
+
+
+def _holds_helpers(skeleton: Skeleton, joint: int, body: list[int]) -> bool:
+    gaps = length(skeleton.heads[skeleton.children[joint], None] - skeleton.heads[body])
+    return bool((gaps < SITS_ON * skeleton.size).any())
+
+
+def _shins_for(skeleton: Skeleton, flesh: list[Array], feet: list[int], ends: list[int]) -> dict[int, int]:
+    """For limbs with no end bone: the pairing that leaves the least gaps in the skin, or between the joints."""
+
+    def gap(foot: int, end: int) -> float:
+        shin = float(length(skeleton.heads[foot] - skeleton.heads[end]))
+        if shin > _LONGEST_SHIN * length(skeleton.heads[end] - skeleton.heads[skeleton.parents[end]]):
+            return np.inf
+        if flesh and len(flesh[foot]) and len(flesh[end]):
+            nearest = _skin_gap(flesh[foot], flesh[end])
+            return nearest + shin / 4 if nearest < _SKIN_GAP * skeleton.size else np.inf
+        # With no skin to go by, a foot lies below its knee, and a root or a pole does not.
+        below = skeleton.heads[end, 2] - skeleton.heads[foot, 2]
+        return shin if below > 0 and not flesh and shin < skeleton.size / 2 else np.inf
+
+    gaps = {(foot, end): gap(foot, end) for foot in feet for end in ends}
+    shins: dict[int, int] = {}
+    for foot, end in sorted(gaps, key=gaps.__getitem__):
+        if np.isfinite(gaps[foot, end]) and foot not in shins and end not in shins.values():
+            shins[foot] = end
+    for first, second in combinations(list(shins), 2):
+        kept, swapped = (
+            gaps[first, shins[a]] ** 2 + gaps[second, shins[b]] ** 2 for a, b in ((first, second), (second, first))
+        )
+        if swapped < kept:
+            shins[first], shins[second] = shins[second], shins[first]
+    return shins if flesh or len(shins) > 1 else {}

@@ -1,0 +1,58 @@
+"""How a spine, a neck and a tail go along: they lie along the path, and sway with a gait that no example shows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...anatomy.anatomy import UP, Anatomy
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import saturate
+from ...motion.clip import Support
+
+_MOST_BEND = np.radians(50)  # of a whole spine or tail
+_SLOWEST = 0.5  # in leg lengths a second: a slower turn is made on the spot, and has no path to lie along
+# For each part: radians of sway for each leg length between the feet, and of nod for each leg length of bounce.
+_SWAY = {"spine": 0.12, "head": -0.1, "tail": -0.45}
+_NOD = {"spine": 0.0, "head": 2.5, "tail": 4.0}
+_LAG_SECONDS = {"spine": 0.0, "head": 0.1, "tail": 0.3}  # by the part's end
+
+
+def midline(anatomy: Anatomy) -> list[tuple[int, str, float, float]]:
+    """Each joint that bends: its part, how far along that it is, and its share of the part's length."""
+    found = []
+    for part in (part for part in anatomy.parts if not part.side and anatomy.limbs):
+        joints = [joint for joint in part.joints if joint not in anatomy.skeleton.lineage(anatomy.pelvis.joint)]
+        found += [(joint, part.kind, (n + 1) / len(joints), 1 / len(joints)) for n, joint in enumerate(joints)]
+    return found
+
+
+def turning_bends(anatomy: Anatomy, support: Support, stride: float) -> Array:
+    """(frames, midline joints, 3): rotation vectors. The shoulders and head lead into a turn, and the tail follows."""
+    joints, skeleton = [joint for joint, *_ in midline(anatomy)], anatomy.skeleton
+    ahead = (skeleton.tails - skeleton.heads)[joints] @ anatomy.forward
+    speeds = np.abs(support.velocity) * stride
+    curvature = support.yaw_rate * support.stepping * speeds / (speeds**2 + (_SLOWEST * anatomy.leg_length) ** 2)
+    length = max(float(np.abs(ahead).sum()) / 2, 1e-9)
+    curvature = np.sign(curvature) * saturate(np.abs(curvature) * length, _MOST_BEND / 2, _MOST_BEND) / length
+    return ((curvature[:, None] * ahead)[..., None] * UP).astype(np.float32)
+
+
+def gait_sways(anatomy: Anatomy, scissors: Array, bounce: Array, frames: Array) -> Array:
+    """As `turning_bends`. `scissors` is how far the left foot is ahead of the right, and `bounce` the pelvis's rise.
+
+    `frames` (frames, midline joints) are the rows of those that each joint follows. Both are in leg lengths.
+    """
+    gains = np.array(
+        [[share * _SWAY[kind], share * _NOD[kind]] for _, kind, _, share in midline(anatomy)], np.float32
+    ).reshape(-1, 2)
+    ahead = np.sign(
+        rot.dot((anatomy.skeleton.tails - anatomy.skeleton.heads)[[j for j, *_ in midline(anatomy)]], anatomy.forward)
+    )
+    sways, nods = scissors[frames] * gains[:, 0], bounce[frames] * gains[:, 1] * ahead
+    return (sways[..., None] * UP + nods[..., None] * anatomy.left).astype(np.float32)
+
+
+def lags(anatomy: Anatomy, fps: float) -> Array:
+    """(midline joints,), in frames."""
+    return np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in midline(anatomy)], int)

@@ -1,0 +1,140 @@
+"""Between like limbs: the rotations that make the target's bones point where the source's do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...anatomy.anatomy import Anatomy
+from ...anatomy.likeness import alignment
+from ...anatomy.stance import frame_of, is_folded
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import smoothstep
+from .links import Link
+from .mapping import Mapping
+
+_BENT = np.sin(np.radians(20))  # an elbow bent this far in a stance starts to show how its upper arm is twisted
+
+
+def true_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
+    """(links, 3, 3): turns each target bone from its own stance into the source's.
+
+    `hinge_of` gives the axis about which the middle one of three target joints bends.
+    """
+    source, target = mapping.source, mapping.target
+    found = _of_limbs(mapping, hinge_of)
+    if mapping.sameness and not (is_folded(source.rest, source.hips) or is_folded(target.rest, target.hips)):
+        found = rot.mix(found, _of_one_skeleton(mapping, hinge_of), np.array(mapping.sameness))
+    return found
+
+
+def _above(target: Anatomy, links: Sequence[Link]) -> dict[int, int]:
+    """For each linked joint, the nearest linked one that it hangs from, or -1."""
+    linked = {link.target for link in links}
+    return {joint: max(linked.intersection(target.skeleton.lineage(joint)[:-1]), default=-1) for joint in linked}
+
+
+def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
+    """Spines, feet and heads are drawn differently from rig to rig, so only the long bones are pointed alike."""
+    source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
+    above, found = _above(target, mapping.links), {-1: rot.IDENTITY}
+    for link in mapping.links:
+        parts, inherited = (source.part_with(link.source), target.part_with(link.target)), found[above[link.target]]
+        correction = (
+            inherited if target.sides[link.target] and not (parts[1] and parts[1].kind == "leg") else rot.IDENTITY
+        )
+        ends = [_end_of_long_bone(body, joint) for body, joint in ((source, link.source), (target, link.target))]
+        if min(ends) >= 0:
+            bones = (
+                align @ (source.skeleton.heads[ends[0]] - source.skeleton.heads[link.source]),
+                target.skeleton.heads[ends[1]] - target.skeleton.heads[link.target],
+            )
+            correction = rot.between(inherited @ bones[1], bones[0]) @ inherited
+            if (
+                parts[0]
+                and parts[1]
+                and parts[1].kind == "arm"
+                and link.target == parts[1].main[0]
+                and len(parts[0].main) == 3
+            ):
+                bend = align @ _bend(source.skeleton.heads[list(parts[0].main)])
+                correction = _with_twist(
+                    correction, bones, bend, _bend(target.skeleton.heads[list(parts[1].main)]), hinge_of(parts[1].main)
+                )
+        found[link.target] = correction
+    return np.array([found[link.target] for link in mapping.links], np.float32).reshape(-1, 3, 3)
+
+
+def _end_of_long_bone(body: Anatomy, joint: int) -> int:
+    """The joint at which this thigh, shin, upper arm, forearm or finger bone ends. -1 for any other."""
+    part = body.part_with(joint)
+    if part is None:
+        is_finger = body.sides[joint] and any(
+            limb.end in body.skeleton.lineage(joint) for limb in body.limbs[len(body.legs) :]
+        )
+        return int(body.main_child[joint]) if is_finger else -1
+    if part.kind == "wing":
+        return int(body.main_child[joint])
+    return next((end for end in part.main[1:] if end > joint), -1) if part.side and joint >= part.main[0] else -1
+
+
+def _bend(points: Array) -> Array:
+    """The normal of the bend at the middle of three points, as long as its sine."""
+    return rot.cross(*rot.unit(np.diff(points, axis=0))) if len(points) == 3 else np.zeros(3, np.float32)
+
+
+def _with_twist(swing: Array, bones: tuple[Array, Array], bend: Array, own_bend: Array, hinge: Array) -> Array:
+    share = smoothstep((rot.length(bend) - rot.length(own_bend)) / _BENT - 1) * smoothstep(
+        3 * rot.length(hinge) / _BENT - 1
+    )
+    return rot.mix(swing, frame_of(bones[0], bend) @ frame_of(bones[1], hinge).T, share) if share else swing
+
+
+def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
+    """Every bone is matched, from rest pose to rest pose."""
+    source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
+    above, found, corrections = _above(target, mapping.links), {-1: rot.IDENTITY}, []
+    for link in mapping.links:
+        ends = [
+            (other.source, other.target) for other in mapping.links if target.rest.parents[other.target] == link.target
+        ]
+        if not ends and source.rest.children[link.source] and target.main_child[link.target] >= 0:
+            ends = [
+                (
+                    max(source.main_child[link.source], source.rest.children[link.source][0]),
+                    target.main_child[link.target],
+                )
+            ]
+        bones = np.array(
+            [
+                (
+                    source.rest.heads[a] - source.rest.heads[link.source],
+                    target.rest.heads[b] - target.rest.heads[link.target],
+                )
+                for a, b in ends
+            ]
+        ).reshape(-1, 2, 3)
+        bones = rot.unit(bones[(rot.length(bones) > 1e-3 * np.array([source.size, target.size])).all(axis=1)])
+        sources, targets, correction = bones[:, 0] @ align.T, bones[:, 1], found[above[link.target]]
+        if len(bones) > 1 and np.linalg.svd(targets, compute_uv=False)[1] > 0.2:
+            correction = rot.average((sources.T @ targets)[None])
+        elif len(bones):
+            correction = rot.between(correction @ targets[0], sources[0]) @ correction
+            if target.sides[link.target] and len(ends) == 1 and (below := target.main_child[ends[0][1]]) >= 0:
+                # A BVH's end site is all that shows where the last bone of a cut-off limb points.
+                middle, joints = ends[0][0], (link.target, ends[0][1], below)
+                last = (
+                    source.rest.heads[source.main_child[middle]]
+                    if source.main_child[middle] >= 0
+                    else source.rest.tails[middle]
+                )
+                bend = align @ _bend(np.stack([*source.rest.heads[[link.source, middle]], last]))
+                hinge = target.stance[link.target].T @ hinge_of(joints)
+                correction = _with_twist(
+                    correction, (sources[0], targets[0]), bend, _bend(target.rest.heads[list(joints)]), hinge
+                )
+        found[link.target] = correction
+        corrections.append(align @ source.stance[link.source] @ align.T @ correction @ target.stance[link.target].T)
+    return np.array(corrections, np.float32).reshape(-1, 3, 3)

@@ -1,0 +1,69 @@
+"""Where the target's root goes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...motion.clip import Clip
+from ...motion.root_track import Track, flat
+from ...settings import Settings
+from ...steps import Steps
+from ..matching.blend import BlendTable
+from ..matching.rounds import Matcher
+from .mapping import Mapping
+
+_SETS_OFF = 0.5  # in leg lengths
+_HIP_SWAY = np.radians(20)
+_FRAMES_AT_ONCE = 1024
+
+
+def tracks(
+    mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
+) -> Steps[tuple[Track, Track]]:
+    """The root's track, and the same with the treadmill of a clip in place: the frame in which feet stand still."""
+    heading = clip.track.heading - mapping.yaw
+    yaw = -(heading[0] + _veer(mapping, clip)) if settings.keep_facing else 0.0
+    scale = stride * settings.stride_scale * np.exp(1j * yaw)
+    path = mapping.target.home + (clip.track.path - clip.track.path[0]) * scale
+    root = Track(heading + yaw, path, clip.period)
+    walked = replace(root, path=path + clip.treadmill * scale * np.arange(len(path)))
+    if settings.root_motion == "EXAMPLES":
+        root = walked = yield from _from_examples(
+            clip, matcher, root.heading, settings, matcher.library.support.velocity
+        )
+    return _in_place(root, clip, mapping.target.home) if settings.root_motion == "IN_PLACE" else root, walked
+
+
+def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
+    """The published method travels only as far as its examples really do, and never turns."""
+    library = matcher.library
+    velocity = library.support.velocity * np.repeat([example.travels for example in library.clips], library.lengths)
+    root = yield from _from_examples(clip, matcher, np.zeros_like(clip.track.heading), settings, velocity)
+    return _in_place(root, clip, library.anatomy.home) if settings.root_motion == "IN_PLACE" else root
+
+
+def _in_place(root: Track, clip: Clip, home: complex) -> Track:
+    """A turn on the spot is part of the motion. The bends of a path go with the path."""
+    return replace(root, path=np.full_like(root.path, home), heading=root.heading * (not clip.travels))
+
+
+def _from_examples(clip: Clip, matcher: Matcher, heading: Array, settings: Settings, velocity: Array) -> Steps[Track]:
+    table, parts = BlendTable(matcher.library, {"velocity": np.stack([velocity.real, velocity.imag], axis=1)}), []
+    for start in range(0, len(heading), _FRAMES_AT_ONCE):
+        mix = yield from matcher.mix(np.arange(start, min(start + _FRAMES_AT_ONCE, len(heading))))
+        parts.append(table.blend(mix)["velocity"] @ [1, 1j] * (mix.weights * mix.tempos).sum(axis=1))
+    steps = np.concatenate(parts) * settings.stride_scale * np.exp(1j * heading) / clip.fps
+    path = matcher.library.anatomy.home + np.concatenate([[0], np.cumsum(steps[1:] + steps[:-1]) / 2])
+    return Track(heading, path, clip.period)
+
+
+def _veer(mapping: Mapping, clip: Clip) -> float:
+    """From the first heading to the way that the source sets off, where the difference is only its hips' sway."""
+    way = clip.track.path[: round(clip.fps) + 1] - clip.track.path[0]
+    way = way[np.abs(way) > _SETS_OFF * mapping.source.leg_length]
+    ahead = flat(mapping.source.forward) * np.exp(1j * clip.track.heading[0])
+    veer = float(np.angle(way[0] / ahead)) if len(way) else 0.0
+    return veer if abs(veer) < _HIP_SWAY else 0.0

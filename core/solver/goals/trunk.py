@@ -1,0 +1,138 @@
+"""What the source asks of the trunk: how high its pelvis, chest and head are, and how it tilts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...anatomy.anatomy import LEVEL, UP
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp, smoothstep, soften, widen
+from ...motion.clip import Support
+from ...motion.root_track import PATH_SECONDS
+from ..matching.library import toppling
+from . import carriage
+from .mapping import LimbPoses, Mapping
+from .proportions import Proportions
+
+# Departures from standing height: up to the first is a gait's bounce, and from the second a posture.
+_POSTURE = (0.1, 0.25)
+_GESTURE = (0.01, 0.06)  # the same for a body that takes no steps
+_TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
+_TILT = np.radians((12, 40))  # the same for the trunk's rotation
+_GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
+_TUMBLE_SECONDS = 0.3  # before and after that, it already takes the whole rotation
+
+
+@dataclass(frozen=True, eq=False)
+class TrunkGoals:
+    """By frame. Heights are above the floor."""
+
+    points: Array  # (frames, 3, 3): pelvis, chest and head, as they would be if they moved as a gait moves them
+    heights: Array  # (frames, 3): the same three's heights in the source's posture
+    postured: Array  # (frames, 3): how far each has left standing, so that `heights` takes over
+    heeded: Array  # (frames, 3): the same, with the smaller moves of the chest and head that are a gesture
+    overreach: Array  # (frames,): how far the feet leave the ground, where the source's longer legs still push
+    tilts: Array  # (frames, 3, 3)
+    tilted: Array  # (frames,): how far `tilts` takes over from the match
+    bent: Array  # (frames,): how far the source's trunk has tilted, whether or not the target's can
+    posture: Array  # (frames, 4): as `Library.posture`
+    climb: Array  # (frames,): how far a body that flies has risen
+    bends: Array  # (frames, midline joints, 3): rotation vectors that lay the spine along the path
+    sways: Array  # the same, for a gait that no example shows
+
+    def cut(self, frames: Array | slice) -> TrunkGoals:
+        return TrunkGoals(*(values[frames] for values in vars(self).values()))
+
+
+def _ramp(values: Array, bounds: tuple[float, float] | Array) -> Array:
+    return smoothstep((values - bounds[0]) / (bounds[1] - bounds[0])).astype(np.float32)
+
+
+def trunk_goals(
+    mapping: Mapping,
+    proportions: Proportions,
+    poses: LimbPoses,
+    support: Support,
+    grounded: bool,
+    fps: float,
+    period: int,
+) -> TrunkGoals:
+    source, target, neutral = mapping.source, mapping.target, proportions.neutral
+    has_posture = grounded and bool(source.legs)
+    ground = support.ground[:, None]
+    heights = poses.trunk[..., 2] - ground
+    shares = heights / proportions.standing if has_posture else np.ones_like(heights)
+    # Each keeps its share of standing height, and above that has the scaled excess.
+    excess = np.maximum(heights - proportions.standing, 0) * has_posture
+    upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness)
+    wanted = upright * np.minimum(shares, 1) + proportions.rise * excess
+    postured = _ramp(np.abs(shares - 1), _POSTURE)
+    postured = np.maximum(postured, postured[:, :1])
+    postured[:, 0] = lerp(postured[:, 0], 1, proportions.body_likeness * has_posture)
+    heeded = np.maximum(postured, _ramp(np.abs(shares - 1), _GESTURE) * (1 - support.stepping[:, None]) * [0, 1, 1])
+    tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
+    overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
+
+    reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]
+    whole = rot.compose(poses.tilts[:, 0], reference.T)
+    tilts, tilted = _tilts(mapping, whole, fps, period)
+
+    scale = LEVEL * proportions.stride + UP * proportions.rise
+    moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
+    usual = proportions.usual.trunk
+    points = usual[:, :1] + moved + rot.rotate(tilts[:, None], usual - usual[:, :1])
+    posture = np.column_stack([wanted / np.maximum(upright, 1e-9), toppling(target, whole) * has_posture])
+    rise = moved[:, 0, 2]
+    climb = soften(rise, PATH_SECONDS * fps, period)
+    bounce = (rise - climb) / target.leg_length
+    scissors = sum(
+        source.limbs[mapping.chains[n].source.limb].part.side * (poses.spans - neutral.spans)[:, n] @ target.forward
+        for n in mapping.legs[:2]
+    )
+    late = np.arange(len(poses))[:, None] - carriage.lags(target, fps)
+    sways = carriage.gait_sways(
+        target, scissors / source.leg_length + 0 * rise, bounce, late % period if period else np.maximum(late, 0)
+    )
+    unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
+    bends = carriage.turning_bends(target, support, proportions.stride) * unlike
+    bent = _ramp(_angles(whole), _TILT)
+    return TrunkGoals(
+        points,
+        wanted,
+        postured,
+        heeded.astype(np.float32),
+        overreach,
+        tilts,
+        tilted,
+        bent,
+        posture.astype(np.float32),
+        climb - climb[0] * (not period),
+        bends,
+        sways * unlike,
+    )
+
+
+def _angles(rotations: Array) -> Array:
+    return np.arccos(np.clip((np.trace(rotations, axis1=-2, axis2=-1) - 1) / 2, -1, 1))
+
+
+def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Array, Array]:
+    """Upright and level trunks share only roll and heading, or one who falls back would stand a wolf on its tail."""
+    target = mapping.target
+    if not target.limbs:
+        return np.broadcast_to(rot.IDENTITY, whole.shape), np.zeros(len(whole), np.float32)
+    inverted = _ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
+    tumbling = np.maximum(
+        soften(widen(inverted, round(_TUMBLE_SECONDS * fps), period), _TUMBLE_SECONDS * fps / 3, period), inverted
+    )
+    # The pitch is what is left after the least rotation that takes the left axis where the source's is.
+    lefts = whole @ target.left
+    ahead = rot.unrotate(rot.between(np.broadcast_to(target.left, lefts.shape), lefts), whole @ target.forward)
+    pitch = np.arctan2(-ahead[:, 2], ahead @ target.forward)
+    dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * _ramp(lefts @ target.left, (-1.0, -0.7))
+    tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
+    tilted = _ramp(_angles(tilts), _TILT)
+    return rot.from_vector(rot.to_vector(tilts) * tilted[:, None]), tilted

@@ -1,0 +1,207 @@
+"""All that is global: the bodies' correspondence, the source's goals, the root's track and the footing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..maths.arrays import Array
+from ..memo import Memo
+from ..motion import sparse_keys
+from ..motion.clip import Clip, split
+from ..motion.mirror import mirrored
+from ..motion.root_track import Track
+from ..motion.sparse_keys import KeyedFrames
+from ..rig.skeleton import Motion
+from ..settings import Pair, Settings
+from ..steps import Steps
+from . import published
+from .channels.from_pose import ChannelSolver, Keying
+from .goals import path
+from .goals.contacts import Footing, plan_footing
+from .goals.cues import Cues
+from .goals.direction import Direction
+from .goals.limbs import LimbGoals, limb_goals
+from .goals.mapping import LimbPoses, Mapping, map_pairs
+from .goals.proportions import Proportions, find_proportions, read_library
+from .goals.trunk import TrunkGoals, trunk_goals
+from .matching.describing import describe
+from .matching.features import Features
+from .matching.library import Library
+from .matching.rounds import Matcher
+from .posing.body import PosableBody, build_body, moved_joints
+from .posing.whole_body import WholeBody
+from .terms.self_collision import find_volumes
+
+
+@dataclass(frozen=True, eq=False)
+class SourceMotion:
+    anatomy: Anatomy
+    motion: Motion  # measured from the stance
+    keyed: Array | None = None  # (frames,) bool, if only the keyed frames count
+
+
+@dataclass(frozen=True, eq=False)
+class Goals:
+    """What is asked of the target over the whole clip. Arrays have the clip's rows."""
+
+    whole_body: WholeBody
+    trunk: TrunkGoals
+    limbs: LimbGoals
+    footing: Footing
+    walked: Track  # the root's track with the treadmill of a clip in place: the frame in which feet stand still
+    follow: Array
+    edits: Array  # (rows, limbs): the animator's changes to the contacts
+    direction: Direction
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """With this, any run of frames is a function of a bounded window of the source."""
+
+    settings: Settings
+    clip: Clip
+    keyed: KeyedFrames | None
+    mapping: Mapping
+    body: PosableBody
+    matcher: Matcher
+    root: Track
+    channels: ChannelSolver
+    goals: Goals | None = None  # None for the published method, which only matches
+    copied: Array | None = None  # (rows, pairs, 3, 3): the rotations that it copies back, if it does
+
+    def cues(self, goals: Goals, frames: Array) -> Cues:
+        rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
+        pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in goals.direction.pins)
+        return Cues(
+            goals.trunk.cut(rows),
+            goals.limbs.cut(rows),
+            goals.footing.cut(rows),
+            self.clip.support.cut(rows),
+            goals.follow[rows],
+            self.root.at(frames),
+            self.clip.grounded,
+            self.keyed and self.keyed.cut(rows),
+            pins,
+            goals.direction.terrain,
+        )
+
+
+class Planner:
+    """Keeps each stage until one of its own inputs changes."""
+
+    def __init__(self) -> None:
+        self._memo = Memo()
+
+    def prepare(
+        self,
+        source: SourceMotion,
+        library: Library,
+        keying: Keying,
+        pairs: Sequence[Pair],
+        settings: Settings,
+        direction: Direction,
+    ) -> Steps[Plan]:
+        keep, joints = self._memo.keep, tuple((pair.source, pair.target) for pair in pairs)
+        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), lambda: _split(source, settings))
+        yield None
+        inputs = (source.anatomy, library, joints)
+        mapping = keep(
+            "mapping", inputs, lambda: map_pairs(source.anatomy, library.anatomy, pairs, library.has_examples)
+        )
+        pinned = {pin.joint for pin in direction.pins}
+        body = keep("body", (mapping, keying, pinned), lambda: build_body(mapping, library, keying, pinned))
+        channels = keep(
+            "channels",
+            (body, settings.root_carrier),
+            lambda: ChannelSolver(library, body.tree, keying, settings.root_carrier, moved_joints(mapping, pinned)),
+        )
+        yield None
+        chosen = direction.examples(len(clip))
+        if settings.method == "PAPER":
+            settings = replace(settings, variation=0)
+            features = keep(
+                "raw",
+                (mapping, clip, settings.patch_size),
+                lambda: published.describe(mapping, library, clip, keyed, settings.patch_size),
+            )
+            matcher = self._matcher(library, features, settings, chosen)
+            root = yield from self._memo.keep_steps(
+                "played",
+                (matcher, settings.stride_scale, settings.root_motion),
+                lambda: path.as_played(clip, matcher, settings),
+            )
+            copied = published.source_rotations(mapping, clip) if settings.copy_back else None
+            return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, copied=copied)
+
+        examples = keep("examples", (mapping,), lambda: read_library(mapping, library))
+        poses = keep("poses", (mapping, clip), lambda: _read(mapping, clip))
+        frame = int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == "FRAME")
+        proportions = keep(
+            "proportions",
+            (poses, settings.neutral, frame),
+            lambda: find_proportions(
+                mapping, library, examples, poses, clip.support, clip.grounded, settings.neutral, frame
+            ),
+        )
+        trunk, limbs = keep("goals", (proportions,), lambda: _goals(mapping, proportions, poses, clip))
+        yield None
+        features = keep(
+            "features",
+            (proportions, settings.patch_size),
+            lambda: describe(mapping, library, proportions, examples, clip, trunk, limbs, keyed, settings.patch_size),
+        )
+        matcher = self._matcher(library, features, settings, chosen)
+        yield None
+        travel = (
+            proportions,
+            settings.stride_scale,
+            settings.root_motion,
+            settings.keep_facing,
+            settings.root_motion == "EXAMPLES" and matcher,
+        )
+        root, walked = yield from self._memo.keep_steps(
+            "root", travel, lambda: path.tracks(mapping, clip, proportions.stride, matcher, settings)
+        )
+        anatomy = library.anatomy
+        edits = direction.contact_edits(
+            [set(anatomy.skeleton.subtree(limb.joints[0])) for limb in anatomy.limbs], len(clip)
+        )
+        footing = keep(
+            "footing",
+            (walked, settings.plant_feet, direction.contacts),
+            lambda: plan_footing(mapping, library, proportions, clip, poses, trunk, walked, settings, edits),
+        )
+        volumes = keep("volumes", (body,), lambda: find_volumes(body) if anatomy.skin or mapping.sameness < 1 else None)
+        whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
+        follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
+        goals = Goals(whole_body, trunk, limbs, footing, walked, follow, edits, direction)
+        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, goals)
+
+    def _matcher(self, library: Library, features: Features, settings: Settings, chosen: Array) -> Matcher:
+        is_noisy = bool(settings.variation or features.is_plain)
+        given = (features, chosen.tobytes())
+        inputs = (*given, settings.alpha, settings.rounds, settings.variation, settings.seed * is_noisy)
+        first = self._memo.keep("first round", inputs if is_noisy else given, lambda: np.full(features.grid.count, -1))
+        return self._memo.keep("matcher", inputs, lambda: Matcher(library, features, settings, first, chosen))
+
+
+def _split(source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
+    """The source's clip, and which of its rows count if not all do."""
+    keyed = sparse_keys.trusted_frames(source.keyed, source.motion.fps)
+    motion = source.motion if keyed is None else sparse_keys.from_keys(source.motion, keyed)
+    clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
+    return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
+
+
+def _read(mapping: Mapping, clip: Clip) -> LimbPoses:
+    whole = mapping.read_source(clip.motion, clip.track.at(np.arange(len(clip.motion))), clip.floor)
+    return LimbPoses(*map(clip.rows, vars(whole).values()))
+
+
+def _goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, clip: Clip) -> tuple[TrunkGoals, LimbGoals]:
+    trunk = trunk_goals(mapping, proportions, poses, clip.support, clip.grounded, clip.fps, clip.period)
+    return trunk, limb_goals(mapping, proportions, poses, trunk)

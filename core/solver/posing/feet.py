@@ -1,0 +1,140 @@
+"""Where each foot goes: as the source has it, or as the matched examples step, and over the animator's ground."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...anatomy.anatomy import LEVEL, UP
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp, smoothstep, soften, widen
+from ...motion.root_track import Track, flat, raised
+from ...motion.sparse_keys import through_keys
+from ..goals import locking
+from ..goals.contacts import Footing, girdles
+from ..goals.cues import Cues, FollowWeights
+from ..goals.mapping import Mapping
+from ..goals.proportions import Proportions
+from .body import Matched, PosableBody
+
+_DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
+_STEP_UP_SECONDS = 0.1  # a swinging foot starts to rise this long before a step in the ground
+_SETTLE_SECONDS = 0.12  # the trunk follows the ground this smoothly
+_FOOTPRINT = 0.08  # in leg lengths
+_STEEPEST = 0.7  # a slope that is steeper than this under a foot is the edge of a step
+
+
+def terrain_margin(fps: float) -> int:
+    return round((_STEP_UP_SECONDS * 2.5 + _SETTLE_SECONDS * 2.5) * fps) + 3
+
+
+def matched_feet(
+    body: PosableBody, proportions: Proportions, matched: Matched, cues: Cues, follow: FollowWeights
+) -> tuple[Array, Array]:
+    """The tips as the examples step, under the body and with the heights of their soles, and which are down."""
+    library, tips = body.library, body.tips.at(matched.pose)
+    if len(body.soles):
+        tips[..., 2] = np.maximum(
+            body.lowest(matched.pose)[0][:, body.soles].min(axis=2) - library.floor - library.sole_floors, 0
+        )
+    jump = np.maximum(cues.support.air * proportions.rise - matched.air, 0)
+    sway = (cues.trunk.points[:, 0] - proportions.usual.trunk[:, 0]) * LEVEL * follow.body[:, None]
+    down = (matched.down > _DOWN) & (jump < 0.03 * body.anatomy.leg_length)[:, None]
+    return tips + (sway + jump[:, None] * UP)[:, None], down
+
+
+def hold_matched(body: PosableBody, tips: Array, down: Array, walked: Track, fps: float) -> tuple[Array, Array]:
+    moves, down = locking.lock_stepping(tips, down, walked, body.anatomy.leg_length, fps)
+    planted = np.maximum(down, soften(down.astype(np.float32), 0.04 * fps))
+    return (tips + moves) * (1 - planted[..., None] * UP), down
+
+
+def choose_feet(
+    body: PosableBody,
+    mapping: Mapping,
+    matched: Matched,
+    tips: Array,
+    down: Array,
+    cues: Cues,
+    follow: FollowWeights,
+    plants: bool,
+) -> Footing:
+    """Mix the source's footing with the examples' `tips` and `down`."""
+    footing, anatomy = cues.footing, body.anatomy
+    # An unpaired leg steps as its examples do, if they step. Otherwise it stands, or takes made steps.
+    stands = (1 - matched.steps * cues.support.stepping)[:, None] * plants
+    lies = (1 - matched.upright)[:, None] * (
+        1 - mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
+    )
+    planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
+    exact = np.zeros_like(planned)
+    for limb, number in mapping.chain_of_limb.items():
+        led = footing.led[:, limb] * follow.footfalls[:, number]
+        exact[:, limb] = led * lerp(
+            follow.chains[:, number], 1, np.maximum(footing.planted[:, limb], mapping.chain_likeness[number])
+        )
+        planned[:, limb] = lerp(
+            planned[:, limb] * (1 - footing.led[:, limb] * cues.support.stepping),
+            exact[:, limb] / np.maximum(led, 1e-6),
+            led,
+        )
+        near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
+    planned *= 1 - lies
+    gaps = footing.tips - tips
+    if cues.keyed is not None:
+        gaps = lerp(through_keys(cues.keyed)(gaps), gaps, footing.planted[..., None] * cues.keyed.between(1, 0))
+    planted = lerp(down.astype(np.float32), footing.planted, planned)
+    unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
+    near = np.where(
+        unpaired, lerp(np.arange(len(unpaired)) < len(anatomy.legs), near, follow.posture[:, None]) * plants, near
+    )
+    near *= 1 - lies * (1 - planted)
+    return replace(
+        footing,
+        tips=tips + planned[..., None] * gaps,
+        down=planted > 0.5,
+        planted=planted,
+        near=near.astype(np.float32),
+    )
+
+
+def clear_floor(body: PosableBody, mapping: Mapping, feet: Footing, speeds: Array) -> Footing:
+    tips = feet.tips.copy()
+    cleared = locking.cleared(tips[..., 2], speeds, body.anatomy.leg_length)
+    tips[..., 2] = lerp(
+        cleared, tips[..., 2], mapping.sameness * feet.led
+    )  # its own skeleton's feet are known to clear it
+    return replace(feet, tips=tips)
+
+
+def over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues, fps: float) -> Footing:
+    """Each foot stands on the ground and tilts with it, and the trunk rides on the feet."""
+    if (terrain := cues.terrain) is None:
+        return feet
+    anatomy, size = body.anatomy, _FOOTPRINT * body.anatomy.leg_length
+
+    def under(points: Array) -> Array:
+        return terrain.at(cues.root.to_world(flat(points))) - np.float32(body.library.floor)
+
+    around = np.array(
+        [
+            under(feet.tips + size * way)
+            for way in (rot.IDENTITY[0], -rot.IDENTITY[0], rot.IDENTITY[1], -rot.IDENTITY[1])
+        ]
+    )
+    slopes = raised((around[0] - around[1] + 1j * (around[2] - around[3])) / (2 * size), 0.0)
+    slopes *= (1 - smoothstep(4 * (rot.length(slopes) / _STEEPEST - 1)))[..., None]
+    heights = under(feet.tips)
+    ahead = soften(widen(heights, round(_STEP_UP_SECONDS * fps)), _STEP_UP_SECONDS * fps / 2)
+    levels = lerp(np.maximum(ahead, heights), heights, np.maximum(feet.planted, feet.down))
+    trunk = under(cues.trunk.points)
+    if legs := len(anatomy.legs):
+        for column, shares in enumerate((1 - girdles(mapping)[:legs], girdles(mapping)[:legs])):
+            trunk[:, column] = heights[:, :legs] @ shares / shares.sum() if shares.sum() > 0.5 else trunk[:, 0]
+        trunk[:, 2] = trunk[:, 1]
+    tilts = soften(
+        rot.cross(slopes, UP) / np.sqrt(1 + rot.dot(slopes, slopes) / 2)[..., None], _STEP_UP_SECONDS * fps / 2
+    )
+    return replace(feet, levels=feet.levels + levels, slopes=tilts, under_trunk=soften(trunk, _SETTLE_SECONDS * fps))

@@ -1,0 +1,296 @@
+"""From the cues and the start pose to the terms of the objective."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...anatomy.anatomy import LEVEL, UP, Anchor
+from ...anatomy.likeness import trunk_direction
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp, smoothstep
+from ...motion.clip import HOP
+from ...motion.root_track import flat, raised
+from ...motion.sparse_keys import Spread
+from .. import weights
+from ..goals.contacts import Footing
+from ..goals.cues import Cues, FollowWeights
+from ..goals.limbs import hands
+from ..goals.mapping import Mapping
+from ..goals.proportions import Proportions
+from ..terms.floor import Floor, Resting, Surface, depths_under
+from ..terms.orientation import Orientation
+from ..terms.points import Points
+from ..terms.term import State, Term
+from ..terms.tips import Tips
+from .body import Anchors, Matched, PosableBody
+from .pose import Pose
+
+# In leg lengths.
+_THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
+_STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
+_SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
+_SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
+_FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Each method gives the terms for one kind of goal."""
+
+    body: PosableBody
+    mapping: Mapping
+    proportions: Proportions
+    matched: Matched
+    cues: Cues
+    follow: FollowWeights
+    feet: Footing
+    spread: Spread
+    floor_offset: float
+
+    @cached_property
+    def on_floor(self) -> Array:
+        """(frames,): 0 where the source or the match flies."""
+        return np.maximum(self.matched.grounded, self.follow.posture) * self.cues.grounded
+
+    def terrain(self, points: Array) -> Array:
+        """(frames, n): how far the animator's ground is above the target's own floor."""
+        if self.cues.terrain is None:
+            return np.zeros(points.shape[:2], np.float32)
+        return self.cues.terrain.at(self.cues.root.to_world(flat(points))) - np.float32(self.body.library.floor)
+
+    @cached_property
+    def surface(self) -> Surface:
+        return lambda points: self.body.library.floor + self._lowest_step + self.terrain(points)
+
+    @cached_property
+    def _lowest_step(self) -> Array:
+        """(frames, 1): on the source's stairs, the floor is the lowest step that a foot is on."""
+        return np.column_stack([self.cues.footing.levels, self._ground]).min(axis=1, keepdims=True).astype(np.float32)
+
+    @cached_property
+    def _ground(self) -> Array:
+        return (self.cues.support.ground * self.proportions.stride).astype(np.float32)
+
+    def trunk(self, pose: Pose) -> Points:
+        """It also shifts the pose to where its pelvis is wanted."""
+        body, goals, anatomy = self.body, self.cues.trunk, self.body.anatomy
+        follows = (self.follow.posture * self.cues.grounded)[:, None]
+        wanted = self._trunk_points(goals.heeded * follows)
+        body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
+        # A stout trunk cannot lie as low as a slim one.
+        depths = depths_under(State(body, pose, pose.offsets), self.surface)[:, body.core].max(axis=1, initial=0)
+        lifts = (depths * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
+        body.shift(pose, lifts)
+        wanted += lifts[:, None]
+
+        # An upright trunk that is turned as the source's is has its heights already, and so has one that goes over.
+        # On a level one, a neck of another length must still bring the head to the ground.
+        is_upright = max(float(trunk_direction(anatomy)[2]) ** 2, self.mapping.sameness)
+        likeness = np.array([self.mapping.trunk_likeness, is_upright])
+        inverted = smoothstep(1 - 2 * goals.tilts[:, 2, 2:]) * goals.tilted[:, None]
+        kept = np.maximum(self._aimed[:, body.trunk.indices[1:]] * likeness, inverted)
+        wanted[:, 1:, 2] = lerp(wanted[:, 1:, 2], body.trunk.at(pose)[:, 1:, 2], kept)
+
+        sloping = np.abs(self.feet.under_trunk[:, 1:] - self.feet.under_trunk[:, :1]) / (_SLOPE * anatomy.leg_length)
+        heeded = np.maximum(goals.heeded[:, 1:] * follows * (1 - kept * is_upright), np.minimum(sloping, 1))
+        firmness, source = np.zeros_like(wanted), self.mapping.source
+        firmness[:, 0] = 1 / weights.PELVIS
+        firmness[:, 1, 2] = heeded[:, 0] / weights.CHEST * bool(source.fore or source.all("head") or self.cues.terrain)
+        firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head") and source.all("head"))
+        return Points(body.trunk, wanted, firmness)
+
+    def _trunk_points(self, postured: Array) -> Array:
+        """(frames, 3, 3): the matched pelvis, chest and head, moved as the source's are."""
+        goals, follow, matched, mapping = self.cues.trunk, self.follow, self.matched, self.mapping
+        floor, shown = np.float32(self.body.library.floor), self.body.trunk.at(matched.pose)
+        has_legs = bool(mapping.legs) or mapping.target.hips in [link.target for link in mapping.links]
+        shares = lerp(follow.body * has_legs, follow.posture, self.proportions.body_likeness)
+        shares = np.maximum(shares, goals.postured[:, 0] * follow.posture)
+        gaps = goals.points[:, 0] + floor * UP - shown[:, 0]
+        axes = LEVEL + UP * np.minimum(matched.upright, self.on_floor)[:, None]
+        wanted = shown + (self.spread(gaps) * shares[:, None] * axes)[:, None]
+        heights = shown[..., 2] + self.spread(goals.heights + floor - shown[..., 2])
+        # A jump and a climb are the root's, so they arrive whole however little the pose follows.
+        jump = np.maximum(self.cues.support.air * self.proportions.rise - matched.air, 0) * (1 - shares)
+        climb = lerp(goals.climb, gaps[:, 2], shares * (not self.body.library.has_examples)) * (1 - self.on_floor)
+        wanted[..., 2] = lerp(wanted[..., 2] + jump[:, None], heights, postured)
+        wanted[..., 2] += (climb + self._ground)[:, None] + self.feet.under_trunk
+        return wanted
+
+    @cached_property
+    def _aimed(self) -> Array:
+        """(frames, joints): how far the source's own pose is trusted."""
+        trust = np.zeros((len(self.follow.body), len(self.body.tree.joints)), np.float32)
+        trust[:, self.body.tree.indices[[link.target for link in self.mapping.links]]] = self.follow.trust
+        return trust
+
+    @property
+    def trust(self) -> Array:
+        """(frames, joints): how far the start pose may lie outside the ranges. A match is within them by right."""
+        linked = np.isin(self.body.tree.joints, [link.target for link in self.mapping.links])
+        return np.where(linked, self._aimed, self.body.library.has_examples).astype(np.float32)
+
+    def tips(self, pose: Pose, offsets: Array) -> Tips:
+        """`offsets` (frames, tips, 3) is how far the pairs' rotation offsets have moved each."""
+        body, mapping, feet, limbs = self.body, self.mapping, self.feet, self.body.anatomy.limbs
+        anchors, bases, columns = tip_anchors(body, mapping)
+        count, extra = len(pose), len(bases) - len(limbs)
+        spans = anchors.at(pose) - pose.points[:, bases]
+        placed = self.follow.chains * (1 - self.proportions.likeness) * [chain.bends for chain in mapping.chains]
+        gaps = self.spread(self.cues.limbs.spans + offsets[:, columns] - spans[:, columns]) * placed[..., None]
+        tolerances = [
+            weights.FREE_TIP if mapping.target.sides[chain.target.joints[-1]] else weights.SPINE_TIP
+            for chain in mapping.chains
+        ]
+        firmness = np.zeros((count, len(bases)), np.float32)
+        firmness[:, columns] = smoothstep(3 * placed) / np.array(tolerances)
+        spans[:, columns] += gaps
+        near = np.pad(feet.near * self.on_floor[:, None], ((0, 0), (0, extra)))
+        self._throw_feet(spans, near)
+        if (arms := hands(mapping)) and (
+            grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)
+        ).any():
+            ends = pose.points[:, bases[columns[arms]]] + spans[:, columns[arms]]
+            half = (self.cues.limbs.between_hands - (ends[:, 0] - ends[:, 1])) * grips[:, None] / 2
+            spans[:, columns[arms]] += np.stack([half, -half], axis=1)
+            firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], grips[:, None] / weights.SWINGING)
+        places = np.pad(
+            feet.tips + (feet.levels + body.library.floor + body.library.sole_floors)[..., None] * UP,
+            ((0, 0), (0, extra), (0, 0)),
+        )
+        on_ground = np.pad(1 / lerp(weights.SWINGING, weights.PLANTED, feet.planted), ((0, 0), (0, extra)))
+        # A limb with nothing to reach for in the air is simply let go.
+        shares = np.where(
+            firmness > 0, near / np.maximum(near + (1 - near) * np.minimum(firmness * weights.FREE_TIP, 1), 1e-6), 1
+        )
+        firmness = lerp(firmness, on_ground, near**2)
+        for pin in self.cues.pins:
+            held = (
+                body.carries[anchors.indices, body.tree.indices[pin.joint]]
+                & body.carries[body.tree.indices[pin.joint], bases]
+            )
+            firmness *= 1 - pin.weights[:, None] * held * (not pin.looks)
+        return Tips(
+            anchors, bases, places.astype(np.float32), spans, shares.astype(np.float32), firmness.astype(np.float32)
+        )
+
+    def _throw_feet(self, spans: Array, near: Array) -> None:
+        """A foot that a hand moves stands until the hand lifts it or throws it out. While the body walks, it walks."""
+        mapping, length, usual = self.mapping, self.body.anatomy.leg_length, self.proportions.usual.spans
+        thrown = {
+            leg: n
+            for leg, n in mapping.chain_of_limb.items()
+            if leg < len(mapping.target.legs) and n not in mapping.legs
+        }
+        if legs := list(thrown):
+            chains = list(thrown.values())
+            moves = (
+                (self.cues.limbs.spans - rot.rotate(self.cues.trunk.tilts[:, None], usual))[:, chains]
+                * self.follow.chains[:, chains, None]
+                / length
+            )
+            out = rot.length(moves[..., :2])
+            out = np.maximum(out - _SUPPORTING * (out.sum(axis=1, keepdims=True) - out), 0) * (
+                1 - self.cues.support.stepping[:, None]
+            )
+            free = smoothstep((np.maximum(out, moves[..., 2] - _THROWN[0]) - _THROWN[0]) / (_THROWN[1] - _THROWN[0]))
+            free *= (1 - self.feet.led[:, legs]) * (
+                1 - self.cues.trunk.postured[:, :1] * (self.cues.trunk.posture[:, :1] < 1)
+            )
+            near[:, legs] *= 1 - free
+            arcs = (
+                _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * np.clip(1 - moves[..., 2] / (2 * _STRIKE_HEIGHT), 0, 1)
+            )
+            spans[:, legs, 2] += length * arcs * free
+
+    def flat_feet(self, pose: Pose, standing: Pose, tips: Tips) -> Orientation:
+        """A foot keeps its angle to the floor, however the body above it leans. `standing` is the untilted pose."""
+        body, anatomy = self.body, self.body.anatomy
+        legs = [
+            n
+            for n, leg in enumerate(anatomy.limbs)
+            if self.feet.near[:, n].any()
+            and leg.end != leg.joints[min(1, len(leg.joints) - 1)]
+            and anatomy.skeleton.length_of(leg.joints[: leg.joints.index(leg.end) + 1]) > _FOOT * leg.length
+        ]
+        ends, turned = body.ends[legs], np.zeros((len(pose), len(body.tree.joints)), np.float32)
+        turned[:, body.tree.indices[[link.target for link in self.mapping.links]]] = self.follow.links
+        shares = (turned[:, None] * body.carries[ends] * (anatomy.sides[list(body.tree.joints)] != 0)).max(
+            axis=2, initial=0
+        )
+        wanted = rot.mix(standing.rotations[:, ends], pose.rotations[:, ends], shares)
+        wanted = rot.compose(rot.from_vector(self.feet.slopes[:, legs]), wanted)
+        # One who lies down has no weight on their feet.
+        bearing = lerp(0.2, 1, smoothstep((self.cues.trunk.posture[:, :1] - 0.25) / 0.25))
+        bearing = np.maximum(bearing, np.array(legs) >= len(anatomy.legs))
+        firmness = np.minimum(tips.weights[:, legs] * weights.SWINGING, 1) * tips.near[:, legs] * bearing
+        tolerances = np.array([weights.FOOT_PITCH, weights.FOOT_ROLL, weights.FOOT_PITCH], np.float32)
+        return Orientation(
+            ends, wanted, np.stack([anatomy.left, anatomy.forward, UP]), firmness[..., None] / tolerances
+        )
+
+    def floor(self) -> list[Term]:
+        body, length, firmness = self.body, self.body.anatomy.leg_length, self.on_floor[:, None]
+        # What an example does is right: a rig may be made to stand a little deep, and bare bones are only a guess.
+        depths = np.maximum(body.library.floor - body.lowest(self.matched.pose)[0], 0)
+        allowed = depths * (1 - self.follow.posture[:, None] * (body.anatomy.skin is not None))
+        allowed[:, body.soles] = np.maximum(allowed[:, body.soles], -body.library.sole_floors[:, None])
+        air = self.cues.support.air[:, None]
+        daylight = (
+            air * self.proportions.rise
+            + self.cues.trunk.overreach[:, None]
+            + self._ground[:, None]
+            - self._lowest_step
+            + np.maximum(body.library.sole_floors, 0).max(initial=0)
+            + self.matched.air[:, None] * (1 - self.follow.posture[:, None])
+        )
+        is_down = 1 - smoothstep(air / (HOP * self.mapping.source.leg_length))
+        rests = (
+            firmness
+            * is_down
+            * (
+                self.cues.trunk.postured[:, :1]
+                if body.anatomy.legs and self.mapping.source.legs
+                else not body.anatomy.legs
+            )
+        )
+        return [
+            Floor(self.surface, allowed, firmness / weights.FLOOR),
+            Resting(self.surface, daylight + 0.005 * length, rests * self.follow.posture[:, None] / weights.SUPPORT),
+        ]
+
+    def pins(self, pose: Pose) -> list[Term]:
+        terms: list[Term] = []
+        for pin in (pin for pin in self.cues.pins if pin.weights.any()):
+            anchors = self.body.anchors([Anchor(pin.joint, np.zeros(3, np.float32))])
+            points, shares = anchors.at(pose), pin.weights[:, None, None]
+            wanted = raised(self.cues.root.to_local(flat(pin.points)), pin.points[:, 2] - self.floor_offset)[:, None]
+            firmness = np.repeat(shares * shares, 3, axis=2)
+            if pin.looks:
+                rotations = pose.rotations[:, anchors.indices]
+                swings = rot.to_vector(rot.between(rotations @ self.body.anatomy.forward, wanted - points)) * shares
+                terms.append(
+                    Orientation(
+                        anchors.indices, rot.from_vector(swings) @ rotations, rot.IDENTITY, firmness / weights.LOOK
+                    )
+                )
+            else:
+                terms.append(Points(anchors, lerp(points, wanted, shares), firmness / weights.PIN))
+        return terms
+
+
+def tip_anchors(body: PosableBody, mapping: Mapping) -> tuple[Anchors, Array, Array]:
+    """The tips of the limbs and then of the other chains, the joints that they start at, and which is each chain's."""
+    limbs = body.anatomy.limbs
+    others = [chain.target for chain in mapping.chains if chain.target.limb < 0]
+    anchors = body.anchors([*(limb.tip for limb in limbs), *(chain.tip for chain in others)])
+    bases = body.tree.indices[[limb.joints[0] for limb in limbs] + [chain.joints[0] for chain in others]]
+    columns = [
+        chain.target.limb if chain.target.limb >= 0 else len(limbs) + others.index(chain.target)
+        for chain in mapping.chains
+    ]
+    return anchors, bases, np.array(columns, int)

@@ -1,0 +1,82 @@
+"""One solve for the whole body. The preview, the bake and live input all come through here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...anatomy.anatomy import LEVEL
+from ...maths.arrays import Array
+from ...motion.sparse_keys import through_keys
+from ...settings import Pair
+from ...steps import Steps
+from .. import weights
+from ..goals.contacts import Footing
+from ..goals.cues import Cues, FollowWeights, rotation_offsets
+from ..goals.mapping import Mapping
+from ..goals.proportions import Proportions
+from ..terms.joint_ranges import JointRanges
+from ..terms.prior import Prior
+from ..terms.self_collision import SelfCollision, Volumes
+from ..terms.term import Term
+from . import start
+from .body import Matched, PosableBody
+from .gauss_newton import minimise
+from .objective import Objective, tip_anchors
+from .pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class WholeBody:
+    body: PosableBody
+    volumes: Volumes | None
+    mapping: Mapping
+    proportions: Proportions
+    pairs: Sequence[Pair]
+    floor_offset: float
+
+    def problem(self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing) -> tuple[Pose, list[Term]]:
+        """The start pose, and the terms of the objective."""
+        body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
+        standing = start.stand_still(body, mapping, matched, cues)
+        pose = standing.cut(slice(None))
+        start.tilt(body, pose, cues, follow)
+        start.carry(body, pose, matched, cues, follow)
+        start.aim(body, mapping, pose, cues, follow, spread)
+        moved, feet = self._offset(pose, feet)
+
+        objective = Objective(body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset)
+        ranges = JointRanges.entering(body, pose, objective.trust)
+        trunk = objective.trunk(pose)
+        terms: list[Term] = [Prior(), ranges, trunk, *objective.pins(pose)]
+        if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
+            return pose, []  # one bare skeleton onto itself needs no more than its rotations
+        tips = objective.tips(pose, moved)
+        terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
+        if self.volumes is not None:
+            terms.append(SelfCollision(self.volumes, follow.posture[:, None] / np.float32(weights.COLLISION)))
+        return pose, terms
+
+    def solve(
+        self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float, guess: Array | None = None
+    ) -> Steps[tuple[Pose, Array | None]]:
+        """The pose, and a guess for the frame after."""
+        pose, terms = self.problem(matched, cues, follow, feet)
+        yield None
+        unknowns = (yield from minimise(self.body, pose, terms, fps, guess)) if terms else None
+        self.body.twist_bones.roll(pose, matched.pose)
+        return pose, unknowns
+
+    def _offset(self, pose: Pose, feet: Footing) -> tuple[Array, Footing]:
+        """Add the pairs' rotation offsets. Returns how far that moves each tip, and the feet in their new stance."""
+        body, offsets = self.body, rotation_offsets(self.pairs, self.body.anatomy.stance)
+        anchors, bases, _ = tip_anchors(body, self.mapping)
+        if not offsets:
+            return np.zeros((len(pose), len(bases), 3), np.float32), feet
+        before, stance = anchors.at(pose) - pose.points[:, bases], body.stance.cut(slice(None))
+        for own in (pose, stance):
+            start.add_offsets(body, own, offsets)
+        wider = (body.tips.at(stance) - body.tips.at(body.stance)) * LEVEL
+        return anchors.at(pose) - pose.points[:, bases] - before, replace(feet, tips=feet.tips + wider)

@@ -1,0 +1,1 @@
+"""The terms of the objective, one to a file. `term.py` has their interface."""

@@ -1,0 +1,45 @@
+"""Joint ranges: no knee bends backward, and a robot's joints keep to their limits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp
+from .. import weights
+from ..posing.body import PosableBody
+from ..posing.pose import Pose
+from .term import JointRows, State, Term
+
+_ONSET = 0.03  # radians past a bound at which it holds in full
+
+
+@dataclass(frozen=True, eq=False)
+class JointRanges(Term):
+    low: Array  # (frames, joints, 3), counted from the start pose
+    high: Array
+
+    @staticmethod
+    def entering(body: PosableBody, pose: Pose, trust: Array) -> JointRanges:
+        """Bring the start pose within the ranges. `trust` (frames, joints) is how far it overrules the examples."""
+        ranges, local = body.ranges, pose.local[:, :-1]
+        angles = rot.unrotate(ranges.axes, rot.to_vector(rot.compose(rot.inverse(ranges.neutral), local)))
+        slack = (trust * ranges.is_habit)[..., None]
+        low, high = (
+            lerp(ranges.low, np.minimum(ranges.low, angles), slack),
+            lerp(ranges.high, np.maximum(ranges.high, angles), slack),
+        )
+        held = np.clip(angles, low, high)
+        frames, joints = np.nonzero((held != angles).any(axis=2))
+        local[frames, joints] = ranges.neutral[joints] @ rot.from_vector(
+            rot.rotate(ranges.axes[joints], held[frames, joints])
+        )
+        pose.update()
+        return JointRanges(low - held, high - held)
+
+    def rows(self, state: State) -> JointRows:
+        residuals = np.clip(state.angles, self.low, self.high) - state.angles
+        return JointRows(residuals, np.minimum(np.abs(residuals) / np.float32(_ONSET), 1) / np.float32(weights.RANGE))

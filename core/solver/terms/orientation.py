@@ -1,0 +1,28 @@
+"""Joints that are wanted at some rotation: a foot that stays flat, and a head that looks at something."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from .term import Rows, State, Term, by_axis
+
+
+@dataclass(frozen=True, eq=False)
+class Orientation(Term):
+    joints: Array
+    wanted: Array  # (frames, joints, 3, 3)
+    axes: Array  # (3, 3), as rows
+    weights: Array  # (frames, joints, 3): about each of those
+
+    def rows(self, state: State) -> Rows:
+        gaps = rot.to_quaternion(rot.compose(self.wanted, rot.inverse(state.pose.rotations[:, self.joints])))
+        # Twice the sine of half the angle, fading out toward a half turn, where the way round would flip.
+        residuals = (2 * gaps[..., 1:] * np.minimum(3 * gaps[..., :1], 1)) @ self.axes.T
+        count, directions = len(residuals), np.tile(self.axes, (len(self.joints), 1))
+        return Rows(
+            residuals.reshape(count, -1), self.weights.reshape(count, -1), directions, None, by_axis(self.joints)
+        )

@@ -1,0 +1,97 @@
+"""Self-collision: lower limbs stay out of the trunk and the head."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...anatomy.probes import DIRECTIONS
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ..posing.body import Anchors, PosableBody
+from ..posing.pose import Pose
+from .term import Rows, State, Term
+
+_LIMB_GIVE = 0.3  # of a limb's thickness counts, since flesh gives
+_ROUNDING = 0.07  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
+_CORE = (0.3, 0.6)  # the faces' agreement on the way out. In the middle of a hull there is none, and it would flip
+
+
+@dataclass(frozen=True, eq=False)
+class Volumes:
+    """Rounded hulls on the trunk and the head, and balls on the limbs. A big head is no capsule."""
+
+    holders: Array  # (hulls,): the joint that each rides on
+    extents: Array  # (hulls, directions): how far each face is from the holder
+    rounding: Array  # (hulls,)
+    balls: Anchors
+    nearest: Array  # (balls, hulls): how near a ball's middle may come
+
+    def measure(self, pose: Pose) -> tuple[Array, Array, Array]:
+        """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients."""
+        balls, rotations = self.balls.at(pose), pose.rotations[:, None, self.holders]
+        inside = rot.unrotate(rotations, balls[:, :, None] - pose.points[:, None, self.holders])
+        # Faces come first, since numpy is slow over a short last axis.
+        gaps = (DIRECTIONS @ inside.reshape(-1, 3).T).reshape(-1, *inside.shape[:3]) - self.extents.T[:, None, None]
+        widest = gaps.max(axis=0)
+        shares = np.exp(np.maximum((gaps - widest) / self.rounding, np.float32(-30)))
+        total = shares.sum(axis=0)
+        outward = np.tensordot(shares, DIRECTIONS, (0, 0)) / total[..., None]
+        return balls, widest + self.rounding * np.log(total), rot.rotate(rotations, outward)
+
+
+def find_volumes(body: PosableBody) -> Volumes | None:
+    anatomy, tree, heads = body.anatomy, body.tree, body.anatomy.skeleton.heads
+
+    def flesh_of(joints: list[int], about: int) -> Array:
+        indices = {int(tree.indices[joint]) for joint in joints}
+        return np.concatenate([body.flesh[index] + heads[tree.joints[index]] - heads[about] for index in indices])
+
+    spine = [anatomy.hips, *(joint for part in anatomy.all("spine") for joint in part.joints)]
+    head = [joint for part in anatomy.all("head") for joint in part.joints]
+    half = (len(spine) + 1) // 2
+    holders, extents, radii = [], [], []
+    for group in filter(None, (spine[:half], spine[half:], head[:-1], head[-1:])):
+        if len(points := flesh_of(group, joint := group[(len(group) - 1) // 2])) > 3:
+            holders.append(tree.indices[joint])
+            extents.append((points @ DIRECTIONS.T).max(axis=0))
+            radii.append(max(np.ptp(points @ DIRECTIONS.T, axis=0).min() / 2, 0.01 * anatomy.size))
+    indices, middles, thickness = [], [], []
+    for limb in (limb for limb in anatomy.limbs if len(limb.joints) > 1):
+        for joint in dict.fromkeys((limb.joints[max(limb.joints.index(limb.end) - 1, 1)], limb.end)):
+            if len(points := flesh_of([joint], joint)):
+                indices.append(tree.indices[joint])
+                middles.append((points.min(axis=0) + points.max(axis=0)) / 2)
+                thickness.append(np.ptp(points, axis=0).min())
+    if not (holders and indices):
+        return None
+    volumes = Volumes(
+        np.array(holders),
+        np.array(extents, np.float32),
+        _ROUNDING * np.array(radii, np.float32),
+        Anchors(np.array(indices), np.array(middles, np.float32)),
+        _LIMB_GIVE * np.array(thickness, np.float32)[:, None] / 2,
+    )
+    # A stout body's legs start inside its hull. They may stay as near as they are when it stands.
+    return replace(volumes, nearest=np.minimum(volumes.measure(body.stance)[1][0], volumes.nearest))
+
+
+@dataclass(frozen=True, eq=False)
+class SelfCollision(Term):
+    volumes: Volumes
+    weights: Array  # (frames, 1)
+
+    def rows(self, state: State) -> Rows:
+        volumes, count, hulls = self.volumes, len(state.pose), len(self.volumes.holders)
+        balls, distances, gradients = volumes.measure(state.pose)
+        sure = np.clip((rot.length(gradients) - _CORE[0]) / (_CORE[1] - _CORE[0]), 0, 1)
+        return Rows(
+            (volumes.nearest - distances).reshape(count, -1),
+            self.weights * sure.reshape(count, -1),
+            gradients.reshape(count, -1, 3),
+            balls.repeat(hulls, axis=1),
+            volumes.balls.indices.repeat(hulls),
+            np.tile(volumes.holders, len(volumes.balls.indices)),
+            one_sided=True,
+        )

@@ -1,0 +1,48 @@
+"""The tips of limbs: over the ground as they near it, and from their own base when they are free."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...maths.filters import lerp
+from ..posing.body import Anchors
+from .term import Rows, State, Term, by_axis, world_axes
+
+
+@dataclass(frozen=True, eq=False)
+class Tips(Term):
+    """The first of the anchors are the body's limbs, in order."""
+
+    anchors: Anchors
+    bases: Array  # (anchors,): the joint that each chain starts at
+    places: Array  # (frames, anchors, 3): where over the ground, and the height of the lowest point of the sole
+    spans: Array  # (frames, anchors, 3): from the base
+    near: Array  # (frames, anchors): the share of `places`
+    weights: Array  # (frames, anchors)
+
+    def rows(self, state: State) -> Rows:
+        pose, soles, count = state.pose, state.body.soles, len(state.pose)
+        tips, limbs, near = self.anchors.at(pose), len(soles), self.near[..., None]
+        frames = np.arange(count)[:, None]
+        lowest = soles[np.arange(limbs), state.lowest_heights[:, soles].argmin(axis=2)]
+        bottoms, joints = tips.copy(), np.tile(by_axis(self.anchors.indices), (count, 1))
+        bottoms[:, :limbs] = state.lowest_points[frames, lowest]
+        joints[:, 2 : 3 * limbs : 3] = np.where(
+            self.near[:, :limbs] > 0.5, state.body.fleshy[lowest], self.anchors.indices[:limbs]
+        )
+        grounded = self.places - tips
+        grounded[..., 2] = self.places[..., 2] - bottoms[..., 2]
+        residuals = lerp(self.spans - (tips - pose.points[:, self.bases]), grounded, near)
+        points = np.stack([tips, tips, lerp(tips, bottoms, near)], axis=2).reshape(count, -1, 3)
+        return Rows(
+            residuals.reshape(count, -1),
+            by_axis(self.weights),
+            world_axes(len(self.bases)),
+            points,
+            joints,
+            by_axis(pose.tree.parents[self.bases]),
+            by_axis(1 - self.near),
+        )

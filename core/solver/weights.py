@@ -1,0 +1,28 @@
+"""The one table of weights. Each is a tolerance: a miss of this size costs as much as any other's."""
+
+# Goals, in the target's leg lengths.
+PLANTED = 0.002  # a foot or a hand that is down
+SWINGING = 0.01  # one that is near the ground
+FREE_TIP = 0.02  # the tip of a limb that goes with the trunk
+SPINE_TIP = 0.03  # the tip of a spine, neck or tail, which is nearly straight and would buckle to come nearer
+PELVIS = 0.03
+CHEST = 0.05
+HEAD = 0.05
+PIN = 0.001
+FLOOR = 0.003
+SUPPORT = 0.01  # daylight under a body whose source is on the floor
+COLLISION = 0.006
+
+# Goals, in radians.
+FOOT_ROLL = 0.08  # a foot's rotation against the floor, but for its pitch
+FOOT_PITCH = 0.15  # looser, so that a leg that is too short rolls onto its toes
+LOOK = 0.01
+RANGE = 0.01
+
+# The prior, in radians: how far a joint gives if the examples never move it. What they show is added.
+GIVE = {"leg": 0.3, "arm": 0.35, "wing": 0.2, "spine": 0.07, "head": 0.15, "tail": 0.2, "girdle": 0.06, "other": 0.2}
+HINGE_PLAY = 0.15  # of that, across a hinge
+TWIST = 0.4  # of that, about a bone's own length
+ROOT_PITCH = 0.2
+ROOT_ROLL = 0.04  # and yaw
+ROOT_SHIFT = 0.5  # in leg lengths

@@ -1,0 +1,69 @@
+"""The animator's corrections to how a rig's body is read. They are stored on that rig, source or target."""
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+
+from ._shared import bone_names, saved
+
+# Enum items carry their stored number: files keep the number, so it must never change.
+PART_ITEMS = (
+    ("LEG", "Leg", "The chain that this bone is on carries the body", 0),
+    ("ARM", "Arm", "The chain that this bone is on is an arm", 1),
+    ("WING", "Wing", "The chain that this bone is on is a wing", 2),
+    ("HEAD", "Head", "This bone is the head", 3),
+    ("TAIL", "Tail", "The tail starts at this bone", 4),
+    ("SECONDARY", "Secondary", "This bone and all below it are hair, clothing or helpers", 5),
+)
+UP_ITEMS = (
+    ("AUTO", "Auto", "Work it out from how the rig stands in its clips", 0),
+    ("POS_Z", "+Z", "Its head is toward the world's +Z, as Blender expects", 1),
+    ("NEG_Z", "-Z", "Its head is toward the world's -Z", 2),
+    ("POS_Y", "+Y", "Its head is toward the world's +Y", 3),
+    ("NEG_Y", "-Y", "Its head is toward the world's -Y", 4),
+    ("POS_X", "+X", "Its head is toward the world's +X", 5),
+    ("NEG_X", "-X", "Its head is toward the world's -X", 6),
+)
+
+
+def _changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene import preview
+
+    if hasattr(self, "part") and not self.name:
+        self.name = self.bone or "row"  # a library override loses list items that have no name
+    for rig in bpy.data.objects:
+        if rig.type == "ARMATURE" and self.id_data in (rig, rig.m2m.source):
+            preview.refresh(rig)
+
+
+class M2M_BonePart(bpy.types.PropertyGroup):
+    bone: saved(
+        StringProperty,
+        "Bone",
+        "A bone of this rig",
+        search=lambda self, context, typed: bone_names(self.id_data, typed),
+        update=_changed,
+    )
+    part: saved(EnumProperty, "Part", "What that bone is part of", items=PART_ITEMS, update=_changed)
+
+
+class M2M_Body(bpy.types.PropertyGroup):
+    up: saved(EnumProperty, "Up", "The world axis that is up for this rig", items=UP_ITEMS, update=_changed)
+    parts: saved(CollectionProperty, "Parts", "Bones whose part was read wrongly", type=M2M_BonePart)
+    active_part: saved(IntProperty, "Part", "The selected row")
+    stance: saved(
+        StringProperty,
+        "Stance",
+        "A pose in which the rig stands, as JSON: each bone's matrix in armature space. Empty finds one",
+        update=_changed,
+    )
+
+
+classes = (M2M_BonePart, M2M_Body)
+
+
+def register() -> None:
+    bpy.types.Object.m2m_body = saved(PointerProperty, "Body", "How this rig's body is read", type=M2M_Body)
+
+
+def unregister() -> None:
+    del bpy.types.Object.m2m_body

@@ -1,0 +1,98 @@
+"""Reading a rig's body, with the animator's corrections. The solver, pairing, review and export all come here."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.anatomy.anatomy import Anatomy, Overrides
+from ...core.anatomy.reading import read_anatomy
+from ...core.errors import UserError
+from ...core.motion.cycles import without_opening_pose
+from ...core.pairing.activity import Activity
+from ...core.rig.armature import Rig, split_world
+from ...core.rig.skeleton import Motion
+from .armatures import gather_matrices, nearest_joint, read_rig
+from .sampling import frame_range, sample_motion
+from .skin import read_skin
+
+_FRAMES_GLIMPSED = 120
+
+
+def corrections_of(rig: bpy.types.Object) -> tuple[Any, ...]:
+    """Changes whenever the animator's corrections do."""
+    body = rig.m2m_body
+    return body.up, body.stance, tuple((row.bone, row.part) for row in body.parts)
+
+
+def read_body(
+    rig: bpy.types.Object,
+    arrays: Rig,
+    motions: Sequence[Motion] = (),
+    facing: str = "AUTO",
+    feet: Sequence[str] = (),
+    up: str | None = None,
+) -> Anatomy:
+    """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's."""
+    body, known = rig.m2m_body, rig.data.bones
+    overrides = Overrides(
+        facing,
+        up or body.up,
+        tuple(nearest_joint(arrays, bone) for bone in feet if bone),
+        {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
+        _stored_stance(rig, arrays) if body.stance else None,
+    )
+    skin = read_skin(rig, arrays.skeleton.names, arrays.placement)
+    return read_anatomy(arrays.skeleton, motions, skin, arrays.placement[:3, 3], overrides)
+
+
+def read_target_body(
+    target: bpy.types.Object, arrays: Rig, motions: Sequence[Motion] = (), up: str | None = None
+) -> Anatomy:
+    setup = target.m2m
+    return read_body(
+        target,
+        arrays,
+        motions,
+        setup.target_facing,
+        [row.bone for row in setup.feet if row.bone in target.data.bones],
+        up,
+    )
+
+
+def glimpses(rig: bpy.types.Object, actions: Sequence[bpy.types.Action | None], scene: bpy.types.Scene) -> list[Motion]:
+    """Enough frames of each action to see how the rig stands and which limbs move."""
+    motions = []
+    for action in actions:
+        try:
+            first, last = frame_range(rig, action, scene)
+        except UserError:
+            continue  # names and shape are enough to go on
+        if len(frames := np.linspace(first, last, min(_FRAMES_GLIMPSED, round(last - first) + 1))) > 1:
+            motions.append(sample_motion(rig, action, scene, frames))
+    return motions
+
+
+def read_activity(
+    source: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene, facing: str
+) -> Activity:
+    arrays = read_rig(source)
+    clips = [without_opening_pose(arrays.skeleton, motion) for motion in glimpses(source, [action], scene)]
+    return Activity(read_body(source, arrays, clips, facing), clips)
+
+
+def _stored_stance(rig: bpy.types.Object, arrays: Rig) -> Motion:
+    """A bone that was added or renamed since rides on its parent."""
+    stored, rests = json.loads(rig.m2m_body.stance), gather_matrices(rig.data.bones, "matrix_local")
+    poses = rests.copy()
+    for bone, (name, parent) in enumerate(zip(arrays.bones.names, arrays.bones.parents, strict=True)):
+        if name in stored:
+            poses[bone] = np.reshape(stored[name], (4, 4))
+        elif parent >= 0:
+            poses[bone] = poses[parent] @ np.linalg.inv(rests[parent]) @ rests[bone]
+    positions, rotations, _ = split_world(arrays, (arrays.placement @ poses).astype(np.float32)[None])
+    return Motion(positions[:, arrays.joint_bones], rotations[:, arrays.joint_bones], 1.0)
