@@ -17,13 +17,15 @@ from ..scene.animation.actions import scene_fps
 from ..scene.batch.batch import batch_steps, unknown_in_filter
 from ..scene.batch.clips import files_in
 from ..scene.files import Imported, import_file
-from ..scene.files.exporters.exporting import exported_name
+from ..scene.files.exporters.clips import exported_name
+from ..scene.files.exporters.presets import PRESETS
+from ..scene.files.exporters.root_motion import ROOT_NAME
 from ..scene.files.paths import is_among, suffix_of
 from ..scene.files.scratch import set_scene_fps
 from ..scene.review.showing import show_action
 from ..scene.setup import pairs
 from . import reporting, settings, setup
-from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, write_output
+from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, own_clips, write_output
 
 _FASTEST = 1000  # frames a second
 
@@ -65,7 +67,8 @@ def run(options: argparse.Namespace) -> int:
     delivery, own_fps = target.m2m.delivery, scene_fps(scene)
     delivery.batch_filter = delivery.batch_filter if options.only is None else options.only
     delivery.name_pattern = delivery.name_pattern if options.names is None else options.names
-    doubtful = _doubtful_clips(options.output, target) if among_clips else set()
+    own = own_clips(target, options)
+    doubtful = _doubtful_clips(options, target, {exported_name(clip.name) for clip in own}) if among_clips else set()
     setup.set_examples(target, options, own_fps, any_clip=True)
     if options.fps:
         set_scene_fps(scene, options.fps)
@@ -86,7 +89,7 @@ def run(options: argparse.Namespace) -> int:
             raise _is_a_clip(options.output)
         if written:
             show_action(target, written[0].action, scene)
-            status = write_output(target, [result.action for result in written], own_fps, options)
+            status = write_output(target, [result.action for result in written], own_fps, options, own)
         elif output:
             print(f'motion2motion: no clip was accepted, so "{options.output.name}" was not written.', file=sys.stderr)
     except UserError:
@@ -120,18 +123,21 @@ def _is_a_clip(output: Path) -> UserError:
     return UserError(f'The output "{output}" is also an input, as a clip in a source folder, so choose another name.')
 
 
-def _doubtful_clips(output: Path, target: bpy.types.Object) -> set[str]:
+def _doubtful_clips(options: argparse.Namespace, target: bpy.types.Object, own: set[str]) -> set[str]:
     """Refuse an output in a source folder, unless an earlier run wrote it: the target, with clips named as results.
 
     Names such as "{clip}" fit any clip. Those clips are returned, and may only be replaced by results of their names.
     """
+    output, suffix = options.output, PRESETS[options.preset.upper()].loop_suffix
     if output.stat().st_size == 0:
         return set()
     try:
         file = import_file(output, bpy.context.scene, retime=False)
     except UserError as error:
         raise _is_a_clip(output) from error
-    names, is_target = set(file.actions), set(file.rig.data.bones.keys()) <= set(target.data.bones.keys())
+    names = {name.removesuffix(suffix) for name in file.actions} - own
+    # An engine preset may have added a root.
+    is_target = all(bone.name in target.data.bones or bone.name.startswith(ROOT_NAME) for bone in file.rig.data.bones)
     file.remove()
     pattern = target.m2m.delivery.name_pattern.replace("|", "_")
     fixed = [part.replace("{target}", exported_name(target.name)) for part in re.split("{clip}|{file}", pattern)]

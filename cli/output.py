@@ -11,10 +11,15 @@ import bpy
 from ..core.errors import UserError
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import frame_range
+from ..scene.batch.clips import matches, unknown_patterns
 from ..scene.files import EXPORT_SUFFIXES, Exported, export
 from ..scene.files.blend import save_blend
+from ..scene.files.export_list import chosen_clip
+from ..scene.files.exporters.clips import ChosenClip
 from ..scene.files.exporters.presets import PRESETS
+from ..scene.files.importers.importing import listed
 from ..scene.files.paths import check_writable, is_among, suffix_of
+from ..scene.setup.examples import fitting_actions
 
 OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, ".blend")
 EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should
@@ -28,12 +33,28 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
     presets = [name.lower() for name in PRESETS]
     parser.add_argument("--preset", type=str.lower, choices=presets, default="generic", help="the engine to export for")
     parser.add_argument("--in-place", action="store_true", help="leave the travel out of the exported clips")
+    parser.add_argument("--animation-only", action="store_true", help="leave the meshes out of the export")
+    parser.add_argument("--own-clips", metavar="NAMES", help='also export these actions of the target: "Idle*, Die"')
+
+
+def own_clips(target: bpy.types.Object, options: argparse.Namespace) -> list[ChosenClip]:
+    """Call it as soon as the target is open, while the scene has its rate and its actions their names."""
+    if options.own_clips is None:
+        return []
+    actions = {action.name: action for action in fitting_actions(target)}
+    if unknown := unknown_patterns(list(actions), [options.own_clips]):
+        raise UserError(f'"{target.name}" has no action "{unknown[0]}": it has {listed(list(actions))}.')
+    fps = scene_fps(bpy.context.scene)
+    return [chosen_clip(target, actions[name], fps=fps) for name in actions if matches(name, options.own_clips)]
 
 
 def check_output(options: argparse.Namespace, inputs: list[Path | None]) -> None:
     """Refuse before any work is done."""
     path = options.output
-    if suffix_of(path, OUTPUT_SUFFIXES) == ".blend" and (options.in_place or options.preset != "generic"):
+    is_blend = suffix_of(path, OUTPUT_SUFFIXES) == ".blend"
+    if is_blend and (options.animation_only or options.own_clips):
+        raise UserError("--animation-only and --own-clips are for exports, and a .blend file holds everything.")
+    if is_blend and (options.in_place or options.preset != "generic"):
         raise UserError("--preset and --in-place are for exports. For a .blend file, try --set root_motion=in_place.")
     check_writable(path)
     if is_among(path, inputs):
@@ -41,7 +62,11 @@ def check_output(options: argparse.Namespace, inputs: list[Path | None]) -> None
 
 
 def write_output(
-    target: bpy.types.Object, actions: list[bpy.types.Action], own_fps: float, options: argparse.Namespace
+    target: bpy.types.Object,
+    actions: list[bpy.types.Action],
+    own_fps: float,
+    options: argparse.Namespace,
+    own: list[ChosenClip],
 ) -> int:
     """Write the file, say so, and return the exit status. `own_fps` is the rate of the target's file."""
     scene, path = bpy.context.scene, options.output
@@ -57,7 +82,8 @@ def write_output(
                 "play at another speed in it. A batch with no --fps keeps the target's rate."
             )
         return 0
-    return report_export(export(target, actions, path, scene, options.preset.upper(), options.in_place))
+    clips, preset = [*actions, *own], options.preset.upper()
+    return report_export(export(target, clips, path, scene, preset, options.in_place, options.animation_only))
 
 
 def report_export(exported: Exported) -> int:

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     output.check_output(options, [options.source, options.target, options.pairs, *options.example])
     check_readable(options.source)
     target = setup.open_target(options)
-    own_fps = scene_fps(bpy.context.scene)
+    own_fps, own_clips = scene_fps(bpy.context.scene), output.own_clips(target, options)
     source = setup.load_source(target, options)
     setup.set_examples(target, options, own_fps)
     setup.set_pairs(target, options)
@@ -47,4 +47,4 @@ def run(options: argparse.Namespace) -> int:
             output.warn(f'only a batch uses "{name}".')
     if target.m2m.delivery.review_after_bake:
         print(review_action(target, action, bpy.context.scene).summary)
-    return output.write_output(target, [action], own_fps, options)
+    return output.write_output(target, [action], own_fps, options, own_clips)

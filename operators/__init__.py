@@ -3,6 +3,7 @@
 REGISTERED: tuple[str, ...] = (
     "examples",
     "files",
+    "export",
     "pairs",
     "pair_files",
     "pick",

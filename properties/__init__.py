@@ -5,6 +5,7 @@ REGISTERED = (
     "directing",
     "delivery",
     "body",
+    "export_list",
     "setup",
     "keeping",
 )

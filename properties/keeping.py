@@ -37,6 +37,8 @@ def _keep_all(*_: object) -> None:
     for rig in bpy.data.objects:
         if rig.type == "ARMATURE" and rig.is_property_set("m2m"):
             keep_used_by(rig)
+        for row in rig.m2m_export.clips if rig.is_property_set("m2m_export") else ():
+            keep(row.action)
 
 
 def register() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -16,7 +17,8 @@ from motion2motion.core.errors import UserError
 from motion2motion.scene.animation import actions, bake_record
 from motion2motion.scene.demo import build_demo
 from motion2motion.scene.files import atomic, export, import_file
-from motion2motion.scene.files.exporters import exporting, writers
+from motion2motion.scene.files.exporters import exporting, gltf
+from motion2motion.scene.files.exporters.clips import ChosenClip
 from motion2motion.scene.files.scratch import NewData, set_scene_fps
 
 
@@ -91,7 +93,7 @@ def test_the_skin_and_props_move_as_in_the_scene(name, tmp_path, scene):
 @pytest.mark.parametrize(("preset", "suffix"), [("UNITY", ".fbx"), ("UNREAL", ".fbx"), ("GODOT", ".glb")])
 def test_an_engine_gets_the_character_at_the_origin_facing_front_at_its_real_size(preset, suffix, tmp_path, scene):
     rig, walk = beast()
-    names = rig.data.bones.keys()
+    names = rig.data.bones.keys()[1:]  # the root is given the travel
     wanted = rigs.places(rigs.play(rig, [1, 20, 49], names)) * 2
     rig.location, rig.rotation_euler.z, rig.scale = (300, 500, 0), 2.0, (200, 200, 200)
     scene.unit_settings.scale_length = 0.01
@@ -99,7 +101,7 @@ def test_an_engine_gets_the_character_at_the_origin_facing_front_at_its_real_siz
     assert export(rig, [walk], tmp_path / f"out{suffix}", scene, preset).matches
 
     file = import_file(tmp_path / f"out{suffix}", new_file())
-    assert sorted(file.rig.data.bones.keys()) == sorted(names)  # and so no leaf bones
+    assert sorted(file.rig.data.bones.keys()) == sorted(["root", *names])  # and so no leaf bones
     assert np.abs(rigs.places(rigs.play(file.rig, [1, 20, 49], names)) - wanted).max() < 1e-3
 
 
@@ -316,11 +318,8 @@ def test_the_user_is_told_when_the_file_plays_differently(tmp_path, scene):
 
 
 def test_the_check_sees_an_exporter_that_gets_the_rate_wrong(tmp_path, scene, monkeypatch):
-    def too_fast(*arguments):
-        bpy.context.scene.render.fps *= 2
-        writers.write_glb(*arguments)
-
-    monkeypatch.setitem(exporting._WRITERS, ".glb", too_fast)
+    write = gltf.write
+    monkeypatch.setattr(gltf, "write", lambda path, character: write(path, replace(character, fps=2 * character.fps)))
     rig, walk = beast()
     (tmp_path / "out.glb").write_text("yesterday's")
     new = NewData()
@@ -333,9 +332,10 @@ def test_the_check_sees_an_exporter_that_gets_the_rate_wrong(tmp_path, scene, mo
 def test_stopping_at_any_step_leaves_nothing(tmp_path, scene):
     rig, walk = beast()
     before, new = rigs.user_data(), NewData()
-    count = len(list(exporting.export_steps(rig, [walk], tmp_path / "whole.glb", scene)))
+    clips, options = [ChosenClip(walk)], exporting.ExportOptions()
+    count = len(list(exporting.export_steps(rig, clips, tmp_path / "whole.glb", scene, options)))
     for stop in range(1, count + 1):
-        steps = exporting.export_steps(rig, [walk], tmp_path / "stopped.glb", scene)
+        steps = exporting.export_steps(rig, clips, tmp_path / "stopped.glb", scene, options)
         assert all(0 <= next(steps) <= 1 for _ in range(stop))
         steps.close()
     assert count > 1 and not new.blocks() and rigs.user_data() == before

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 import addon_utils
 import bpy
@@ -14,7 +15,6 @@ import rigs
 
 from motion2motion.core.errors import UserError
 from motion2motion.scene.files import export, import_file
-from motion2motion.scene.files.exporters import writers
 from motion2motion.scene.files.scratch import ADD_ONS, run_file_operator
 
 LATIN_1 = os.fsdecode(b"caf\xe9")
@@ -176,7 +176,7 @@ def test_a_full_temporary_folder_gets_a_sentence(files, scene, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(np, "savetxt", full)
-    monkeypatch.setattr(writers.Path, "write_text", full)
+    monkeypatch.setattr(Path, "write_text", full)
     before = rigs.user_data()
     with pytest.raises(UserError, match="temporary folder cannot be written: No space"):
         import_file(files / "clips/Amble.bvh", scene)

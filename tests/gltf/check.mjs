@@ -24,22 +24,40 @@ async function load(path, bytes) {
   return loader.parseAsync(buffer, "");
 }
 
-function largestGap({ scene, animations }, clips) {
+// An engine preset starts each clip at the origin, facing the front. This takes that turn and shift on the floor out.
+function align(pairs, up) {
+  for (const side of [0, 1]) {
+    const middle = pairs.reduce((sum, pair) => sum.add(pair[side]), new Vector3()).divideScalar(pairs.length);
+    middle.projectOnPlane(up);
+    for (const pair of pairs) pair[side].sub(middle);
+  }
+  let [sine, cosine] = [0, 0];
+  for (const [played, shown] of pairs) {
+    sine += played.clone().cross(shown).dot(up);
+    cosine += played.clone().projectOnPlane(up).dot(shown);
+  }
+  for (const [played] of pairs) played.applyAxisAngle(up, Math.atan2(sine, cosine));
+}
+
+function largestGap({ scene, animations }, { clips, up }) {
   let largest = 0;
   for (const [name, shots] of Object.entries(clips)) {
-    const clip = animations.find((animation) => animation.name === name);
+    const clip = animations.find((animation) => animation.name.replace(/-loop$/, "") === name);
     if (!clip) throw new Error(`it has no clip "${name}", only ${animations.map((animation) => animation.name)}`);
     const mixer = new AnimationMixer(scene);
+    const found = [];
     for (const { time, joints } of shots) {
       Object.assign(mixer.clipAction(clip).reset().setLoop(LoopOnce).play(), { clampWhenFinished: true });
       mixer.setTime(time);
       for (const [joint, place] of Object.entries(joints)) {
         const bone = scene.getObjectByName(PropertyBinding.sanitizeNodeName(joint));
         if (!bone) throw new Error(`it has no joint "${joint}"`);
-        largest = Math.max(largest, bone.getWorldPosition(new Vector3()).distanceTo(new Vector3(...place)));
+        found.push([bone.getWorldPosition(new Vector3()), new Vector3(...place)]);
       }
     }
     mixer.stopAllAction();
+    if (up) align(found, new Vector3(...up).normalize());
+    for (const [played, shown] of found) largest = Math.max(largest, played.distanceTo(shown));
   }
   return largest;
 }
@@ -52,7 +70,7 @@ async function check(path) {
     const error = issues.messages.find((message) => message.severity === 0);
     if (issues.numErrors) throw new Error(`the validator finds ${issues.numErrors} errors: ${JSON.stringify(error)}`);
   }
-  const gap = largestGap(await load(path, bytes), expected.clips) / expected.size;
+  const gap = largestGap(await load(path, bytes), expected) / expected.size;
   const figure = `joints are off by ${(100 * gap).toFixed(4)}% of the body's size`;
   if (!(gap <= TOLERANCE)) throw new Error(figure);
   return figure;

@@ -12,6 +12,7 @@ from pathlib import Path
 import bpy
 
 import motion2motion
+from motion2motion.core.rig.hierarchy import find_hips
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.armatures import skeleton_of
 from motion2motion.scene.demo import build_demo
@@ -53,7 +54,8 @@ def demo(scene):
 def joints_by_second(target, action, scene):
     actions.assign(target, action)
     first, last = map(round, action.frame_range)
-    names, samples = skeleton_of(target).names, []
+    skeleton, samples = skeleton_of(target), []
+    names = [skeleton.names[joint] for joint in skeleton.subtree(find_hips(skeleton))]
     for frame in [*range(first, last, 7), last]:
         scene.frame_set(frame)
         posed = target.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -72,6 +74,7 @@ def write_samples(stem, target, own_actions, scene):
         assert exported.matches, exported.message
         expected = {
             "size": skeleton_of(target).size * to_file(1, 0, 0)[0],
+            "up": None if preset == "GENERIC" else to_file(0, 0, 1),
             "clips": {
                 name: [
                     {"time": time, "joints": {n: to_file(*at) for n, at in joints.items()}} for time, joints in shots

@@ -1,0 +1,88 @@
+"""Writing BVH: one clip, with Y up, on joints that have the world's axes at rest."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from ....core.maths.arrays import Array
+from ..importers import bvh_text
+from ..importers.bvh import BVH_ROTATION_ORDER
+from ..plain_rig import Y_UP_TO_Z_UP, affine, split_linear
+from .checking import ReadBack
+from .export_rig import Character
+from .node_keys import Channel, NodeTree, key_nodes
+from .skeleton import ExportSkeleton
+
+_SLIDES = 5e-5  # in body sizes: a joint that leaves its offset by more gets position channels
+_EXTRA_ROOT = "__0"  # above several top bones, named as Blender's own exporter names it
+
+
+def write(path: Path, character: Character) -> None:
+    skeleton, (clip,) = character.skeleton, character.clips
+    order, tree = _rotation_order(character), _tree(skeleton, _rotation_order(character))
+    keys = key_nodes(tree, {bone: _rigid(move, skeleton.rests[bone]) for bone, move in clip.moves.items()}, skeleton)
+    lines, columns = ["HIERARCHY"], list[Array]()
+    tops = [bone for bone, parent in tree.parents.items() if parent is None]
+    if len(tops) > 1:
+        lines += [f"ROOT {_EXTRA_ROOT}", "{", "\tOFFSET 0 0 0", "\tCHANNELS 0"]
+    bones = list(tree.parents)
+    depths = [len(skeleton.lineage(bone)) - (len(tops) == 1) for bone in bones]
+    for bone, depth, next_depth in zip(bones, depths, [*depths[1:], 0], strict=True):
+        positions, angles, _ = (channel.at(np.arange(len(clip))) for channel in keys[bone])
+        offset, tabs = tree.offsets[bone][:3, 3], "\t" * depth
+        channels = {f"{axis}rotation": np.degrees(angles[:, "XYZ".index(axis)]) for axis in order}
+        if bone in tops or np.abs(positions - offset).max() > _SLIDES * skeleton.size:
+            channels = {f"{axis}position": column for axis, column in zip("XYZ", positions.T, strict=True)} | channels
+        columns += channels.values()
+        lines += [f"{tabs}{'JOINT' if depth else 'ROOT'} {bone}", tabs + "{", f"{tabs}\t{_offset(offset)}"]
+        lines.append(f"{tabs}\tCHANNELS {len(channels)} {' '.join(channels)}")
+        if next_depth <= depth:
+            tail = np.diff(skeleton.ends(bone))[:3, 0] @ Y_UP_TO_Z_UP
+            lines += [f"{tabs}\t{line}" for line in ("End Site", "{", f"\t{_offset(tail)}", "}")]
+        lines += ["\t" * closed + "}" for closed in range(depth, next_depth - 1, -1)]
+    lines += ["MOTION", f"Frames: {len(clip)}", f"Frame Time: {1 / character.fps:.9f}"]
+    np.savetxt(path, np.stack(columns, axis=1), fmt="%.6f", header="\n".join(lines), comments="", encoding="utf-8")
+
+
+def read(path: Path, character: Character) -> ReadBack:
+    file = bvh_text.read(path)
+    frames = np.arange(len(file.values)) * file.frame_time * character.fps
+    parents: dict[str, str | None] = {}
+    offsets, keys, line = {}, {}, list[str]()
+    for joint in file.joints:
+        line[joint.depth :] = [joint.name]
+        parents[joint.name], offsets[joint.name] = line[-2] if joint.depth else None, affine(np.eye(3), joint.offset)
+        values = np.tile([*joint.offset, 0, 0, 0, 1, 1, 1], (len(frames), 1)).astype(float)
+        for channel, column in joint.columns.items():
+            values[:, "xyz".index(channel[0]) + 3 * channel.endswith("rotation")] = file.values[:, column]
+        parts = values[:, :3], np.radians(values[:, 3:6]), values[:, 6:]
+        keys[joint.name] = tuple(Channel(frames, part) for part in parts)
+    tree = NodeTree(parents, offsets, affine(Y_UP_TO_Z_UP), file.joints[-1].rotation_order[::-1])
+    return tree, {character.clips[0].name: keys}
+
+
+def _rotation_order(character: Character) -> str:
+    return str(character.target.data.get(BVH_ROTATION_ORDER, "ZXY"))
+
+
+def _tree(skeleton: ExportSkeleton, order: str) -> NodeTree:
+    """Depth first. BVH lists last the axis that turns first."""
+    places = {bone: place for place, bone in enumerate(skeleton.parents)}
+    bones = sorted(places, key=lambda bone: [places[above] for above in skeleton.lineage(bone)])
+    heads = {bone: rest[:3, 3] @ Y_UP_TO_Z_UP for bone, rest in skeleton.rests.items()}
+    parents = {bone: skeleton.parents[bone] for bone in bones}
+    offsets = {bone: affine(np.eye(3), heads[bone] - heads.get(parent or "", 0)) for bone, parent in parents.items()}
+    return NodeTree(parents, offsets, affine(Y_UP_TO_Z_UP), order[::-1])
+
+
+def _rigid(move: Array, rest: Array) -> Array:
+    """Without its scale, which BVH cannot hold. The bone keeps its head and its direction."""
+    axes = split_linear(rest[:3, :3])[0]
+    rotations = split_linear(move[:, :3, :3] @ axes)[0] @ axes.T
+    return affine(rotations, (move @ rest[:, 3])[:, :3] - rotations @ rest[:3, 3])
+
+
+def _offset(values: Array) -> str:
+    return "OFFSET {:.6f} {:.6f} {:.6f}".format(*values)
