@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -17,6 +18,7 @@ from ...core.pairing.activity import Activity
 from ...core.rig.armature import Rig, split_world
 from ...core.rig.skeleton import Motion
 from .armatures import gather_matrices, nearest_joint, read_rig
+from .humanoid import telling_names
 from .sampling import frame_range, sample_motion
 from .skin import read_skin
 
@@ -47,7 +49,10 @@ def read_body(
         _stored_stance(rig, arrays) if body.stance else None,
     )
     skin = read_skin(rig, arrays.skeleton.names, arrays.placement)
-    return read_anatomy(arrays.skeleton, motions, skin, arrays.placement[:3, 3], overrides)
+    names = arrays.skeleton.names
+    told = replace(arrays.skeleton, names=telling_names(rig, names))
+    anatomy = read_anatomy(told, motions, skin, arrays.placement[:3, 3], overrides)
+    return replace(anatomy, rest=replace(anatomy.rest, names=names), skeleton=replace(anatomy.skeleton, names=names))
 
 
 def read_target_body(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import bpy
 
@@ -18,3 +18,10 @@ def store_humanoid(rig: bpy.types.Object, table: Mapping[str, str]) -> None:
 def humanoid_names(rig: bpy.types.Object) -> dict[str, str]:
     """VRM's name for each bone that has one."""
     return {bone.name: str(bone[_HUMANOID_BONE]) for bone in rig.data.bones if _HUMANOID_BONE in bone}
+
+
+def telling_names(rig: bpy.types.Object, names: Sequence[str]) -> tuple[str, ...]:
+    """`names`, with VRM's in place of those that have one: they tell each bone's role and side."""
+    table = humanoid_names(rig)
+    # Other rigs' metacarpals lie in the palm, but VRM's is the first bone of the thumb.
+    return tuple(table[name].replace("Metacarpal", "0") if name in table else name for name in names)

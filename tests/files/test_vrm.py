@@ -7,10 +7,13 @@ import rigs
 from sample_files import new_file
 
 from motion2motion.core.errors import UserError
+from motion2motion.scene.animation.anatomy import read_body
+from motion2motion.scene.animation.armatures import read_rig
 from motion2motion.scene.animation.humanoid import humanoid_names
 from motion2motion.scene.demo import build_demo
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.glb import read_glb, write_glb
+from motion2motion.scene.setup import pairs
 
 LIMBS = {"thigh": "UpperLeg", "shin": "LowerLeg", "foot": "Foot", "upper_arm": "UpperArm", "forearm": "LowerArm"}
 TABLE = {"hips": "hips", "spine": "spine", "chest": "chest", "head": "head"} | {
@@ -20,13 +23,13 @@ TABLE = {"hips": "hips", "spine": "spine", "chest": "chest", "head": "head"} | {
 }
 
 
-def vrm(path, extension, node_name="Bone {}".format):
+def vrm(path, extension, node_name="Bone {}".format, table=TABLE):
     """A walking person whose bones' names say nothing. Returns the places of the table's bones on three frames."""
     rig = rigs.biped()
     export(rig, [rigs.walk(rig, travel=True)], path.with_suffix(".glb"), bpy.context.scene)
     places = rigs.places(rigs.play(rig, [1, 9, 25], list(TABLE)))
     document, binary = read_glb(path.with_suffix(".glb"))
-    nodes = {TABLE[node["name"]]: index for index, node in enumerate(document["nodes"]) if node["name"] in TABLE}
+    nodes = {table[node["name"]]: index for index, node in enumerate(document["nodes"]) if node["name"] in table}
     for index in document["skins"][0]["joints"]:
         document["nodes"][index]["name"] = node_name(index)
     bones = {bone: {"node": index} for bone, index in nodes.items()}
@@ -86,3 +89,29 @@ def test_a_compression_that_blender_lacks_is_named(extension, tmp_path, scene):
     with pytest.raises(UserError, match=rf"needs .*compression \({extension}\)"):
         import_file(tmp_path / "packed.glb", new_file())
     assert not bpy.data.objects
+
+
+def test_a_vrm_animation_pairs_with_an_avatar_by_their_tables(tmp_path):
+    vrm(tmp_path / "Stroll.vrma", "VRMC_vrm_animation")
+    vrm(tmp_path / "Avatar.vrm", "VRM", lambda index: f"Bone {15 - index}")  # the same names, on other bones
+    scene = bpy.context.scene
+    target = scene.m2m.target = import_file(tmp_path / "Avatar.vrm", scene).rig
+    target.rotation_euler.z, target.rotation_mode = np.pi, "XYZ"  # VRM 0.x faces the other way
+    bpy.ops.m2m.import_source(filepath=str(tmp_path / "Stroll.vrma"))
+
+    rows = pairs.auto_pair(target, scene, any_clip=True)
+
+    on_source, on_target = humanoid_names(target.m2m.source), humanoid_names(target)
+    found = {(on_source[row.source_bone], on_target[row.target_bone]) for row in rows}
+    assert found == {(bone, bone) for bone in TABLE.values()}
+
+
+def test_a_table_gives_roles_to_fingers_and_renames_the_old_thumb(tmp_path):
+    old = {"hips": "hips", "upper_arm.L": "leftThumbProximal", "forearm.L": "leftThumbIntermediate"}
+    vrm(tmp_path / "Avatar.vrm", "VRM", table=old | {"hand.L": "leftThumbDistal"})
+    rig = import_file(tmp_path / "Avatar.vrm", bpy.context.scene).rig
+    anatomy, table = read_body(rig, read_rig(rig)), humanoid_names(rig)
+    thumb = [
+        table[name] for name, role in zip(anatomy.rest.names, anatomy.roles, strict=True) if role and role.side > 0
+    ]
+    assert thumb == ["leftThumbMetacarpal", "leftThumbProximal", "leftThumbDistal"]
