@@ -153,6 +153,8 @@ def stand_up(pose: Posed, hips: int, parts: Sequence[Part], left: Array, frames:
     legs = sorted((part for part in parts if part.kind == "leg"), key=lambda leg: -leg.side)
     trunk = [joint for part in parts if part.kind in ("spine", "head") for joint in part.joints]
     sockets, forward = pose.heads[[leg.main[0] for leg in legs]], rot.cross(left, UP)
+    if rot.length(sockets[0] - sockets[1]) < 1e-3 * pose.rest.size:
+        return  # these are the bones of a pelvis, with too little leg below them to tell
     head = pose.rotations[trunk[-1]].copy()
     if len(trunk) > 2:
         along = pose.heads[trunk[-1]] - sockets.mean(axis=0)

@@ -184,7 +184,7 @@ class Stream:
             strides = made_gait.Strides(offsets[:, chosen], support.down[:, chosen])
         places = standing_places(mapping, self._homes, trunk)
         footing = unlocked_footing(
-            mapping, proportions, poses, support, trunk, places, strides, self.settings.stride_scale
+            mapping, proportions, poses, support, trunk, places, strides, self.settings.stride_scale, self.fps
         )
         follow = np.array([self.settings.follow if self._library.has_examples else 1.0], np.float32)
         return Cues(trunk, limb_goals(mapping, proportions, poses, trunk), footing, support, follow, root, True)
@@ -203,7 +203,7 @@ class Stream:
 
     def _footing(self, matched: Matched, cues: Cues, follow: FollowWeights, walked: Track) -> Footing:
         body, mapping, plants = self._body, self._mapping, self.settings.plant_feet
-        tips, down = feet.matched_feet(body, self._proportions, matched, cues, follow)
+        tips, down = feet.matched_feet(body, mapping, self._proportions, matched, cues, follow)
         footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
         if not plants:
             return footing

@@ -16,7 +16,7 @@ from .goals.contacts import Footing
 from .goals.cues import follow_weights
 from .matching.rounds import Mix
 from .plan import Goals, Plan
-from .posing import feet, gauss_newton
+from .posing import feet, gauss_newton, objective
 from .posing.body import Matched
 from .posing.pose import Pose
 
@@ -32,7 +32,7 @@ class Solved:
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     """Frames `start` to `stop` of the source, counted from 0."""
     clip, goals, frames = plan.clip, plan.goals, np.arange(start, stop)
-    posed = _window(plan, frames, gauss_newton.margin(clip.fps))
+    posed = _window(plan, frames, gauss_newton.margin(clip.fps) + objective.margin(clip.fps))
     seen = _window(
         plan, posed, locking.margin(clip.fps) + feet.terrain_margin(clip.fps) * bool(goals and goals.direction.terrain)
     )
@@ -76,7 +76,7 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
         follow_weights(mapping, proportions, goals.whole_body.pairs, cues),
         goals.edits[plan.clip.fold(frames)],
     )
-    tips, down = feet.matched_feet(body, proportions, matched, cues, follow)
+    tips, down = feet.matched_feet(body, mapping, proportions, matched, cues, follow)
     tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps)
     footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
     if plants:

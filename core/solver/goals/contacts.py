@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep, soften
+from ...maths.filters import lerp, smoothstep, soften, widen
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
 from ...settings import Settings
@@ -20,12 +20,11 @@ from .proportions import Proportions
 from .trunk import TrunkGoals
 
 # In leg lengths.
-_FOOT_NEAR, _HAND_NEAR = (
-    (0.25, 0.6),
-    (0.08, 0.3),
-)  # heights between which a limb goes from the ground's frame to the trunk's
+_FOOT_NEAR = (0.25, 0.6)  # heights between which a limb goes from the ground's frame to the trunk's
+_HAND_NEAR = (0.08, 0.3)
 _AIRBORNE = 0.03
 _SPRAWL = 0.75  # of its slack: how far an unpaired leg reaches out as the body sinks onto it
+_REACHING_SECONDS = 0.2
 _PLANTING_SECONDS = 0.04
 
 
@@ -78,6 +77,7 @@ def unlocked_footing(
     standing: Array,
     strides: made_gait.Strides | None,
     stride_scale: float,
+    fps: float,
 ) -> Footing:
     """Before any foot is held. `standing` (frames, limbs, 3) and its contacts are for feet that only stand."""
     source, target, stride = mapping.source, mapping.target, proportions.stride
@@ -109,20 +109,23 @@ def unlocked_footing(
     for limb, number in mapping.chain_of_limb.items():
         if (model := mapping.chains[number].source.limb) < 0:
             continue
-        is_leg, source_girdle = model < len(source.legs), int(source.limbs[model] not in source.hind)
-        source_girdle *= not is_leg or source.limbs[model] in source.fore
-        girdle = round(float(shares[limb]))
-        reach, middle = (own.tips[:, number] - own.trunk[:, source_girdle] for own in (poses, neutral))
-        if not is_leg and limb < legs:
-            middle = (
-                neutral.bases[:, number] - neutral.trunk[:, source_girdle]
-            )  # a hand on the floor stands under its shoulder
+        is_leg, girdle = model < len(source.legs), round(float(shares[limb]))
+        if is_leg:
+            source_girdle = int(source.limbs[model] in source.fore)
+            reach, middle = (own.tips[:, number] - own.trunk[:, source_girdle] for own in (poses, neutral))
+        else:
+            # A foot that a hand on the floor moves stands under its shoulder when the hand does.
+            reach, middle = poses.spans[:, number], neutral.spans[:, number] * (limb >= legs)
         scale = proportions.span_scales[number] if limb >= legs else stride * stride_scale
         wanted = trunk.points[:, girdle] + usual.tips[:, number] - usual.trunk[:, girdle] + scale * (reach - middle)
         wanted[:, 2] = support.heights[:, model] * (
             stride if is_leg else min(stride, proportions.span_scales[number, 0])
         )
         close = nearness(support.heights[:, model] / source.leg_length, _FOOT_NEAR if is_leg else _HAND_NEAR)
+        if not is_leg:
+            # A hand that only sweeps past the floor is kept out of it, and no more.
+            leans = widen(support.down[:, model].astype(np.float32), round(_REACHING_SECONDS * fps))
+            close = soften(close * leans, _REACHING_SECONDS * fps / 2)
         led[:, limb] = share = 1 if is_leg or limb >= legs else close
         tips[:, limb] = lerp(tips[:, limb], wanted, np.reshape(share, (-1, 1)))
         near[:, limb] = lerp(near[:, limb], close, share)
@@ -183,6 +186,7 @@ def plan_footing(
         places + lifts[..., None] * UP,
         strides,
         settings.stride_scale,
+        fps,
     )
     down = np.where(edits[rows], edits[rows] > 0, footing.down & (stands | (footing.led > 0.5)) & plants)
     # The target's own skeleton, on the spot: whoever keyed it meant the feet to go where they go.

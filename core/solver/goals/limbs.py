@@ -8,12 +8,13 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import smoothstep
+from ...maths.filters import saturate, smoothstep
 from .mapping import LimbPoses, Mapping
 from .proportions import Proportions
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
+_EASY_REACH = 0.9  # of its bones
 _GRIP = (0.35, 0.6)  # in arm lengths: hands nearer than the first hold one thing, and from the second are apart
 
 
@@ -55,6 +56,10 @@ def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, tru
         shortened = np.maximum(rot.length(neutral) - rot.length(poses.spans), 0) * scales[:, 0]
         lacking = (rot.length(usual) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
         spans *= 1 + (across * np.maximum(lacking, 0))[..., None]
+    # Beyond its reach a limb is only stretched toward the place.
+    bones = np.array([chain.target.length(mapping.target.skeleton) for chain in mapping.chains], np.float32)
+    sizes, easy = rot.length(spans), np.maximum(_EASY_REACH * bones, rot.length(usual))
+    spans *= (saturate(sizes, easy, bones) / np.maximum(sizes, 1e-12))[..., None]
     grips: Array = np.zeros(len(poses), np.float32)
     between = np.zeros((len(poses), 3), np.float32)
     if arms := hands(mapping):

@@ -92,6 +92,13 @@ class Mapping:
     def chain_of_limb(self) -> dict[int, int]:
         return {chain.target.limb: number for number, chain in enumerate(self.chains) if chain.target.limb >= 0}
 
+    @cached_property
+    def swung_legs(self) -> list[int]:
+        """The target's legs that are paired only at the top. That swings them, but does not say where a foot goes."""
+        linked = {link.target for link in self.links}
+        legs = enumerate(self.target.legs)
+        return [n for n, leg in legs if n not in self.chain_of_limb and linked.intersection(leg.joints)]
+
     @property
     def yaw(self) -> float:
         """How far the target's stance is turned from the source's."""

@@ -71,7 +71,8 @@ def find_proportions(
     standing = neutral.trunk[0, :, 2].clip(1e-3 * source.leg_length)
     if from_stance := choice in ("AUTO", "DIRECTIONS") and grounded and bool(source.legs):
         # Posture counts from the stance, or a crawl would be taken for standing.
-        standing = source.heights
+        # But a bird that walks with its head higher than its rest pose has it is not rearing.
+        standing = lerp(source.heights, np.maximum(source.heights, standing), walking)
         for points, own in ((neutral.tips, stances[0].tips), (neutral.bases, stances[0].bases)):
             points[:, legs] = lerp(own[:, legs], points[:, legs], walking)
         neutral.trunk[:] = lerp(stances[0].trunk, neutral.trunk, walking)
@@ -79,6 +80,8 @@ def find_proportions(
     chosen = {"AUTO": None, "DIRECTIONS": 1.0}.get(choice, 0.0)
     likeness = mapping.chain_likeness if chosen is None else np.full(len(mapping.chains), chosen, np.float32)
     body_likeness = mapping.body_likeness if chosen is None else chosen
+    if chosen is None and mapping.implied_hips and library.has_examples:
+        body_likeness *= mapping.sameness  # with its hips unpaired, another body carries itself as its examples do
     link_likeness = np.array([likeness[link.chain] if link.chain >= 0 else body_likeness for link in mapping.links])
     corrections = rot.inverse(neutral.rotations[0]) @ usual.rotations[0]
     if link_likeness.any():

@@ -20,10 +20,11 @@ from .proportions import Proportions
 # Departures from standing height: up to the first is a gait's bounce, and from the second a posture.
 _POSTURE = (0.1, 0.25)
 _GESTURE = (0.01, 0.06)  # the same for a body that takes no steps
+_HOLD_SECONDS = 0.2
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
-_TUMBLE_SECONDS = 0.3  # before and after that, it already takes the whole rotation
+_TUMBLE_SECONDS = 0.4  # before and after that, it already takes the whole rotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class TrunkGoals:
     overreach: Array  # (frames,): how far the feet leave the ground, where the source's longer legs still push
     tilts: Array  # (frames, 3, 3)
     tilted: Array  # (frames,): how far `tilts` takes over from the match
+    tumbling: Array  # (frames,): 1 while the trunk goes over, when heights would only fight its rotation
     bent: Array  # (frames,): how far the source's trunk has tilted, whether or not the target's can
     posture: Array  # (frames, 4): as `Library.posture`
     climb: Array  # (frames,): how far a body that flies has risen
@@ -69,16 +71,17 @@ def trunk_goals(
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness)
     wanted = upright * np.minimum(shares, 1) + proportions.rise * excess
-    postured = _ramp(np.abs(shares - 1), _POSTURE)
+    postured = _lasting(_ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
     postured = np.maximum(postured, postured[:, :1])
     postured[:, 0] = lerp(postured[:, 0], 1, proportions.body_likeness * has_posture)
-    heeded = np.maximum(postured, _ramp(np.abs(shares - 1), _GESTURE) * (1 - support.stepping[:, None]) * [0, 1, 1])
+    gestures = _lasting(_ramp(np.abs(shares - 1), _GESTURE), _HOLD_SECONDS * fps, period)
+    heeded = np.maximum(postured, gestures * (1 - support.stepping[:, None]) * [0, 1, 1])
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
     overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
 
     reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]
     whole = rot.compose(poses.tilts[:, 0], reference.T)
-    tilts, tilted = _tilts(mapping, whole, fps, period)
+    tilts, tilted, tumbling = _tilts(mapping, whole, fps, period)
 
     scale = LEVEL * proportions.stride + UP * proportions.rise
     moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
@@ -107,6 +110,7 @@ def trunk_goals(
         overreach,
         tilts,
         tilted,
+        tumbling,
         bent,
         posture.astype(np.float32),
         climb - climb[0] * (not period),
@@ -115,19 +119,22 @@ def trunk_goals(
     )
 
 
+def _lasting(weights: Array, frames: float, period: int) -> Array:
+    """The weights, held over that many frames to each side and eased, so that none flickers in a quick move."""
+    return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
+
+
 def _angles(rotations: Array) -> Array:
     return np.arccos(np.clip((np.trace(rotations, axis1=-2, axis2=-1) - 1) / 2, -1, 1))
 
 
-def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Array, Array]:
+def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Array, Array, Array]:
     """Upright and level trunks share only roll and heading, or one who falls back would stand a wolf on its tail."""
     target = mapping.target
     if not target.limbs:
-        return np.broadcast_to(rot.IDENTITY, whole.shape), np.zeros(len(whole), np.float32)
+        return np.broadcast_to(rot.IDENTITY, whole.shape), *np.zeros((2, len(whole)), np.float32)
     inverted = _ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
-    tumbling = np.maximum(
-        soften(widen(inverted, round(_TUMBLE_SECONDS * fps), period), _TUMBLE_SECONDS * fps / 3, period), inverted
-    )
+    tumbling = _lasting(inverted, _TUMBLE_SECONDS * fps, period)
     # The pitch is what is left after the least rotation that takes the left axis where the source's is.
     lefts = whole @ target.left
     ahead = rot.unrotate(rot.between(np.broadcast_to(target.left, lefts.shape), lefts), whole @ target.forward)
@@ -135,4 +142,4 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * _ramp(lefts @ target.left, (-1.0, -0.7))
     tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
     tilted = _ramp(_angles(tilts), _TILT)
-    return rot.from_vector(rot.to_vector(tilts) * tilted[:, None]), tilted
+    return rot.from_vector(rot.to_vector(tilts) * tilted[:, None]), tilted, tumbling

@@ -17,6 +17,7 @@ from ..goals.contacts import Footing, girdles
 from ..goals.cues import Cues, FollowWeights
 from ..goals.mapping import Mapping
 from ..goals.proportions import Proportions
+from . import start
 from .body import Matched, PosableBody
 
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
@@ -31,7 +32,7 @@ def terrain_margin(fps: float) -> int:
 
 
 def matched_feet(
-    body: PosableBody, proportions: Proportions, matched: Matched, cues: Cues, follow: FollowWeights
+    body: PosableBody, mapping: Mapping, proportions: Proportions, matched: Matched, cues: Cues, follow: FollowWeights
 ) -> tuple[Array, Array]:
     """The tips as the examples step, under the body and with the heights of their soles, and which are down."""
     library, tips = body.library, body.tips.at(matched.pose)
@@ -39,6 +40,11 @@ def matched_feet(
         tips[..., 2] = np.maximum(
             body.lowest(matched.pose)[0][:, body.soles].min(axis=2) - library.floor - library.sole_floors, 0
         )
+    if swung := mapping.swung_legs:
+        pose = matched.pose.cut(slice(None))
+        start.aim(body, mapping, pose, cues, follow, through_keys(cues.keyed))
+        moves = (body.tips.at(pose) - body.tips.at(matched.pose))[:, swung]
+        tips[:, swung] += moves - moves[..., 2:].min(axis=1, keepdims=True) * UP
     jump = np.maximum(cues.support.air * proportions.rise - matched.air, 0)
     sway = (cues.trunk.points[:, 0] - proportions.usual.trunk[:, 0]) * LEVEL * follow.body[:, None]
     down = (matched.down > _DOWN) & (jump < 0.03 * body.anatomy.leg_length)[:, None]
@@ -69,6 +75,7 @@ def choose_feet(
         1 - mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
     )
     planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
+    planned[:, mapping.swung_legs] *= 1 - follow.posture[:, None]
     exact = np.zeros_like(planned)
     for limb, number in mapping.chain_of_limb.items():
         led = footing.led[:, limb] * follow.footfalls[:, number]

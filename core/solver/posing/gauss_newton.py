@@ -24,9 +24,9 @@ from .pose import Pose
 _SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.0, 0.0)
 _DAMPING = 0.7  # against the prior
 _DOUBT = 0.15  # a residual widens its own tolerance by this share of itself, so that no goal out of reach rules
-_LEVER = 1.2  # in leg lengths. A loaded joint is damped by its load times this, or a limb under strain would thrash
+_LEVER = 3  # in leg lengths. A loaded joint is damped by its load times this, or a limb under strain would thrash
 _DOUBT1 = 0.03
-_LONGEST_STEP = 0.7  # radians
+_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
 _ONSET = 0.004  # in leg lengths: the depth at which a one-sided row holds in full
 
 
@@ -48,12 +48,12 @@ def minimise(
         apply(body, pose, start, unknowns)
     pushing: Array | float = 0.0
     strain = np.zeros(unknowns.shape, np.float32)
-    for seconds in _SMOOTHING_SECONDS:
+    for seconds, longest in zip(_SMOOTHING_SECONDS, _STEPS):
         state = State(body, pose, unknowns[:, 1:])
         rows = [term.rows(state) for term in terms]
         yield None
         step, pushing, strain = _step(state, unknowns, rows, pushing, strain)
-        unknowns = unknowns + step / np.sqrt(1 + rot.dot(step, step) / np.float32(_LONGEST_STEP**2))[..., None]
+        unknowns = unknowns + step / np.sqrt(1 + rot.dot(step, step) / np.float32(longest**2))[..., None]
         if len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
         yield None
@@ -100,7 +100,7 @@ def _step(
         system.reshape(count, -1)[:, :: len(chosen[0]) + 1] += 1
         forces[frames, chosen] = solved = np.linalg.solve(system, misses[..., None])[..., 0]
         drift[:, columns] += spread[:, columns] * ((solved * scales)[:, None] @ matrix)[:, 0]
-        strain[:, columns] = (np.abs(solved * scales)[:, None] @ reach)[:, 0] * (columns >= 3)
+        strain[:, columns] = table.loads(chosen, solved * scales, reach, columns)
     return drift.reshape(unknowns.shape), np.clip(forces * np.float32(20), 0, 1), strain.reshape(unknowns.shape)
 
 
@@ -156,7 +156,18 @@ class _Table:
         masks = reaches[bases]
         masks *= -self._shares[frames, chosen][..., None]
         masks += reaches[joints]
-        return masks * (wrenches @ twists), np.abs(masks), columns
+        return masks * (wrenches @ twists), masks, columns
+
+    def loads(self, chosen: Array, forces: Array, reach: Array, columns: Array) -> Array:
+        """(frames, columns): how hard the forces pull away from each joint, or press toward it, times their distance."""
+        pose, frames = self._state.pose, np.arange(len(chosen))[:, None]
+        pulls = self._directions[frames, chosen] * (forces * self._linear[chosen])[..., None]
+        sums = (
+            np.concatenate([pulls, rot.dot(pulls, self._points[frames, chosen])[..., None]], axis=2).swapaxes(1, 2)
+            @ reach
+        )
+        joints = pose.points[:, columns // 3 - 1].swapaxes(1, 2) / np.float32(self._state.body.anatomy.leg_length)
+        return np.abs(sums[:, 3] - (sums[:, :3] * joints).sum(axis=1)) * (columns >= 3)
 
 
 def jacobian(state: State, rows: Rows) -> Array:

@@ -11,7 +11,7 @@ from ...anatomy.anatomy import LEVEL, UP, Anchor
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep
+from ...maths.filters import gaussian_reach, lerp, smoothstep, soften
 from ...motion.clip import HOP
 from ...motion.root_track import flat, raised
 from ...motion.sparse_keys import Spread
@@ -29,12 +29,19 @@ from ..terms.tips import Tips
 from .body import Anchors, Matched, PosableBody
 from .pose import Pose
 
+_LIFT_SECONDS = 0.04
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
 _SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
+_NECK_GIVE = 0.1
 _SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
+
+
+def margin(fps: float) -> int:
+    """How many frames to each side the terms look."""
+    return gaussian_reach(_LIFT_SECONDS * fps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +57,7 @@ class Objective:
     feet: Footing
     spread: Spread
     floor_offset: float
+    fps: float
 
     @cached_property
     def on_floor(self) -> Array:
@@ -81,9 +89,14 @@ class Objective:
         follows = (self.follow.posture * self.cues.grounded)[:, None]
         wanted = self._trunk_points(goals.heeded * follows)
         body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
-        # A stout trunk cannot lie as low as a slim one.
-        depths = depths_under(State(body, pose, pose.offsets), self.surface)[:, body.core].max(axis=1, initial=0)
-        lifts = (depths * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
+        # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
+        depths = depths_under(State(body, pose, pose.offsets), self.surface)
+        head = np.isin(body.fleshy, body.trunk.indices[2:]) & (self._aimed[:, body.fleshy] > 0.5)
+        neck = np.where(head, depths - _NECK_GIVE * anatomy.leg_length, 0)
+        depths = np.column_stack([depths[:, body.core], neck]).max(axis=1, initial=0)
+        lifts = (
+            (soften(depths, _LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
+        )
         body.shift(pose, lifts)
         wanted += lifts[:, None]
 
@@ -91,16 +104,15 @@ class Objective:
         # On a level one, a neck of another length must still bring the head to the ground.
         is_upright = max(float(trunk_direction(anatomy)[2]) ** 2, self.mapping.sameness)
         likeness = np.array([self.mapping.trunk_likeness, is_upright])
-        inverted = smoothstep(1 - 2 * goals.tilts[:, 2, 2:]) * goals.tilted[:, None]
-        kept = np.maximum(self._aimed[:, body.trunk.indices[1:]] * likeness, inverted)
+        kept = np.maximum(self._aimed[:, body.trunk.indices[1:]] * likeness, goals.tumbling[:, None])
         wanted[:, 1:, 2] = lerp(wanted[:, 1:, 2], body.trunk.at(pose)[:, 1:, 2], kept)
 
         sloping = np.abs(self.feet.under_trunk[:, 1:] - self.feet.under_trunk[:, :1]) / (_SLOPE * anatomy.leg_length)
         heeded = np.maximum(goals.heeded[:, 1:] * follows * (1 - kept * is_upright), np.minimum(sloping, 1))
-        firmness, source = np.zeros_like(wanted), self.mapping.source
+        firmness = np.zeros_like(wanted)
         firmness[:, 0] = 1 / weights.PELVIS
-        firmness[:, 1, 2] = heeded[:, 0] / weights.CHEST * bool(source.fore or source.all("head") or self.cues.terrain)
-        firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head") and source.all("head"))
+        firmness[:, 1, 2] = heeded[:, 0] / weights.CHEST
+        firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head"))
         return Points(body.trunk, wanted, firmness)
 
     def _trunk_points(self, postured: Array) -> Array:

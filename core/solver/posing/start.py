@@ -11,6 +11,8 @@ from ...motion.sparse_keys import Spread
 from ..goals import carriage
 from ..goals.cues import Cues, FollowWeights
 from ..goals.mapping import Mapping
+from ..terms.tips import Tips
+from ..weights import FREE_TIP
 from .body import Matched, PosableBody
 from .pose import Pose
 
@@ -83,6 +85,21 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
         shares = np.exp(-np.square(rot.length(gaps) / np.float32(_SWAY)))
         pose.local[:, loose] = rot.compose(pose.local[:, loose], rot.from_vector(gaps * shares[..., None]))
         pose.update(loose)
+
+
+def swing(body: PosableBody, pose: Pose, tips: Tips) -> None:
+    """Turn each free limb at its base toward where its tip is wanted, since the solve is slow over wide angles."""
+    limbs = np.arange(len(body.anatomy.legs), len(body.anatomy.limbs))
+    limbs = limbs[tips.weights[:, limbs].any(axis=0) & body.ranges.is_habit[tips.bases[limbs]].astype(bool)]
+    if not len(limbs := limbs[body.ranges.give[tips.bases[limbs]].all(axis=1)]):
+        return
+    bases = tips.bases[limbs]
+    spans = tips.anchors.cut(limbs).at(pose) - pose.points[:, bases]
+    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(spans, tips.spans[:, limbs])))
+    shares = np.minimum(tips.weights[:, limbs] * FREE_TIP, 1) * (1 - tips.near[:, limbs])
+    shares *= 1 - smoothstep((rot.length(gaps) - _OPPOSED) / (np.pi - _OPPOSED))
+    pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(gaps * shares[..., None]))
+    pose.update(bases)
 
 
 def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:

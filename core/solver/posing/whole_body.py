@@ -37,7 +37,9 @@ class WholeBody:
     pairs: Sequence[Pair]
     floor_offset: float
 
-    def problem(self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing) -> tuple[Pose, list[Term]]:
+    def problem(
+        self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
+    ) -> tuple[Pose, list[Term]]:
         """The start pose, and the terms of the objective."""
         body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
         standing = start.stand_still(body, mapping, matched, cues)
@@ -47,13 +49,16 @@ class WholeBody:
         start.aim(body, mapping, pose, cues, follow, spread)
         moved, feet = self._offset(pose, feet)
 
-        objective = Objective(body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset)
+        objective = Objective(
+            body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps
+        )
         ranges = JointRanges.entering(body, pose, objective.trust)
         trunk = objective.trunk(pose)
         terms: list[Term] = [Prior(), ranges, trunk, *objective.pins(pose)]
         if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
             return pose, []  # one bare skeleton onto itself needs no more than its rotations
         tips = objective.tips(pose, moved)
+        start.swing(body, pose, tips)
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
         if self.volumes is not None:
             terms.append(SelfCollision(self.volumes, follow.posture[:, None] / np.float32(weights.COLLISION)))
@@ -63,7 +68,7 @@ class WholeBody:
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float, guess: Array | None = None
     ) -> Steps[tuple[Pose, Array | None]]:
         """The pose, and a guess for the frame after."""
-        pose, terms = self.problem(matched, cues, follow, feet)
+        pose, terms = self.problem(matched, cues, follow, feet, fps)
         yield None
         unknowns = (yield from minimise(self.body, pose, terms, fps, guess)) if terms else None
         self.body.twist_bones.roll(pose, matched.pose)
