@@ -14,6 +14,7 @@ from ..scene.files import SOURCE_SUFFIXES, import_file
 from ..scene.files.importers.importing import Imported
 from ..scene.files.scratch import current_window, removed_on_error
 from ..scene.setup.examples import moves, ranked
+from ..scene.viewport.placing import set_beside
 from ._base import ReportingOperator
 
 
@@ -58,6 +59,7 @@ class M2M_OT_import_source(ReportingOperator, ImportHelper):
             scene.frame_end = max(scene.frame_end, last)
         if scene.m2m.target is not None:
             setup = scene.m2m.target.m2m
+            set_beside(file.rig, scene.m2m.target)
             setup.source, setup.source_action, setup.source_fps = file.rig, action, 0
         clips = f"{len(file.actions)} action{'s' * (len(file.actions) > 1)}"
         self.report({"INFO"}, f'Imported "{file.rig.name}" with {clips}, made at {file.fps:.4g} frames a second')

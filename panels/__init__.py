@@ -5,6 +5,7 @@ REGISTERED: tuple[str, ...] = (
     "examples",
     "pairs",
     "motion",
+    "directing",
     "preview",
     "export",
     "review",

@@ -91,14 +91,19 @@ class M2M_PT_motion(SidebarPanel):
             paragraph(layout, context, "With no example, it stays on the spot.")
         elif setup.root_motion == "SOURCE" and setup.method == "PAPER":
             paragraph(layout, context, "As Published travels only as its examples do.")
-        _group(layout, adapts).prop(setup, "plant_feet")
+        _group(field(layout, "Ground"), setup.method == "FULL").prop(
+            setup, "ground", text="", placeholder="Level floor"
+        )
+        row = layout.row()
+        _group(row, adapts).prop(setup, "plant_feet")
+        row.prop(setup, "mirror")
 
 
 class M2M_PT_more(SidebarPanel):
-    """One row when closed, so that Preview and Bake stay within reach."""
+    """One row when closed."""
 
     bl_label = "More Settings"
-    bl_description = "Loops, variation, feet, corrections, excluded bones and matching"
+    bl_description = "Loops, variation, feet, facing, excluded bones and matching"
     bl_parent_id = "M2M_PT_motion"
     bl_options = {"DEFAULT_CLOSED"}
 
@@ -117,6 +122,12 @@ class M2M_PT_timing(_Part):
     def draw(self, context: bpy.types.Context) -> None:
         layout, setup = self.layout, _setup(context)
         layout.row().prop(setup, "loop", expand=True)
+        layout.operator("m2m.find_loop", icon="FILE_REFRESH")
+        if setup.loop == "ON" and setup.delivery.use_range:
+            frames = layout.row(align=True)
+            frames.prop(setup.delivery, "frame_start")
+            frames.prop(setup.delivery, "frame_end")
+            frames.prop(setup.delivery, "use_range", text="", icon="X", invert_checkbox=True)
         layout.prop(setup, "keys_only")
         layout.prop(setup, "variation")
         _group(layout, setup.variation > 0 or setup.method == "PAPER").prop(setup, "seed")
@@ -133,8 +144,8 @@ class M2M_PT_ground(_Part):
         _bone_list(column, context, "feet", "Feet are found automatically.", "Add Feet")
 
 
-class M2M_PT_corrections(_Part):
-    bl_label = "Corrections"
+class M2M_PT_facing(_Part):
+    bl_label = "Facing and Stride"
 
     def draw(self, context: bpy.types.Context) -> None:
         setup, column = _setup(context), self.layout.column()
@@ -174,7 +185,7 @@ classes = (
     M2M_PT_more,
     M2M_PT_timing,
     M2M_PT_ground,
-    M2M_PT_corrections,
+    M2M_PT_facing,
     M2M_PT_excluded,
     M2M_PT_matching,
 )

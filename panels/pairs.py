@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from os.path import commonprefix
 from typing import Any
 
 import blf
@@ -18,9 +20,10 @@ _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
 _NOTES_SHOWN = 12
 _FEWEST_LETTERS = 6
 _MOST_ROWS = 6  # before the list scrolls
-_AROUND_NAMES, _ICON = 135, 16  # pixels of the sidebar's width, at interface scale 1
+_AROUND_NAMES, _ICON, _PADDING = 102, 16, 8  # pixels of the sidebar's width, at interface scale 1
 
 _warnings: dict[int, str] = {}  # worked out once a redraw, by the panel, for its list's rows
+_prefixes = ["", ""]  # likewise: what the names of all the source's bones start with, and the target's
 
 
 class M2M_UL_pairs(bpy.types.UIList):
@@ -44,11 +47,15 @@ class M2M_UL_pairs(bpy.types.UIList):
         number = row.row(align=True)
         number.ui_units_x = 0.8 if len(setup.pairs) < 10 else 1.1
         number.label(text=str(index + 1))
-        names = row.row(align=True)
         around = _AROUND_NAMES + _ICON * (bool(mark) + (len(setup.pairs) > _MOST_ROWS))
-        width = (context.region.width / (context.preferences.system.ui_scale or 1.0) - around) / 2
-        for name in (pair.source_bone, pair.target_bone):
-            names.label(text=_fitted(context, name, width) or "…", translate=False)
+        width = context.region.width / (context.preferences.system.ui_scale or 1.0) - around
+        bones = [pair.source_bone.removeprefix(_prefixes[0]), pair.target_bone.removeprefix(_prefixes[1])]
+        # A short name leaves its room to a long one.
+        wanted = [_width(context, bare(name) or name) + _PADDING for name in bones]
+        share = min(max(wanted[0] / sum(wanted), 0.35), 0.65)
+        names = row.split(factor=share, align=True)
+        for name, room in zip(bones, (share * width, (1 - share) * width), strict=True):
+            names.label(text=_fitted(context, name, room) or "…", translate=False)
         if mark:
             row.label(icon=mark)
 
@@ -111,6 +118,7 @@ class M2M_PT_pairs(SidebarPanel):
         setup = target.m2m
         _warnings.clear()
         _warnings.update(pair_warnings.warnings(target))
+        _prefixes[:] = map(_shared_prefix, (setup.source, target))
 
         row = layout.row(align=True)
         row.scale_y = 1.3
@@ -120,14 +128,13 @@ class M2M_PT_pairs(SidebarPanel):
         )
         row.operator("m2m.auto_pair", icon="SHADERFX")
 
-        row = layout.row()
-        row.template_list(
-            "M2M_UL_pairs", "", setup, "pairs", setup, "active_pair", rows=min(max(len(setup.pairs), 3), _MOST_ROWS)
+        column = layout.column(align=True)
+        column.template_list(
+            "M2M_UL_pairs", "", setup, "pairs", setup, "active_pair", rows=min(max(len(setup.pairs), 2), _MOST_ROWS)
         )
-        buttons = row.column(align=True)
-        buttons.operator("m2m.add_pair", text="", icon="ADD")
-        buttons.operator("m2m.remove_pair", text="", icon="REMOVE")
-        buttons.separator()
+        buttons = column.row(align=True)  # under the list, whose names need the whole width
+        buttons.operator("m2m.add_pair", text="Add", icon="ADD")
+        buttons.operator("m2m.remove_pair", text="Remove", icon="REMOVE")
         buttons.menu("M2M_MT_pairs", text="", icon="DOWNARROW_HLT")
 
         if pair := _active(context):
@@ -178,11 +185,21 @@ class M2M_PT_pair(SidebarPanel):
         self.layout.column().prop(_active(context), "rotation_offset")
 
 
+def _shared_prefix(rig: bpy.types.Object | None) -> str:
+    """Such as "Character1_", which tells no bone from another."""
+    names = rig.data.bones.keys() if rig and rig.type == "ARMATURE" else []
+    return re.sub(r"[^_ :]*$", "", commonprefix(names)) if len(names) > 1 else ""
+
+
+def _width(context: bpy.types.Context, text: str) -> float:
+    blf.size(0, context.preferences.ui_styles[0].widget.points)
+    return float(blf.dimensions(0, text)[0])
+
+
 def _fitted(context: bpy.types.Context, name: str, width: float) -> str:
     """Blender would cut the name's end off, and that is where a limb's bones differ."""
-    blf.size(0, context.preferences.ui_styles[0].widget.points)
     shorter = (shortened(name, room) for room in range(len(name), _FEWEST_LETTERS, -1))
-    return next((text for text in shorter if blf.dimensions(0, text)[0] <= width), shortened(name, _FEWEST_LETTERS))
+    return next((text for text in shorter if _width(context, text) <= width), shortened(name, _FEWEST_LETTERS))
 
 
 def _active(context: bpy.types.Context) -> Any:

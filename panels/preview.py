@@ -6,28 +6,38 @@ import bpy
 
 from ..scene import preview
 from ..scene.transfer.transfer import missing
+from ..scene.transfer.updating import last_bake
 from ._base import SidebarPanel, paragraph
-
-
-def preview_switch(layout: bpy.types.UILayout, target: bpy.types.Object, lacking: str) -> None:
-    row, is_on = layout.row(align=True), target.m2m.preview
-    row.enabled = is_on or not lacking
-    row.prop(target.m2m, "preview", toggle=True, icon="HIDE_OFF" if is_on else "HIDE_ON")
 
 
 class M2M_PT_bake(SidebarPanel):
     bl_label = "Preview and Bake"
-    bl_order = 50
+    bl_order = 15  # under the rigs, where no list can push it out of sight
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, scene, target = self.layout, context.scene, context.scene.m2m.target
         lacking = missing(target)
+        setup, is_previewing = target.m2m, target.m2m.preview
+        is_starting = bool(lacking) or not (is_previewing or last_bake(target))
+        if is_starting and setup.source and all(pair.is_proposed for pair in setup.pairs):
+            row = layout.row()
+            row.scale_y = 1.0 if setup.pairs else 1.4
+            row.operator("m2m.quick_start", icon="PLAY")
         row = layout.row()
         row.scale_y = 1.4
-        preview_switch(row, target, lacking)
-        button = row.row(align=True)
-        button.enabled = not lacking
-        button.operator("m2m.bake", icon="ACTION")
+        switch = row.row()
+        switch.enabled = is_previewing or not lacking
+        switch.prop(setup, "preview", toggle=True, icon="HIDE_OFF" if is_previewing else "HIDE_ON")
+        buttons = row.row(align=True)
+        buttons.enabled = not lacking
+        buttons.operator("m2m.bake", icon="ACTION")
+        if last_bake(target):
+            row = layout.row()
+            row.enabled = not lacking
+            row.operator("m2m.bake", text="Update Bake", icon="FILE_REFRESH").update = True
+        row = layout.row(align=True)
+        row.prop(scene.m2m, "side_by_side", toggle=True)
+        row.prop(scene.m2m, "follow_view", toggle=True)
 
         if lacking:
             paragraph(layout, context, lacking)
@@ -35,7 +45,7 @@ class M2M_PT_bake(SidebarPanel):
             paragraph(layout, context, note, "ERROR")
         elif shown := preview.shown_range(target):
             first, last = shown
-            if first < scene.frame_start or last > scene.frame_end:
+            if not scene.use_preview_range and (first < scene.frame_start or last > scene.frame_end):
                 paragraph(layout, context, f"The motion runs from frame {first} to {last}, beyond the scene's range.")
 
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import bpy
 
-from ..scene import preview
 from ..scene.animation.sampling import playing_action
-from ..scene.transfer.transfer import missing
 from ._base import SidebarPanel, field, paragraph
-from .preview import preview_switch
 
 
 class M2M_PT_rigs(SidebarPanel):
@@ -18,12 +15,6 @@ class M2M_PT_rigs(SidebarPanel):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return True
-
-    def draw_header_preset(self, context: bpy.types.Context) -> None:
-        """On a small screen the preview's own panel is out of sight."""
-        if target := context.scene.m2m.target:
-            preview_switch(self.layout, target, missing(target))
-            self.layout.separator()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, target = self.layout, context.scene.m2m.target
@@ -41,10 +32,6 @@ class M2M_PT_rigs(SidebarPanel):
         else:
             row.operator("m2m.import_source", text="", icon="IMPORT")
             self._draw_motion(setup)
-        if lacking := missing(target):
-            paragraph(layout, context, lacking)
-        elif note := preview.note(target):
-            paragraph(layout, context, note, "ERROR")
 
     def _draw_motion(self, setup: bpy.types.PropertyGroup) -> None:
         column = self.layout.column()

@@ -2,6 +2,7 @@
 
 REGISTERED: tuple[str, ...] = (
     "viewport.overlay",
+    "viewport.timeline",
     "preview.handlers",
     "viewport.following",
     "setup.library_overrides",

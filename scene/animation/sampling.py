@@ -72,12 +72,12 @@ def played_layers(rig: bpy.types.Object) -> list[bpy.types.Action]:
     return [] if is_whole and hides_strips else [*below, active]
 
 
-def _moves_by_itself(item: bpy.types.Object | None) -> bool:
+def moves_by_itself(item: bpy.types.Object | None) -> bool:
     if item is None:
         return False
     data = item.animation_data
     animated = data is not None and bool(data.action or data.drivers or _strips(item))
-    return animated or bool(item.constraints) or item.parent_type != "OBJECT" or _moves_by_itself(item.parent)
+    return animated or bool(item.constraints) or item.parent_type != "OBJECT" or moves_by_itself(item.parent)
 
 
 def has_mechanism(rig: bpy.types.Object) -> bool:
@@ -99,7 +99,7 @@ def needs_blender(rig: bpy.types.Object, action: bpy.types.Action | None, keys: 
         or any(path.startswith("delta_") or path.endswith("rotation_mode") for path, _ in keys.others)
         or rig.constraints
         or rig.parent_type != "OBJECT"
-        or _moves_by_itself(rig.parent)
+        or moves_by_itself(rig.parent)
         or any(bone.inherit_scale != "FULL" for bone in rig.data.bones)
         or not gather(rig.data.bones, "use_inherit_rotation", kind=bool).all()
         or not gather(rig.data.bones, "use_local_location", kind=bool).all()
@@ -121,7 +121,7 @@ def frame_range(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
         if not spans and is_empty:
             raise UserError(f'The action "{action.name}" is empty.')
     if not spans:
-        if not (action or has_mechanism(rig) or rig.constraints or _moves_by_itself(rig.parent)):
+        if not (action or has_mechanism(rig) or rig.constraints or moves_by_itself(rig.parent)):
             raise UserError(f'"{rig.name}" has no animation. Give it an action, or choose one.')
         return float(scene.frame_start), float(scene.frame_end)
     first, last = min(start for start, _ in spans), max(end for _, end in spans)

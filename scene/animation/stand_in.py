@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import bpy
 import numpy as np
@@ -28,6 +29,17 @@ def remove_leftovers() -> None:
     bpy.data.batch_remove([item for item in (*bpy.data.objects, *bpy.data.scenes) if item.name.startswith(_NAME)])
 
 
+def _evaluated(item: bpy.types.Object, stage: bpy.types.Scene, frame: float) -> bpy.types.Object:
+    global _open
+    whole = int(np.floor(frame))
+    _open += 1
+    try:
+        stage.frame_set(whole, subframe=frame - whole)
+    finally:
+        _open -= 1
+    return item.evaluated_get(stage.view_layers[0].depsgraph)
+
+
 @dataclass(frozen=True, eq=False)
 class StandIn:
     rig: bpy.types.Object
@@ -48,23 +60,32 @@ class StandIn:
 
     def pose_at(self, frame: float) -> tuple[Array, Array]:
         """The object's world matrix, and its bones' matrices in armature space."""
-        global _open
-        whole = int(np.floor(frame))
-        _open += 1
-        try:
-            self.scene.frame_set(whole, subframe=frame - whole)
-        finally:
-            _open -= 1
-        evaluated = self.rig.evaluated_get(self.scene.view_layers[0].depsgraph)
+        evaluated = _evaluated(self.rig, self.scene, frame)
         return np.array(evaluated.matrix_world), gather_matrices(evaluated.pose.bones, "matrix")[self.order]
+
+
+def _stage(cleanup: ExitStack, scene: bpy.types.Scene) -> bpy.types.Scene:
+    stage = bpy.data.scenes.new(_NAME)
+    cleanup.callback(bpy.data.scenes.remove, stage)
+    stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+    return stage
+
+
+@contextmanager
+def evaluated_alone(item: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[Callable[[float], bpy.types.Object]]:
+    """Gives any object as Blender evaluates it on a frame, even if it is hidden."""
+    with ExitStack() as cleanup:
+        stage, copy = _stage(cleanup, scene), item.copy()
+        cleanup.callback(bpy.data.objects.remove, copy)
+        copy.name, copy.hide_viewport = _NAME, False
+        stage.collection.objects.link(copy)
+        yield partial(_evaluated, copy, stage)
 
 
 @contextmanager
 def stand_in(rig: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[StandIn]:
     with ExitStack() as cleanup:
-        stage = bpy.data.scenes.new(_NAME)
-        cleanup.callback(bpy.data.scenes.remove, stage)
-        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+        stage = _stage(cleanup, scene)
         data = rig.data
         if data.is_editmode or data.pose_position == "REST":  # either one stops Blender from posing it
             data = data.copy()

@@ -14,7 +14,7 @@ import bpy
 
 from ...core.errors import UserError
 from ...core.pairing.formats import NamedPair
-from ..animation.actions import bones_keyed, clip_name
+from ..animation.actions import bones_keyed, clip_name, is_corrections
 from ..animation.bake_record import is_bake
 from ..files import SOURCE_SUFFIXES, import_file
 from ..files.importers.contents import fits
@@ -97,7 +97,8 @@ def source_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
         keyed = bones_keyed(action)
         return fits(action, source) and len(keyed & source_bones) >= len(keyed & target_bones)
 
-    return [action for action in bpy.data.actions if action not in own and not is_bake(action) and is_clip(action)]
+    made = {action for action in bpy.data.actions if is_bake(action) or is_corrections(action)}
+    return [action for action in bpy.data.actions if action not in own and action not in made and is_clip(action)]
 
 
 def jobs_of(target: bpy.types.Object, scene: bpy.types.Scene, files: Sequence[Path] | None = None) -> Jobs:

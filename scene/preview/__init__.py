@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import bpy
 
+from ..transfer.bands import Bands
 from . import handlers
 from .manager import previews
 from .session import check_editable
 
 __all__ = [
+    "bands",
     "catch_up_steps",
     "check_editable",
     "note",
@@ -41,3 +43,8 @@ def shown_range(target: bpy.types.Object) -> tuple[int, int] | None:
     if session is None or session.is_live or not session.is_ready:
         return None
     return session.transfer.first, session.transfer.first + session.transfer.count - 1
+
+
+def bands(target: bpy.types.Object) -> Bands | None:
+    """Of the frames that are solved so far."""
+    return previews.sessions[target.session_uid].transfer.notes.bands() if shown_range(target) else None

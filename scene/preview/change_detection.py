@@ -129,13 +129,14 @@ class _Note:
 class Watch:
     """A rig, the actions sampled on it, and every object that moves it. It keeps no Blender data."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_placed_freely: bool = True) -> None:
+        self._is_placed_freely = is_placed_freely  # then where the rig itself stands does not count
         self._notes: dict[int, _Note] = {}
         self.compared: set[int] = set()  # data-blocks whose update calls for a comparison
         self.opaque: set[int] = set()  # those whose update is taken as an edit: comparing keys costs as much as a read
 
     def has_changed(self, rig: bpy.types.Object | None, sampled: Iterable[Any], as_it_plays: bool) -> bool:
-        """Since the last call. Where the rig itself stands does not count, nor anything that is animated."""
+        """Since the last call. What is animated does not count."""
         before, self._notes = self._notes, {}
         self.compared, self.opaque = set(), set()
         changed, waiting = False, [rig] if rig is not None else []
@@ -143,7 +144,7 @@ class Watch:
             item = waiting.pop()
             if item.session_uid in self._notes:
                 continue
-            note = self._notes[item.session_uid] = _Note(item, is_placed_freely=item == rig)
+            note = self._notes[item.session_uid] = _Note(item, self._is_placed_freely and item == rig)
             uses, note.uses = note.uses | set(filter(None, sampled if item == rig else ())), set()
             for block in (item, *uses):
                 is_compared = isinstance(block, (bpy.types.Object, bpy.types.Armature, bpy.types.Scene))

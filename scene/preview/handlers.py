@@ -45,6 +45,8 @@ def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy
         for session, _ in found:
             session.notice(Change.POSSIBLE)
             session.forget(source=keys and not session.is_live, target=keys and not session.is_live)
+            for uid in session.object_watches if keys or depsgraph.id_type_updated("MESH") else ():
+                session.forget_object(uid)
 
 
 @persistent
@@ -107,6 +109,7 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
         return
     blocks = [update.id.original for update in depsgraph.updates]
     updated = {block.session_uid for block in blocks}
+    reshaped = {update.id.original.session_uid for update in depsgraph.updates if update.is_updated_geometry}
     if rearranged and not previews.is_suspended() and scene == bpy.context.scene:
         previews.stop_strays([block for block in blocks if isinstance(block, bpy.types.Object)])
         for _, target in previews.running():
@@ -117,6 +120,11 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
         session.layer.restore_pose(target)
         source, own = session.source_watch, session.target_watch
         session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
+        for uid, watch in session.object_watches.items():
+            if updated & watch.opaque or uid in reshaped:
+                session.forget_object(uid)
+            elif updated & watch.compared:
+                session.notice(Change.POSSIBLE)
         if session.uid not in previews.just_settled and (rearranged or updated & (source.compared | own.compared)):
             session.notice(Change.POSSIBLE)
         if not previews.is_suspended() and (session.needs_care(target) or stash.is_overruled(target)):
@@ -193,6 +201,7 @@ def _tick() -> float | None:
     for session, target in _in_scene(bpy.context.scene):
         with previews.guarded(target):
             wait = min(wait, _tend(session, target, bpy.context.scene))
+        _redraw_bands(session, bpy.context.scene)
     while previews.alerts:
         _pop_up(previews.alerts.pop(0))
     return wait if previews.sessions else None
@@ -217,7 +226,25 @@ def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) ->
         return session.feed_due(target, scene)
     elif session.work_ahead(_AHEAD_IDLE):
         return 0.0
+    elif _shows_bands(scene) and session.transfer.work_on_bands(scene.frame_current, _AHEAD_IDLE):
+        return _AHEAD_IDLE
     return _IDLE_INTERVAL
+
+
+def _timelines() -> list[bpy.types.Area]:
+    windows = bpy.context.window_manager.windows
+    return [area for window in windows for area in window.screen.areas if area.type == "DOPESHEET_EDITOR"]
+
+
+def _shows_bands(scene: bpy.types.Scene) -> bool:
+    return bool(scene.m2m.show_bands and _timelines())
+
+
+def _redraw_bands(session: Session, scene: bpy.types.Scene) -> None:
+    if session.is_ready and not session.is_live and session.transfer.notes.has_news and _shows_bands(scene):
+        session.transfer.notes.bands()
+        for area in _timelines():
+            area.tag_redraw()
 
 
 def _redraw_sidebars() -> None:

@@ -20,6 +20,7 @@ from ..animation.armatures import parent_matrix, world_matrix
 from ..animation.channels import read_rows, write_rows
 from ..animation.sampling import object_curves, stand_at_start
 from ..transfer.corrections import Corrections
+from ..transfer.direction import objects_of
 from ..transfer.live import LiveTransfer
 from ..transfer.transfer import Transfer
 from . import edits, stash
@@ -78,6 +79,7 @@ class Session:
         self.evaluated_in = {scene.session_uid}  # the scenes that Blender has posed the target in
         self.transfer: Any = LiveTransfer() if self.is_live else Transfer()
         self.source_watch, self.target_watch = Watch(), Watch()
+        self.object_watches: dict[int, Watch] = {}  # of the pins' objects and the ground, by session_uid
         self.state, self.change = State.WAITING, Change.CERTAIN
         self._frame, self._direction = 0.0, 1
         self._lengths: tuple[int, ...] = ()
@@ -118,6 +120,7 @@ class Session:
     def undone(self) -> None:
         self._shown = None
         self.layer.forget()
+        self.object_watches = {}
         self.forget(source=True, target=True)
 
     def needs_care(self, target: bpy.types.Object) -> bool:
@@ -137,6 +140,7 @@ class Session:
             self.follow_edits(target)
         examples = [example.action for example in setup.examples]
         self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
+        self._look_at_objects(target)
         stamp = self._stamp_of(target, scene)
         if self.is_stale or stamp != self._stamp:
             if self.is_posed and not is_posing:
@@ -145,6 +149,19 @@ class Session:
         else:
             self.change = Change.POSSIBLE if is_posing else Change.NONE
         self._stamp, self._lengths = stamp, _list_lengths(setup)
+
+    def _look_at_objects(self, target: bpy.types.Object) -> None:
+        items = {} if self.is_live else {item.session_uid: item for item in objects_of(target)}
+        if items.keys() != self.object_watches.keys():
+            self.object_watches = {uid: self.object_watches.get(uid) or Watch(is_placed_freely=False) for uid in items}
+            self.notice(Change.CERTAIN)
+        for uid, item in items.items():
+            if self.object_watches[uid].has_changed(item, (), as_it_plays=True):
+                self.forget_object(uid)
+
+    def forget_object(self, uid: int) -> None:
+        self.transfer.forget_object(uid)
+        self.notice(Change.CERTAIN)
 
     def _source_changed(self, setup: Any) -> bool:
         return self.source_watch.has_changed(setup.source, [setup.source_action], setup.source_action is None)

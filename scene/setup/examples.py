@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from .. import preview
-from ..animation.actions import bones_keyed, came_with, clip_name, curves_of
+from ..animation.actions import bones_keyed, came_with, clip_name, curves_of, is_corrections
 from ..animation.anatomy import read_activity
 from ..animation.bake_record import is_bake
 from ..animation.sampling import playing_action
@@ -54,7 +54,7 @@ def fitting_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
     def fits(action: bpy.types.Action) -> bool:
         keyed = bones_keyed(action)
         shared = len(keyed & target_bones)
-        if not keyed or shared < _FITS * len(keyed) or is_bake(action):
+        if not keyed or shared < _FITS * len(keyed) or is_bake(action) or is_corrections(action):
             return False
         is_sources = action in source_actions or came_with(action, source)
         if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in target_actions:

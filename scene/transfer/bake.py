@@ -17,6 +17,7 @@ from ..animation import actions, sampling
 from ..animation.actions import Curve
 from ..animation.bake_record import BakeRecord
 from .corrections import corrected
+from .direction import directed_frames, ground_of
 from .key_reduction import reduce_steps
 from .pose_writer import Recording, action_steps
 from .transfer import Transfer
@@ -49,10 +50,11 @@ def bake_steps(
         keys, timing = _key_frames(transfer, options), transfer.timing
         loops = bool(transfer.period and keys[-1] - keys[0] + 1 == transfer.count)
         recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
+        frames, bands, is_directed = keys + transfer.first, transfer.notes.bands(), not (source or source_action)
         del transfer  # a long bake's keys are its largest part, and need not share the memory with its samples
-        curves: Iterable[Curve] = recording.take_curves(keys + timing.first)
-        if target.m2m.corrections and not (source or source_action):
-            curves = corrected(target, curves, keys + timing.first)
+        curves: Iterable[Curve] = recording.take_curves(frames)
+        if target.m2m.corrections and is_directed:
+            curves = corrected(target, curves, frames)
         if options.reduce_keys:
             curves = yield from within(reduce_steps(target, scene, list(curves), options.tolerance), 0.8, 0.9)
 
@@ -69,6 +71,10 @@ def bake_steps(
             source_last=timing.source_last,
             loop=loops,
             standing=recording.layout.standing,
+            mirror=target.m2m.mirror,
+            ground=ground.name if (ground := ground_of(target)) else None,
+            directed=(is_directed and directed_frames(target)) or None,
+            bands=bands.to_json(),
         ).stamped(action).store(action)
     if assign:
         play_alone(target, action)

@@ -16,6 +16,7 @@ from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.motion import cycles
+from ...core.motion.loops import closed
 from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Rig, Take, check_size, no_bone
 from ...core.settings import Pair, Settings
@@ -29,6 +30,7 @@ from ..animation.armatures import nearest_joint, read_rig, world_matrix
 from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
 from . import control_rigs
 
+_SHORTEST_LOOP = 4  # frames
 _FINEST_EXAMPLE_RATE = 60.0  # frames a second: matching sees no more detail than this
 
 
@@ -57,6 +59,7 @@ class Target:
     keying: Keying
     properties: tuple[Property, ...]
     standing: Array  # (4, 4)
+    upright: Array  # (3, 3): from the world to the space that it is solved in
 
 
 def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedPair] | None = None) -> str:
@@ -193,6 +196,22 @@ class Inputs:
             times,
         )
 
+    def cut_loop(self, target: bpy.types.Object, clip: SourceMotion, timing: Timing) -> tuple[SourceMotion, Timing]:
+        """With Loop on, the bake's frame range is the cycle: it is cut out and closed before it is solved."""
+        delivery = target.m2m.delivery
+        start = max(delivery.frame_start - timing.first, 0)
+        stop = min(delivery.frame_end - timing.first + 1, timing.count)
+        if not (delivery.use_range and target.m2m.loop == "ON" and _SHORTEST_LOOP <= stop - start < timing.count):
+            return clip, timing
+
+        def cut() -> SourceMotion:
+            motion = closed(clip.anatomy.skeleton, clip.motion.cut(slice(start, stop)))
+            return replace(clip, motion=motion, keyed=None if clip.keyed is None else clip.keyed[start:stop])
+
+        source_first, source_last = timing.frames[[start, stop - 1]].tolist()
+        part = Timing(timing.first + start, stop - start, source_first, source_last, timing.step, timing.fps)
+        return self._source.keep("loop", (clip, start, stop), cut), part
+
     def target_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Target]:
         memo, setup = self._target, target.m2m
         arrays, standing = self._standing(memo, target, sampling.playing_action(target), scene)
@@ -221,10 +240,10 @@ class Inputs:
         self._takes.retain(names)
 
         read_from = (takes, setup.target_facing, [row.bone for row in setup.feet], corrections_of(target))
-        is_turned, arrays, takes, anatomy = memo.keep(
+        upright, arrays, takes, anatomy = memo.keep(
             "anatomy", read_from, lambda: _upright(target, arrays, takes, bool(examples))
         )
-        if is_turned and setup.root_carrier == "OBJECT":
+        if upright[2, 2] < 0.5 and setup.root_carrier == "OBJECT":
             raise UserError(
                 f'"{target.name}" does not stand with Z up, so turn it upright or key the travel on a bone.'
             )
@@ -245,21 +264,22 @@ class Inputs:
             (whole, left_out),
             lambda: replace(whole, excluded=np.array([n in left_out for n in arrays.bones.names])),
         )
-        return Target(library, keying, properties, standing)
+        return Target(library, keying, properties, standing, upright)
 
 
 def _upright(
     target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool
-) -> tuple[bool, Rig, list[Take], Anatomy]:
+) -> tuple[Array, Rig, list[Take], Anatomy]:
     """The target's body. One that lies on its side in the scene is solved upright: its channels are the same."""
     anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves])
-    if is_turned := bool(anatomy.upright[2, 2] < 0.5):
+    upright = anatomy.upright
+    if upright[2, 2] < 0.5:
         arrays, takes = (
             arrays.turned(anatomy.upright),
             [replace(take, bones=take.bones.turned(anatomy.upright)) for take in takes],
         )
         anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], "POS_Z")
-    return is_turned, arrays, takes, anatomy
+    return upright, arrays, takes, anatomy
 
 
 def _example(

@@ -15,12 +15,13 @@ from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Channels
-from ...core.solver.goals.direction import Direction
 from ...core.solver.plan import Planner
 from ...core.solver.solve import solve
 from ...core.steps import Steps, finish, within
 from ..animation.channels import Property
 from . import inputs
+from .bands import BandNotes
+from .direction import DirectionReader
 from .inputs import Inputs, missing
 from .pose_writer import Layout, Mover
 
@@ -28,6 +29,7 @@ __all__ = ["Transfer", "missing"]
 
 _BLOCK = 96  # frames
 _BLOCKS_AHEAD = 2
+_BANDS_REACH = 3000  # frames on either side of the playhead that are solved for the bands alone
 _KEPT_BONE_FRAMES = 1_500_000  # about 200 MB of solved poses, beyond which the oldest go
 
 
@@ -41,6 +43,8 @@ class Transfer:
     def __init__(self) -> None:
         self._planner = Planner()
         self._inputs, self._memo = Inputs(), Memo()
+        self._direction = DirectionReader()
+        self.notes = BandNotes(0, 0, (), ())
         self._blocks: dict[int, _Block] = {}
         self._started: dict[int, Steps[_Block]] = {}
         self._solved_for: object = None
@@ -53,6 +57,10 @@ class Transfer:
     def forget(self, source: bool = False, target: bool = False) -> None:
         """Keys, constraints or a rest pose were edited."""
         self._inputs.forget(source, target)
+
+    def forget_object(self, uid: int) -> None:
+        """A pin's object or the ground was edited."""
+        self._direction.forget(uid)
 
     def update_steps(
         self,
@@ -71,19 +79,27 @@ class Transfer:
         fps = setup.source_fps if source_fps is None else source_fps
         reading = self._inputs.source_steps(target, source or setup.source, action, fps, scene)
         source_rig, motion, self.timing = yield from within(reading, 0.0, 0.45)
+        motion, timing = self._inputs.cut_loop(target, motion, self.timing)
         own = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
         joints = inputs.read_pairs(
             source_rig, own.library.rig, own.keying, inputs.pairs_of(target) if pairs is None else pairs
         )
         settings = inputs.read_settings(target)
-        settings = replace(settings, neutral_frame=settings.neutral_frame - self.timing.first)
-        if (solved_for := (motion, own.library, own.keying, joints, settings)) != self._solved_for:
+        settings = replace(settings, neutral_frame=settings.neutral_frame - timing.first)
+        if source or source_action:  # the rest was made for the frames of the set-up's own clip
+            direction = self._direction.read_ground(target, scene, own)
+        else:
+            direction = self._direction.read(target, scene, own, timing)
+        if (solved_for := (motion, own.library, own.keying, joints, settings, direction)) != self._solved_for:
             self._was_changed, self._glimpse = self._solved_for is not None, None
             self._solved_for, self._blocks, self._started = None, {}, {}
-            preparing = self._planner.prepare(motion, own.library, own.keying, joints, settings, Direction())
+            preparing = self._planner.prepare(motion, own.library, own.keying, joints, settings, direction)
             self.plan = yield from within(preparing, 0.9, 1.0)
-            self._solved_for = solved_for
-        self.first, self.count, self.period = self.timing.first, self.timing.count, self.plan.clip.period
+            self._solved_for, anatomy = solved_for, own.library.anatomy
+            examples = [row.action.name for row in setup.examples if row.action]
+            feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
+            self.notes = BandNotes(timing.first, timing.count, examples, feet)
+        self.first, self.count, self.period = timing.first, timing.count, self.plan.clip.period
         self.properties, self.moves_object = own.properties, settings.root_carrier == "OBJECT"
         channels, home = self.plan.channels, own.library.anatomy.home
         self.layout = self._memo.keep(
@@ -97,6 +113,7 @@ class Transfer:
     def solve_steps(self, start: int, stop: int) -> Steps[Channels]:
         """The channels of the result's frames `start` to `stop`, counted from 0."""
         solved = yield from solve(self.plan, start, stop)
+        self.notes.add(start, solved.examples, solved.down)
         return self.layout.with_object(solved.channels, solved.root)
 
     def show(self, target: bpy.types.Object, frame: float) -> None:
@@ -131,15 +148,26 @@ class Transfer:
         blocks = -(-self.count // _BLOCK)
         now = int(min(max(frame - self.first, 0), self.count - 1)) // _BLOCK
         stop = time.perf_counter() + seconds
-        for ahead in range(_BLOCKS_AHEAD + 1):
-            number = (now + direction * ahead) % blocks
-            while number not in self._blocks:
-                try:
-                    next(self._steps_of(number))
-                except StopIteration as done:
-                    self._store(number, done.value)
-                if time.perf_counter() > stop:
-                    return True
+        return any(self._work_on((now + direction * ahead) % blocks, stop) for ahead in range(_BLOCKS_AHEAD + 1))
+
+    def work_on_bands(self, frame: float, seconds: float) -> bool:
+        """Solve the nearest frames that have no bands yet, for about this long. Returns whether there were any."""
+        unsolved = self.notes.unsolved
+        distances = np.abs(self.first + unsolved - frame)
+        if distances.min(initial=_BANDS_REACH) < _BANDS_REACH:
+            self._work_on(int(unsolved[distances.argmin()]) // _BLOCK, time.perf_counter() + seconds)
+            return True
+        return False
+
+    def _work_on(self, number: int, stop: float) -> bool:
+        """Returns whether the time ran out."""
+        while number not in self._blocks:
+            try:
+                next(self._steps_of(number))
+            except StopIteration as done:
+                self._store(number, done.value)
+            if time.perf_counter() > stop:
+                return True
         return False
 
     def _steps_of(self, number: int) -> Steps[_Block]:

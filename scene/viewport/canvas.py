@@ -80,6 +80,23 @@ class Canvas:
         self._fill(corner + extent * _SQUARE, np.array([_PLATE]))
         self._write(corner + padding, text, colour)
 
+    def boxes(self, corners: Array, colours: Sequence[Sequence[float]], alpha: float = 1.0) -> None:
+        """(count, 2, 2): the lower left and upper right corner of each."""
+        if len(corners):
+            outlines = corners[:, :1] + np.diff(corners, axis=1) * _SQUARE
+            self._fill(outlines, np.column_stack([colours, np.full(len(corners), alpha)]))
+
+    def caption(self, box: Array, text: str, colour: Sequence[float], on_plate: bool = False) -> float:
+        """Text at the left of a box (2, 2), if it fits. Returns where it ends."""
+        (width, height), padding = box[1] - box[0], 3 * self.scale
+        size = min(10.0, height / self.scale + 1)
+        if not text or (length := self._measure(text, size)[0] + 2 * padding) > width:
+            return float(box[0, 0])
+        if on_plate:
+            self._fill(box[0] + (length, height) * _SQUARE, np.array([_PLATE]))
+        self._write(box[0] + (padding, (height - 0.7 * size * self.scale) / 2), text, colour)
+        return float(box[0, 0] + length)
+
     def _measure(self, text: str, size: float) -> Array:
         blf.size(_FONT, size * self.scale)
         return np.array(blf.dimensions(_FONT, text))

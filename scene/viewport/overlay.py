@@ -41,22 +41,26 @@ def _draw() -> None:
     target = context.scene.m2m.target
     if target is None or not all(can_be_drawn(rig) for rig in (target, target.m2m.source)):
         return
-    wanted = context.scene.m2m.show_pairs and context.space_data.overlay.show_overlays and len(target.m2m.pairs)
-    if not state and not wanted:
+    settings, has_overlays = context.scene.m2m, context.space_data.overlay.show_overlays
+    shows_pairs = state or (has_overlays and settings.show_pairs and len(target.m2m.pairs))
+    is_beside = not state and has_overlays and settings.side_by_side
+    if not (shows_pairs or is_beside):
         return
-    figures = picking.figures_of(target, state.beside if state else None)
-    if not state:
-        figures = {
-            rig: figure
-            for rig, figure in figures.items()
-            if figure.rig.original.visible_get(viewport=context.space_data)
-        }
+    beside = state.beside if state else picking.kept_beside(target, context.region) if is_beside else None
+    figures = {
+        rig: figure
+        for rig, figure in picking.figures_of(target, beside).items()
+        if state or (is_beside and rig == SOURCE) or figure.rig.original.visible_get(viewport=context.space_data)
+    }
     view = View.of(context.region)
     with Canvas(view.size, free_size(context.area, context.region), view.scale) as canvas:
         painter = _Painter(canvas, view, figures)
         if state:
             painter.skeletons(state)
-        painter.pairs(target.m2m, state)
+        elif is_beside:
+            painter.skeleton(SOURCE, deforming_only=True, width=3.0)
+        if shows_pairs:
+            painter.pairs(target.m2m, state)
         if state:
             painter.rig_names(state)
         if state and context.region.as_pointer() == state.region:
@@ -71,13 +75,17 @@ class _Painter:
     def skeletons(self, state: Picking) -> None:
         if state.beside:
             self.canvas.dim()  # the source itself is still there, and is not what a click takes
-        for rig, figure in self.figures.items():
-            names = figure.shown(state.deforming_only)
-            lines = self.view.pixels(figure.lines(names))
-            self.canvas.lines(self.view.pixels(figure.gaps(names)), _UNPAIRED[rig], 1.0, alpha=0.35)
-            self.canvas.bones(lines, _UNPAIRED[rig], 1.5)
-            joints = lines[:, :1] + np.array([[-2.0, 0], [2.0, 0]]) * self.view.scale
-            self.canvas.lines(joints, _UNPAIRED[rig], 4)
+        for rig in self.figures:
+            self.skeleton(rig, state.deforming_only)
+
+    def skeleton(self, rig: str, deforming_only: bool, width: float = 1.5) -> None:
+        figure = self.figures[rig]
+        names = figure.shown(deforming_only)
+        lines = self.view.pixels(figure.lines(names))
+        self.canvas.lines(self.view.pixels(figure.gaps(names)), _UNPAIRED[rig], 1.0, alpha=0.35)
+        self.canvas.bones(lines, _UNPAIRED[rig], width)
+        joints = lines[:, :1] + np.array([[-2.0, 0], [2.0, 0]]) * self.view.scale
+        self.canvas.lines(joints, _UNPAIRED[rig], 4)
 
     def rig_names(self, state: Picking) -> None:
         for rig, figure in self.figures.items():

@@ -13,6 +13,7 @@ import bpy
 import numpy as np
 
 from ...core.maths.arrays import Array
+from ...core.memo import Memo
 from .figures import Figure, View, body_points, bounds, size_of
 
 SOURCE, TARGET = "Source", "Target"
@@ -70,6 +71,7 @@ class Picking:
 
 
 current: Picking | None = None
+_placed = Memo()
 
 
 def figures_of(target: bpy.types.Object, beside: Beside | None = None) -> dict[str, Figure]:
@@ -102,6 +104,13 @@ def place_beside(target: bpy.types.Object, region: bpy.types.Region) -> Beside:
     right = right / np.linalg.norm(right) if np.linalg.norm(right) > 1e-3 else np.array([1.0, 0.0])
     clearance = -_spread(target_figure, right).min() + scale * _spread(source, right).max() + _GAP * size_of(target_box)
     return Beside(scale, -right * clearance, target_box[0, 2] - scale * source_box[0, 2])
+
+
+def kept_beside(target: bpy.types.Object, region: bpy.types.Region) -> Beside:
+    """As `place_beside`, but steady while the rigs move: it is placed anew only when the view has turned."""
+    bearing = np.round(2 * np.array(region.data.view_matrix)[0, :2]).tolist()
+    rigs = [(rig.session_uid, round(rig.matrix_world.median_scale, 4)) for rig in (target, target.m2m.source)]
+    return _placed.keep(region.as_pointer(), (rigs, bearing), lambda: place_beside(target, region))
 
 
 def _middle(figure: Figure) -> Array:

@@ -59,6 +59,7 @@ def test_the_button_makes_it_the_source(tmp_path, scene):
 
     setup = target.m2m
     assert (setup.source.name, setup.source_action, setup.source_fps, scene.frame_end) == ("take", None, 0, 9)
+    setup.source.location, setup.source.scale = (0, 0, 0), (1, 1, 1)  # it was put beside the target
     assert np.abs(rigs.places(rigs.play(setup.source, range(1, 10))) - places[::5]).max() < 2e-3
 
 

@@ -30,7 +30,9 @@ def test_the_public_names_exist():
         return owner.properties[name].fixed_type
 
     setup, review = inside(bpy.types.Object.bl_rna, "m2m"), inside(bpy.types.Action.bl_rna, "m2m_review")
-    owners = {f"`target.m2m.{name}`": inside(setup, name) for name in ("examples", "pairs", "delivery")}
+    owners = {
+        f"`target.m2m.{name}`": inside(setup, name) for name in ("examples", "pairs", "pins", "ranges", "delivery")
+    }
     owners |= {"`target.m2m`": setup, "`action.m2m_review`": review, "A finding": inside(review, "findings")}
     owners["`target.m2m.delivery.clips`"] = inside(inside(setup, "delivery"), "clips")
     rows = dict(re.findall(r"^\| (.+?) \| (.+) \|$", PAGE, re.MULTILINE))
