@@ -21,6 +21,8 @@ from ..animation.sampling import moves_by_itself
 from .ground import read_ground
 from .inputs import Target, Timing
 
+_HOLD_SECONDS = 0.08  # a pin has its full weight this long before and after, since the solve smooths over time
+
 
 def _exists(item: bpy.types.Object | None) -> bool:
     """An object that was deleted lingers for as long as a set-up points at it."""
@@ -130,9 +132,9 @@ def _limb_joint(solved: Target, bone: str) -> int:
 
 def _pin(row: Any, joint: int, scene: bpy.types.Scene, timing: Timing, upright: Array) -> Pin:
     frames = timing.first + np.arange(timing.count)
+    held = min(round(_HOLD_SECONDS * timing.fps), row.ease // 2)
     outside = np.maximum(row.frame_start - frames, frames - row.frame_end)
-    # Full weight starts a frame early, as the solve smooths over neighbouring frames.
-    weights = smoothstep(1 - (outside - 1) / max(row.ease, 1)).astype(np.float32)
+    weights = smoothstep(1 - (outside - held) / (row.ease - held + 1)).astype(np.float32)
     points = np.zeros((timing.count, 3), np.float32)
     if weights.any():
         points[weights > 0] = world_positions(row.object, scene, frames[weights > 0]) @ upright.T

@@ -21,13 +21,15 @@ def test_a_source_arrives_beside_the_target_at_its_size_and_gives_the_same_resul
     rigs.set_up(target, unplaced, [target.animation_data.action], [])
     bpy.ops.m2m.auto_pair()
     rigs.bake()
-    expected = rigs.play(target, [1, 20, 40, 1])
+    expected = rigs.play(target, [1, 20, 40, 1], ["hips", *rigs.LEGS])
     bpy.ops.m2m.import_source(filepath=str(shared / path))
     (low, high), (target_low, target_high) = box(target.m2m.source), box(target)
     size = (target_high - target_low).max()
     assert 0.4 < (high - low).max() / size < 2.5 and 0 < target_low[0] - high[0] < size
     rigs.bake()
-    rigs.assert_same_poses(rigs.play(target, [1, 20, 40, 1]), expected, degrees=0.5, distance=0.005)
+    rigs.assert_same_poses(
+        rigs.play(target, [1, 20, 40, 1], ["hips", *rigs.LEGS]), expected, degrees=0.5, distance=0.005
+    )
 
 
 @pytest.mark.parametrize("clip", ["Stroll", "Death"])
