@@ -117,3 +117,13 @@ def soften(values: Array, sigma: float, period: int = 0) -> Array:
     reach = gaussian_reach(sigma)
     frames = np.arange(-reach, len(values) + reach)
     return blur(values[frames % period if period else np.clip(frames, 0, len(values) - 1)], sigma)
+
+
+def lasting(weights: Array, frames: float, period: int = 0) -> Array:
+    """The weights, held over that many frames to each side and eased, so that none flickers in a quick move."""
+    return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
+
+
+def ramp(values: Array | float, bounds: tuple[float, float] | Array) -> Array:
+    """0 up to the first bound and 1 from the second."""
+    return smoothstep((values - bounds[0]) / (bounds[1] - bounds[0])).astype(np.float32)

@@ -134,7 +134,7 @@ class Stream:
         mapping, strip, support, proportions = self._mapping, self._strip, frame.support, self._proportions
         source = self._poses(frame)
         trunk = trunk_goals(mapping, proportions, source, support, True, self.fps, 0)
-        limbs = limb_goals(mapping, proportions, source, trunk)
+        limbs = limb_goals(mapping, proportions, source, trunk, self.fps, 0)
         poses = features.pose_features(mapping, self._first_proportions, limbs.rotations, limbs.spans)
         changes, self._last_poses = poses - (poses if self._last_poses is None else self._last_poses), poses
         scale = proportions.stride / mapping.target.leg_length
@@ -187,7 +187,9 @@ class Stream:
             mapping, proportions, poses, support, trunk, places, strides, self.settings.stride_scale, self.fps
         )
         follow = np.array([self.settings.follow if self._library.has_examples else 1.0], np.float32)
-        return Cues(trunk, limb_goals(mapping, proportions, poses, trunk), footing, support, follow, root, True)
+        return Cues(
+            trunk, limb_goals(mapping, proportions, poses, trunk, self.fps, 0), footing, support, follow, root, True
+        )
 
     def _tracks(self, before: SourceFrame, now: SourceFrame) -> tuple[Track, Track]:
         settings, mapping = self.settings, self._mapping

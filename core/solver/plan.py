@@ -204,4 +204,4 @@ def _read(mapping: Mapping, clip: Clip) -> LimbPoses:
 
 def _goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, clip: Clip) -> tuple[TrunkGoals, LimbGoals]:
     trunk = trunk_goals(mapping, proportions, poses, clip.support, clip.grounded, clip.fps, clip.period)
-    return trunk, limb_goals(mapping, proportions, poses, trunk)
+    return trunk, limb_goals(mapping, proportions, poses, trunk, clip.fps, clip.period)

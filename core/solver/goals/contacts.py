@@ -23,6 +23,7 @@ from .trunk import TrunkGoals
 _FOOT_NEAR = (0.25, 0.6)  # heights between which a limb goes from the ground's frame to the trunk's
 _HAND_NEAR = (0.08, 0.3)
 _AIRBORNE = 0.03
+_FOLDED = 0.55  # from a shoulder to its foot
 _SPRAWL = 0.75  # of its slack: how far an unpaired leg reaches out as the body sinks onto it
 _REACHING_SECONDS = 0.2
 _PLANTING_SECONDS = 0.04
@@ -121,6 +122,10 @@ def unlocked_footing(
         wanted[:, 2] = support.heights[:, model] * (
             stride if is_leg else min(stride, proportions.span_scales[number, 0])
         )
+        if not is_leg and limb < legs:
+            # Under a low chest there is no room for a folded leg to pass, so it goes round the outside.
+            room = np.maximum((_FOLDED * target.limbs[limb].length) ** 2 - trunk.heights[:, girdle, None] ** 2, 0)
+            wanted += np.sqrt(room) * target.limbs[limb].part.side * target.left
         close = nearness(support.heights[:, model] / source.leg_length, _FOOT_NEAR if is_leg else _HAND_NEAR)
         if not is_leg:
             # A hand that only sweeps past the floor is kept out of it, and no more.

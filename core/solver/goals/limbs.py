@@ -6,16 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import saturate, smoothstep
+from ...maths.filters import lasting, ramp, saturate, slope, smoothstep, soften
 from .mapping import LimbPoses, Mapping
 from .proportions import Proportions
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
 _EASY_REACH = 0.9  # of its bones
-_GRIP = (0.35, 0.6)  # in arm lengths: hands nearer than the first hold one thing, and from the second are apart
+# In arm lengths, between the wrists: up to the first of each it holds, and from the second it does not.
+_TOUCH, _HOLD = (0.28, 0.42), (0.55, 0.75)
+_AS_ONE = 10  # hands on one thing move this many times as fast as they part
+_GRIP_SECONDS = 0.25
+_BIG_FOOT = 1.2  # times the length of the source's, to scale
+_FOOT_NEAR = (0.4, 0.8)  # in leg lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,9 @@ def hands(mapping: Mapping) -> list[int]:
     return [arms[1], arms[-1]] if {1, -1} <= arms.keys() else []
 
 
-def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals) -> LimbGoals:
+def limb_goals(
+    mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, fps: float, period: int
+) -> LimbGoals:
     neutral, usual, scales = proportions.neutral.spans, proportions.usual.spans, proportions.span_scales
     spans = scales * poses.spans + rot.rotate(trunk.tilts[:, None], usual - scales * neutral)
     if (across := crosswise(mapping, proportions)).any():
@@ -60,10 +68,41 @@ def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, tru
     bones = np.array([chain.target.length(mapping.target.skeleton) for chain in mapping.chains], np.float32)
     sizes, easy = rot.length(spans), np.maximum(_EASY_REACH * bones, rot.length(usual))
     spans *= (saturate(sizes, easy, bones) / np.maximum(sizes, 1e-12))[..., None]
-    grips: Array = np.zeros(len(poses), np.float32)
-    between = np.zeros((len(poses), 3), np.float32)
-    if arms := hands(mapping):
-        between = poses.tips[:, arms[0]] - poses.tips[:, arms[1]]
-        apart = rot.length(between) / mapping.chains[arms[0]].source.length(mapping.source.skeleton)
-        grips, between = 1 - smoothstep((apart - _GRIP[0]) / (_GRIP[1] - _GRIP[0])), between * scales[arms].mean()
-    return LimbGoals(rot.compose(poses.rotations, proportions.corrections), spans, grips, between)
+    rotations = rot.compose(poses.rotations, proportions.corrections)
+    _flatten_big_feet(mapping, proportions, poses, trunk, rotations)
+    return LimbGoals(rotations, spans, *_grips(mapping, proportions, poses, fps, period))
+
+
+def _flatten_big_feet(
+    mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, rotations: Array
+) -> None:
+    """A foot that is long for its leg pitches less near the floor, or rising on its toes would fold the leg."""
+    for number in mapping.legs:
+        chain = mapping.chains[number]
+        source, target = mapping.source.limbs[chain.source.limb], mapping.target.limbs[chain.target.limb]
+        lengths = [
+            rot.length((leg.tip.at(body.standing)[0] - body.skeleton.heads[leg.end]) * LEVEL)
+            for body, leg in ((mapping.source, source), (mapping.target, target))
+        ]
+        excess = 1 - _BIG_FOOT * proportions.stride * lengths[0] / max(float(lengths[1]), 1e-12)
+        links = [n for n, link in enumerate(mapping.links) if link.chain == number and link.target >= target.end]
+        if excess > 0 and links:
+            near = 1 - ramp(poses.tips[:, number, 2] / source.length, _FOOT_NEAR)
+            shares = excess * proportions.likeness[number] * near * ramp(trunk.tilts[:, 2, 2], (0.3, 0.7))
+            tilts = rot.to_vector(rot.between(rotations[:, links] @ UP, UP))
+            rotations[:, links] = rot.compose(rot.from_vector(tilts * shares[:, None, None]), rotations[:, links])
+
+
+def _grips(
+    mapping: Mapping, proportions: Proportions, poses: LimbPoses, fps: float, period: int
+) -> tuple[Array, Array]:
+    """Hands are held together when they touch, or when they are near and move as one."""
+    if not (arms := hands(mapping)):
+        return np.zeros(len(poses), np.float32), np.zeros((len(poses), 3), np.float32)
+    between = poses.tips[:, arms[0]] - poses.tips[:, arms[1]]
+    length = mapping.chains[arms[0]].source.length(mapping.source.skeleton)
+    apart, speeds = rot.length(between) / length, rot.length(slope(poses.spans[:, arms])).min(axis=1)
+    as_one = ramp((speeds - _AS_ONE * np.abs(slope(rot.length(between)))) * fps / length, (0, 0.3))
+    as_one = lasting(ramp(soften(as_one, _GRIP_SECONDS * fps, period), (0.6, 0.9)), 2 * _GRIP_SECONDS * fps, period)
+    grips = np.maximum(1 - ramp(apart, _TOUCH), as_one * (1 - ramp(apart, _HOLD)))
+    return lasting(grips, _GRIP_SECONDS * fps / 2, period), between * proportions.span_scales[arms].mean()

@@ -10,7 +10,7 @@ from ...anatomy.anatomy import LEVEL, Anatomy, Limb
 from ...anatomy.stance import hinge_axis, some_frames
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep
+from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.clip import Support
 from ..matching.library import Library, usual_pace
 from .directions import true_corrections
@@ -21,7 +21,8 @@ _LEAST_SHARE = 0.8  # of the source's swing, in limb lengths: how far a reserved
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
 _STRETCH = 1.12  # a crooked leg works at up to this many times the length at which it stands
 _SHORT_LEG = 1.25  # a stride suits at most this many times the shortest leg
-_RISE = 0.35  # a jump is scaled by the hips' height, and this much by the stride, which a crouching body has more of
+_OTHER_BUILD = (1.2, 1.45)  # between two bodies' shares of leg in their height
+_RISE = 0.25  # a jump is scaled by the hips' height, and this much by the stride, which a crouching body has more of
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,11 @@ def find_proportions(
     likeness = mapping.chain_likeness if chosen is None else np.full(len(mapping.chains), chosen, np.float32)
     body_likeness = mapping.body_likeness if chosen is None else chosen
     if chosen is None and mapping.implied_hips and library.has_examples:
-        body_likeness *= mapping.sameness  # with its hips unpaired, another body carries itself as its examples do
+        # With its hips unpaired, a body of another build carries itself as its examples do.
+        builds = [body.heights[0] / body.heights[2] for body in (source, target) if body.all("head")] or [1.0]
+        same_build = float(1 - ramp(max(builds) / min(builds), _OTHER_BUILD))
+        body_likeness, likeness = body_likeness * same_build, likeness.copy()
+        likeness[legs] *= same_build
     link_likeness = np.array([likeness[link.chain] if link.chain >= 0 else body_likeness for link in mapping.links])
     corrections = rot.inverse(neutral.rotations[0]) @ usual.rotations[0]
     if link_likeness.any():

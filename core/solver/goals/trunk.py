@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep, soften, widen
+from ...maths.filters import lasting, lerp, ramp, soften
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
 from ..matching.library import toppling
@@ -21,6 +21,7 @@ from .proportions import Proportions
 _POSTURE = (0.1, 0.25)
 _GESTURE = (0.01, 0.06)  # the same for a body that takes no steps
 _HOLD_SECONDS = 0.2
+_RESERVE = 0.5  # a trunk of another build sinks this much less in a shallow crouch, and as far when lying down
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
@@ -49,10 +50,6 @@ class TrunkGoals:
         return TrunkGoals(*(values[frames] for values in vars(self).values()))
 
 
-def _ramp(values: Array, bounds: tuple[float, float] | Array) -> Array:
-    return smoothstep((values - bounds[0]) / (bounds[1] - bounds[0])).astype(np.float32)
-
-
 def trunk_goals(
     mapping: Mapping,
     proportions: Proportions,
@@ -69,12 +66,15 @@ def trunk_goals(
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
-    upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness)
-    wanted = upright * np.minimum(shares, 1) + proportions.rise * excess
-    postured = _lasting(_ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
+    upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
+    own = np.sqrt(proportions.rise * upright / proportions.standing)
+    sunk = np.minimum(shares, 1)
+    sunk += _RESERVE * (1 - mapping.trunk_likeness) * sunk**2 * (1 - sunk)
+    wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
+    postured = lasting(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
     postured = np.maximum(postured, postured[:, :1])
     postured[:, 0] = lerp(postured[:, 0], 1, proportions.body_likeness * has_posture)
-    gestures = _lasting(_ramp(np.abs(shares - 1), _GESTURE), _HOLD_SECONDS * fps, period)
+    gestures = lasting(ramp(np.abs(shares - 1), _GESTURE), _HOLD_SECONDS * fps, period)
     heeded = np.maximum(postured, gestures * (1 - support.stepping[:, None]) * [0, 1, 1])
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
     overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
@@ -87,7 +87,7 @@ def trunk_goals(
     moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
     usual = proportions.usual.trunk
     points = usual[:, :1] + moved + rot.rotate(tilts[:, None], usual - usual[:, :1])
-    posture = np.column_stack([wanted / np.maximum(upright, 1e-9), toppling(target, whole) * has_posture])
+    posture = np.column_stack([wanted / upright, toppling(target, whole) * has_posture])
     rise = moved[:, 0, 2]
     climb = soften(rise, PATH_SECONDS * fps, period)
     bounce = (rise - climb) / target.leg_length
@@ -101,7 +101,7 @@ def trunk_goals(
     )
     unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
     bends = carriage.turning_bends(target, support, proportions.stride) * unlike
-    bent = _ramp(_angles(whole), _TILT)
+    bent = ramp(_angles(whole), _TILT)
     return TrunkGoals(
         points,
         wanted,
@@ -119,11 +119,6 @@ def trunk_goals(
     )
 
 
-def _lasting(weights: Array, frames: float, period: int) -> Array:
-    """The weights, held over that many frames to each side and eased, so that none flickers in a quick move."""
-    return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
-
-
 def _angles(rotations: Array) -> Array:
     return np.arccos(np.clip((np.trace(rotations, axis1=-2, axis2=-1) - 1) / 2, -1, 1))
 
@@ -133,13 +128,13 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     target = mapping.target
     if not target.limbs:
         return np.broadcast_to(rot.IDENTITY, whole.shape), *np.zeros((2, len(whole)), np.float32)
-    inverted = _ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
-    tumbling = _lasting(inverted, _TUMBLE_SECONDS * fps, period)
+    inverted = ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
+    tumbling = lasting(inverted, _TUMBLE_SECONDS * fps, period)
     # The pitch is what is left after the least rotation that takes the left axis where the source's is.
     lefts = whole @ target.left
     ahead = rot.unrotate(rot.between(np.broadcast_to(target.left, lefts.shape), lefts), whole @ target.forward)
     pitch = np.arctan2(-ahead[:, 2], ahead @ target.forward)
-    dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * _ramp(lefts @ target.left, (-1.0, -0.7))
+    dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * ramp(lefts @ target.left, (-1.0, -0.7))
     tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
-    tilted = _ramp(_angles(tilts), _TILT)
+    tilted = ramp(_angles(tilts), _TILT)
     return rot.from_vector(rot.to_vector(tilts) * tilted[:, None]), tilted, tumbling

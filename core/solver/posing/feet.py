@@ -98,6 +98,9 @@ def choose_feet(
         unpaired, lerp(np.arange(len(unpaired)) < len(anatomy.legs), near, follow.posture[:, None]) * plants, near
     )
     near *= 1 - lies * (1 - planted)
+    near[:, mapping.swung_legs] *= lerp(1, planted, mapping.body_likeness * follow.posture[:, None])[
+        :, mapping.swung_legs
+    ]
     return replace(
         footing,
         tips=tips + planned[..., None] * gaps,

@@ -22,11 +22,12 @@ from .pose import Pose
 # One for each round, and always as many, so that neighbouring frames get the same treatment. The first are smoothed
 # widely, so that frames agree on which way a limb gives. The last are not, so that contacts are met exactly.
 _SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.0, 0.0)
+_LONGEST_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
 _DAMPING = 0.7  # against the prior
-_DOUBT = 0.15  # a residual widens its own tolerance by this share of itself, so that no goal out of reach rules
-_LEVER = 3  # in leg lengths. A loaded joint is damped by its load times this, or a limb under strain would thrash
-_DOUBT1 = 0.03
-_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
+_STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
+# A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
+# skin can always be cleared, and give way less.
+_DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
 _ONSET = 0.004  # in leg lengths: the depth at which a one-sided row holds in full
 
 
@@ -48,7 +49,7 @@ def minimise(
         apply(body, pose, start, unknowns)
     pushing: Array | float = 0.0
     strain = np.zeros(unknowns.shape, np.float32)
-    for seconds, longest in zip(_SMOOTHING_SECONDS, _STEPS):
+    for seconds, longest in zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, strict=True):
         state = State(body, pose, unknowns[:, 1:])
         rows = [term.rows(state) for term in terms]
         yield None
@@ -73,7 +74,7 @@ def _step(
 ) -> tuple[Array, Array, Array]:
     """`pushing` marks the one-sided rows that held something up in the round before, which still count."""
     count, give = len(unknowns), np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.give])
-    precision = np.float32(_DAMPING) / np.square(np.maximum(give, 1e-6)) + np.float32(_LEVER) * strain
+    precision = np.float32(_DAMPING) / np.square(np.maximum(give, 1e-6)) + np.float32(_STRAIN_DAMPING) * strain
     strain = np.zeros((count, strain[0].size), np.float32)
     pull = np.zeros_like(precision)
     for own in (own for own in found if isinstance(own, JointRows)):
@@ -85,7 +86,7 @@ def _step(
     onset = np.clip(table.residuals / np.float32(_ONSET), 0, 1)
     active = table.weights * np.where(table.one_sided, np.maximum(onset, pushing), 1)
     active = active / np.sqrt(
-        1 + np.square(np.where(table.one_sided, _DOUBT1, _DOUBT).astype(np.float32) * table.residuals * active)
+        1 + np.square(np.where(table.one_sided, _ONE_SIDED_DOUBT, _DOUBT).astype(np.float32) * table.residuals * active)
     )
     # Rows that do not count on a frame change nothing there, and are left out.
     chosen = np.argsort(active == 0, axis=1, kind="stable")[:, : np.count_nonzero(active, axis=1).max()]
@@ -159,7 +160,7 @@ class _Table:
         return masks * (wrenches @ twists), masks, columns
 
     def loads(self, chosen: Array, forces: Array, reach: Array, columns: Array) -> Array:
-        """(frames, columns): how hard the forces pull away from each joint, or press toward it, times their distance."""
+        """(frames, columns): how hard the forces pull from each joint or press on it, times their distance."""
         pose, frames = self._state.pose, np.arange(len(chosen))[:, None]
         pulls = self._directions[frames, chosen] * (forces * self._linear[chosen])[..., None]
         sums = (
@@ -168,14 +169,3 @@ class _Table:
         )
         joints = pose.points[:, columns // 3 - 1].swapaxes(1, 2) / np.float32(self._state.body.anatomy.leg_length)
         return np.abs(sums[:, 3] - (sums[:, :3] * joints).sum(axis=1)) * (columns >= 3)
-
-
-def jacobian(state: State, rows: Rows) -> Array:
-    """(frames, rows, unknowns): how the values of one term's rows grow, with lengths in leg lengths."""
-    count, total = rows.residuals.shape
-    whole = np.zeros((count, total, 3 * len(state.body.carries)), np.float32)
-    matrix, _, columns = _Table(state, [rows]).jacobian(
-        np.tile(np.arange(total), (count, 1)), np.ones(whole.shape[2], bool)
-    )
-    whole[..., columns] = matrix
-    return whole

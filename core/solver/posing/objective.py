@@ -11,7 +11,7 @@ from ...anatomy.anatomy import LEVEL, UP, Anchor
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import gaussian_reach, lerp, smoothstep, soften
+from ...maths.filters import gaussian_reach, lerp, ramp, smoothstep, soften
 from ...motion.clip import HOP
 from ...motion.root_track import flat, raised
 from ...motion.sparse_keys import Spread
@@ -34,7 +34,7 @@ _LIFT_SECONDS = 0.04
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
 _SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
-_NECK_GIVE = 0.1
+_NECK_GIVE = 0.25
 _SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
 
@@ -92,7 +92,7 @@ class Objective:
         # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
         depths = depths_under(State(body, pose, pose.offsets), self.surface)
         head = np.isin(body.fleshy, body.trunk.indices[2:]) & (self._aimed[:, body.fleshy] > 0.5)
-        neck = np.where(head, depths - _NECK_GIVE * anatomy.leg_length, 0)
+        neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * ramp(-goals.tilts[:, 2, 2:], (0, 0.5))
         depths = np.column_stack([depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (
             (soften(depths, _LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
@@ -160,6 +160,12 @@ class Objective:
         ]
         firmness = np.zeros((count, len(bases)), np.float32)
         firmness[:, columns] = smoothstep(3 * placed) / np.array(tolerances)
+        # A like arm has its shape already. Its hand stays in line with the source's, whatever its elbow must do.
+        arms = [n for limb, n in mapping.chain_of_limb.items() if limb >= len(body.anatomy.legs)]
+        kept = (self.follow.chains * self.proportions.likeness)[:, arms] / weights.LIKE_TIP
+        firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], kept)
+        in_line = rot.unit(self.cues.limbs.spans + offsets[:, columns]) * rot.length(spans[:, columns])[..., None]
+        gaps[:, arms] += self.spread(in_line - spans[:, columns])[:, arms] * (kept * weights.LIKE_TIP)[..., None]
         spans[:, columns] += gaps
         near = np.pad(feet.near * self.on_floor[:, None], ((0, 0), (0, extra)))
         self._throw_feet(spans, near)

@@ -13,8 +13,10 @@ from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
 from .term import Rows, State, Term
 
-_LIMB_GIVE = 0.3  # of a limb's thickness counts, since flesh gives
+# How far the middle of each stays outside, in its own thickness. Flesh gives, and a forearm sinks into a stout side.
+_END_CLEARS, _SHANK_CLEARS = 0.1, -0.22
 _ROUNDING = 0.07  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
+_FACES_MET = 3  # near a point of a round body. Each of them swells the rounded hull
 _CORE = (0.3, 0.6)  # the faces' agreement on the way out. In the middle of a hull there is none, and it would flip
 
 
@@ -38,7 +40,7 @@ class Volumes:
         shares = np.exp(np.maximum((gaps - widest) / self.rounding, np.float32(-30)))
         total = shares.sum(axis=0)
         outward = np.tensordot(shares, DIRECTIONS, (0, 0)) / total[..., None]
-        return balls, widest + self.rounding * np.log(total), rot.rotate(rotations, outward)
+        return balls, widest + self.rounding * np.log(total / _FACES_MET), rot.rotate(rotations, outward)
 
 
 def find_volumes(body: PosableBody) -> Volumes | None:
@@ -63,7 +65,7 @@ def find_volumes(body: PosableBody) -> Volumes | None:
             if len(points := flesh_of([joint], joint)):
                 indices.append(tree.indices[joint])
                 middles.append((points.min(axis=0) + points.max(axis=0)) / 2)
-                thickness.append(np.ptp(points, axis=0).min())
+                thickness.append(np.ptp(points, axis=0).min() * (_END_CLEARS if joint == limb.end else _SHANK_CLEARS))
     if not (holders and indices):
         return None
     volumes = Volumes(
@@ -71,7 +73,7 @@ def find_volumes(body: PosableBody) -> Volumes | None:
         np.array(extents, np.float32),
         _ROUNDING * np.array(radii, np.float32),
         Anchors(np.array(indices), np.array(middles, np.float32)),
-        _LIMB_GIVE * np.array(thickness, np.float32)[:, None] / 2,
+        np.array(thickness, np.float32)[:, None],
     )
     # A stout body's legs start inside its hull. They may stay as near as they are when it stands.
     return replace(volumes, nearest=np.minimum(volumes.measure(body.stance)[1][0], volumes.nearest))
