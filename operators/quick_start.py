@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import bpy
-import numpy as np
 
 from ..core.errors import UserError
 from ..core.steps import Steps
 from ..scene import preview
 from ..scene.setup.examples import propose_examples
 from ..scene.setup.pairs import auto_pair, source_of
-from ..scene.viewport import framing, picking
-from ..scene.viewport.figures import body_points, can_be_drawn
+from ..scene.viewport import following, picking
+from ..scene.viewport.figures import can_be_drawn
 from ._base import SteppedOperator, target_of
 
 
@@ -59,11 +58,7 @@ def _watch(context: bpy.types.Context, target: bpy.types.Object) -> None:
     if can_be_drawn(target) and can_be_drawn(target.m2m.source):
         settings.side_by_side = settings.side_by_side or picking.are_awkward(target)
         settings.follow_view = True
-        for area in (area for area in context.screen.areas if area.type == "VIEW_3D"):
-            region = next(region for region in area.regions if region.type == "WINDOW")
-            beside = picking.kept_beside(target, region) if settings.side_by_side else None
-            points = np.concatenate([body_points(figure) for figure in picking.figures_of(target, beside).values()])
-            framing.frame(points + 0.3 * (points - points.mean(axis=0)), area, region)  # with room to move in
+        following.frame_rigs(context)
     if not context.screen.is_animation_playing:
         bpy.ops.screen.animation_play()
 

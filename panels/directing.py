@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..scene.transfer.direction import faults
+from ..scene.viewport.timeline import has_room
 from ._base import SidebarPanel, field, paragraph
 
 
@@ -76,10 +77,13 @@ class M2M_PT_direct(SidebarPanel):
             row = layout.row()
             row.prop(pin, "ease")
             row.prop(pin, "look_at")
+        scale = context.preferences.system.ui_scale or 1.0
         if fault := next(faults(target), None):
             paragraph(layout, context, fault, "ERROR")
         elif target.m2m.live or target.m2m.method == "PAPER":
             paragraph(layout, context, "Pins, contacts and the ground do not apply to Live Input or As Published.")
+        elif target.m2m.preview and context.scene.m2m.show_bands and not has_room(context.screen, scale):
+            paragraph(layout, context, "Drag the Timeline taller to see the examples and contacts.", "TIME")
 
 
 class _Part(SidebarPanel):

@@ -24,6 +24,7 @@ _AROUND_NAMES, _ICON, _PADDING = 102, 16, 8  # pixels of the sidebar's width, at
 
 _warnings: dict[int, str] = {}  # worked out once a redraw, by the panel, for its list's rows
 _prefixes = ["", ""]  # likewise: what the names of all the source's bones start with, and the target's
+_source_share = [0.5]  # likewise: of a row's width. Short names leave their room to long ones
 
 
 class M2M_UL_pairs(bpy.types.UIList):
@@ -49,10 +50,7 @@ class M2M_UL_pairs(bpy.types.UIList):
         number.label(text=str(index + 1))
         around = _AROUND_NAMES + _ICON * (bool(mark) + (len(setup.pairs) > _MOST_ROWS))
         width = context.region.width / (context.preferences.system.ui_scale or 1.0) - around
-        bones = [pair.source_bone.removeprefix(_prefixes[0]), pair.target_bone.removeprefix(_prefixes[1])]
-        # A short name leaves its room to a long one.
-        wanted = [_width(context, bare(name) or name) + _PADDING for name in bones]
-        share = min(max(wanted[0] / sum(wanted), 0.35), 0.65)
+        bones, share = _short_names(pair), _source_share[0]
         names = row.split(factor=share, align=True)
         for name, room in zip(bones, (share * width, (1 - share) * width), strict=True):
             names.label(text=_fitted(context, name, room) or "…", translate=False)
@@ -119,6 +117,9 @@ class M2M_PT_pairs(SidebarPanel):
         _warnings.clear()
         _warnings.update(pair_warnings.warnings(target))
         _prefixes[:] = map(_shared_prefix, (setup.source, target))
+        columns = zip(("", ""), *map(_short_names, setup.pairs), strict=True)
+        widths = [max(_width(context, bare(name) or name) for name in names) + _PADDING for names in columns]
+        _source_share[0] = min(max(widths[0] / sum(widths), 0.35), 0.65)
 
         row = layout.row(align=True)
         row.scale_y = 1.3
@@ -189,6 +190,10 @@ def _shared_prefix(rig: bpy.types.Object | None) -> str:
     """Such as "Character1_", which tells no bone from another."""
     names = rig.data.bones.keys() if rig and rig.type == "ARMATURE" else []
     return re.sub(r"[^_ :]*$", "", commonprefix(names)) if len(names) > 1 else ""
+
+
+def _short_names(pair: Any) -> tuple[str, str]:
+    return pair.source_bone.removeprefix(_prefixes[0]), pair.target_bone.removeprefix(_prefixes[1])
 
 
 def _width(context: bpy.types.Context, text: str) -> float:

@@ -51,6 +51,13 @@ def _follow_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -
     following.start(context)
 
 
+def _side_by_side_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.viewport import following
+
+    if self.side_by_side:
+        following.frame_rigs(context)
+
+
 class M2M_Bone(bpy.types.PropertyGroup):
     bone: item_setting(
         StringProperty,
@@ -224,7 +231,12 @@ class M2M_Scene(bpy.types.PropertyGroup):
         "Show the examples, the contacts and the review's findings in the Timeline and Dope Sheet",
         default=True,
     )
-    side_by_side: saved(BoolProperty, "Side by Side", "Draw the source next to the target, at the target's size")
+    side_by_side: saved(
+        BoolProperty,
+        "Side by Side",
+        "Draw the source next to the target, at the target's size",
+        update=_side_by_side_changed,
+    )
     follow_view: saved(BoolProperty, "View Follows", "Move the view along with the target", update=_follow_changed)
 
 

@@ -7,6 +7,7 @@ plays the bare offsets, and the pose is put back after each evaluation.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ from . import stash
 from .record import read_record
 
 _SAME = 1e-6
+_MOST_REMEMBERED = 10_000  # keyed channels: a whole control rig, on more steps than undo keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +39,17 @@ class _Key:
 class Layer:
     def __init__(self) -> None:
         self._new: list[_Key] = []
+        # Blender pushes its undo step before a key is converted, so undo and redo bring these back.
+        self._converted: deque[_Key] = deque(maxlen=_MOST_REMEMBERED)
+        self._removed: set[int] = set()  # the actions that Blender made for keys, by session_uid
+        self._was_undone = False
         self._written: set[Channel] = set()
         self._result: Array | None = None  # (bones, 17): the frame last shown, without corrections
         self._pose: Array | None = None  # the same, as it was before Blender evaluated
 
-    def forget(self) -> None:
+    def undone(self) -> None:
         self._result = self._pose = None
+        self._new, self._was_undone = [], True
 
     def show(self, target: bpy.types.Object, frame: float, show_result: Callable[[float], None]) -> None:
         if not (target.m2m.corrections or self._new or self._written):
@@ -82,12 +89,15 @@ class Layer:
     def find_keys(self, target: bpy.types.Object, frame: float) -> Array | None:
         """Take in what was keyed since the last evaluation. Returns (bones, 17) bool, or None if nothing was."""
         action = target.animation_data.action if target.animation_data else None
+        was_undone, self._was_undone = self._was_undone, False
         if action is None or not stash.is_held(target):
             return None
         if actions.is_corrections(action):
             _part_with_object_keys(target, action)
-            found = self._keys_in_corrections(target, frame)
-        elif _is_made_by_keying(target, action):
+            found = self._keys_brought_back(target) if was_undone else self._keys_in_corrections(target, frame)
+            self._converted += [] if was_undone else found
+        elif action.session_uid in self._removed or _is_made_by_keying(target, action):
+            self._removed.add(action.session_uid)
             found = _take_keys(target, action)
         else:
             return None
@@ -98,19 +108,23 @@ class Layer:
         return keyed if found or target.animation_data.action is None else None
 
     def _keys_in_corrections(self, target: bpy.types.Object, frame: float) -> list[_Key]:
-        """Known by their values alone, since an undo step holds a key as Blender made it."""
+        """Those on this frame that equal the pose."""
         found, rows = [], read_rows(target)
         for channel, curves in Corrections(target).channels.items():
             pose = rows[_cell(target, channel)]
-            matches = np.zeros(len(pose), bool)
-            for curve in curves:
-                points = actions.key_points(curve)
-                matches[curve.array_index] = (np.abs(points - (frame, pose[curve.array_index])) < _SAME).all(1).any()
-            key = _Key(channel, frame, pose, matches)
+            key = _Key(channel, frame, pose, _matches(curves, frame, pose))
             is_known = self._result is not None and self._result.shape == rows.shape
-            if _is_whole_pose(key, self._result[_cell(target, channel)]) if is_known else matches.any():  # type: ignore[index]
+            if _is_whole_pose(key, self._result[_cell(target, channel)]) if is_known else key.matches.any():  # type: ignore[index, union-attr]
                 found.append(key)
         return found
+
+    def _keys_brought_back(self, target: bpy.types.Object) -> list[_Key]:
+        layer = Corrections(target).channels
+        return [
+            key
+            for key in self._converted
+            if np.array_equal(_matches(layer.get(key.channel, []), key.frame, key.values), key.matches)  # type: ignore[arg-type]
+        ]
 
     def note_pose(self, target: bpy.types.Object) -> None:
         """Before an evaluation."""
@@ -133,6 +147,15 @@ class Layer:
 
 def _cell(target: bpy.types.Object, channel: Channel) -> tuple[int, slice]:
     return target.pose.bones.find(channel[0]), COLUMNS[channel[1]]
+
+
+def _matches(curves: list[bpy.types.FCurve], frame: float, values: Array) -> Array:
+    """For each component, whether it has a key of that value on the frame."""
+    matches = np.zeros(len(values), bool)
+    for curve in curves:
+        gaps = actions.key_points(curve) - (frame, values[curve.array_index])
+        matches[curve.array_index] = (np.abs(gaps) < _SAME).all(axis=1).any()
+    return matches
 
 
 def _is_whole_pose(key: _Key, base: Array) -> bool:

@@ -119,7 +119,7 @@ class Session:
 
     def undone(self) -> None:
         self._shown = None
-        self.layer.forget()
+        self.layer.undone()
         self.object_watches = {}
         self.forget(source=True, target=True)
 

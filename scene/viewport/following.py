@@ -10,7 +10,10 @@ from bpy.app.handlers import persistent
 
 from ...core.maths.arrays import Array
 from ..animation import stand_in
+from . import framing, picking
 from .figures import Figure, body_points, can_be_drawn
+
+_ROOM = 0.2  # to move in, as a share of the rigs' extent
 
 _seen: dict[int, Array] = {}  # the target's middle on the last frame, by its session_uid
 
@@ -36,6 +39,19 @@ def start(context: bpy.types.Context) -> None:
         _seen[context.scene.m2m.target.session_uid] = middle
         for view in _views(context.scene):
             view.view_location = middle
+
+
+def frame_rigs(context: bpy.types.Context) -> None:
+    """Fit the target and the source, wherever that is drawn, into the screen's viewports."""
+    settings, target = context.scene.m2m, context.scene.m2m.target
+    if bpy.app.background or not (context.screen and can_be_drawn(target) and can_be_drawn(target.m2m.source)):
+        return
+    for area in (area for area in context.screen.areas if area.type == "VIEW_3D"):
+        region = next(region for region in area.regions if region.type == "WINDOW")
+        if region.data.view_perspective != "CAMERA":
+            beside = picking.kept_beside(target, region) if settings.side_by_side else None
+            points = np.concatenate([body_points(figure) for figure in picking.figures_of(target, beside).values()])
+            framing.frame(points + _ROOM * (points - points.mean(axis=0)), area, region)
 
 
 @persistent

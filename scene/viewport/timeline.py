@@ -112,6 +112,13 @@ class Placing:
         return [[self.x(span[0] - 0.5), low], [self.x(span[1] + 0.5), low + max(self.height - 1, 1)]]
 
 
+def has_room(screen: bpy.types.Screen, scale: float) -> bool:
+    """Whether some Timeline or Dope Sheet is tall enough for bands that can be read. The default one is not."""
+    areas = [area for area in screen.areas if area.type == "DOPESHEET_EDITOR"]
+    heights = [region.height for area in areas for region in area.regions if region.type == "WINDOW"]
+    return max(heights, default=0) >= (_RULER + _SCROLLBAR + 3 * _LEGIBLE) * scale
+
+
 def _is_timeline(context: bpy.types.Context) -> bool:
     return context.region.type == "WINDOW" and context.space_data.mode in ("TIMELINE", "DOPESHEET", "ACTION")
 

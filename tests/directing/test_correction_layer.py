@@ -133,3 +133,24 @@ def test_a_key_of_the_object_stays_out_of_the_corrections(target):
     target.m2m.preview = False
     assert rigs.keys_of(target.m2m.corrections) == keys
     assert {path for path, _ in rigs.keys_of(target.animation_data.action)} == {"location"}
+
+
+@pytest.mark.parametrize("attach", [False, True], ids=["first key", "later key"])
+def test_undo_and_redo_bring_back_the_keyed_pose(target, attach):
+    def shown():
+        return rigs.play(bpy.data.objects["Beast"], [3, 20])[1]
+
+    if attach:
+        fix(target, "head", attach)
+    before = shown()
+    bpy.ops.ed.undo_push(message="Start")
+    posed = turn(target, "head")
+    bpy.ops.ed.undo_push(message="Pose")
+    target.pose.bones["head"].keyframe_insert("rotation_quaternion")
+    bpy.ops.ed.undo_push(message="Key")  # before any handler runs, as an operator does
+    rigs.assert_same_poses(shown(), posed)
+    for _ in range(2):
+        bpy.ops.ed.undo()
+        rigs.assert_same_poses(shown(), before)
+        bpy.ops.ed.redo()
+        rigs.assert_same_poses(shown(), posed)

@@ -33,7 +33,10 @@ def head(bone):
 
 
 def idle():
+    from motion2motion.scene import preview
+
     yield from ui.settle(8)
+    yield from ui.until(lambda: preview.shown_range(target()) or not target().m2m.preview)
     yield from ui.until(lambda: not ui.window().modal_operators)
 
 

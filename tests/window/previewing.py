@@ -39,7 +39,7 @@ def long_work(rigs, previews):
     """A constraint makes Blender evaluate every frame, and a low rate makes them many."""
     setup, before = target().m2m, rigs.user_data()
     setup.source_fps = 0.02
-    yield from ui.press("preview", across=0.7)
+    yield from ui.press("preview")
     yield from ui.until(is_working)
     yield from ui.shot("preview-progress")
     yield from ui.key("ESC")

@@ -24,7 +24,7 @@ def rows():
 
 
 def picking():
-    return sys.modules["motion2motion.scene.picking"].current
+    return sys.modules["motion2motion.scene.viewport.picking"].current
 
 
 def user_state():
