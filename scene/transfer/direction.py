@@ -112,7 +112,8 @@ class DirectionReader:
             if row.bone
         ]
         terrain = self.read_ground(target, scene, solved).terrain
-        return Direction(tuple(pin for pin in pins if pin.weights.any()), tuple(ranges), tuple(contacts), terrain)
+        pins = [pin for pin in pins if pin.weights.any()]
+        return Direction(tuple(pins), tuple(ranges), tuple(contacts), terrain, setup.patch_size * timing.fps / 30)
 
     def read_ground(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Direction:
         """All that holds for any clip."""

@@ -259,3 +259,22 @@ def test_direction_is_saved_with_the_set_up(target, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "directed.blend"))
     rigs.bake(bpy.data.objects["Beast"])
     rigs.assert_same_poses(rigs.play(bpy.data.objects["Beast"], FRAMES), previewed)
+
+
+@pytest.mark.parametrize(("first", "last"), [(40, 60), (30, 80), (1, 50)])
+def test_an_example_that_matches_badly_plays_on_its_frames_and_few_others(target, first, last):
+    idle = rigs.clip(target, "Idle", range(1, 40), lambda frame: {"head": (0.2 * np.sin(frame / 6), 0, 0)}, play=False)
+    target.m2m.examples.add().action = idle
+    target.m2m.loop = "OFF"  # in a cycle, the last frames lead into the first
+    row(target.m2m.ranges, first, last, example=idle)
+    rigs.play(target, FRAMES)
+    ((start, end),) = preview.bands(target).examples["Idle"]
+    assert -6 <= start - first <= 2 and -2 <= end - last <= 6
+
+
+def test_pinned_hips_leave_the_feet_planted(target):
+    before = heads(target, [50], ["hips", *FEET])[0]
+    down = [n + 1 for n, foot in enumerate(FEET) if any(a < 50 < b for a, b in contacts(target, foot))]
+    row(target.m2m.pins, 49, 51, bone="hips", object=empty(before[0] - (0, 0, 0.1)))
+    moves = heads(target, [50], ["hips", *FEET])[0] - before
+    assert moves[0] == pytest.approx((0, 0, -0.1), abs=0.005) and np.abs(moves[down]).max() < 0.02

@@ -10,6 +10,8 @@ from ...maths.arrays import Array
 from ...maths.filters import lerp, soften
 
 _RANGE_EASE_SECONDS = 0.1
+_SPREAD = 1.2  # patches: about half of a match with its context
+_LEAST_CHOSEN = 5  # frames: fewer can be outweighed by a much better match
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ class Direction:
     ranges: tuple[FrameRange, ...] = ()
     contacts: tuple[ContactEdit, ...] = ()
     terrain: Terrain | None = None
+    patch_frames: float = 0.0  # how many of the result's frames are matched at a time
 
     def follow(self, otherwise: float, count: int, fps: float) -> Array:
         """(frames,): Follow Source. A later range wins."""
@@ -80,6 +83,12 @@ class Direction:
         for own in self.ranges:
             if own.example >= 0:
                 chosen[max(own.first, 0) : max(own.last + 1, 0)] = own.example
+        # A patch takes the example if any of its context must, so each stretch would spread into the free frames.
+        edges = [0, *(np.flatnonzero(np.diff(chosen)) + 1).tolist(), count]
+        free = np.pad(chosen < 0, 1)
+        for start, stop in zip(edges, edges[1:], strict=False):
+            trim = max(0, min(round(_SPREAD * self.patch_frames), (stop - start - _LEAST_CHOSEN) // 2))
+            chosen[start : start + trim * free[start]] = chosen[stop - trim * free[stop + 1] : stop] = -1
         return chosen
 
     def contact_edits(self, limbs: list[set[int]], count: int) -> Array:
