@@ -106,7 +106,11 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
     lowest = np.minimum(lowest_skin(anatomy, whole, anatomy.solid), middle[:, 2])
     contacts = measure_contacts(anatomy, whole, lowest, period)
     treadmill = 0j if roams else complex(flat(contacts.treadmill))
-    if hovers := bool(treadmill) and _feet_drift(limb_tips(anatomy, whole)[:, :legs] / leg_length):
+    if (
+        hovers := not roams
+        and bool(treadmill or period)
+        and _feet_drift(limb_tips(anatomy, whole)[:, :legs] / leg_length)
+    ):
         treadmill = 0j
     velocity = (slope(track.path, period) * fps + treadmill) * np.exp(-1j * track.heading)
     grounded = _is_grounded(anatomy, whole, contacts, lowest, roams, hovers)
@@ -164,17 +168,19 @@ def _is_grounded(
     )
     lows = np.percentile(lowest, [10, 60])
     sits = anatomy.knows_floor and lows[0] < anatomy.floor + HOP * leg_length and np.ptp(lows) < _BOBBING * leg_length
-    stands = sits or (contacts.treadmill.any() and not hovers) or rests or (sets_out and not hovers)
+    stands = ((sits or contacts.treadmill.any()) and not hovers) or rests or (sets_out and not hovers)
     is_down = contacts.floor < max(anatomy.floor, 0) + _ALOFT * leg_length
     return bool(walks or (is_down and (stands or (lies and not hovers))))
 
 
 def _feet_drift(feet: Array) -> bool:
     """Whether they swing to and fro as one, but too low for a hop. So do the feet of a body that hovers."""
+    if feet.shape[1] < 2:
+        return False
     swings = feet - feet.mean(axis=0)
     apart = rot.length(swings - swings.mean(axis=1, keepdims=True)).mean()
     is_low = np.ptp(feet[..., 2], axis=0).max() < 2 * HOP
-    return bool(feet.shape[1] > 1 and is_low and apart < _AS_ONE * rot.length(swings).mean())
+    return bool(is_low and max(apart, _BOBBING) < _AS_ONE * rot.length(swings).mean())
 
 
 def _closed(anatomy: Anatomy, motion: Motion) -> Motion:

@@ -32,6 +32,7 @@ from .matching import features
 from .matching.rounds import Mix, hann, mix_of
 from .matching.search import as_keys, as_query, nearest_patches
 from .matching.tempos import CONTEXT, MATCH_RATE, Grid, lay_out
+from .matching.variation import wandering
 from .posing import feet
 from .posing.body import Matched, PosableBody
 from .posing.whole_body import WholeBody
@@ -97,7 +98,8 @@ class Stream:
         if self._frame % self._every == 0:
             self._match(newest)
         mix, now = self._mix(self._frame - DELAY), self._frames[0]
-        matched, (root, walked) = self._body.blend(mix), self._tracks(before, now)
+        wander = wandering(settings, np.array([self._frame]), self.fps, 0)
+        matched, (root, walked) = self._body.blend(mix, wander), self._tracks(before, now)
         cues = self._cues(now, root)
         follow = follow_weights(self._mapping, self._proportions, self.pairs, cues)
         whole_body = WholeBody(
@@ -106,7 +108,7 @@ class Stream:
         footing = self._footing(matched, cues, follow, walked)
         pose, self._guess = finish(whole_body.solve(matched, cues, follow, footing, self.fps, self._guess))
         pose.points[:, :-1, 2] += settings.floor_offset
-        values = self._channels.blend(mix, np.array([self._frame]), 0, self.fps, settings)
+        values = self._channels.blend(mix, wander)
         self._frame += 1
         return Solved(self._channels.carry_out(values, pose, root), root, mix.clips[:, -1], footing.down)
 

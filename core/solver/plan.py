@@ -173,7 +173,18 @@ class Planner:
         footing = keep(
             "footing",
             (walked, settings.plant_feet, direction.contacts),
-            lambda: plan_footing(mapping, library, proportions, clip, poses, trunk, walked, settings, edits),
+            lambda: plan_footing(
+                mapping,
+                library,
+                proportions,
+                clip,
+                poses,
+                trunk,
+                walked,
+                settings,
+                edits,
+                keyed.sparseness if keyed else 0.0,
+            ),
         )
         volumes = keep("volumes", (body,), lambda: find_volumes(body) if anatomy.skin or mapping.sameness < 1 else None)
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)

@@ -15,6 +15,7 @@ from .goals import locking
 from .goals.contacts import Footing
 from .goals.cues import follow_weights
 from .matching.rounds import Mix
+from .matching.variation import wandering
 from .plan import Goals, Plan
 from .posing import feet, gauss_newton, objective
 from .posing.body import Matched
@@ -39,7 +40,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     own, around = _within(frames, posed), _within(posed, seen)
 
     mix = yield from plan.matcher.mix(seen)
-    matched = plan.body.blend(mix)
+    matched = plan.body.blend(mix, wandering(plan.settings, seen, clip.fps, clip.period))
     yield None
     if goals is None:
         pose, down = matched.pose, matched.down > 0.5
@@ -87,6 +88,6 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
 def _channels(plan: Plan, pose: Pose, mix: Mix, frames: Array, down: Array) -> Solved:
     pose.points[:, :-1, 2] += plan.settings.floor_offset
     root = plan.root.at(frames)
-    values = plan.channels.blend(mix, frames, plan.clip.period, plan.clip.fps, plan.settings)
+    values = plan.channels.blend(mix, wandering(plan.settings, frames, plan.clip.fps, plan.clip.period))
     strongest = mix.clips[np.arange(len(frames)), mix.weights.argmax(axis=1)]
     return Solved(plan.channels.carry_out(values, pose, root), root, strongest, down)

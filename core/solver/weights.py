@@ -15,8 +15,8 @@ SUPPORT = 0.01  # daylight under a body whose source is on the floor
 COLLISION = 0.006
 
 # Goals, in radians.
-FOOT_ROLL = 0.08  # a foot's rotation against the floor, but for its pitch
-FOOT_PITCH = 0.15  # looser, so that a leg that is too short rolls onto its toes
+FOOT_ROLL = 0.05  # a foot's rotation against the floor, but for its pitch
+FOOT_PITCH = 0.08  # looser, so that a leg that is too short rolls onto its toes
 LOOK = 0.01
 RANGE = 0.01
 

@@ -13,7 +13,6 @@ from ...maths.arrays import Array
 from ...motion.clip import Clip
 from ...motion.root_track import Track, raised
 from ...rig.armature import Channels, Take
-from ...settings import Settings
 from ..matching.blend import BlendTable, pick
 from ..matching.library import Library
 from ..matching.rounds import Mix
@@ -189,14 +188,14 @@ class ChannelSolver:
         needed += [swivel.bone for swivel in self._swivels]
         return Variation(self.library, needed, self.bones, self.bones[self._played])
 
-    def blend(self, mix: Mix, frames: Array, period: int, fps: float, settings: Settings) -> dict[str, Array]:
+    def blend(self, mix: Mix, wander: Array | None) -> dict[str, Array]:
         values = self._table.blend(mix)
         if self.keying.switches.any():
             values["properties"][:, self.keying.switches] = pick(self.library, self._properties, mix)[
                 :, self.keying.switches
             ]
-        if settings.variation:
-            self._variation.vary(values, self._table, mix, frames, period, fps, settings)
+        if wander is not None:
+            self._variation.vary(values, self._table, mix, wander)
         return values
 
     def carry_out(self, values: dict[str, Array], pose: Pose, root: Track) -> Channels:

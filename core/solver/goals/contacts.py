@@ -161,8 +161,12 @@ def plan_footing(
     walked: Track,
     settings: Settings,
     edits: Array,
+    sparseness: float,
 ) -> Footing:
-    """`walked` is the frame in which feet stand still. `edits` are the animator's changes to the contacts."""
+    """`walked` is the frame in which feet stand still. `edits` are the animator's changes to the contacts.
+
+    The greater the `sparseness` of the source's keys, the less its own contacts are believed.
+    """
     plants = settings.plant_feet
     target, count, fps, legs = mapping.target, len(clip), clip.fps, len(mapping.target.legs)
     frames = np.arange(-count, 2 * count) if clip.period else np.arange(count)
@@ -195,7 +199,7 @@ def plan_footing(
     )
     down = np.where(edits[rows], edits[rows] > 0, footing.down & (stands | (footing.led > 0.5)) & plants)
     # The target's own skeleton, on the spot: whoever keyed it meant the feet to go where they go.
-    faithful = (mapping.sameness * (not clip.travels) * footing.led)[..., None]
+    faithful = (max(mapping.sameness * (not clip.travels), sparseness) * footing.led)[..., None]
     tips = footing.tips + (1 - faithful) * locking.lock(footing.tips, down, track, target.leg_length, fps)
     planted = soften(down.astype(np.float32), _PLANTING_SECONDS * fps)
     tips[..., 2] *= 1 - (1 - faithful[..., 0]) * np.maximum(down, planted)

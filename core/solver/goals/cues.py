@@ -9,7 +9,7 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep
+from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.clip import Support
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
@@ -78,8 +78,8 @@ def follow_weights(mapping: Mapping, proportions: Proportions, pairs: Sequence[P
             is_last = chain is not None and link.target == chain.pairs[-1].target
             power = (_HEAD_RELUCTANCE if is_last else _SPINE_RELUCTANCE) if chain and chain.bends else 1
             unlike[:, number] = own**power * yields[:, 0]
-    # Between like limbs the source's pose is never out of character, so little of the match need remain.
-    like = lerp(links, 1, links**6 + (1 - links**6) * smoothstep((links - _IN_FULL) / (_INSISTENT - _IN_FULL)) * 0.9)
+    # Between like limbs the source's pose is never out of character, so nothing of the match need remain.
+    like = lerp(links, 1, ramp(links, (_IN_FULL, _INSISTENT)))
     across = lerp(1, yields, crosswise(mapping, proportions))
     return FollowWeights(
         cues.follow * overall,

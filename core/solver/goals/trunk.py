@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL, UP
+from ...anatomy.anatomy import LEVEL, UP, Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lasting, lerp, ramp, soften
@@ -22,6 +22,8 @@ _POSTURE = (0.1, 0.25)
 _GESTURE = (0.01, 0.06)  # the same for a body that takes no steps
 _HOLD_SECONDS = 0.2
 _RESERVE = 0.5  # a trunk of another build sinks this much less in a shallow crouch, and as far when lying down
+_SLIM = 0.13  # of its standing height: that of a slim pelvis on the floor
+_LYING = (1.1, 1.5)  # times the depth of the trunk under it: the pelvis of a body that lies, and of one that is up
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
@@ -63,6 +65,8 @@ def trunk_goals(
     has_posture = grounded and bool(source.legs)
     ground = support.ground[:, None]
     heights = poses.trunk[..., 2] - ground
+    if has_posture:
+        heights = heights - _stoutness(source, poses.tilts[:, 0], heights[:, 0])[:, None]
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
@@ -117,6 +121,14 @@ def trunk_goals(
         bends,
         sways * unlike,
     )
+
+
+def _stoutness(source: Anatomy, tilts: Array, heights: Array) -> Array:
+    """(frames,): how much higher than a slim one's the pelvis of a stout body is, when it lies on the floor."""
+    joints = [source.hips, *(joint for part in source.all("spine") for joint in part.joints)]
+    flesh = np.concatenate([source.probes[joint] + source.skeleton.heads[joint] for joint in joints])
+    depths = -((flesh - source.pelvis.at(source.standing)) @ tilts[:, 2].T).min(axis=0, initial=-1e-9)
+    return np.maximum(np.minimum(depths, heights) - _SLIM * source.heights[0], 0) * (1 - ramp(heights / depths, _LYING))
 
 
 def _angles(rotations: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Other takes on the bones that no solved joint depends on: each branch runs early or late, and leans a little."""
+"""Other takes on the bones that no pair or foot depends on: each branch runs early or late, and leans a little."""
 
 from __future__ import annotations
 
@@ -35,30 +35,32 @@ class Variation:
         turns = np.concatenate(
             [take.channels.rotations[:: 1 + len(take.bones) // 50, turning] for take in library.takes]
         )
-        spreads = rot.to_vector(rot.compose(rot.inverse(rot.average(turns)), turns)).std(axis=0)
-        sizes = rot.length(spreads)[:, None]
-        self._leans = (
-            rot.unit(spreads) * np.maximum(sizes, _LEAN) * (sizes > _AT_REST) * (groups[turning] >= 0)[:, None]
-        )
+        self._leans = leans_of(turns) * (groups[turning] >= 0)[:, None]
 
-    def vary(
-        self,
-        values: dict[str, Array],
-        table: BlendTable,
-        mix: Mix,
-        frames: Array,
-        period: int,
-        fps: float,
-        settings: Settings,
-    ) -> None:
-        wander = settings.variation * smooth_noise(
-            settings.seed + 1, frames, _WANDER_SECONDS * fps, 4 * _GROUPS, period
-        )
-        wander = wander.reshape(len(frames), _GROUPS, 4)
-        rates = np.array([clip.fps for clip in self._library.clips])[mix.clips] * mix.tempos
+    def vary(self, values: dict[str, Array], table: BlendTable, mix: Mix, wander: Array) -> None:
         for group in range(_GROUPS):
-            late = table.blend(replace(mix, times=mix.times + _SECONDS * wander[:, group, :1] * rates))
+            late = table.blend(out_of_time(self._library, mix, wander[:, group]))
             for name, groups in self._groups.items():
                 values[name][:, groups == group] = late[name][:, groups == group]
         leans = rot.from_vector(wander[:, self._groups["rotations"], 1:] * self._leans)
         values["rotations"] = rot.compose(values["rotations"], leans)
+
+
+def wandering(settings: Settings, frames: Array, fps: float, period: int) -> Array | None:
+    """(frames, groups, 4): how late each group runs, and how it leans. None if there is no variation."""
+    if not settings.variation:
+        return None
+    noise = smooth_noise(settings.seed + 1, frames, _WANDER_SECONDS * fps, 4 * _GROUPS, period)
+    return settings.variation * noise.reshape(len(frames), _GROUPS, 4)
+
+
+def out_of_time(library: Library, mix: Mix, wander: Array) -> Mix:
+    rates = np.array([clip.fps for clip in library.clips])[mix.clips] * mix.tempos
+    return replace(mix, times=mix.times + _SECONDS * wander[:, :1] * rates)
+
+
+def leans_of(rotations: Array) -> Array:
+    """(bones, 3): the most that each leans, from its `rotations` (rows, bones, 3, 3) in the examples."""
+    spreads = rot.to_vector(rot.compose(rot.inverse(rot.average(rotations)), rotations)).std(axis=0)
+    sizes = rot.length(spreads)[:, None]
+    return rot.unit(spreads) * np.maximum(sizes, _LEAN) * (sizes > _AT_REST)

@@ -17,6 +17,7 @@ from ..goals.mapping import Mapping
 from ..matching.blend import BlendTable
 from ..matching.library import Library
 from ..matching.rounds import Mix
+from ..matching.variation import leans_of, out_of_time
 from .freedom import JointRange, joint_range, root_range, unbounded
 from .pose import GROUND, JointTree, Pose, build_tree
 from .twist import TwistBones, find_twist_bones
@@ -64,6 +65,7 @@ class PosableBody:
     ranges: JointRange
     fixed: frozenset[int]  # the joints that no channel can turn
     twist_bones: TwistBones
+    free: Array  # the joints of a head or a tail that no pair and no limb depends on
 
     @property
     def anatomy(self) -> Anatomy:
@@ -171,8 +173,16 @@ class PosableBody:
         fields = {"local": self.local, "offsets": self.offsets, "down": support.touches & library.grounded[:, None]}
         return BlendTable(library, fields | {"state": state})
 
-    def blend(self, mix: Mix) -> Matched:
+    @cached_property
+    def _leans(self) -> Array:
+        return leans_of(self.local[:: 1 + len(self.local) // _ROWS_SEEN, self.free])
+
+    def blend(self, mix: Mix, wander: Array | None = None) -> Matched:
+        """`wander` is the variation."""
         values = self._table.blend(mix)
+        if wander is not None and len(self.free):
+            late = self._table.blend(out_of_time(self.library, mix, wander[:, 0]))["local"][:, self.free]
+            values["local"][:, self.free] = rot.compose(late, rot.from_vector(wander[:, :1, 1:] * self._leans))
         pose = Pose(self.tree, values["local"], values["offsets"])
         pose.update()
         return Matched(pose, values["down"], *values["state"].T)
@@ -230,9 +240,11 @@ def build_body(mapping: Mapping, library: Library, keying: Keying, pinned: Colle
         else joint_range(anatomy, joint, neutral[index], shown[:, index], limits.get(joint))
         for index, joint in enumerate(tree.joints)
     ]
-    return PosableBody(
-        library, tree, local, offsets, JointRange.stacked(ranges), fixed, TwistBones.of(anatomy, tree, twisting)
-    )
+    needed = [*linked, *pinned, *(limb.tip.joint for limb in anatomy.limbs)]
+    held = fixed.union(*map(anatomy.skeleton.lineage, needed))
+    free = np.flatnonzero([joint not in held and not anatomy.sides[joint] for joint in tree.joints])
+    twist_bones = TwistBones.of(anatomy, tree, twisting)
+    return PosableBody(library, tree, local, offsets, JointRange.stacked(ranges), fixed, twist_bones, free)
 
 
 def _keep_feet_on(library: Library, tree: JointTree, offsets: Array) -> None:

@@ -20,6 +20,7 @@ from ..goals.proportions import Proportions
 from . import start
 from .body import Matched, PosableBody
 
+_LET_SWING = 0.6  # a thigh that points as the source's does is not pulled far to hold its foot
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
 _STEP_UP_SECONDS = 0.1  # a swinging foot starts to rise this long before a step in the ground
 _SETTLE_SECONDS = 0.12  # the trunk follows the ground this smoothly
@@ -89,18 +90,18 @@ def choose_feet(
         )
         near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
     planned *= 1 - lies
-    gaps = footing.tips - tips
+    gaps, planned_contacts = footing.tips - tips, planned
     if cues.keyed is not None:
         gaps = lerp(through_keys(cues.keyed)(gaps), gaps, footing.planted[..., None] * cues.keyed.between(1, 0))
-    planted = lerp(down.astype(np.float32), footing.planted, planned)
+        planned_contacts = planned * (1 - cues.keyed.sparseness * footing.led)
+    planted = lerp(down.astype(np.float32), footing.planted, planned_contacts)
     unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
     near = np.where(
         unpaired, lerp(np.arange(len(unpaired)) < len(anatomy.legs), near, follow.posture[:, None]) * plants, near
     )
     near *= 1 - lies * (1 - planted)
-    near[:, mapping.swung_legs] *= lerp(1, planted, mapping.body_likeness * follow.posture[:, None])[
-        :, mapping.swung_legs
-    ]
+    near[:, mapping.swung_legs] *= 1 - _LET_SWING * mapping.body_likeness * follow.posture[:, None]
+
     return replace(
         footing,
         tips=tips + planned[..., None] * gaps,

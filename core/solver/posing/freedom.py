@@ -7,18 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...anatomy.anatomy import UP, Anatomy
+from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.filters import lerp
 from .. import weights
 from ..channels.limits import Limits
 
 _MARGIN = np.radians(60)  # how far a joint may leave the examples' range
 _HINGE_PLAY = np.radians(12)  # how far a hinge may bend sideways beyond that range
-_LEAST_BEND = np.radians(6)  # a straighter knee looks locked, and could bend either way
+_LEAST_BEND = np.radians(7)  # a straighter knee looks locked, and could bend either way
 _MOST_BEND = np.radians(160)
 _MOVES = np.radians(2)
 _HINGE_SHARE = 0.7  # of a joint's variance, about one axis
 _FREE = 10.0  # radians: no bound
+_UNBOUNDED = np.array([[-_FREE] * 3, [_FREE] * 3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ class JointRange:
     give: Array  # (3,): the prior's tolerance about each, and 0 where it cannot turn
     low: Array  # (3,)
     high: Array  # (3,)
-    is_habit: Array  # (): the bounds are only what the examples show, and not what the rig allows
+    widest: Array  # (2, 3): the bounds for a pose that the source vouches for
+    is_habit: Array  # (): `low` and `high` are only what the examples show, and not what the rig allows
 
     @staticmethod
     def stacked(ranges: list[JointRange]) -> JointRange:
@@ -41,12 +45,16 @@ class JointRange:
 
 
 def unbounded(axes: Array, give: tuple[float, float, float]) -> JointRange:
-    return JointRange(rot.IDENTITY, axes, np.array(give), np.full(3, -_FREE), np.full(3, _FREE), np.array(True))
+    return JointRange(
+        rot.IDENTITY, axes, np.array(give), np.full(3, -_FREE), np.full(3, _FREE), _UNBOUNDED, np.array(True)
+    )
 
 
 def root_range(anatomy: Anatomy) -> JointRange:
     axes = np.stack([anatomy.left, -anatomy.forward, UP], axis=1)
-    return unbounded(axes, (weights.ROOT_PITCH, weights.ROOT_ROLL, weights.ROOT_ROLL))
+    # A level trunk pitches to suit its two pairs of legs. An upright one has no such need.
+    pitch = lerp(weights.ROOT_PITCH, weights.ROOT_ROLL, float(trunk_direction(anatomy)[2]) ** 2)
+    return unbounded(axes, (pitch, weights.ROOT_ROLL, weights.ROOT_ROLL))
 
 
 def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limits: Limits | None) -> JointRange:
@@ -89,6 +97,7 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
     give *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
     margin = _FREE if limb is not None and not in_limb else _MARGIN * (1.5 if in_limb else 1)
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
+    widest = _UNBOUNDED.copy()
     if is_hinge and upper is not None:
         low[1:], high[1:] = angles[:, 1:].min(axis=0) - _HINGE_PLAY, angles[:, 1:].max(axis=0) + _HINGE_PLAY
         bend = np.arctan2(normal @ main, upper @ bone - (upper @ main) * (bone @ main))
@@ -98,12 +107,14 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
                 min(_LEAST_BEND, bends.min() if moves else np.inf) - bend,
                 max(_MOST_BEND, bends.max()) - bend,
             )
+            widest[0, 0] = min(low[0], _MOVES - bend) if kind == "leg" else -_FREE
         elif bends.max() < 3 * _LEAST_BEND:
             low[0], high[0] = (
                 min(-_MOST_BEND, bends.min()) - bend,
                 max(-_LEAST_BEND, bends.max() if moves else -np.inf) - bend,
             )
-    return JointRange(neutral, axes, np.hypot(give, angles.std(axis=0)) * (give > 0), low, high, np.array(True))
+            widest[1, 0] = max(high[0], -_MOVES - bend) if kind == "leg" else _FREE
+    return JointRange(neutral, axes, np.hypot(give, angles.std(axis=0)) * (give > 0), low, high, widest, np.array(True))
 
 
 def _limited(
@@ -133,4 +144,6 @@ def _limited(
             low[axis] = max(low[axis], min(straight + _LEAST_BEND, posed[:, axis].min()))
         elif posed[:, axis].max() < straight + _MOVES and posed[:, axis].min() < straight - _MOVES:
             high[axis] = min(high[axis], max(straight - _LEAST_BEND, posed[:, axis].max()))
-    return JointRange(rest, axes, ~limits.locked * (high - low > _MOVES) * give, low, high, np.array(False))
+    return JointRange(
+        rest, axes, ~limits.locked * (high - low > _MOVES) * give, low, high, np.stack([low, high]), np.array(False)
+    )

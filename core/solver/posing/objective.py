@@ -29,6 +29,7 @@ from ..terms.tips import Tips
 from .body import Anchors, Matched, PosableBody
 from .pose import Pose
 
+_ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
 _LIFT_SECONDS = 0.04
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
@@ -104,7 +105,8 @@ class Objective:
         # On a level one, a neck of another length must still bring the head to the ground.
         is_upright = max(float(trunk_direction(anatomy)[2]) ** 2, self.mapping.sameness)
         likeness = np.array([self.mapping.trunk_likeness, is_upright])
-        kept = np.maximum(self._aimed[:, body.trunk.indices[1:]] * likeness, goals.tumbling[:, None])
+        aimed = np.maximum.accumulate(self._aimed[:, body.trunk.indices[1:]], axis=1)
+        kept = np.maximum(aimed * likeness, goals.tumbling[:, None])
         wanted[:, 1:, 2] = lerp(wanted[:, 1:, 2], body.trunk.at(pose)[:, 1:, 2], kept)
 
         sloping = np.abs(self.feet.under_trunk[:, 1:] - self.feet.under_trunk[:, :1]) / (_SLOPE * anatomy.leg_length)
@@ -165,7 +167,9 @@ class Objective:
         kept = (self.follow.chains * self.proportions.likeness)[:, arms] / weights.LIKE_TIP
         firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], kept)
         in_line = rot.unit(self.cues.limbs.spans + offsets[:, columns]) * rot.length(spans[:, columns])[..., None]
-        gaps[:, arms] += self.spread(in_line - spans[:, columns])[:, arms] * (kept * weights.LIKE_TIP)[..., None]
+        astray = self.spread(in_line - spans[:, columns])[:, arms]
+        shares = ramp(rot.length(astray) / rot.length(in_line[:, arms]).clip(1e-12), _ASTRAY) * kept * weights.LIKE_TIP
+        gaps[:, arms] += astray * shares[..., None]
         spans[:, columns] += gaps
         near = np.pad(feet.near * self.on_floor[:, None], ((0, 0), (0, extra)))
         self._throw_feet(spans, near)

@@ -71,7 +71,10 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
         return
     loose = _loose_on_hips(body, linked)
     before = pose.rotations[:, loose]
+    lay = None if body.anatomy.limbs else pose.rotations.copy()
     for level in body.tree.levels:
+        if lay is not None:  # a snake may hang from its head, and no part of it swings with the one before
+            pose.local[:, level] = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[level]]), lay[:, level])
         pose.update_level(level)
         if len(indices := level[links[level] >= 0]):
             rotations = pose.rotations[:, indices]
@@ -104,7 +107,7 @@ def swing(body: PosableBody, pose: Pose, tips: Tips) -> None:
 
 def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:
     anatomy, skeleton = body.anatomy, body.anatomy.skeleton
-    if anatomy.hips not in linked or not body.library.has_examples:
+    if anatomy.hips not in linked or not (body.library.has_examples and anatomy.limbs):
         return np.zeros(0, int)
     joints = [
         joint for joint in skeleton.children[anatomy.hips] if not anatomy.sides[joint] and joint in body.tree.joints

@@ -27,11 +27,9 @@ class JointRanges(Term):
         """Bring the start pose within the ranges. `trust` (frames, joints) is how far it overrules the examples."""
         ranges, local = body.ranges, pose.local[:, :-1]
         angles = rot.unrotate(ranges.axes, rot.to_vector(rot.compose(rot.inverse(ranges.neutral), local)))
-        slack = (trust * ranges.is_habit)[..., None]
-        low, high = (
-            lerp(ranges.low, np.minimum(ranges.low, angles), slack),
-            lerp(ranges.high, np.maximum(ranges.high, angles), slack),
-        )
+        vouched = np.clip(angles, ranges.widest[:, 0], ranges.widest[:, 1])
+        low = lerp(ranges.low, np.minimum(ranges.low, vouched), trust[..., None])
+        high = lerp(ranges.high, np.maximum(ranges.high, vouched), trust[..., None])
         held = np.clip(angles, low, high)
         frames, joints = np.nonzero((held != angles).any(axis=2))
         local[frames, joints] = ranges.neutral[joints] @ rot.from_vector(
