@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 import time
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import bpy
@@ -18,7 +19,7 @@ import motion2motion
 RELEASE_1 = "071bb22"
 FRAMES, CLIP_FRAMES, CLIPS = 2000, 60, 5
 REPEATS = 3
-OUTPUTS = ((".glb", "GENERIC"), (".glb", "GODOT"), (".fbx", "UNITY"), (".bvh", "GENERIC"))
+OUTPUTS = ((".glb", "GODOT"), (".fbx", "UNITY"), (".bvh", "GENERIC"))
 
 
 def save_scene(path, frames, clips):
@@ -26,10 +27,11 @@ def save_scene(path, frames, clips):
     from scenes import horse_scene
 
     scene = horse_scene(frames, skinned=True).users_scene[0]
-    for _ in range(clips):
+    with redirect_stdout(io.StringIO()):
         bpy.ops.m2m.bake()
-    scene.m2m.target.m2m.source = None
-    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
+        for _ in range(clips - 1):
+            scene.m2m.target.animation_data.action.copy().use_fake_user = True
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
     return path
 
 
@@ -41,13 +43,13 @@ def export_once(blend, suffix, preset):
     bpy.ops.m2m.bake()
     bpy.ops.m2m.export(**options)
     bpy.ops.wm.open_mainfile(filepath=blend)
-    start = time.perf_counter()
+    start = time.process_time()
     assert bpy.ops.m2m.export(**options) == {"FINISHED"}
-    print(f"\nseconds {time.perf_counter() - start}")
+    print(f"\nseconds {time.process_time() - start}")
 
 
 def seconds(code, *arguments):
-    """In a process of its own, with the package that is in the folder `code`."""
+    """Of processor time, in a process of its own, with the package that is in the folder `code`."""
     command = [sys.executable, __file__, "--once", *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(code)}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
