@@ -13,6 +13,7 @@ from ..core.errors import UserError
 from ..core.review.report import Entry
 from ..core.steps import finish
 from ..scene.animation.actions import assign, scene_fps
+from ..scene.animation.footfalls import with_footfalls
 from ..scene.animation.sampling import frame_range
 from ..scene.files import import_file
 from ..scene.files.paths import legible
@@ -62,7 +63,8 @@ def run(options: argparse.Namespace) -> int:
         entry = Entry(names.get(action, action.name), legible(options.file.name), action.name)
         try:
             judged = finish(review.review_steps(target, action, scene, subject, source))
-            entries.append(reporting.decide(judged.fill(entry, bool(options.report)), action, options))
+            entry = with_footfalls(judged.fill(entry, bool(options.report)), action)
+            entries.append(reporting.decide(entry, action, options))
         except UserError as error:
             entries.append(Entry(entry.clip, entry.file, entry.action, str(error)))
         reporting.print_entry(entries[-1], number / len(chosen))

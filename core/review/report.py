@@ -27,6 +27,8 @@ class Entry:
     findings: tuple[Finding, ...] = ()
     frames: tuple[int, int] | None = None
     fps: float | None = None
+    loops: bool = False
+    footfalls: tuple[tuple[int, str], ...] = ()  # the frame, and the foot's bone
     pairs: tuple[tuple[str, str], ...] = ()  # source bone, target bone
     carried: bool = False  # the pairs were moved onto another source skeleton
     added: int = 0  # how many of the last pairs were added for this clip
@@ -75,6 +77,12 @@ def _entry_data(entry: Entry) -> dict[str, object]:
         "error": entry.error or None,
         "frames": entry.frames,
         "fps": entry.fps,
+        "loop": entry.loops,
+        "footfalls": [
+            {"bone": bone, "frame": frame, "time": round((frame - entry.frames[0]) / entry.fps, 4)}
+            for frame, bone in entry.footfalls
+            if entry.frames and entry.fps
+        ],
         "accepted": entry.accepted,
         "exported": entry.exported,
         "pairs_carried": entry.carried,

@@ -17,6 +17,7 @@ from ...core.steps import Steps, within
 from ...properties.keeping import keep_used_by
 from .. import preview
 from ..animation.actions import assign
+from ..animation.footfalls import with_footfalls
 from ..preview import check_editable
 from ..review import review, verdicts
 from ..setup.pairs import pairs_to_add, remove_items, target_body
@@ -130,7 +131,7 @@ def _clip_steps(
         judged = yield from within(review.review_steps(target, made, scene, subject, source), _BAKING_SHARE, 1)
         if job.file:
             review.forget_source(made)
-        entry = judged.fill(entry, with_pictures)
+        entry = with_footfalls(judged.fill(entry, with_pictures), made)
     except BaseException as error:
         if made is not None:
             bpy.data.actions.remove(made)

@@ -87,9 +87,10 @@ def free_name(name: str) -> str:
 
 
 def names_digest(action: bpy.types.Action) -> str:
-    """Changes when the action or one of its groups is renamed, or a curve is regrouped."""
+    """Changes when the action or one of its groups is renamed, a curve is regrouped, or a marker is edited."""
     groups = [curve.group.name if curve.group else "" for curve in curves_of(action)]
-    return hashlib.sha256("\n".join([action.name, *groups]).encode()).hexdigest()
+    markers = [f"{marker.frame} {marker.name}" for marker in action.pose_markers]
+    return hashlib.sha256("\n".join([action.name, *groups, *markers]).encode()).hexdigest()
 
 
 def is_replaceable(target: bpy.types.Object, row: bpy.types.PropertyGroup) -> bool:
@@ -99,11 +100,12 @@ def is_replaceable(target: bpy.types.Object, row: bpy.types.PropertyGroup) -> bo
     if action.library or any(action in verdicts.batch_results(rig) for rig in others):
         return False
     if row.names_digest:
-        renamed = row.names_digest != names_digest(action)
+        relabelled = row.names_digest != names_digest(action)
     else:  # a row of release 1
         name = result_name(target, row)
-        renamed = not re.fullmatch(rf"{re.escape(name)}|{re.escape(_stem(name))}\.\d{{3}}", action.name)
-    return not (renamed or _has_additions(action)) and verdicts.digest(action) == row.digest
+        has_name = re.fullmatch(rf"{re.escape(name)}|{re.escape(_stem(name))}\.\d{{3}}", action.name)
+        relabelled = not has_name or bool(action.pose_markers)
+    return not (relabelled or _has_additions(action)) and verdicts.digest(action) == row.digest
 
 
 def _has_additions(action: bpy.types.Action) -> bool:
@@ -112,7 +114,6 @@ def _has_additions(action: bpy.types.Action) -> bool:
     properties = [value for key, value in action.items() if key not in (bake_record.PROPERTY, "m2m_review")]
     return bool(
         action.asset_data
-        or action.pose_markers
         or action.use_frame_range
         or action.use_cyclic
         or any(not hasattr(value, "to_dict") or len(value) for value in properties)

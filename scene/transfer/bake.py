@@ -16,6 +16,7 @@ from .. import preview
 from ..animation import actions, sampling
 from ..animation.actions import Curve
 from ..animation.bake_record import BakeRecord
+from ..animation.footfalls import mark_footfalls
 from .corrections import corrected
 from .direction import directed_frames, ground_of
 from .key_reduction import reduce_steps
@@ -76,6 +77,7 @@ def bake_steps(
             directed=(is_directed and directed_frames(target)) or None,
             bands=bands.to_json(),
         ).stamped(action).store(action)
+        mark_footfalls(action, bands.contacts, frames[0], frames[-1])
     if assign:
         play_alone(target, action)
     return action

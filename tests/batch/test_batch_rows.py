@@ -34,6 +34,8 @@ def as_release_1(target):
     for row in target.m2m.delivery.clips:
         for name in ("origin", "file_digest", "names_digest"):
             row.property_unset(name)
+        while markers := row.action.pose_markers:
+            markers.remove(markers[0])
 
 
 @pytest.mark.parametrize("old", [False, True])
@@ -101,3 +103,9 @@ def test_a_result_that_was_only_looked_at_is_replaced(target, old, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert run(bpy.data.objects["Beast"]) == ["Beast_Stroll"]
+
+
+def test_a_result_whose_footfall_was_moved_is_the_animators(target):
+    run(target)
+    bpy.data.actions["Beast_Stroll"].pose_markers[0].frame += 1
+    assert run(target) == ["Beast_Stroll.001"]

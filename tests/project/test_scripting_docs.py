@@ -22,7 +22,7 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     for line in ("Verdict: PASS", "Curved Walk -> Dog Curved Walk", "['dog.glb', 'report.html']", "Choose a source"):
         assert line in printed
-    assert "Dog Curved Walk" in import_file(folder / "dog.glb", bpy.context.scene).actions
+    assert import_file(folder / "dog.glb", bpy.context.scene).find("Dog Curved Walk")
 
 
 def test_the_public_names_exist():
@@ -34,6 +34,7 @@ def test_the_public_names_exist():
         f"`target.m2m.{name}`": inside(setup, name) for name in ("examples", "pairs", "pins", "ranges", "delivery")
     }
     owners |= {"`target.m2m`": setup, "`action.m2m_review`": review, "A finding": inside(review, "findings")}
+    owners["`target.m2m_export.clips`"] = inside(inside(bpy.types.Object.bl_rna, "m2m_export"), "clips")
     owners["`target.m2m.delivery.clips`"] = inside(inside(setup, "delivery"), "clips")
     rows = dict(re.findall(r"^\| (.+?) \| (.+) \|$", PAGE, re.MULTILINE))
     for title, owner in owners.items():

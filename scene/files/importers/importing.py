@@ -62,7 +62,7 @@ class Imported:
         )
 
     def find(self, name: str) -> bpy.types.Action | None:
-        """The action that a user means by this name, in any letter case, with or without "Armature|" before it."""
+        """The action that a user means by this name, in any letter case, with or without "Armature|" and "-loop"."""
         actions = self.actions
         if name in actions:
             return actions[name]
@@ -82,7 +82,7 @@ class Imported:
 
 
 def _bare(name: str) -> str:
-    return name.split("|")[-1].strip().casefold()
+    return name.split("|")[-1].strip().casefold().removesuffix("-loop")
 
 
 def unnumbered(name: str) -> str:
