@@ -6,56 +6,63 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..motion import cycles
-from . import collisions, coverage, feet, following, joints, smoothness
-from .clip import Clip, Origin
+from . import collisions, course, coverage, feet, floor, following, grips, joints, posture, smoothness
 from .findings import Finding, worst_first
+from .performance import Origin, Performance
 
 _AS_IN_SOURCE = 0.5  # a source's fault of at least this share of the result's is where it came from
 _SAME_MOMENT = 2  # frames
 
 
-def review(clip: Clip, origin: Origin | None = None, is_loop: bool = False) -> list[Finding]:
+def review(played: Performance, origin: Origin | None = None, is_loop: bool = False) -> list[Finding]:
     """The findings, worst first, with frames counted from 0."""
-    findings = list(coverage.rig_faults(clip.character))
-    skeleton = clip.character.skeleton
-    if origin is None and (opening := cycles.opening_length(skeleton, clip.motion)):
-        findings.append(smoothness.opening_pose(clip, opening))
-        clip = replace(clip, motion=cycles.without_opening_pose(skeleton, clip.motion))
-    if origin and len(origin.source) != len(clip):
-        findings += following.wrong_length(clip, origin.source)
+    findings = list(coverage.rig_faults(played.character))
+    skeleton = played.character.skeleton
+    if origin is None and (opening := cycles.opening_length(skeleton, played.motion)):
+        findings.append(smoothness.opening_pose(played, opening))
+        played = replace(played, motion=cycles.without_opening_pose(skeleton, played.motion))
+    if origin and len(origin.source) != len(played):
+        findings += following.wrong_length(played, origin.source)
         origin = None  # no frame of one stands for a frame of the other
-    if len(clip) < 2:
+    if len(played) < 2:
         origin = None
-    own = [finding for finding in _own_faults(clip, origin) if finding.excess > 1]
+    own = [finding for finding in _own_faults(played, origin) if finding.excess > 1]
     if origin is None:
         findings += [_as_meant(finding) for finding in own]
     else:
         in_source = list(_own_faults(origin.source, None)) if own else []
-        findings += [_as_inherited(finding, in_source) for finding in own]
-        findings += _against_source(clip, origin)
-    if is_loop or (origin and _is_cycle(origin)):
-        findings += smoothness.loop_seam(clip)
+        findings += [_explained(finding, played, origin, in_source) for finding in own]
+        findings += _against_source(played, origin)
+    # A cycle that crosses the ground ends on another slope.
+    if (is_loop or (origin and _is_cycle(origin))) and not (played.terrain and played.clip.travels):
+        findings += smoothness.loop_seam(played)
     return worst_first(finding for finding in findings if finding.excess > 1)
 
 
-def _own_faults(clip: Clip, origin: Origin | None) -> Iterator[Finding]:
-    yield from feet.foot_sliding(clip, origin)
-    yield from feet.gliding(clip)
-    yield from feet.ground_penetration(clip)
-    yield from smoothness.pops(clip)
-    yield from joints.joint_range(clip)
-    yield from collisions.legs_crossing(clip)
-    yield from collisions.hand_through_body(clip)
+def _own_faults(played: Performance, origin: Origin | None) -> Iterator[Finding]:
+    yield from feet.foot_sliding(played, origin)
+    yield from floor.sinking(played)
+    yield from smoothness.pops(played)
+    yield from joints.joint_range(played)
+    yield from joints.torn_limbs(played)
+    yield from collisions.legs_crossing(played)
+    yield from collisions.limbs_through_body(played)
 
 
-def _against_source(clip: Clip, origin: Origin) -> Iterator[Finding]:
-    swings = following.paired_swings(clip, origin)
+def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
+    swings = following.paired_swings(played, origin)
     # Limbs that are only late are not also said to be astray.
-    late = [finding for finding in following.out_of_step(clip, swings) if finding.excess > 1]
-    yield from late or following.not_following(clip, swings)
-    yield from following.direction(clip, origin)
-    yield from feet.floating(clip, origin)
-    yield from coverage.not_covered(clip, origin)
+    late = [finding for finding in following.out_of_step(played, origin, swings) if finding.excess > 1]
+    yield from late or following.not_following(played, origin, swings)
+    yield from posture.lost_posture(played, origin)
+    yield from grips.lost_grips(played, origin)
+    yield from course.crosswise(played, origin)
+    yield from course.facing(played, origin)
+    yield from course.travel(played, origin)
+    yield from floor.floating(played, origin)
+    yield from feet.unplanted(played, origin)
+    yield from smoothness.jolts(played, origin)
+    yield from coverage.not_covered(played, origin)
     yield from coverage.unpaired_limbs(origin)
 
 
@@ -70,20 +77,27 @@ def _as_meant(finding: Finding) -> Finding:
     return replace(finding, severity="NOTE", message=f"{finding.message} It may be meant.")
 
 
-def _as_inherited(finding: Finding, in_source: list[Finding]) -> Finding:
+def _explained(finding: Finding, played: Performance, origin: Origin, in_source: list[Finding]) -> Finding:
     """A fault that the source has too is faithful. Only a gross one still needs a look."""
     assert finding.frames
+    is_sunk = finding.check == floor.SINKING.name
+    # The animator's own frames, and a flier's floor, are judged as keyed animation is.
+    if finding.may_be_meant and (
+        not origin.followed[finding.frames.worst] or (is_sunk and not origin.source.clip.grounded)
+    ):
+        return _as_meant(finding)
     first, last = finding.frames.worst - _SAME_MOMENT, finding.frames.worst + _SAME_MOMENT
     alike = [
         other
         for other in in_source
-        if other.check == finding.check
+        if other.measure is finding.measure
         and other.excess >= _AS_IN_SOURCE * finding.excess
         and other.frames
         and other.frames.first <= last
         and other.frames.last >= first
     ]
-    if not alike:
+    # A transfer keeps the target's own skin out of the floor, whatever the source's does.
+    if not alike or (is_sunk and played.anatomy.skin):
         return finding
     gross = finding.severity == "FAIL" and any(other.severity == "FAIL" and not other.may_be_meant for other in alike)
     return replace(finding, severity="REVIEW" if gross else "NOTE", message=f"{finding.message} The source does too.")

@@ -1,10 +1,12 @@
-"""What a review knows of a rig before it sees a clip: its limbs, its floor and its examples."""
+"""What a review knows of a rig before it sees a clip: its anatomy, its floor and its examples."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,46 +15,66 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..rig.levers import levers
 from ..rig.skeleton import Motion, Skeleton
-from ..rig.skin import Skin
 
-DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
-_SHORTEST_LIMB = 0.15  # in body sizes: an ear or a pouch is shorter
-_FINGER_REACH = 0.3  # of an arm: a fork this near its end is the hand
-_SOLE = 0.15  # in leg lengths: joints this near the floor at rest are the foot
-_LEVEL = 0.01  # in leg lengths: a bare last bone that drops less lies on the floor, and only marks the tip
+_SHORTEST_CHAIN = 0.15  # in body sizes: a stub of a tail or a neck has no swing to compare
 _VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
 _VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
 _EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
+_AROUND = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if any(way)], np.float32))
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Character:
-    skeleton: Skeleton
     anatomy: Anatomy
-    examples: tuple[Motion, ...] = ()
-    skin: Skin | None = None
-    origin_height: float = 0.0  # of its object
-    floor_offset: float = 0.0
+    examples: tuple[Motion, ...] = ()  # measured from the stance
+    floor: float | None = None  # None if only a clip can show it, as for a capture
+    unweighted: dict[str, int] | None = None  # vertices that no bone moves, by mesh. None if it moves no mesh
+    floor_offset: float = 0.0  # how far above the floor, or the ground, the animator wants it
+    _habits: dict[Any, Any] = field(default_factory=dict, init=False)
 
-    def names(self, joints: list[int] | Array) -> list[str]:
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.anatomy.skeleton
+
+    def habit(self, read: Callable[[Character], T]) -> T:
+        """What a check reads from the rig and its examples. Kept, since a batch asks for every clip."""
+        if read not in self._habits:
+            self._habits[read] = read(self)
+        return self._habits[read]
+
+    def names(self, joints: Iterable[int]) -> list[str]:
         return [self._labels[joint] for joint in joints]
-
-    @cached_property
-    def _fleshy(self) -> set[int]:
-        return set(np.unique(self.skin.owners).tolist()) if self.skin else set()
 
     @cached_property
     def _labels(self) -> list[str]:
         """A last bone with no flesh, such as a weapon slot or an end marker, goes by its parent's name."""
-        skeleton, names = self.skeleton, list(self.skeleton.names)
+        skeleton, names, skin = self.skeleton, list(self.skeleton.names), self.anatomy.skin
+        fleshy = set(np.unique(skin.owners).tolist()) - {-1} if skin else set()
         for joint, parent in enumerate(skeleton.parents.tolist()):
-            if not skeleton.children[joint] and joint not in self._fleshy and parent >= 0 and parent in self._fleshy:
+            if not skeleton.children[joint] and joint not in fleshy and parent in fleshy:
                 names[joint] = names[parent]
         return names
 
     @cached_property
-    def leg(self) -> float:
-        return self.anatomy.leg_length
+    def size(self) -> float:
+        """The longest side of the box around the standing skin."""
+        anatomy = self.anatomy
+        points = np.concatenate([anatomy.probes[joint] + self.skeleton.heads[joint] for joint in anatomy.solid])
+        return max(float(np.ptp(points, axis=0).max()) if len(points) else 0.0, anatomy.size)
+
+    @cached_property
+    def outlines(self) -> list[Array]:
+        """For each joint, (points, 3) about it. Finer than the probes, between which a big round head can sink."""
+        anatomy = self.anatomy
+        if anatomy.skin is None:
+            return anatomy.probes
+        outlines, groups = [], anatomy.skin.by_owner(len(self.skeleton))
+        for points, head, turn, probes in zip(groups, anatomy.rest.heads, anatomy.stance, anatomy.probes, strict=True):
+            flesh = np.concatenate([probes, (points - head) @ turn.T]).astype(np.float32)
+            outlines.append(flesh[np.unique((_AROUND @ flesh.T).argmax(axis=1))] if len(flesh) else flesh)
+        return outlines
 
     @cached_property
     def members(self) -> Array:
@@ -78,87 +100,28 @@ class Character:
         return Motion(positions, rotations, parts[0].fps)
 
     @cached_property
-    def arms(self) -> list[list[int]]:
-        """Each side limb that is not a leg, from shoulder to hand."""
-        return [list(limb.joints) for limb in self.anatomy.limbs[len(self.anatomy.legs) :] if len(limb.joints) >= 3]
+    def limbs(self) -> list[tuple[int, ...]]:
+        """The joints of each limb that has a swing."""
+        return [limb.joints for limb in self.anatomy.limbs if len(limb.joints) > 1]
 
     @cached_property
-    def limbs(self) -> list[list[int]]:
-        return [list(leg.joints) for leg in self.anatomy.legs] + self.arms
+    def free_ends(self) -> list[tuple[int, ...]]:
+        """The joints of each long tail or neck, and of a body that has no limbs."""
+        anatomy = self.anatomy
+        kinds = ("tail", "head") if anatomy.limbs else ("tail", "head", "spine")
+        chains = [part.joints for part in anatomy.parts if part.kind in kinds and not part.side]
+        return [chain for chain in chains if self.skeleton.length_of(chain) > _SHORTEST_CHAIN * anatomy.size]
 
     @cached_property
-    def free_ends(self) -> list[list[int]]:
-        """Each long run of bones on the midline that ends without a fork: a tail, a neck, a snake."""
-        skeleton, chains = self.skeleton, []
-        for end in self.members.tolist():
-            if not skeleton.children[end] and not self.anatomy.sides[end]:
-                chain = [end]
-                while chain[0] != self.anatomy.hips and len(skeleton.children[skeleton.parents[chain[0]]]) == 1:
-                    chain.insert(0, int(skeleton.parents[chain[0]]))
-                if rot.length(np.diff(skeleton.heads[chain], axis=0)).sum() > _SHORTEST_LIMB * skeleton.size:
-                    chains.append(chain)
-        return chains
+    def foot_names(self) -> list[str]:
+        return self.names(leg.end for leg in self.anatomy.legs)
 
-    @cached_property
-    def soles(self) -> list[tuple[Array, Array]]:
-        """For each leg, the joints that make its foot and the points on them (joints, 3) that stand, at rest."""
-        soles = []
-        for leg in self.anatomy.legs:
-            joints = np.array(
-                [*leg.joints[leg.joints.index(leg.end) : leg.joints.index(leg.tip.joint) + 1], leg.tip.joint]
-            )
-            points = self.skeleton.heads[joints]
-            points[-1] += leg.tip.offset
-            low = points[:, 2] < points[-1, 2] + _SOLE * leg.length
-            soles.append((joints[low], points[low]))
-        return soles
 
-    @cached_property
-    def trunk_flesh(self) -> dict[int, Array]:
-        """For each joint on the midline, its outermost vertices (vertices, 3) about it, at rest."""
-        outermost = {}
-        for joint in self.members[self.anatomy.sides[self.members] == 0].tolist():
-            if self.skin and len(flesh := self.skin.points[self.skin.owners == joint] - self.skeleton.heads[joint]):
-                outermost[joint] = flesh[np.unique((flesh @ DIRECTIONS.T).argmax(axis=0))].astype(np.float32)
-        return outermost
-
-    def sole_points(self, motion: Motion, leg: int) -> Array:
-        """(frames, points, 3), lowered so that all of a foot's points are level when it stands as it does at rest."""
-        joints, rest = self.soles[leg]
-        points = motion.positions[:, joints] + rot.rotate(
-            motion.rotations[:, joints], rest - self.skeleton.heads[joints]
-        )
-        points[..., 2] -= rest[:, 2] - rest[:, 2].min()
-        return points
-
-    def low_point(self, motion: Motion) -> float:
-        """The height that a clip stands at."""
-        if not self.soles:
-            return float(np.percentile(motion.positions[:, self.members, 2].min(axis=1), 10))
-        heights = [self.sole_points(motion, leg)[..., 2].min(axis=1) for leg in range(len(self.soles))]
-        return float(np.percentile(np.min(heights, axis=0), 10))
-
-    @cached_property
-    def rest_floor(self) -> float:
-        resting = [points[:, 2].min() for _, points in self.soles] or self.skeleton.heads[self.members, 2]
-        return float(np.min(resting))
-
-    @property
-    def rests_on_origin(self) -> bool:
-        return abs(self.rest_floor - self.origin_height) < _SOLE * self.leg
-
-    @property
-    def sole_thickness(self) -> float:
-        """A foot's joints are inside it, this far above the floor."""
-        return max(0.0, self.rest_floor - self.origin_height) if self.rests_on_origin else 0.0
-
-    @cached_property
-    def floor(self) -> float | None:
-        """The height of a standing foot. None for mocap, whose rest pose hangs from its hips."""
-        rest, stands = self.rest_floor, self.rests_on_origin
-        lows = np.array([self.low_point(example) for example in self.examples])
-        # Flying and swimming examples say nothing of the floor.
-        grounded = lows[np.abs(lows - rest) < _SOLE * self.leg] if stands else lows
-        if len(grounded):
-            return float(np.median(grounded)) + self.floor_offset
-        return rest + self.floor_offset if stands else None
+def local_turns(character: Character, motion: Motion) -> Array:
+    """(frames, members, 3, 3): each joint's turn against its parent's, and the hips' against the world."""
+    members = character.members
+    turns = rot.compose(
+        rot.inverse(motion.rotations[:, character.skeleton.parents[members]]), motion.rotations[:, members]
+    )
+    turns[:, 0] = motion.rotations[:, members[0]]
+    return turns

@@ -9,9 +9,8 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from .clip import Clip
-from .feet import foot_names
 from .findings import TITLES, Finding, runs
+from .performance import Performance
 
 _WIDTH, _POSES, _POSE_HEIGHT = 1040, 8, 120
 _VIEW = np.radians(-60)  # three-quarters, facing right, so that both a stride and its width show
@@ -19,25 +18,25 @@ _FINDINGS_SHOWN = 4
 _LABELS, _LANE = 190, 15
 
 
-def pictures(clip: Clip, source: Clip | None, findings: Sequence[Finding], first_frame: int) -> str:
+def pictures(played: Performance, source: Performance | None, findings: Sequence[Finding], first_frame: int) -> str:
     """`findings` have the action's frame numbers, which start at `first_frame`."""
     faults = [finding for finding in findings if finding.frames and finding.severity != "NOTE"]
-    frames = np.linspace(0, len(clip) - 1, min(_POSES, len(clip))).round().astype(int)
+    frames = np.linspace(0, len(played) - 1, min(_POSES, len(played))).round().astype(int)
     marked: dict[int, tuple[str, ...]] = {}
     for finding in faults[:_FINDINGS_SHOWN]:
         # The worst frame takes the place of the nearest pose that shows no fault.
         worst = finding.frames.worst - first_frame if finding.frames else 0
         if worst not in frames:
-            frames[np.argmin(np.abs(frames - worst) + len(clip) * np.isin(frames, list(marked)))] = worst
+            frames[np.argmin(np.abs(frames - worst) + len(played) * np.isin(frames, list(marked)))] = worst
         marked[worst] = marked.get(worst, ()) + finding.bones
     shown = sorted(frames.tolist())
-    source = source if source and len(source) == len(clip) else None
+    source = source if source and len(source) == len(played) else None
     parts = [_figure("Source", _strip(source, shown, {}, first_frame))] if source else []
     parts.append(
-        _figure("Result: left in blue, right in orange, faults in red", _strip(clip, shown, marked, first_frame))
+        _figure("Result: left in blue, right in orange, faults in red", _strip(played, shown, marked, first_frame))
     )
-    if clip.soles or faults:
-        parts.append(_figure("Feet on the floor, and findings", _chart(clip, source, faults, first_frame)))
+    if played.soles or faults:
+        parts.append(_figure("Feet on the floor, and findings", _chart(played, source, faults, first_frame)))
     return "".join(parts)
 
 
@@ -54,8 +53,8 @@ def _path(kind: str, starts: Array, ends: Array) -> str:
     return f'<path class="{kind}" d="{lines}"/>' if lines else ""
 
 
-def _strip(clip: Clip, frames: list[int], marked: dict[int, tuple[str, ...]], first_frame: int) -> str:
-    character, motion = clip.character, clip.motion.cut(np.array(frames))
+def _strip(played: Performance, frames: list[int], marked: dict[int, tuple[str, ...]], first_frame: int) -> str:
+    character, motion = played.character, played.motion.cut(np.array(frames))
     skeleton, members = character.skeleton, character.members
     # Each bone is drawn from its parent's joint, and a last bone on the midline, such as a head, to its tail too.
     ends = np.array([j for j in members if not skeleton.children[j] and not character.anatomy.sides[j]], int)
@@ -66,9 +65,9 @@ def _strip(clip: Clip, frames: list[int], marked: dict[int, tuple[str, ...]], fi
     )  # fmt: skip
     if not lines.size:
         return ""
-    across = lines @ (rot.about_z(clip.heading[0] + _VIEW) @ np.array([1.0, 0, 0]))
+    across = lines @ (rot.about_z(played.heading[0] + _VIEW) @ np.array([1.0, 0, 0]))
     across -= (across.max(axis=(0, 2), keepdims=True) + across.min(axis=(0, 2), keepdims=True)) / 2
-    heights = lines[..., 2] - clip.floor
+    heights = lines[..., 2] - played.floor
     top, bottom, cell = max(heights.max(), 0), min(heights.min(), 0), _WIDTH / _POSES
     scale = min(_POSE_HEIGHT / max(top - bottom, 1e-9), 0.96 * cell / max(np.ptp(across), 1e-9))
     floor, height = 4 + top * scale, 22 + (top - bottom) * scale
@@ -84,26 +83,26 @@ def _strip(clip: Clip, frames: list[int], marked: dict[int, tuple[str, ...]], fi
     return _svg(height, parts)
 
 
-def _chart(clip: Clip, source: Clip | None, faults: Sequence[Finding], first_frame: int) -> str:
+def _chart(played: Performance, source: Performance | None, faults: Sequence[Finding], first_frame: int) -> str:
     lanes: dict[str, list[tuple[str, int, int]]] = {}
-    for kind, walker in (("source", source), ("result", clip)):
-        for leg, name in enumerate(foot_names(walker, list(range(len(walker.soles)))) if walker else ()):
+    for kind, walker in (("source", source), ("result", played)):
+        for leg, name in enumerate(walker.character.foot_names if walker else ()):
             label = f"source {name}" if kind == "source" else name
             lanes[label] = [(kind, *run) for run in runs(walker.feet_down[:, leg])] if walker else []
     for finding in faults:
         if frames := finding.frames:
             bar = finding.severity, frames.first - first_frame, frames.last - first_frame
             lanes.setdefault(TITLES[finding.check], []).append(bar)
-    per_frame, parts = (_WIDTH - _LABELS) / len(clip), []
+    per_frame, parts = (_WIDTH - _LABELS) / len(played), []
     for row, (label, bars) in enumerate(lanes.items()):
         parts.append(f'<text x="{_LABELS - 8}" y="{row * _LANE + 10}" text-anchor="end">{escape(label)}</text>')
-        for kind, first, last in [("lane", 0, len(clip) - 1), *bars]:
+        for kind, first, last in [("lane", 0, len(played) - 1), *bars]:
             x, width = _LABELS + first * per_frame, max(2.0, (last - first + 1) * per_frame)
             parts.append(
                 f'<rect class="{kind}" x="{x:.1f}" y="{row * _LANE}" width="{width:.1f}" height="{_LANE - 3}"/>'
             )
     base = len(lanes) * _LANE + 11
     for share, anchor in ((0, "start"), (0.25, "middle"), (0.5, "middle"), (0.75, "middle"), (1, "end")):
-        x, frame = _LABELS + share * (_WIDTH - _LABELS), first_frame + round(share * (len(clip) - 1))
+        x, frame = _LABELS + share * (_WIDTH - _LABELS), first_frame + round(share * (len(played) - 1))
         parts.append(f'<text x="{x:.0f}" y="{base}" text-anchor="{anchor}">{frame}</text>')
     return _svg(base + 3, parts)

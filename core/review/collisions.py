@@ -1,29 +1,31 @@
-"""Legs that pass through each other, and hands that pass through the body."""
+"""Legs that pass through each other, and limbs that pass through the body."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..anatomy.anatomy import onward
+from ..anatomy.anatomy import Anchor
+from ..anatomy.probes import DIRECTIONS
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.filters import widen
 from ..rig.skeleton import Motion
-from .character import DIRECTIONS, Character
-from .clip import Clip
-from .findings import Check, Finding, Frames
+from .character import Character
+from .findings import Check, Finding, Frames, lasting
+from .performance import Performance
 
 THROUGH_LEG = Check("legs_crossing", review=0.7)  # the share of two legs' thickness that overlaps
 SWAPPED = Check("legs_crossing", review=0.6, fail=0.9)  # the share of the clip
-THROUGH_BODY = Check("hand_through_body", review=0.4, fail=0.8)  # the share of the way from the skin to the core
+THROUGH_BODY = Check("hand_through_body", review=0.01, fail=0.06, keyed=0.03)  # body sizes
 
 _LEG_THICKNESS = 0.08  # leg lengths, at a shin
 _LOOKS_A_SECOND = 120  # a swinging leg crosses the other between two frames
-_TRUNK_RADIUS = 0.07  # body sizes, where there is no mesh to measure
-_THICKNESSES = (0.035, 0.12)  # body sizes, from skin to core: a hand is lost in a huge head long before its core
-_FEWEST_VERTICES = 12
+_BRUSHING_SECONDS = 0.15  # a limb that is inside for less only brushes past
+_FALL_SECONDS = 0.3
+_FEWEST_PROBES = 4
 
 
 def _segment_gaps(start: Array, span: Array, other_start: Array, other_span: Array) -> Array:
@@ -39,99 +41,88 @@ def _segment_gaps(start: Array, span: Array, other_start: Array, other_span: Arr
 
 def _leg_pairs(character: Character) -> list[tuple[list[int], list[int]]]:
     """Each left leg with the right leg opposite, without the bones at which they join."""
-    skeleton, anatomy = character.skeleton, character.anatomy
-    lefts, rights = ([leg.joints for leg in anatomy.legs if anatomy.sides[leg.joints[0]] == side] for side in (1, -1))
-    pairs = []
-    for left in lefts if rights else ():
-        right = min(rights, key=lambda leg: abs((skeleton.heads[leg[-1]] - skeleton.heads[left[-1]]) @ anatomy.forward))
-        if len(left) == len(right):
-            apart = (
-                rot.length(skeleton.heads[list(left)] - skeleton.heads[list(right)]) > _LEG_THICKNESS * character.leg
-            )
-            if apart.sum() >= 2:
-                pairs.append((np.array(left)[apart].tolist(), np.array(right)[apart].tolist()))
+    anatomy, pairs = character.anatomy, []
+    for leg in anatomy.legs:
+        joints = np.array(leg.joints)
+        twins, heads = anatomy.twins[joints], anatomy.skeleton.heads
+        apart = rot.length(heads[joints] - heads[twins]) > _LEG_THICKNESS * anatomy.leg_length
+        if leg.part.side > 0 and apart.sum() >= 2:
+            pairs.append((joints[apart].tolist(), twins[apart].tolist()))
     return pairs
 
 
-def legs_crossing(clip: Clip) -> Iterator[Finding]:
-    character, motion = clip.character, clip.motion
-    looks = max(1, round(_LOOKS_A_SECOND / clip.fps))
+def legs_crossing(played: Performance) -> Iterator[Finding]:
+    character, motion = played.character, played.motion
+    looks = max(1, round(_LOOKS_A_SECOND / played.fps))
+    is_falling = widen(~played.on_its_feet, round(_FALL_SECONDS * played.fps))
     for left, right in _leg_pairs(character):
-        points = motion.positions[:, left + right] / character.leg
+        points = motion.positions[:, left + right] / character.anatomy.leg_length
         steps = np.diff(points, axis=0, append=points[-1:])
-        gaps = np.full(len(clip), np.inf)
+        gaps = np.full(len(played), np.inf)
         for share in np.arange(looks) / looks:
             lefts, rights = np.split(points + share * steps, 2, axis=1)
             spans, other_spans = np.diff(lefts, axis=1)[:, :, None], np.diff(rights, axis=1)[:, None]
             found = _segment_gaps(lefts[:, :-1, None], spans, rights[:, None, :-1], other_spans)
             gaps = np.minimum(gaps, found.min(axis=(1, 2)))
         bones = character.names([left[len(left) // 2], right[len(left) // 2]])
-        for frames, overlap, _ in THROUGH_LEG.stretches(1 - gaps[:, None] / _LEG_THICKNESS, clip.fps):
-            fallen = not clip.on_its_feet[frames.worst]
-            yield THROUGH_LEG.finding(overlap, "One leg passes through the other.", bones, frames, fallen)
+        for frames, overlap, _ in THROUGH_LEG.stretches(1 - gaps[:, None] / _LEG_THICKNESS, played.fps):
+            fallen = is_falling[frames.worst]  # its legs lie on one another
+            message = "One leg passes through the other. Lower Follow Source, or pin a foot."
+            finding = THROUGH_LEG.finding(overlap, message, bones, frames)
+            yield replace(finding, severity="NOTE") if fallen else finding
 
         lefts, rights = np.split(points, 2, axis=1)
         sideways = rot.dot(lefts[:, -1] - rights[:, -1], rot.unit(lefts[:, 0] - rights[:, 0]))
-        swapped = np.flatnonzero(sideways < -_LEG_THICKNESS / 2 * np.where(clip.on_its_feet, 1, np.inf))
+        swapped = np.flatnonzero(sideways < -_LEG_THICKNESS / 2 * np.where(played.on_its_feet, 1, np.inf))
         if len(swapped):
-            share = len(swapped) / len(clip)
+            share = len(swapped) / len(played)
             frames = Frames(int(swapped[0]), int(swapped[-1]), int(sideways.argmin()))
             message = f"Each foot is on the other's side for {share:.0%} of the clip. Check the pairs' sides."
             yield SWAPPED.finding(share, message, character.names([left[-1], right[-1]]), frames)
 
 
-def _hulls(character: Character) -> list[tuple[int, Array]]:
-    """For each bone of the trunk and head, how far its flesh reaches from its joint in each of `DIRECTIONS`."""
-    skeleton, anatomy, skin = character.skeleton, character.anatomy, character.skin
-    chests = {joint for arm in character.arms for joint in skeleton.lineage(arm[0]) if not anatomy.sides[joint]}
-    trunk = sorted(chests & set(character.members.tolist()))
-    if trunk:
-        trunk += onward(anatomy.main_child, trunk[-1])[1:]
-    hulls = []
-    for place, joint in enumerate(trunk):
-        # With its neighbour, or a short bone's slice would be all surface.
-        around = (
-            trunk[place : place + 2] if joint in chests and trunk[min(place + 1, len(trunk) - 1)] in chests else [joint]
-        )
-        if skin is None or not len(skin.points):
-            ends = np.concatenate([skeleton.heads[around], skeleton.tails[around]]) - skeleton.heads[joint]
-            hulls.append((joint, (ends @ DIRECTIONS.T).max(axis=0) + _TRUNK_RADIUS * skeleton.size))
-        elif len(flesh := skin.points[np.isin(skin.owners, around)]) >= _FEWEST_VERTICES:
-            hulls.append((joint, np.percentile((flesh - skeleton.heads[joint]) @ DIRECTIONS.T, 97, axis=0)))
-    return hulls
+@dataclass(frozen=True, eq=False)
+class _Flesh:
+    holders: list[int]  # the joints of the trunk and the head
+    extents: list[Array]  # how far each one's skin reaches in each of `DIRECTIONS`
+    ends: list[int]  # the hands and feet
+    middles: list[list[Anchor]]  # of the skin of each one, and of the forearm or shin above it
 
 
-def _depths(character: Character, hulls: list[tuple[int, Array]], motion: Motion) -> Array:
-    """(frames, hands, hulls): 0 on the skin and 1 at the core."""
-    hands = motion.positions[:, [arm[-1] for arm in character.arms]]
+def _flesh(character: Character) -> _Flesh:
+    anatomy, probes = character.anatomy, character.anatomy.probes
+    core = {anatomy.hips, *(joint for part in anatomy.all("spine") + anatomy.all("head") for joint in part.joints)}
+    holders = [joint for joint in sorted(core) if len(probes[joint]) >= _FEWEST_PROBES]
+    limbs = [limb for limb in anatomy.limbs if limb.end != limb.joints[0]]
+    middles = []
+    for limb in limbs:
+        lower = {limb.joints[max(limb.joints.index(limb.end) - 1, 1)], limb.end}
+        bounds = {joint: probes[joint] for joint in lower if len(probes[joint])}
+        middles.append([Anchor(j, (own.min(axis=0) + own.max(axis=0)) / 2) for j, own in bounds.items()] or [limb.tip])
+    extents = [(probes[joint] @ DIRECTIONS.T).max(axis=0) for joint in holders]
+    return _Flesh(holders, extents, [limb.end for limb in limbs], middles)
+
+
+def _depths(character: Character, motion: Motion) -> Array:
+    """(frames, limbs, holders): how far the middle of each lower limb is under the skin, in body sizes."""
+    flesh = character.habit(_flesh)
+    points = np.stack([np.mean([anchor.at(motion) for anchor in own], axis=0) for own in flesh.middles], axis=1)
     depths = []
-    for joint, reach in hulls:
-        inside = (hands - motion.positions[:, joint, None]) @ motion.rotations[:, joint]
-        thickness = np.clip((reach + reach[::-1]).min() / 2, *np.multiply(_THICKNESSES, character.skeleton.size))
-        depths.append((reach - inside @ DIRECTIONS.T).min(axis=-1) / thickness)
-    return np.stack(depths, axis=-1)
+    for joint, extents in zip(flesh.holders, flesh.extents, strict=True):
+        inside = (points - motion.positions[:, joint, None]) @ motion.rotations[:, joint]
+        depths.append((extents - inside @ DIRECTIONS.T).min(axis=-1))
+    return np.stack(depths, axis=-1) / character.size
 
 
-_TRUNKS: WeakKeyDictionary[Character, tuple[list[tuple[int, Array]], Array]] = WeakKeyDictionary()
-
-
-def _trunk(character: Character) -> tuple[list[tuple[int, Array]], Array]:
-    """The hulls, and how deep into each the character's hands habitually go. Kept, for a batch."""
-    if character not in _TRUNKS:
-        hulls, usual = _hulls(character), np.zeros(1)
-        if hulls and character.known:
-            usual = np.maximum(np.percentile(_depths(character, hulls, character.known).max(axis=1), 90, axis=0), 0)
-        _TRUNKS[character] = hulls, usual
-    return _TRUNKS[character]
-
-
-def hand_through_body(clip: Clip) -> Iterator[Finding]:
-    character = clip.character
-    hulls, usual = _trunk(character)
-    if not hulls:
+def limbs_through_body(played: Performance) -> Iterator[Finding]:
+    character, flesh = played.character, played.character.habit(_flesh)
+    if not (flesh.holders and flesh.ends):
         return
-    depths = _depths(character, hulls, clip.motion) - usual
-    for frames, depth, arms in THROUGH_BODY.stretches(depths.max(axis=-1), clip.fps):
-        hands = character.names([character.arms[arm][-1] for arm in arms])
-        part = character.skeleton.names[hulls[int(depths[frames.worst, arms[0]].argmax())][0]]
-        yield THROUGH_BODY.finding(depth, f'"{hands[0]}" goes inside the body at "{part}".', [*hands, part], frames)
+    # A stout body's legs start inside it.
+    depths = _depths(character, played.motion) - np.maximum(_depths(character, character.anatomy.standing), 0)
+    counted = lasting(depths.max(axis=-1), _BRUSHING_SECONDS * played.fps)
+    for frames, depth, limbs in THROUGH_BODY.stretches(counted, played.fps):
+        ends = character.names(flesh.ends[limb] for limb in limbs)
+        part = character.skeleton.names[flesh.holders[int(depths[frames.worst, limbs[0]].argmax())]]
+        message = f'"{ends[0]}" goes inside the body at "{part}". Pin it outside, or give its limb a Rotation Offset.'
+        yield THROUGH_BODY.finding(depth, message, [*ends, part], frames)

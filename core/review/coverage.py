@@ -13,11 +13,11 @@ from ..motion import root_track
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Motion
 from .character import Character
-from .clip import Clip, Origin
 from .findings import Check, Finding, Frames
 from .following import MOVES, tip_swing
+from .performance import Origin, Performance
 
-NOT_COVERED = Check("not_covered", review=0.4)  # limb lengths from the nearest example pose
+NOT_COVERED = Check("not_covered", review=0.45)  # limb lengths from the nearest example pose
 
 _LASTING_SECONDS = 0.25  # a briefer departure is blended over
 _LEFT_TO_EXAMPLES = 0.25  # of the body's bone length: with less unpaired, an example would change little
@@ -25,10 +25,10 @@ _THE_GESTURE = 3.0  # an unpaired limb that moves this many times more than any 
 _BLOCK = 2000  # frames compared at a time
 
 
-def _poses(character: Character, motion: Motion, limbs: list[list[int]]) -> Array:
+def _poses(character: Character, motion: Motion, limbs: list[tuple[int, ...]]) -> Array:
     """(frames, limbs + 1, 3): each limb's tip about its base, in limb lengths, and how the hips tilt."""
     skeleton, anatomy = character.skeleton, character.anatomy
-    lengths = np.array([offsets(skeleton)[limb[1:]].sum() + 1e-9 for limb in limbs], np.float32).reshape(-1, 1)
+    lengths = np.array([skeleton.length_of(limb) + 1e-9 for limb in limbs], np.float32).reshape(-1, 1)
     tips = (
         motion.positions[:, [limb[-1] for limb in limbs]] - motion.positions[:, [limb[0] for limb in limbs]]
     ) / lengths
@@ -45,16 +45,15 @@ def _unpaired_share(character: Character, paired: set[int]) -> float:
     return float(lengths[~np.isin(character.members[1:], list(led))].sum() / max(lengths.sum(), 1e-9))
 
 
-def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
-    character, paired = clip.character, {pair.target for pair in origin.pairs}
+def not_covered(played: Performance, origin: Origin) -> Iterator[Finding]:
+    character, paired = played.character, {pair.target for pair in origin.pairs}
     if not character.known:
         return
-    limbs = [limb for limb in character.limbs if paired.intersection(limb)]
-    made, known = _poses(character, clip.motion, limbs), _poses(character, character.known, limbs)
+    limbs = [leg.joints for leg in character.anatomy.legs if paired.intersection(leg.joints)]
+    made, known = _poses(character, played.motion, limbs), _poses(character, character.known, limbs)
     # An example teaches its mirror image too.
-    rest = character.skeleton.heads[[limb[-1] for limb in limbs]] - character.skeleton.heads[character.anatomy.hips]
-    mirrored = rest - 2 * np.outer(rest @ character.anatomy.left, character.anatomy.left)
-    twins = [int(rot.length(rest - point).argmin()) for point in mirrored] + [len(limbs)]
+    bases = {limb[0]: number for number, limb in enumerate(limbs)}
+    twins = [bases.get(character.anatomy.twins[base], number) for base, number in bases.items()] + [len(limbs)]
     known = np.concatenate([known, known[:, twins] * np.array([-1, 1, 1], np.float32)])
     flat = known.reshape(len(known), -1)
     nearest = np.concatenate(
@@ -64,15 +63,16 @@ def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
         ]
     )
     ends = [limb[-1] for limb in limbs] + [character.anatomy.hips]
-    matters = _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
+    trunk = {joint for part in character.anatomy.all("spine") + character.anatomy.all("head") for joint in part.joints}
+    matters = paired.isdisjoint(trunk) and _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
     message = (
         "Add an example like this, to show what the unpaired bones should do."
         if matters
-        else "No example is like this. Most of the body is paired, so one would change little."
+        else "No example is like this. The pairs lead the body here, so one would only add style."
     )
-    gaps = rot.length(made - known[nearest])
-    for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), clip.fps):
-        if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * clip.fps, len(clip)):
+    gaps = rot.length(made - known[nearest]) * origin.undirected[:, None]
+    for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), played.fps):
+        if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * played.fps, len(played)):
             finding = NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)
             yield finding if matters else replace(finding, severity="NOTE")
 
@@ -80,7 +80,8 @@ def not_covered(clip: Clip, origin: Origin) -> Iterator[Finding]:
 def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
     source, paired = origin.source, {pair.source for pair in origin.pairs if pair.weight > 0}
     skeleton = source.character.skeleton
-    loose, liveliest_paired = {}, 0.0
+    loose, liveliest_paired, limps = {}, 0.0, False
+    legs = {leg.joints[0] for leg in source.anatomy.legs}
     for limb in source.character.limbs + source.character.free_ends:
         swing = tip_swing(source, limb, limb[-1])
         strays = rot.length(swing - swing.mean(axis=0))
@@ -89,21 +90,23 @@ def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
             liveliest_paired = max(liveliest_paired, amount)
         elif amount > MOVES and limb in source.character.limbs:
             loose[skeleton.names[limb[-1]]] = amount, int(strays.argmax())
+            limps |= limb[0] in legs and not paired.isdisjoint(skeleton.subtree(source.anatomy.twins[limb[0]]))
     if loose:
         amount, worst = max(loose.values())
         *others, last = (f'"{name}"' for name in loose)
         names = f"{', '.join(others)} and {last}" if others else last
         lost = amount > _THE_GESTURE * max(liveliest_paired, MOVES / 2)
-        message = f"The source moves {names}, which no pair carries over" + (", and little else." if lost else ".")
-        yield Finding(
-            "unpaired_limb", "REVIEW" if lost else "NOTE", message, tuple(loose), Frames(0, len(source) - 1, worst)
-        )
+        ending = ", and little else. Pair it." if lost else ". Pair the legs of both sides." if limps else "."
+        message = f"The source moves {names}, which no pair carries over{ending}"
+        severity = "REVIEW" if lost or limps else "NOTE"
+        yield Finding("unpaired_limb", severity, message, tuple(loose), Frames(0, len(source) - 1, worst))
 
 
 def rig_faults(character: Character) -> Iterator[Finding]:
-    if character.skin is None:
+    if character.unweighted is None:
         yield Finding("no_mesh", "NOTE", "The target deforms no mesh, so an export holds only its bones.")
         return
-    for mesh, count in character.skin.unweighted.items():
+    for mesh, count in character.unweighted.items():
         vertices = "1 vertex has" if count == 1 else f"{count:,} vertices have"
-        yield Finding("unweighted_vertices", "REVIEW", f'In "{mesh}", {vertices} no weight, and will be left behind.')
+        message = f'In "{mesh}", {vertices} no weight, and will be left behind. Weight the whole mesh.'
+        yield Finding("unweighted_vertices", "REVIEW", message)

@@ -1,26 +1,28 @@
-"""Feet that slide, sink or float."""
+"""Feet that slide, skate, glide or are dragged."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import smooth
-from .clip import Clip, Origin
 from .findings import Check, Finding, runs, windows
+from .following import SCENE_SECONDS
+from .performance import Origin, Performance
 
-SLIDING = Check("foot_sliding", review=0.12, fail=0.4)  # leg lengths in one stance
+SLIDING = Check("foot_sliding", review=0.12, fail=0.4, keyed=0.15)  # leg lengths in one stance
+SCRAPING = Check("foot_sliding", review=SLIDING.review)  # leg lengths in one swing
 GLIDING = Check("foot_sliding", review=1.5)  # leg lengths
-SINKING = Check("ground_penetration", review=0.1, fail=0.25)  # leg lengths
-FLOATING = Check("floating", review=0.1, fail=0.3)  # leg lengths
+SKATING = Check("foot_sliding", review=0.22)  # of the body's speed, or of a leg's length a second
+DRAGGED = Check("foot_sliding", review=0.18)  # of the body's speed
 
 _BRIEFEST_STANCE = 0.1  # seconds
 _LONGEST_STANCE = 0.8  # seconds: a longer one is judged in parts, each long enough to hold a shuffled step
 _LONGEST_SWING = 0.6  # seconds: a slower step lifts the foot higher, or is shorter
+_SCRAPE_SECONDS = 0.2  # a swinging foot that touches for less only skims
 _HOVER = 0.08  # leg lengths
 _STILLEST = 0.4  # of a stance. The rest may be the foot landing, leaving or skimming
 _CREEP = 0.1  # leg lengths a second: a slower treadmill is a character standing
@@ -30,33 +32,34 @@ _SWING = 1.3  # of the body's speed: a foot that overtakes it is taking a step, 
 _SPIN = np.pi  # radians a second
 _SKATING_SHARE = 0.5  # of a slide's frames with no foot holding
 _JITTER_RATE = 30  # frames a second: what a faster capture adds is noise, which would sum to a slide
-_WINGBEAT = 4  # times the feet's depth: with a limb so much deeper, the body is not standing on that floor
-_GIVE = 0.15  # leg lengths: flesh, hair and cloth flatten against the floor by this much
+_TOUCHING = 0.008  # leg lengths: skin this near the floor is on it
+_STILLEST_PERCENTILE = 10  # even a sprinter's foot is down for longer
 _LIFTED = 0.02  # leg lengths: a foot that rises this much takes steps
+_ADVICE = "Turn on Plant Feet, or check Stride Scale and the contacts."
 
 
-def _sole_velocities(clip: Clip) -> list[Array]:
-    jitter = max(0.0, clip.fps / _JITTER_RATE - 1)
-    return [np.diff(smooth(sole[..., :2], jitter), axis=0) * clip.fps for sole in clip.soles]
+def _sole_velocities(played: Performance) -> list[Array]:
+    jitter = max(0.0, played.fps / _JITTER_RATE - 1)
+    return [np.diff(smooth(sole[..., :2], jitter), axis=0) * played.fps for sole in played.soles]
 
 
-def _stances(clip: Clip) -> Array:
+def _stances(played: Performance) -> Array:
     """(frames - 1, legs) bool."""
-    return clip.feet_down[1:] & clip.feet_down[:-1]
+    return played.feet_down[1:] & played.feet_down[:-1]
 
 
-def treadmill(clip: Clip, origin: Origin | None = None) -> Array:
+def treadmill(played: Performance, sole_velocities: list[Array], origin: Origin | None) -> Array:
     """(frames - 1, 2): the travel that a clip on the spot implies, in leg lengths a second."""
-    still = np.zeros((len(clip) - 1, 2))
-    stances = _stances(clip)
-    stepping = np.ptp(clip.foot_heights, axis=0) > _LIFTED
-    if clip.travels or not stances.any() or stepping.sum() < min(2, len(stepping)):
+    still = np.zeros((len(played) - 1, 2))
+    stances = _stances(played)
+    stepping = np.ptp(played.foot_heights, axis=0) > _LIFTED
+    if played.clip.travels or not stances.any() or stepping.sum() < min(2, len(stepping)):
         return still
-    velocities = np.stack([-velocity.mean(axis=1) for velocity in _sole_velocities(clip)], axis=1)
-    if origin and origin.source.travels and origin.settings.root_motion == "IN_PLACE":
+    velocities = np.stack([-velocity.mean(axis=1) for velocity in sole_velocities], axis=1)
+    if origin and origin.source.clip.travels and origin.settings.root_motion == "IN_PLACE":
         # The belt speeds up, slows down and turns as the source did.
         source = origin.source
-        belt = rot.rotate(rot.about_z(clip.heading - source.heading), source.pace)[1:, :2]
+        belt = rot.rotate(rot.about_z(played.heading - source.heading), source.pace)[1:, :2]
         frames = np.nonzero(stances)[0]
         return belt * rot.dot(velocities[stances], belt[frames]).sum() / max((belt[frames] ** 2).sum(), 1e-9)
     # Exporters pad a short cycle with its last pose, and the belt stops there.
@@ -65,89 +68,101 @@ def treadmill(clip: Clip, origin: Origin | None = None) -> Array:
     return belt * moving * (rot.length(belt) > _CREEP)
 
 
-def foot_sliding(clip: Clip, origin: Origin | None = None) -> Iterator[Finding]:
-    if not clip.soles:
-        return
-    belt = treadmill(clip, origin)
-    stances = _stances(clip) & clip.on_its_feet[1:, None]
-    slides, swinging = np.zeros(clip.feet_down.shape), np.zeros(clip.feet_down.shape, bool)
-    pace = rot.length(clip.pace[1:, :2] + belt)
-    for leg, velocities in enumerate(_sole_velocities(clip)):
+def foot_sliding(played: Performance, origin: Origin | None = None) -> Iterator[Finding]:
+    if played.soles and len(played) > 1:
+        judged = played.on_its_feet[1:] & (origin.undirected[1:] if origin else True)
+        velocities = _sole_velocities(played)
+        yield from _slides(played, velocities, treadmill(played, velocities, origin), judged)
+        yield from _glides(played, velocities, judged)
+
+
+def _slides(played: Performance, sole_velocities: list[Array], belt: Array, judged: Array) -> Iterator[Finding]:
+    stances = _stances(played) & judged[:, None]
+    slides, swinging = np.zeros(played.feet_down.shape), np.zeros(played.feet_down.shape, bool)
+    scrapes, pace = np.zeros_like(slides), rot.length(played.pace[1:, :2] + belt)
+    for leg, velocities in enumerate(sole_velocities):
         # A foot that rolls or pivots has one point that stays.
         speeds = rot.length(velocities + belt[:, None]).min(axis=1) - _TREADMILL_DRIFT * rot.length(belt)
         swinging[1:, leg] = stances[:, leg] & (speeds > _SWING * pace) & (pace > _WALKING)
+        for first, last in runs(swinging[1:, leg] & (played.foot_heights[1:, leg] < _TOUCHING)):
+            if last - first + 1 >= _SCRAPE_SECONDS * played.fps:
+                scrapes[first : last + 2, leg] = speeds[first : last + 1].sum() / played.fps
         for first, last in runs(stances[:, leg]):
-            if last - first + 1 < max(2, _BRIEFEST_STANCE * clip.fps):
+            if last - first + 1 < max(2, _BRIEFEST_STANCE * played.fps):
                 continue
-            for window in windows(first, last, _LONGEST_STANCE * clip.fps):
-                steps = np.sort(speeds[window]) / clip.fps
+            for window in windows(first, last, _LONGEST_STANCE * played.fps):
+                steps = np.sort(speeds[window]) / played.fps
                 slide = steps[: max(1, round(_STILLEST * len(steps)))].mean() * len(steps)
                 span = slice(window.start, window.stop + 1)
                 slides[span, leg] = np.maximum(slides[span, leg], slide)
-    for frames, slide, legs in SLIDING.stretches(slides, clip.fps):
+    for frames, slide, legs in SLIDING.stretches(slides, played.fps):
         who = "A foot slides" if len(legs) == 1 else "Feet slide"
-        message = f"{who} {slide:.0%} of a leg's length while on the floor."
+        message = f"{who} {slide:.0%} of a leg's length while on the floor. {_ADVICE}"
         # Fighters and dancers scoot a foot while another holds, and spin on both.
-        unheld = np.where(clip.feet_down, slides, np.inf)[frames.span].min(axis=1)
+        unheld = np.where(played.feet_down, slides, np.inf)[frames.span].min(axis=1)
         skates = (np.isfinite(unheld) & (unheld > SLIDING.review)).sum() > _SKATING_SHARE * len(unheld)
-        spins = np.abs(np.diff(clip.heading[frames.span])).max() * clip.fps > _SPIN
-        finding = SLIDING.finding(slide, message, foot_names(clip, legs), frames, may_be_meant=spins or not skates)
+        spins = np.abs(np.diff(played.heading[frames.span])).max() * played.fps > _SPIN
         if not skates and swinging[frames.span, legs].any(axis=0).all():
-            message = f"A swinging foot scrapes along the floor for {slide:.0%} of a leg's length."
-            finding = replace(finding, severity="REVIEW", message=message)
-        yield finding
+            scrapes[frames.span, legs] = np.maximum(scrapes, slides)[frames.span, legs]
+        else:
+            yield SLIDING.finding(slide, message, foot_names(played, legs), frames, may_be_meant=spins or not skates)
+    for frames, distance, legs in SCRAPING.stretches(scrapes, played.fps):
+        message = f"A swinging foot scrapes along the floor for {distance:.0%} of a leg's length. Turn on Plant Feet."
+        yield SCRAPING.finding(distance, message, foot_names(played, legs), frames, may_be_meant=True)
 
 
-def gliding(clip: Clip) -> Iterator[Finding]:
+def _glides(played: Performance, sole_velocities: list[Array], judged: Array) -> Iterator[Finding]:
     """A foot that hovers over the floor for longer than any step: sliding, only just clear of it."""
-    distances = np.zeros(clip.feet_down.shape)
-    for leg, velocities in enumerate(_sole_velocities(clip)):
+    distances = np.zeros(played.feet_down.shape)
+    for leg, velocities in enumerate(sole_velocities):
         speeds = rot.length(velocities).min(axis=1)
-        hovers = (clip.foot_heights[1:, leg] < _HOVER) & (speeds > _WALKING) & clip.on_its_feet[1:]
-        for first, last in runs(hovers & ~clip.feet_down[1:, leg]):
-            if last - first + 1 > _LONGEST_SWING * clip.fps:
-                distances[first : last + 2, leg] = speeds[first : last + 1].sum() / clip.fps
-    for frames, distance, legs in GLIDING.stretches(distances, clip.fps):
-        message = f"A foot glides {distance:.1f} leg lengths just above the floor, without a step."
-        yield GLIDING.finding(distance, message, foot_names(clip, legs), frames)
+        hovers = (played.foot_heights[1:, leg] < _HOVER) & (speeds > _WALKING) & judged
+        for first, last in runs(hovers & ~played.feet_down[1:, leg]):
+            if last - first + 1 > _LONGEST_SWING * played.fps:
+                distances[first : last + 2, leg] = speeds[first : last + 1].sum() / played.fps
+    for frames, distance, legs in GLIDING.stretches(distances, played.fps):
+        message = (
+            f"A foot glides {distance:.1f} leg lengths just above the floor, without a step. "
+            "Add a contact, or an example that steps that way."
+        )
+        yield GLIDING.finding(distance, message, foot_names(played, legs), frames)
 
 
-def foot_names(clip: Clip, legs: list[int]) -> list[str]:
-    return clip.character.names([clip.character.soles[leg][0][0] for leg in legs])
+def foot_names(played: Performance, legs: list[int]) -> list[str]:
+    return [played.character.foot_names[leg] for leg in legs]
 
 
-def ground_penetration(clip: Clip) -> Iterator[Finding]:
-    character = clip.character
-    members, legs = character.members, character.anatomy.legs
-    depths = (clip.floor - character.sole_thickness - clip.motion.positions[:, members, 2]) / character.leg
-    for leg, heights in zip(legs, clip.foot_heights.T, strict=True):
-        depths[:, members == leg.joints[-1]] = -heights[:, None]
-    of_bones = depths.copy()
-    for joint, outermost in character.trunk_flesh.items():
-        lowest = clip.motion.positions[:, joint, 2] + (clip.motion.rotations[:, joint, 2] @ outermost.T).min(axis=1)
-        buried = (clip.floor - character.sole_thickness - lowest[:, None]) / character.leg - _GIVE
-        depths[:, members == joint] = np.maximum(depths[:, members == joint], buried)
-    carrying = np.isin(members, [members[0], *(joint for leg in legs for joint in leg.joints)])
-    for frames, depth, items in SINKING.stretches(depths, clip.fps):
-        bones = character.names(members[items])
-        shown = depth + _GIVE * (depth > of_bones[frames.worst, items[0]] + 1e-6)
-        message = f'"{bones[0]}" goes {shown:.0%} of a leg\'s length below the floor.'
-        # A flier keyed on the spot dips its wings through the floor, and so does a fallen body a limb.
-        allowed = np.maximum(np.where(clip.on_its_feet, SINKING.review, SINKING.fail), depth / _WINGBEAT)
-        harmless = (of_bones[:, carrying].max(axis=1) < allowed)[frames.span].all()
-        yield SINKING.finding(depth, message, bones, frames, may_be_meant=harmless)
-
-
-def floating(clip: Clip, origin: Origin) -> Iterator[Finding]:
+def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
+    """Feet that never hold, though no one step of theirs slides far. Only a skin shows that finely."""
     source = origin.source
-    if not (clip.soles and source.soles):
+    in_place = not played.clip.travels and (source.clip.travels or source.clip.treadmill)
+    if in_place or not (played.soles and played.anatomy.skin and source.clip.grounded):
         return
-    standing = source.feet_down.any(axis=1) & source.on_its_feet
-    heights = np.zeros(len(clip))
-    for window in windows(0, len(clip) - 1, _LONGEST_STANCE * clip.fps):
-        if standing[window].mean() > 0.5:
-            height = clip.foot_heights[window].min() - max(0, source.foot_heights[window].min())
-            heights[window] = np.maximum(heights[window], height)
-    for frames, height, _ in FLOATING.stretches(heights[:, None], clip.fps):
-        message = f"Every foot stays {height:.0%} of a leg's length or more above the floor, while the source stands."
-        yield FLOATING.finding(height, message, foot_names(clip, list(range(len(clip.soles)))), frames)
+    judged = (origin.followed & source.on_its_feet)[1:]
+    pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length
+    contact, least = np.zeros((2, len(pace), len(played.soles)))
+    for leg, (sole, velocities) in enumerate(zip(played.soles, _sole_velocities(played), strict=True)):
+        speeds = rot.length(velocities)
+        touching = np.maximum(sole[1:, :, 2], sole[:-1, :, 2]) < _TOUCHING
+        contact[:, leg] = np.where(touching, speeds, np.inf).min(axis=1)
+        least[:, leg] = np.hypot(speeds, np.diff(sole[..., 2], axis=0) * played.fps).min(axis=1)
+    touches = np.isfinite(contact) & judged[:, None]
+    contact[~touches] = 0
+    walks = judged & (source.clip.support.stepping[1:] > 0.5) & (pace > _WALKING)
+    skating, dragged = np.zeros((2, len(played), len(played.soles)))
+    for window in windows(0, len(pace) - 1, SCENE_SECONDS * played.fps):
+        if judged[window].mean() < 0.5:
+            continue
+        by_leg = contact[window].sum(axis=0) / np.maximum(touches[window].sum(axis=0), 1)
+        share = contact[window].sum() / max(touches[window].sum(), 1) / max(pace[window].mean(), 1)
+        skating[window] = np.maximum(skating[window], share * by_leg / max(by_leg.max(), 1e-9))
+        if len(walking := np.flatnonzero(walks[window])) > played.fps / 2:
+            stillest = np.percentile(least[window][walking], _STILLEST_PERCENTILE, axis=0)
+            dragged[window] = np.maximum(dragged[window], stillest / pace[window][walking].mean())
+    for frames, share, legs in SKATING.stretches(skating, played.fps):
+        frames = frames.at_peak(np.r_[0, contact.max(axis=1)])
+        yield SKATING.finding(share, f"The feet skate over the floor. {_ADVICE}", foot_names(played, legs), frames)
+    for frames, share, legs in DRAGGED.stretches(dragged, played.fps):
+        bones = foot_names(played, legs)
+        message = f'"{bones[0]}" is carried along and never holds the ground. Pair it, or add an example that walks.'
+        yield DRAGGED.finding(share, message, bones, frames)

@@ -9,6 +9,7 @@ from math import inf
 import numpy as np
 
 from ..maths.arrays import Array
+from ..maths.filters import widen
 
 SEVERITIES = ("NOTE", "REVIEW", "FAIL")
 NEAR_MISS = 0.6  # of a limit: a fault's frames are those on which it is at least this large
@@ -23,8 +24,10 @@ TITLES = {
     "pop": "Pop",
     "joint_range": "Joint beyond its range",
     "legs_crossing": "Legs crossing",
-    "hand_through_body": "Hand through the body",
+    "hand_through_body": "Limb through the body",
     "not_following": "Not following the source",
+    "lost_posture": "Lost posture",
+    "lost_grip": "Lost grip",
     "direction": "Wrong direction",
     "timing": "Wrong timing",
     "loop_seam": "Loop seam",
@@ -49,6 +52,10 @@ class Frames:
     def span(self) -> slice:
         return slice(self.first, self.last + 1)
 
+    def at_peak(self, amounts: Array) -> Frames:
+        """With the worst frame where `amounts` (frames,) is greatest."""
+        return replace(self, worst=self.first + int(amounts[self.span].argmax()))
+
     def __str__(self) -> str:
         return f"frame {self.first}" if self.first == self.last else f"frames {self.first} to {self.last}"
 
@@ -62,6 +69,7 @@ class Finding:
     frames: Frames | None = None  # None for a finding about the rig
     excess: float = field(default=inf, compare=False)  # the fault's size, in multiples of what needs a look
     may_be_meant: bool = False  # animators do this on purpose, so only a source can show it to be a fault
+    measure: Check | None = field(default=None, compare=False)  # several measures may share a check's name
 
     def moved(self, by: int) -> Finding:
         at = self.frames
@@ -79,13 +87,15 @@ class Check:
     name: str
     review: float
     fail: float = inf
+    keyed: float = 0.0  # animation that is keyed by hand goes this far, and is not held to `review`
 
     def finding(
         self, amount: float, message: str, bones: Iterable[str], frames: Frames, may_be_meant: bool = False
     ) -> Finding:
         severity = "FAIL" if amount > self.fail else "REVIEW"
         names = tuple(dict.fromkeys(bones))
-        return Finding(self.name, severity, message, names, frames, float(amount / self.review), bool(may_be_meant))
+        excess, may_be_meant = float(amount / self.review), bool(may_be_meant or amount < self.keyed)
+        return Finding(self.name, severity, message, names, frames, excess, may_be_meant, self)
 
     def stretches(self, amounts: Array, fps: float) -> Iterator[tuple[Frames, float, list[int]]]:
         """Where `amounts` (frames, items) near the limit: the frames, the peak, and the items concerned, worst first.
@@ -109,6 +119,12 @@ def runs(marks: Array, bridge: float = 0) -> list[tuple[int, int]]:
         return []
     breaks = np.flatnonzero(np.diff(marked) > bridge + 1)
     return list(zip(marked[np.r_[0, breaks + 1]].tolist(), marked[np.r_[breaks, -1]].tolist(), strict=True))
+
+
+def lasting(amounts: Array, frames: float) -> Array:
+    """`amounts` with any peak that is briefer than `frames` cut down to the level that lasts so long."""
+    reach = int(frames / 2)
+    return widen(-widen(-amounts, reach), reach)
 
 
 def windows(first: int, last: int, length: float) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""A result against its source: the limbs, the timing and the direction."""
+"""A result's limbs against its source's: their swings and their timing."""
 
 from __future__ import annotations
 
@@ -7,27 +7,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.anatomy import Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import smooth
+from ..maths.filters import tidy, widen
 from .character import Character
-from .clip import Clip, Origin
 from .findings import Check, Finding, Frames, windows
+from .performance import FOLLOWED, Origin, Performance
 
 ASTRAY = Check("not_following", review=0.6, fail=1.2)  # 1 less the correlation with the source's limb
+LOOSE = Check("not_following", review=0.2)  # the same, for limbs of one kind together, over a longer time
 INERT = Check("not_following", review=0.75)  # the share of the source's swing that is missing
-OFF_COURSE = Check("direction", review=40, fail=100)  # degrees
-STANDS_STILL = Check("direction", review=0.75, fail=0.9)  # the share of the source's speed that is missing
+WRONG_SWING = Check("not_following", review=1.0)  # doublings or halvings of the swing of limbs of one kind
 OUT_OF_STEP = Check("timing", review=0.1, fail=0.3)  # seconds
 WRONG_LENGTH = Check("timing", review=0.05, fail=0.15)  # the share of the source's length
 
-_PHRASE_SECONDS = 1.5  # a stride or a gesture
+PHRASE_SECONDS = 1.5  # a stride or a gesture
+SCENE_SECONDS = 5.0  # a few of them. A long take is judged in parts, or its good parts would hide a bad one
 MOVES = 0.08  # in limb lengths: a tip that strays less from its mean is at rest
-_TRAVELLING = 0.35  # leg lengths a second
+_STUB = 0.2  # in body sizes: a shorter arm only hints at a gesture
+_STOOPED = 0.85  # of the chest's standing height
+_FREER = 0.6  # the hind legs carry a gait. Any other difference counts for this much
+_STEP_SECONDS = 0.25
 _LONGEST_LAG = 0.5  # seconds
 _BETTER_IN_STEP = 0.15  # of correlation, before a shift in time is the explanation
-_FOLLOWED = 0.5  # a lower Follow Source or weight asks for the examples, not the source
-_TURN_SECONDS = 0.3  # the hips of two bodies sway differently, and only a lasting turn counts
+_ADVICE = "Check the pair, raise Follow Source, or add an example like this."
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,132 +42,166 @@ class Swing:
     source_bone: str
     wanted: Array
     got: Array
-    is_asked: bool
-    is_limb: bool  # tails and necks lie in any direction, so only the size of their swings can be compared
+    asked: Array  # (frames,) bool
+    kind: str  # "hind" or "fore". It is "" for a tail, a neck or an arm that leads a leg, where only sizes compare
 
 
-def tip_swing(clip: Clip, limb: list[int], joint: int) -> Array:
+def tip_swing(played: Performance, chain: tuple[int, ...], joint: int) -> Array:
     """(frames, 3), in limb lengths."""
-    skeleton, motion = clip.character.skeleton, clip.motion
-    spans = motion.positions[:, joint] - motion.positions[:, limb[0]]
-    reach = rot.length(np.diff(skeleton.heads[limb[: limb.index(joint) + 1]], axis=0)).sum()
-    return clip.as_faced(spans[:, None])[:, 0] / max(reach, 1e-9)
+    spans = played.motion.positions[:, joint] - played.motion.positions[:, chain[0]]
+    reach = played.character.skeleton.length_of(chain[: chain.index(joint) + 1])
+    return played.as_faced(spans[:, None])[:, 0] / max(reach, 1e-9)
 
 
-def _limb_with(character: Character, joint: int) -> list[int] | None:
-    return next((limb for limb in character.limbs + character.free_ends if joint in limb), None)
+def _chain_with(character: Character, joint: int) -> tuple[int, ...]:
+    return next((chain for chain in character.limbs + character.free_ends if joint in chain), ())
 
 
-def paired_swings(clip: Clip, origin: Origin) -> list[Swing]:
-    swings, source = [], origin.source
-    for limb in clip.character.limbs + clip.character.free_ends:
-        pairs = [
-            p for p in origin.pairs if p.target in limb and p.weight > 0 and _limb_with(source.character, p.source)
-        ]
-        if not pairs:
+def _limb(played: Performance, chain: tuple[int, ...]) -> Limb | None:
+    return next((limb for limb in played.anatomy.limbs if limb.joints == chain), None)
+
+
+def _are_mates(played: Performance, limb: Limb, source_limb: Limb) -> bool:
+    """Whether one can swing as the other does."""
+    if limb.part.kind == "leg":
+        return source_limb.part.kind == "leg"
+    return source_limb.part.kind != "leg" and limb.length > _STUB * played.character.size
+
+
+def _leads_a_leg(source: Performance, limb: int) -> Array:
+    """(frames,) bool: in a step or a kick. A leg that stands or jumps only does what its own trunk needs."""
+    support = source.clip.support
+    if not source.clip.grounded:
+        return np.ones(len(source), bool)
+    if limb >= len(source.anatomy.legs):
+        return source.statures[:, 1] > _STOOPED  # or the leg is needed to stand on
+    is_lifted = tidy(~support.down[:, limb] & support.down.any(axis=1), round(_STEP_SECONDS * source.fps))
+    return widen(is_lifted, round(_STEP_SECONDS * source.fps)) | (support.stepping > 0.5)
+
+
+def paired_swings(played: Performance, origin: Origin) -> list[Swing]:
+    """Of the limbs that are asked to follow."""
+    swings, source, character = [], origin.source, played.character
+    for chain in character.limbs + character.free_ends:
+        pairs = [p for p in origin.pairs if p.target in chain and p.weight and _chain_with(source.character, p.source)]
+        last = max(pairs, key=lambda pair: chain.index(pair.target), default=None)
+        if last is None or last.weight * origin.settings.follow < FOLLOWED:
             continue
-        last = max(pairs, key=lambda pair: limb.index(pair.target))
-        source_limb = _limb_with(source.character, last.source) or []
+        model = _chain_with(source.character, last.source)
         # A limb's first joint never moves about itself: its bone is seen in the next.
-        tip, source_tip = (
-            c[min(max(c.index(j), 1), len(c) - 1)] for c, j in ((limb, last.target), (source_limb, last.source))
-        )
-        wanted, got = tip_swing(source, source_limb, source_tip), tip_swing(clip, limb, tip)
-        names = clip.character.skeleton.names[last.target], source.character.skeleton.names[last.source]
-        is_limb = limb in clip.character.limbs and source_limb in source.character.limbs
-        swings.append(Swing(*names, wanted, got, last.weight * origin.settings.follow >= _FOLLOWED, is_limb))
+        tip, source_tip = (c[max(c.index(j), 1)] for c, j in ((chain, last.target), (model, last.source)))
+        limb, source_limb = _limb(played, chain), _limb(source, model)
+        # Off its feet, each body folds its limbs in its own way.
+        asked, kind = origin.followed & source.on_its_feet, ""
+        if limb and source_limb and _are_mates(played, limb, source_limb):
+            kind = "hind" if limb in played.anatomy.hind else "fore"
+            if last.target != chain[0] and limb.end != chain[0] and source_limb.end != model[0]:
+                tip, source_tip = limb.end, source_limb.end
+        if source_limb and limb and limb.part.kind == "leg":
+            asked = asked & _leads_a_leg(source, source.anatomy.limbs.index(source_limb))
+        names = character.skeleton.names[last.target], source.character.skeleton.names[last.source]
+        swings.append(Swing(*names, tip_swing(source, model, source_tip), tip_swing(played, chain, tip), asked, kind))
     return swings
 
 
-def _likeness(wanted: Array, got: Array) -> tuple[float, float, float]:
-    """The correlation of two swings, the size of the first, and the second's size against it."""
+def agreement(wanted: Array, got: Array) -> tuple[float, float, float]:
+    """The correlation of two signals, the spread of the first, and the second's spread against it."""
+    if len(wanted) < 2:
+        return 1.0, 0.0, 1.0
     wanted, got = wanted - wanted.mean(axis=0), got - got.mean(axis=0)
     size, got_size = (float(np.sqrt((swing**2).sum() / len(swing))) + 1e-9 for swing in (wanted, got))
     return float((wanted * got).sum() / len(got)) / (size * got_size), size, got_size / size
 
 
-def not_following(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
-    swings = [swing for swing in swings if swing.is_asked]
-    astray, missing = np.zeros((2, len(clip), len(swings)))
-    for column, swing in enumerate(swings):
-        for window in windows(0, len(clip) - 1, _PHRASE_SECONDS * clip.fps):
-            correlation, size, reach = _likeness(swing.wanted[window], swing.got[window])
-            if size > MOVES:
-                amounts, amount = (missing, 1 - reach) if 1 - reach > INERT.review else (astray, 1 - correlation)
-                amounts[window, column] = np.maximum(amounts[window, column], amount)
-    astray *= [swing.is_limb for swing in swings]
-    for check, amounts in ((ASTRAY, astray), (INERT, missing)):
-        for frames, amount, items in check.stretches(amounts, clip.fps):
+def _compared(swings: list[Swing], length: float) -> tuple[Array, Array]:
+    """Each (frames,), at its worst: 1 less the correlation of these swings, and their size against the source's."""
+    wanted, got = np.hstack([swing.wanted for swing in swings]), np.hstack([swing.got for swing in swings])
+    asked = np.any([swing.asked for swing in swings], axis=0)
+    unlike, doublings = np.zeros((2, len(asked)))
+    for window in windows(0, len(asked) - 1, length):
+        frames = window.start + np.flatnonzero(asked[window])
+        correlation, spread, size = agreement(wanted[frames], got[frames])
+        if spread > MOVES * np.sqrt(len(swings)) and 3 * len(frames) > window.stop - window.start:
+            unlike[frames] = np.maximum(unlike[frames], 1 - correlation)
+            doublings[frames] = np.where(
+                np.abs(doublings[frames]) > abs(np.log2(size)), doublings[frames], np.log2(size)
+            )
+    return unlike, 2**doublings
+
+
+def _gaps(swing: Swing) -> Array:
+    gaps = swing.got - swing.wanted
+    return rot.length(gaps - gaps.mean(axis=0))
+
+
+def not_following(played: Performance, origin: Origin, swings: list[Swing]) -> list[Finding]:
+    one_by_one = [finding for finding in _each_limb(swings, played.fps) if finding.excess > 1]
+    return one_by_one or list(_each_kind(swings, origin.source.clip.support.stepping > 0.5, played.fps))
+
+
+def _each_limb(swings: list[Swing], fps: float) -> Iterator[Finding]:
+    if not swings:
+        return
+    astray, sizes = np.stack([_compared([swing], PHRASE_SECONDS * fps) for swing in swings], axis=-1)
+    astray *= (1 - sizes <= INERT.review) & [bool(swing.kind) for swing in swings]
+    for check, amounts in ((ASTRAY, astray), (INERT, 1 - sizes)):
+        for frames, amount, items in check.stretches(amounts, fps):
             worst = swings[items[0]]
             if check is INERT:
                 message = f'"{worst.bone}" makes only {1 - amount:.0%} of the move that "{worst.source_bone}" makes.'
             else:
                 how = "against" if amount > 1 else "unlike"
                 message = f'"{worst.bone}" moves {how} its source, "{worst.source_bone}".'
-            gaps = (worst.got - worst.wanted)[frames.span]
-            frames = Frames(
-                frames.first, frames.last, frames.first + int(rot.length(gaps - gaps.mean(axis=0)).argmax())
-            )
-            yield check.finding(amount, message, [swings[item].bone for item in items], frames)
+            bones = [swings[item].bone for item in items]
+            yield check.finding(amount, f"{message} {_ADVICE}", bones, frames.at_peak(_gaps(worst)))
 
 
-def wrong_length(clip: Clip, source: Clip) -> Iterator[Finding]:
-    if abs(len(clip) - len(source)) > 1:
-        lasts, should = ((len(c) - 1) / c.fps for c in (clip, source))
+def _each_kind(swings: list[Swing], walks: Array, fps: float) -> Iterator[Finding]:
+    for kind in ("hind", "fore"):
+        if not (group := [swing for swing in swings if swing.kind == kind]):
+            continue
+        unlike, sizes = _compared(group, SCENE_SECONDS * fps)
+        bones, gaps = [swing.bone for swing in group], np.max([_gaps(swing) for swing in group], axis=0)
+        who = " and ".join(f'"{bone}"' for bone in bones[:2])
+        for frames, amount, _ in LOOSE.stretches(
+            unlike[:, None] * np.where(walks & (kind == "hind"), 1, _FREER)[:, None], fps
+        ):
+            message = f"The swing of {who} is only loosely the source's. {_ADVICE}"
+            yield LOOSE.finding(amount, message, bones, frames.at_peak(gaps))
+        for frames, amount, _ in WRONG_SWING.stretches(np.abs(np.log2(sizes))[:, None], fps):
+            message = f"The swing of {who} is {sizes[frames.worst]:.0%} of the source's. {_ADVICE}"
+            yield WRONG_SWING.finding(amount, message, bones, frames.at_peak(gaps))
+
+
+def wrong_length(played: Performance, source: Performance) -> Iterator[Finding]:
+    if abs(len(played) - len(source)) > 1:
+        lasts, should = ((len(own) - 1) / own.fps for own in (played, source))
         message = f"It lasts {lasts:.2f} s, and its source {should:.2f} s. Check the frame rates."
-        frames = Frames(0, len(clip) - 1, len(clip) - 1)
-        yield WRONG_LENGTH.finding(abs(len(clip) / len(source) - 1), message, (), frames)
+        frames = Frames(0, len(played) - 1, len(played) - 1)
+        yield WRONG_LENGTH.finding(abs(len(played) / len(source) - 1), message, (), frames)
 
 
-def out_of_step(clip: Clip, swings: list[Swing]) -> Iterator[Finding]:
-    swings = [s for s in swings if s.is_asked and s.is_limb and _likeness(s.wanted, s.got)[1] > MOVES]
+def out_of_step(played: Performance, origin: Origin, swings: list[Swing]) -> Iterator[Finding]:
+    asked = origin.followed
+    swings = [swing for swing in swings if swing.kind and agreement(swing.wanted[asked], swing.got[asked])[1] > MOVES]
     if not swings:
         return
-    wanted, got = np.hstack([swing.wanted for swing in swings]), np.hstack([swing.got for swing in swings])
-    count, longest = len(clip), min(round(_LONGEST_LAG * clip.fps), len(clip) // 3)
+    wanted, got = (
+        np.hstack([swing.wanted for swing in swings])[asked],
+        np.hstack([swing.got for swing in swings])[asked],
+    )
+    count, longest = len(got), min(round(_LONGEST_LAG * played.fps), len(got) // 3)
     # Nearest first, so that a gait is not said to be a whole stride late.
     lags = sorted(range(-longest, longest + 1), key=abs)
     fits = np.array(
         [
-            _likeness(wanted[max(0, -lag) : count - max(0, lag)], got[max(0, lag) : count + min(0, lag)])[0]
+            agreement(wanted[max(0, -lag) : count - max(0, lag)], got[max(0, lag) : count + min(0, lag)])[0]
             for lag in lags
         ]
     )
     best = int(np.argmax(fits > fits.max() - 0.01))
     if fits[best] > max(fits[0] + _BETTER_IN_STEP, 1 - ASTRAY.review / 2):
-        seconds = abs(lags[best]) / clip.fps
-        message = f"The limbs move {seconds:.2f} s {'after' if lags[best] > 0 else 'before'} the source's."
-        yield OUT_OF_STEP.finding(seconds, message, [swing.bone for swing in swings], Frames(0, count - 1, count // 2))
-
-
-def direction(clip: Clip, origin: Origin) -> Iterator[Finding]:
-    source, settings = origin.source, origin.settings
-    hips = clip.character.names([clip.character.anatomy.hips])
-    if settings.root_motion != "SOURCE":
-        return
-    # A cycle on the spot has no course. Its legs say where it goes, and they are checked as limbs.
-    wanted, got = (c.as_faced(c.pace[:, None])[:, 0, :2] * source.travels for c in (source, clip))
-    off_course, missing = np.zeros((2, len(clip), 1))
-    for window in windows(0, len(clip) - 1, _PHRASE_SECONDS / 2 * clip.fps):
-        should, does = wanted[window].mean(axis=0), got[window].mean(axis=0)
-        if rot.length(should) < _TRAVELLING:
-            continue
-        speeds = [rot.length(c.pace[window]).mean() for c in (clip, source)]
-        if speeds[1] > _TRAVELLING:
-            missing[window] = np.maximum(missing[window], 1 - speeds[0] / speeds[1] / min(settings.stride_scale, 1))
-        if rot.length(does) > _TRAVELLING / 2:
-            angle = np.degrees(np.arccos(np.clip(rot.unit(should) @ rot.unit(does), -1, 1)))
-            off_course[window] = np.maximum(off_course[window], angle)
-    for frames, angle, _ in OFF_COURSE.stretches(off_course, clip.fps):
-        message = f"For the way it faces, it travels {angle:.0f}° off the source's course. Check the rigs' facing."
-        yield OFF_COURSE.finding(angle, message, hips, frames)
-    for frames, share, _ in STANDS_STILL.stretches(missing, clip.fps):
-        yield STANDS_STILL.finding(share, "The source travels, and the target stays behind.", hips, frames)
-
-    # A body that rolls or lies has no heading to speak of.
-    upright = clip.on_its_feet & source.on_its_feet
-    if upright.any():
-        turned = smooth(clip.heading - source.heading, _TURN_SECONDS * clip.fps, keep_trend=False)
-        errors = np.degrees(np.abs(rot.wrap_angle(turned - turned[upright][0]))) * upright
-        for frames, angle, _ in OFF_COURSE.stretches(errors[:, None], clip.fps):
-            yield OFF_COURSE.finding(angle, f"It turns {angle:.0f}° otherwise than the source does.", hips, frames)
+        seconds, side = abs(lags[best]) / played.fps, "after" if lags[best] > 0 else "before"
+        message = f"The limbs move {seconds:.2f} s {side} the source's. Check the pairs' sides, and the first frames."
+        frames = Frames(0, len(played) - 1, len(played) // 2)
+        yield OUT_OF_STEP.finding(seconds, message, [swing.bone for swing in swings], frames)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import bpy
 import numpy as np
@@ -16,26 +16,32 @@ from ...core.pairing.formats import NamedPair
 from ...core.review import review
 from ...core.review.character import Character
 from ...core.review.charts import pictures
-from ...core.review.clip import Clip, Origin
 from ...core.review.findings import Finding, Frames, in_brief, verdict_of, worst_first
+from ...core.review.joints import hurried_frames
+from ...core.review.performance import Origin, Performance
 from ...core.review.report import Entry
-from ...core.rig.armature import Rig, check_size
-from ...core.rig.skeleton import Motion
+from ...core.rig.armature import Rig, Take, check_size
 from ...core.settings import Pair, Settings
+from ...core.solver.matching.library import build_library
 from ...core.steps import Steps, finish, within
 from .. import preview
 from ..animation.actions import bones_keyed, scene_fps
 from ..animation.anatomy import read_body, read_target_body
 from ..animation.armatures import nearest_joint, read_rig
-from ..animation.bake_record import record_of
+from ..animation.bake_record import is_bake, record_of
 from ..animation.channels import Keys
 from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
 from ..animation.skin import read_skin
 from ..setup.pairs import pairs_of
+from ..transfer.ground import read_ground
 from . import verdicts
 
-_ASKED_FOR = ("follow", "loop", "root_motion", "stride_scale", "source_facing")  # the settings that a review heeds
+# The settings that a review heeds.
+_ASKED_FOR = (
+    "follow", "loop", "keys_only", "mirror", "root_motion", "keep_facing", "stride_scale", "source_facing", "neutral",
+)  # fmt: skip
 _SOURCE_GONE = Finding("no_source", "NOTE", "Its source is no longer in this file, so it was judged by itself.")
+_GROUND_GONE = Finding("no_source", "NOTE", "Its ground is no longer in this file, so it was judged on a level floor.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +67,8 @@ class Source:
 @dataclass(frozen=True, eq=False)
 class Review:
     findings: tuple[Finding, ...]  # worst first, with the action's own frame numbers
-    clip: Clip
-    source: Clip | None
+    result: Performance
+    source: Performance | None
     first: int
 
     @property
@@ -76,9 +82,9 @@ class Review:
 
     def fill(self, entry: Entry, with_pictures: bool) -> Entry:
         """The clip's entry in a report."""
-        drawn = pictures(self.clip, self.source, self.findings, self.first) if with_pictures else ""
-        frames = self.first, self.first + len(self.clip) - 1
-        return replace(entry, findings=self.findings, frames=frames, fps=round(self.clip.fps, 3), pictures=drawn)
+        drawn = pictures(self.result, self.source, self.findings, self.first) if with_pictures else ""
+        frames = self.first, self.first + len(self.result) - 1
+        return replace(entry, findings=self.findings, frames=frames, fps=round(self.result.fps, 3), pictures=drawn)
 
 
 def review_action(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> Review:
@@ -98,20 +104,49 @@ def review_steps(
         if not bones_keyed(action).intersection(target.data.bones.keys()):
             raise UserError(f'The action "{action.name}" does not move the bones of "{target.name}".')
         subject = subject or (yield from within(subject_steps(target, scene), 0, 0.4))
-        motion = yield from within(_motion(target, subject.rig, action, scene, frames), 0.4, 0.6)
-        source = source or baked_from(target, action, scene)
-        origin = (yield from within(_origin(source, subject.rig, scene), 0.6, 0.8)) if source else None
-    clip, first = Clip(subject.character, subject.character.anatomy.measure(motion)), int(frames[0])
-    findings = [finding.moved(first) for finding in review(clip, origin, _is_loop(action))]
+        result = yield from within(_result(target, subject, action, scene, frames), 0.4, 0.6)
+        source, first = source or baked_from(target, action, scene), int(frames[0])
+        origin = (yield from within(_origin(source, target, subject.rig, scene), 0.6, 0.8)) if source else None
+    made_with = action.m2m_review.made_with
+    if source and origin:
+        turn = round(result.anatomy.yaw - origin.given.anatomy.yaw, 2)
+        then = json.loads(made_with).get("turn") if made_with else turn
+        origin, made_with = _as_directed(origin, action, first, then == turn), _describe(source, then)
+    findings = [finding.moved(first) for finding in review(result, origin, _is_loop(action))]
     if source:
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
         findings = worst_first(findings)
-    elif _had_source(action):
-        # Until its keys change, what was found with the source at hand is the better review.
-        findings = verdicts.findings_of(action) if verdicts.is_current(action) else [*findings, _SOURCE_GONE]
-    verdicts.store(action, findings, _describe(source) if source else action.m2m_review.made_with)
-    return Review(tuple(findings), clip, origin.source if origin else None, first)
+    gone = [_SOURCE_GONE] * (source is None and _had_source(action))
+    gone += [_GROUND_GONE] * bool(record_of(action).ground and not result.terrain)
+    if gone:
+        # Until its keys change, what was found with them at hand is the better review.
+        findings = verdicts.findings_of(action) if verdicts.is_current(action) else [*findings, *gone]
+    verdicts.store(action, findings, made_with)
+    return Review(tuple(findings), result, origin.source if origin else None, first)
+
+
+def _result(
+    target: bpy.types.Object, subject: Subject, action: bpy.types.Action, scene: bpy.types.Scene, frames: Array
+) -> Steps[Performance]:
+    rig, anatomy = subject.rig, subject.character.anatomy
+    ground = bpy.data.objects.get(record_of(action).ground or "")
+    terrain = read_ground(ground, scene, anatomy.leg_length, anatomy.upright) if ground else None
+    take = yield from within(_take(target, rig, action, scene, frames), 0, 0.9)
+    result = Performance(subject.character, anatomy.measure(take.joints(rig)), terrain)
+    if not len(hurried := hurried_frames(result)):
+        return result
+    # The first frame is sampled too, since a moving object is placed by it.
+    take = yield from within(_take(target, rig, action, scene, np.r_[frames[0], frames[hurried] + 0.5]), 0.9, 1)
+    return replace(result, halfway=(hurried, anatomy.measure(take.joints(rig).cut(slice(1, None)))))
+
+
+def _as_directed(origin: Origin, action: bpy.types.Action, first: int, stands_as_baked: bool) -> Origin:
+    """Only a bake whose rigs have not been turned since must face, in the world, as its source does."""
+    spans = np.reshape(record_of(action).directed or (), (-1, 2)).astype(int) - first
+    keep_facing = origin.settings.keep_facing or not (is_bake(action) and stands_as_baked)
+    settings = replace(origin.settings, keep_facing=keep_facing)
+    return replace(origin, settings=settings, directed=tuple(map(tuple, spans.tolist())))
 
 
 def frames_of(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Array:
@@ -122,56 +157,58 @@ def frames_of(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy
 
 
 def subject_steps(target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Subject]:
-    setup, rig, examples = target.m2m, _standing(target, playing_action(target), scene), []
+    setup, rig, takes, loops = target.m2m, _standing(target, playing_action(target), scene), [], []
     for example in setup.examples:
         if example.action is not None:
             frames = frames_of(target, example.action, scene)
             frames = frames[(frames >= example.frame_start) & (frames <= example.frame_end) | (not example.use_range)]
             if len(frames):
-                examples.append((yield from within(_motion(target, rig, example.action, scene, frames), 0, 0)))
-    anatomy = read_target_body(target, rig, examples)
-    skin, height = read_skin(target, rig.skeleton.names, rig.placement), float(rig.placement[2, 3])
-    return Subject(
-        rig,
-        Character(anatomy.skeleton, anatomy, tuple(map(anatomy.measure, examples)), skin, height, setup.floor_offset),
-    )
+                frames = frames.repeat(2) if len(frames) == 1 else frames  # a pose is held
+                takes.append((yield from within(_take(target, rig, example.action, scene, frames), 0, 0)))
+                loops.append(example.loop)
+    anatomy = read_target_body(target, rig, [take.joints(rig) for take in takes])
+    library = build_library(rig, anatomy, takes, loops)
+    floor = library.floor if takes else anatomy.floor if anatomy.knows_floor else None
+    # A mesh with no weights at all is no skin to the anatomy.
+    skin = anatomy.skin or (read_skin(target, rig.skeleton.names, rig.placement))
+    examples = tuple(clip.motion for clip in library.clips)
+    return Subject(rig, Character(anatomy, examples, floor, skin.unweighted if skin else None, setup.floor_offset))
 
 
 def _standing(item: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Rig:
     return read_rig(item, standing_matrix(item, action, scene))
 
 
-def _motion(
+def _take(
     item: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, scene: bpy.types.Scene, frames: Array
-) -> Steps[Motion]:
+) -> Steps[Take]:
     # An action that leaves the object alone must not start from wherever another one has carried it.
     in_place = action is not None and not Keys(item, action).object
-    take = yield from take_steps(item, rig, action, scene, frames, scene_fps(scene), from_placement=in_place)
-    return take.joints(rig)
+    return (yield from take_steps(item, rig, action, scene, frames, scene_fps(scene), from_placement=in_place))
 
 
-def _origin(source: Source, target: Rig, scene: bpy.types.Scene) -> Steps[Origin]:
+def _origin(source: Source, target: bpy.types.Object, arrays: Rig, scene: bpy.types.Scene) -> Steps[Origin]:
     rig = _standing(source.rig, source.action or playing_action(source.rig), scene)
-    motion = yield from _motion(source.rig, rig, source.action, scene, source.frames)
-    motion = without_opening_pose(rig.skeleton, motion)
+    take = yield from _take(source.rig, rig, source.action, scene, source.frames)
+    motion = without_opening_pose(rig.skeleton, take.joints(rig))
     anatomy = read_body(source.rig, rig, [motion], source.settings.source_facing)
+    keyed = set(arrays.bones.names) - {row.bone for row in target.m2m.excluded}
     pairs = tuple(
-        Pair(nearest_joint(rig, pair.source), nearest_joint(target, pair.target), pair.weight)
+        Pair(nearest_joint(rig, pair.source), nearest_joint(arrays, pair.target), pair.weight, pair.offset)
         for pair in source.pairs
-        if pair.source in rig.bones.names and pair.target in target.bones.names
+        if pair.source in rig.bones.names and pair.target in keyed
     )
-    character = Character(anatomy.skeleton, anatomy, origin_height=float(rig.placement[2, 3]))
-    return Origin(Clip(character, anatomy.measure(motion)), pairs, source.settings)
+    return Origin(Performance(Character(anatomy), anatomy.measure(motion)), pairs, source.settings)
 
 
 def asked_for(target: bpy.types.Object) -> Settings:
     return Settings(**{name: getattr(target.m2m, name) for name in _ASKED_FOR})
 
 
-def _describe(source: Source) -> str:
+def _describe(source: Source, turn: float | None) -> str:
     """The set-up may change after a bake, and the bake is judged by what was asked of it then."""
     settings = {name: getattr(source.settings, name) for name in _ASKED_FOR}
-    return json.dumps({"pairs": [(p.source, p.target, p.weight) for p in source.pairs], "settings": settings})
+    return json.dumps({"pairs": [astuple(pair) for pair in source.pairs], "settings": settings, "turn": turn})
 
 
 def _source_frames(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> tuple[Array, bool]:
@@ -201,7 +238,7 @@ def source_for(
 ) -> Source:
     """`rig` playing `played` as the source of a bake, with the pairs and settings of now."""
     frames, whole = _source_frames(target, bake, scene)
-    settings = asked_for(target)
+    settings = replace(asked_for(target), mirror=record_of(bake).mirror)
     return Source(rig, played, frames, pairs_of(target), settings if whole else replace(settings, loop="OFF"))
 
 

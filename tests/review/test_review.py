@@ -3,6 +3,7 @@
 import bpy
 import pytest
 import rigs
+from mathutils import Euler
 
 from motion2motion.scene.animation.actions import curves_of
 from motion2motion.scene.review import verdicts
@@ -132,7 +133,7 @@ def test_a_bake_is_reviewed_against_its_source(scene, settings):
     assert action.m2m_review.verdict == "PASS", verdicts.findings_of(action)
     scene.frame_set(20)
     again = review_action(target, action, scene)
-    assert (again.verdict, len(again.source)) == ("PASS", len(again.clip))
+    assert (again.verdict, len(again.source)) == ("PASS", len(again.result))
 
 
 def test_a_part_of_a_cycle_has_no_seam(scene):
@@ -175,8 +176,74 @@ def test_a_live_take_is_judged_by_itself(person):
 def test_a_running_preview_does_not_show_in_the_review(scene):
     _, target = rigs.person_and_beast()
     action = rigs.bake()
-    alone = review_action(target, action, scene).clip.motion.positions
+    alone = review_action(target, action, scene).result.motion.positions
     target.m2m.stride_scale, target.m2m.preview = 2, True
     scene.frame_set(15)
-    assert review_action(target, action, scene).clip.motion.positions == pytest.approx(alone, abs=1e-5)
+    assert review_action(target, action, scene).result.motion.positions == pytest.approx(alone, abs=1e-5)
     assert target.m2m.preview
+
+
+def test_a_mirrored_bake_is_judged_against_the_mirrored_source():
+    _, target = rigs.person_and_beast(mirror=True)
+    action = rigs.bake()
+    target.m2m.mirror = False
+    assert reviewed(action).verdict == "PASS", verdicts.findings_of(action)
+
+
+def test_a_bake_that_was_turned_with_its_rig_does_not_face_wrongly():
+    _, target = rigs.person_and_beast()
+    action = rigs.bake()
+    assert reviewed(action).verdict == "PASS"
+    target.rotation_euler.z += 2.0
+    assert reviewed(action).verdict == "PASS", verdicts.findings_of(action)
+
+
+def test_a_bake_is_judged_on_its_ground(scene):
+    _, target = rigs.person_and_beast()
+    mesh = bpy.data.meshes.new("Slope")
+    mesh.from_pydata([(x, y, 0.5 - 0.15 * y) for x in (-20, 20) for y in (-20, 20)], [], [(0, 2, 3, 1)])
+    target.m2m.ground = ground = bpy.data.objects.new("Slope", mesh)
+    scene.collection.objects.link(ground)
+    action = rigs.bake()
+    assert reviewed(action).verdict == "PASS", verdicts.findings_of(action)
+    ground.location.z = 0.3
+    assert "ground_penetration" in checks(reviewed(action))
+    ground.location.z = 0
+    reviewed(action)
+    bpy.data.objects.remove(ground)
+    assert reviewed(action).verdict == "PASS"
+
+
+def test_a_pinned_foot_need_not_follow(scene):
+    _, target = rigs.person_and_beast()
+    scene.frame_set(1)
+    pin, foot = target.m2m.pins.add(), target.pose.bones["shin.L"]
+    pin.object = bpy.data.objects.new("Pin", None)
+    scene.collection.objects.link(pin.object)
+    pin.bone, pin.frame_start, pin.frame_end = foot.name, 1, 20
+    pin.object.location = target.matrix_world @ foot.head
+    action = rigs.bake()
+    astray = {"not_following", "foot_sliding", "lost_posture", "direction"}
+    assert not astray & checks(reviewed(action))
+    del action["m2m_bake"]["directed"]
+    assert astray & checks(reviewed(action))
+
+
+def test_a_foot_that_leaves_its_leg_between_two_keys(person):
+    """It hangs from the root, so it goes straight while the leg swings round."""
+    hip, ankle = (person.data.bones[name].head_local.copy() for name in ("thigh.L", "foot.L"))
+    rigs.set_mode(person, "EDIT")
+    for foot in (person.data.edit_bones[name] for name in ("foot.L", "foot.R")):
+        foot.use_connect, foot.parent = False, None
+    rigs.set_mode(person, "OBJECT")
+
+    def kick(lifted):
+        turns = {frame: (-lifted * (frame > 5), 0, 0) for frame in range(1, 11)}
+        moves = {frame: hip + Euler(turn).to_matrix() @ (ankle - hip) - ankle for frame, turn in turns.items()}
+        action = rigs.clip(
+            person, "Kick", range(1, 11), lambda f: {"thigh.L": turns[f], "foot.L": (turns[f], moves[f][:])}
+        )
+        return [finding.message for finding in reviewed(action).findings if "torn" in finding.message]
+
+    assert kick(0.1) == []
+    assert "between two frames" in kick(1.5)[0]

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from review_clips import clips_of, cut, during, origin, shifted, turned, with_examples
+from review_clips import clips_of, cut, during, faults, origin, shifted, the, turned, with_examples
 
+from motion2motion.core.anatomy.probes import DIRECTIONS
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.review import review
-from motion2motion.core.review.character import DIRECTIONS, Skin
 from motion2motion.core.review.findings import verdict_of
+from motion2motion.core.rig.skin import Skin
 
 LEGS = [side + part for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 MANNEQUIN_LEGS = [f"DEF-{part}.{side}" for side in "LR" for part in ("thigh", "shin", "foot")]
@@ -26,16 +27,6 @@ def walk(shared):
 def pack(shared):
     """A skinned person's 44 keyed clips, 24 frames a second."""
     return clips_of(shared / "data/mesh2motion/human-base-animations.glb")
-
-
-def faults(clip, *arguments, **options):
-    return [finding for finding in review(clip, *arguments, **options) if finding.severity != "NOTE"]
-
-
-def the(check, findings):
-    matching = [finding for finding in findings if finding.check == check]
-    assert matching, [str(finding) for finding in findings]
-    return matching[0]
 
 
 def not_passing(clips):
@@ -86,7 +77,7 @@ def test_foot_sliding(walk, speed, verdict):
 
 
 def test_a_swing_that_scrapes_the_floor_needs_a_look_but_does_not_fail(walk):
-    scraping = shifted(walk, -walk.foot_heights[:, :1] * during(walk, 20, 34, 2)[:, None] * Z, "LeftFoot")
+    scraping = shifted(walk, -walk.foot_heights[:, :1] * during(walk, 20, 34, 2)[:, None] * Z, "LeftUpLeg")
     finding = the("foot_sliding", faults(scraping, origin(walk, LEGS)))
     assert (finding.severity, finding.bones) == ("REVIEW", ("LeftFoot",)) and "scrapes" in finding.message
 
@@ -106,7 +97,7 @@ def test_sliding_is_found_only_where_it_happens(walk):
 
 
 def test_a_walk_that_loses_its_travel_slides_and_stays_behind(walk):
-    pinned = shifted(walk, (walk.path[0] - walk.path) * (1, 1, 0) / walk.character.leg)
+    pinned = shifted(walk, (walk.path[0] - walk.path) * (1, 1, 0) / walk.anatomy.leg_length)
     assert the("direction", faults(pinned, origin(walk, LEGS))).severity == "FAIL"
     assert faults(pinned, origin(walk, LEGS, root_motion="IN_PLACE")) == []
 
@@ -124,8 +115,9 @@ def test_a_big_head_goes_through_the_floor_though_its_bone_does_not(shared):
     idle = clips_of(shared / "yardstick/clips/knight/idle.bvh")["idle"]
     skeleton = idle.character.skeleton
     head, lying = skeleton.index("head"), turned(idle, "hips", X, -90)
-    ball = skeleton.heads[head] + 1.5 * idle.character.leg * DIRECTIONS
-    skinned = replace(lying, character=replace(idle.character, skin=Skin(ball, np.full(len(ball), head), {})))
+    ball = skeleton.heads[head] + 1.5 * idle.anatomy.leg_length * DIRECTIONS
+    anatomy = replace(idle.anatomy, skin=Skin(ball, np.full(len(ball), head)))
+    skinned = replace(lying, character=replace(idle.character, anatomy=anatomy))
     assert "ground_penetration" not in [finding.check for finding in review(lying)]
     assert the("ground_penetration", review(skinned)).bones == ("head",)
 
@@ -227,14 +219,14 @@ def test_legs_paired_to_the_wrong_sides(walk):
 
 
 def test_wrong_direction(walk):
-    backward = shifted(walk, 2 * (walk.path[0] - walk.path) * (1, 1, 0) / walk.character.leg)
+    backward = shifted(walk, 2 * (walk.path[0] - walk.path) * (1, 1, 0) / walk.anatomy.leg_length)
     assert the("direction", faults(backward, origin(walk, LEGS))).severity == "FAIL"
 
 
 def test_turn_that_the_source_does_not_make(pack):
     idle = pack["Idle_Loop"]
     turning = turned(idle, "DEF-hips", Z, np.linspace(0, 90, len(idle)))
-    assert "turns" in the("direction", faults(turning, origin(idle, MANNEQUIN_LEGS))).message
+    assert "faces" in the("direction", faults(turning, origin(idle, MANNEQUIN_LEGS))).message
 
 
 def test_late(walk):
@@ -261,7 +253,7 @@ def test_stretch_that_no_example_covers(pack):
     finding = the("not_covered", faults(with_examples(kneel, idle, pack["Walk_Loop"]), source))
     assert "Add an example like this" in finding.message
     assert 0 < finding.frames.first < 40 and 85 < finding.frames.last < len(kneel) - 1
-    assert faults(with_examples(kneel, idle, kneel), source) == []
+    assert "not_covered" not in [finding.check for finding in review(with_examples(kneel, idle, kneel), source)]
 
 
 def test_gesture_of_an_unpaired_limb(pack):

@@ -8,7 +8,8 @@ import numpy as np
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.maths.filters import smoothstep
 from motion2motion.core.motion.cycles import without_opening_pose
-from motion2motion.core.review.clip import Clip, Origin
+from motion2motion.core.review import review
+from motion2motion.core.review.performance import Origin, Performance
 from motion2motion.core.settings import Pair, Settings
 from motion2motion.core.steps import finish
 from motion2motion.scene.animation.actions import Curve, curves_of, key_points
@@ -40,7 +41,11 @@ def clips_of(path):
     scene = bpy.context.scene
     character = finish(subject_steps(rig, scene)).character
     motions = {name: sample_motion(rig, action, scene) for name, action in actions.items()}
-    return {name: Clip(character, without_opening_pose(character.skeleton, m)) for name, m in motions.items()}
+    anatomy = character.anatomy
+    return {
+        name: Performance(character, anatomy.measure(without_opening_pose(anatomy.rest, motion)))
+        for name, motion in motions.items()
+    }
 
 
 def during(clip, first, last, ease=0):
@@ -50,7 +55,7 @@ def during(clip, first, last, ease=0):
 
 
 def turned(clip, bone, axis, degrees):
-    """The bone, with all below it, turned about an axis of its rest pose by `degrees` (frames,)."""
+    """The bone, with all below it, turned about an axis of its stance by `degrees` (frames,)."""
     skeleton, motion = clip.character.skeleton, clip.motion
     joint = skeleton.index(bone)
     below, pivot = skeleton.subtree(joint), motion.positions[:, joint, None]
@@ -62,16 +67,33 @@ def turned(clip, bone, axis, degrees):
     return replace(clip, motion=replace(motion, positions=positions, rotations=rotations))
 
 
+def rigidly_turned(clip, vector):
+    """The whole motion, about where it starts on its floor."""
+    turn, pivot = rot.from_vector(np.array(vector)), np.array([*clip.path[0, :2], clip.floor], np.float32)
+    positions = (clip.motion.positions - pivot) @ turn.T + pivot
+    return replace(clip, motion=replace(clip.motion, positions=positions, rotations=turn @ clip.motion.rotations))
+
+
 def shifted(clip, offsets, bone=None):
     """The body, or a bone with all below it, moved by `offsets` (frames, 3) in leg lengths."""
     skeleton, positions = clip.character.skeleton, clip.motion.positions.copy()
     below = skeleton.subtree(skeleton.index(bone)) if bone else slice(None)
-    positions[:, below] += np.broadcast_to(offsets, (len(clip), 3))[:, None] * clip.character.leg
+    positions[:, below] += np.broadcast_to(offsets, (len(clip), 3))[:, None] * clip.anatomy.leg_length
     return replace(clip, motion=replace(clip.motion, positions=positions))
 
 
 def cut(clip, frames):
     return replace(clip, motion=clip.motion.cut(np.asarray(frames)))
+
+
+def faults(clip, *arguments, **options):
+    return [finding for finding in review(clip, *arguments, **options) if finding.severity != "NOTE"]
+
+
+def the(check, findings):
+    matching = [finding for finding in findings if finding.check == check]
+    assert matching, [str(finding) for finding in findings]
+    return matching[0]
 
 
 def with_examples(clip, *examples):

@@ -1,0 +1,193 @@
+"""A character playing a motion, with the measures that several checks share, and what was asked of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..anatomy.anatomy import LEVEL, UP, Anatomy
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.filters import slope, smooth
+from ..motion import root_track
+from ..motion.clip import Clip, split
+from ..motion.contacts import LOW
+from ..motion.mirror import mirrored
+from ..motion.root_track import flat
+from ..rig.skeleton import Motion
+from ..settings import Pair, Settings
+from ..solver.goals.direction import Terrain
+from .character import Character, local_turns
+
+FOLLOWED = 0.5  # a lower Follow Source or weight asks for the examples, not the source
+_DOWN = 0.025  # in leg lengths: a walker's swinging foot clears the floor by more
+_EDGE = 0.1  # in leg lengths: skin this near the edge of a step may be on either tread
+_STANDING = 0.5  # of the pelvis's standing height: lower, the feet carry no weight
+_UPRIGHT = 0.3  # the cosine of the pelvis's tilt
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    character: Character
+    motion: Motion  # measured from the stance
+    terrain: Terrain | None = None  # the ground, if it is not the character's level floor
+    halfway: tuple[Array, Motion] | None = None  # some frames, and the poses half a frame after them
+
+    def __len__(self) -> int:
+        return len(self.motion)
+
+    @property
+    def fps(self) -> float:
+        return self.motion.fps
+
+    @property
+    def anatomy(self) -> Anatomy:
+        return self.character.anatomy
+
+    @cached_property
+    def clip(self) -> Clip:
+        """Its travel and its contacts, as the solver would read them. Every frame has a row."""
+        return split(self.anatomy, self.motion, "OFF")
+
+    @cached_property
+    def heading(self) -> Array:
+        """(frames,): the turn about the vertical from facing -Y, without the sway of each step."""
+        return root_track.heading(self.anatomy, self.motion) + self.anatomy.yaw
+
+    def as_faced(self, vectors: Array) -> Array:
+        """World vectors (frames, n, 3) as left, back and up."""
+        return vectors @ rot.about_z(self.heading).astype(np.float32)
+
+    @cached_property
+    def path(self) -> Array:
+        return root_track.centre(self.anatomy, self.motion)
+
+    @cached_property
+    def pace(self) -> Array:
+        """(frames, 3): the body's level velocity, in leg lengths a second."""
+        calm = smooth(self.path, root_track.PATH_SECONDS * self.fps)
+        return slope(calm) * LEVEL * self.fps / self.anatomy.leg_length
+
+    @cached_property
+    def floor(self) -> float:
+        character = self.character
+        return self.clip.floor if character.floor is None else character.floor + character.floor_offset
+
+    def heights(self, points: Array) -> Array:
+        """Of world points, above the floor or the ground under each."""
+        under = self.terrain.at(flat(points)) + self.character.floor_offset if self.terrain else self.floor
+        return points[..., 2] - np.float32(under)
+
+    def skin(self, joints: Iterable[int]) -> Array:
+        """(frames, probes, 3): the points that bound these joints' skin."""
+        positions, rotations, probes = self.motion.positions, self.motion.rotations, self.character.outlines
+        return np.concatenate([positions[:, j, None] + probes[j] @ rotations[:, j].swapaxes(1, 2) for j in joints], 1)
+
+    @cached_property
+    def clearances(self) -> Array:
+        """(frames, solid joints): the height of each joint's lowest skin."""
+        return np.column_stack([self._clearance(joint) for joint in self.anatomy.solid])
+
+    def _clearance(self, joint: int) -> Array:
+        if not len(outline := self.character.outlines[joint]):
+            return np.full(len(self), np.inf, np.float32)
+        if self.terrain is None:
+            lowest = (outline @ self.motion.rotations[:, joint, 2].T).min(axis=0)
+            return self.motion.positions[:, joint, 2] + lowest - self.floor
+        points, reach = self.skin([joint]), _EDGE * self.anatomy.leg_length
+        around = np.array([self.heights(points + reach * way) for way in (*rot.IDENTITY[:2], *-rot.IDENTITY[:2])])
+        return np.clip(0, around.min(axis=0), around.max(axis=0)).min(axis=1)
+
+    @cached_property
+    def soles(self) -> list[Array]:
+        """For each leg (frames, probes, 3): its foot's skin, in leg lengths, with heights from the floor."""
+        anatomy = self.anatomy
+        feet = [self.skin(anatomy.skeleton.subtree(leg.end)) for leg in anatomy.legs]
+        return [(foot * LEVEL + self.heights(foot)[..., None] * UP) / anatomy.leg_length for foot in feet]
+
+    @cached_property
+    def foot_heights(self) -> Array:
+        """(frames, legs), in leg lengths."""
+        return np.array([sole[..., 2].min(axis=1) for sole in self.soles]).reshape(-1, len(self)).T
+
+    @cached_property
+    def feet_down(self) -> Array:
+        """(frames, legs) bool, by height alone: a sliding foot is down too."""
+        if self.terrain:
+            return self.foot_heights < _DOWN
+        support, legs, leg_length = self.clip.support, len(self.soles), self.anatomy.leg_length
+        heights = self.foot_heights - support.levels[:, :legs] / leg_length
+        if self.character.floor is None:  # a capture's floor is never quite level
+            return (heights < LOW) & (support.heights[:, :legs] < _DOWN * leg_length)
+        # Rigs seldom put every foot on exactly one floor.
+        return heights < ((self.clip.sole_floors[:legs] - self.floor) / leg_length).clip(-LOW, 2 * _DOWN) + _DOWN
+
+    @cached_property
+    def trunk(self) -> Array:
+        """(frames, 3, 3): the pelvis, the chest and the head."""
+        return self.anatomy.trunk_points(self.motion)
+
+    @cached_property
+    def statures(self) -> Array:
+        """(frames, 3): the same three's heights over what the feet stand on, as shares of their standing heights."""
+        stairs = 0 if self.terrain else self.clip.support.ground[:, None]
+        return (self.heights(self.trunk) - stairs) / self.anatomy.heights
+
+    @cached_property
+    def tilts(self) -> Array:
+        """(frames,): how far the pelvis has turned from upright, in degrees."""
+        return np.degrees(np.arccos(self.motion.rotations[:, self.anatomy.pelvis.joint, 2, 2].clip(-1, 1)))
+
+    @cached_property
+    def on_its_feet(self) -> Array:
+        """(frames,) bool: not lying, rolling or sitting on the floor."""
+        if not self.anatomy.legs:
+            return np.ones(len(self), bool)
+        return (np.cos(np.radians(self.tilts)) > _UPRIGHT) & (self.statures[:, 0] > _STANDING)
+
+    @cached_property
+    def local_turns(self) -> Array:
+        return local_turns(self.character, self.motion)
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a result was made from."""
+
+    given: Performance  # the source, at the result's frame rate
+    pairs: tuple[Pair, ...]
+    settings: Settings
+    directed: tuple[tuple[int, int], ...] = ()  # the first and last frame of each stretch that the animator took over
+
+    @cached_property
+    def source(self) -> Performance:
+        """As the result should play it."""
+        given = self.given
+        return replace(given, motion=mirrored(given.anatomy, given.motion)) if self.settings.mirror else given
+
+    @cached_property
+    def undirected(self) -> Array:
+        """(frames,) bool"""
+        marks = np.ones(len(self.given), bool)
+        for first, last in self.directed:
+            marks[max(first, 0) : max(last + 1, 0)] = False
+        return marks
+
+    @cached_property
+    def followed(self) -> Array:
+        """(frames,) bool: where the pose should be the source's. Between its keys, the source says nothing."""
+        return self.undirected & (self.settings.follow >= FOLLOWED and not self.settings.keys_only)
+
+    def limb_pairs(self, target: Anatomy) -> list[tuple[int, int, Pair]]:
+        """The source's limb, the target's limb and their last pair, for each limb that is asked to follow."""
+        found = []
+        for number, limb in enumerate(target.limbs):
+            for pair in sorted(self.pairs, key=lambda pair: -pair.target):
+                models = [n for n, own in enumerate(self.source.anatomy.limbs) if pair.source in own.joints]
+                if models and pair.target in limb.joints[1:] and pair.weight * self.settings.follow >= FOLLOWED:
+                    found.append((models[0], number, pair))
+                    break
+        return found
