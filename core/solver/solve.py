@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -82,6 +82,7 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
     footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
     if plants:
         footing = feet.clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, walked, fps))
+        footing = replace(footing, twists=locking.twists(footing.down, walked, fps))
     return feet.over_terrain(body, mapping, footing, cues, fps)
 
 

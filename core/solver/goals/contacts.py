@@ -40,6 +40,7 @@ class Footing:
     near: Array  # 1 where the tip belongs to the ground, and 0 where it goes with the trunk
     led: Array  # 1 where a paired limb of the source says where it goes
     slopes: Array  # (frames, limbs, 3): rotation vectors from a level floor to the ground under each
+    twists: Array  # about the vertical, so that a foot that is down does not turn with the body
     under_trunk: Array  # (frames, 3): how far the ground lifts the pelvis, the chest and the head
 
     def cut(self, frames: Array | slice) -> Footing:
@@ -147,6 +148,7 @@ def unlocked_footing(
         near.astype(np.float32),
         led.astype(np.float32),
         np.zeros(tips.shape, np.float32),
+        np.zeros(down.shape, np.float32),
         np.zeros((len(tips), 3), np.float32),
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...anatomy.anatomy import UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import nearest_marks, saturate, slope, smoothstep, tidy
@@ -13,6 +14,7 @@ _ANCHOR_SECONDS = 0.5  # a longer contact in the examples' own stepping creeps i
 _EASE_SECONDS = 0.4  # a correction is gone this long after its contact
 _PEEL_SECONDS = 0.04  # a foot leaves its spot gradually, not at the matched speed at once
 _BRIEFEST_SECONDS = 0.08
+_TWIST = np.radians(20)  # a foot that the body turns further over starts to turn too
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 PULL = 0.45  # a foot that is pulled further starts to slide
 _TOO_QUICK = 1.0  # over the body's own speed: such a foot is being swung
@@ -28,8 +30,19 @@ def margin(fps: float) -> int:
 def lock(tips: Array, down: Array, walked: Track, leg_length: float, fps: float, reach: int | None = None) -> Array:
     """(frames, limbs, 3): level moves that keep each tip at the middle of where it would slide."""
     spots = raised(walked.to_local(_run_means(walked.to_world(flat(tips)), down, reach)), tips[..., 2])
-    gaps = limited(spots - tips, PULL * leg_length)
-    count, limbs = len(tips), np.arange(tips.shape[1])
+    return _eased(limited(spots - tips, PULL * leg_length), down, fps)
+
+
+def twists(down: Array, walked: Track, fps: float) -> Array:
+    """(frames, limbs): turns about the vertical that keep each foot facing one way while it is down."""
+    headings = np.repeat(walked.heading[:, None], down.shape[1], axis=1)
+    gaps = _run_means(headings, down, int(_ANCHOR_SECONDS * fps)) - headings
+    return _eased(limited(gaps[..., None] * UP, _TWIST), down, fps)[..., 2].astype(np.float32)
+
+
+def _eased(gaps: Array, down: Array, fps: float) -> Array:
+    """The corrections (frames, limbs, 3) of the contacts, carried through the swings between them."""
+    count, limbs = len(gaps), np.arange(gaps.shape[1])
     frames, ease = np.arange(count)[:, None], _EASE_SECONDS * fps
     before, after = nearest_marks(down)
     since, until = np.where(before < 0, np.inf, frames - before), np.where(after < count, after - frames, np.inf)

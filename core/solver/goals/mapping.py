@@ -89,6 +89,14 @@ class Mapping:
         ]
 
     @cached_property
+    def has_forelegs(self) -> bool:
+        """Whether both bodies carry their chests on legs that are paired."""
+        ends = [(self.chains[number].source.limb, self.chains[number].target.limb) for number in self.legs]
+        return any(
+            self.source.limbs[a] in self.source.fore and self.target.limbs[b] in self.target.fore for a, b in ends
+        )
+
+    @cached_property
     def chain_of_limb(self) -> dict[int, int]:
         return {chain.target.limb: number for number, chain in enumerate(self.chains) if chain.target.limb >= 0}
 

@@ -18,6 +18,7 @@ from .mapping import LimbPoses, Mapping
 from .neutral import usual_poses
 
 _LEAST_SHARE = 0.8  # of the source's swing, in limb lengths: how far a reserved target keeps its own way
+_LEAST_STRIDE_SHARE = 0.75
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
 _STRETCH = 1.12  # a crooked leg works at up to this many times the length at which it stands
 _SHORT_LEG = 1.25  # a stride suits at most this many times the shortest leg
@@ -193,7 +194,9 @@ def _scales(
         shares[legs] = 1 if gait is None else swings[gait, legs].sum() / max(full[legs].sum(), 1e-9)
         above = {joint for chain in chains for joint in target.skeleton.lineage(chain.target.joints[0])[:-1]}
         carries = [chain.target.joints[0] in above for chain in chains]
-        scales *= shares.clip(np.where(carries, _LEAST_CARRYING_SHARE, _LEAST_SHARE), 1)
+        least = np.where(carries, _LEAST_CARRYING_SHARE, _LEAST_SHARE)
+        least[legs] = _LEAST_STRIDE_SHARE
+        scales *= shares.clip(least, 1)
     true = bones / source_bones
     for number in legs:
         # From hip to ankle, since a thick sole takes no longer steps.

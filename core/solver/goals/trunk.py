@@ -24,6 +24,8 @@ _HOLD_SECONDS = 0.2
 _RESERVE = 0.5  # a trunk of another build sinks this much less in a shallow crouch, and as far when lying down
 _SLIM = 0.13  # of its standing height: that of a slim pelvis on the floor
 _LYING = (1.1, 1.5)  # times the depth of the trunk under it: the pelvis of a body that lies, and of one that is up
+_HEAD_UP = (0.3, 0.95)  # of its usual height above the chest
+_INERTIA_SECONDS = 0.06  # a long neck cannot be flung about as a short one is
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
@@ -80,6 +82,15 @@ def trunk_goals(
     postured[:, 0] = lerp(postured[:, 0], 1, proportions.body_likeness * has_posture)
     gestures = lasting(ramp(np.abs(shares - 1), _GESTURE), _HOLD_SECONDS * fps, period)
     heeded = np.maximum(postured, gestures * (1 - support.stepping[:, None]) * [0, 1, 1])
+    heeded[:, 1] = np.maximum(heeded[:, 1], proportions.body_likeness * mapping.has_forelegs * has_posture)
+    if has_posture and (neck := proportions.standing[2] - proportions.standing[1]) > 0:
+        # One who sits holds their head up, though it is half as high as when they stand.
+        held_up = ramp((heights[:, 2] - heights[:, 1]) / neck, _HEAD_UP) * (1 - mapping.trunk_likeness)
+        wanted[:, 2] += (
+            held_up * np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0) * (1 - sunk[:, 0])
+        )
+    above = wanted - wanted[:, :1]
+    wanted += soften(above, _INERTIA_SECONDS * fps, period) - above
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
     overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
 

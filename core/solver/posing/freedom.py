@@ -18,6 +18,7 @@ _MARGIN = np.radians(60)  # how far a joint may leave the examples' range
 _HINGE_PLAY = np.radians(12)  # how far a hinge may bend sideways beyond that range
 _LEAST_BEND = np.radians(7)  # a straighter knee looks locked, and could bend either way
 _MOST_BEND = np.radians(160)
+_HANGS = np.radians(35)  # from the vertical
 _MOVES = np.radians(2)
 _HINGE_SHARE = 0.7  # of a joint's variance, about one axis
 _FREE = 10.0  # radians: no bound
@@ -83,7 +84,9 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
         normal, is_middle = rot.cross(upper, bone), joint in limb.part.main
         is_hinge = moves and variances[-1] > _HINGE_SHARE * variances.sum() and abs(main @ bone) < 0.5
         if not is_hinge and rot.length(normal) > np.sin(_LEAST_BEND):
-            is_hinge, main = True, rot.unit(normal)
+            # A leg that hangs nearly straight may be bowed more than it is bent. It still bends fore and aft.
+            hangs = kind == "leg" and max(upper[2], bone[2]) < -np.cos(_HANGS)
+            is_hinge, main = True, np.copysign(1, normal @ anatomy.left) * anatomy.left if hangs else rot.unit(normal)
         elif not is_hinge and is_middle:
             is_hinge = is_guess = True
             main = anatomy.left if kind == "leg" else rot.unit(rot.cross(bone, anatomy.forward))

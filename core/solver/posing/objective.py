@@ -30,6 +30,7 @@ from .body import Anchors, Matched, PosableBody
 from .pose import Pose
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
+_CORE_LIFT = 0.75  # of its depth. The solve finds the rest, perhaps by propping the trunk up
 _LIFT_SECONDS = 0.04
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
@@ -94,7 +95,7 @@ class Objective:
         depths = depths_under(State(body, pose, pose.offsets), self.surface)
         head = np.isin(body.fleshy, body.trunk.indices[2:]) & (self._aimed[:, body.fleshy] > 0.5)
         neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * ramp(-goals.tilts[:, 2, 2:], (0, 0.5))
-        depths = np.column_stack([depths[:, body.core], neck]).max(axis=1, initial=0)
+        depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (
             (soften(depths, _LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
         )
@@ -106,6 +107,7 @@ class Objective:
         is_upright = max(float(trunk_direction(anatomy)[2]) ** 2, self.mapping.sameness)
         likeness = np.array([self.mapping.trunk_likeness, is_upright])
         aimed = np.maximum.accumulate(self._aimed[:, body.trunk.indices[1:]], axis=1)
+        aimed[:, 0] *= lerp(1, goals.bent, self.mapping.has_forelegs * (1 - self.mapping.sameness))
         kept = np.maximum(aimed * likeness, goals.tumbling[:, None])
         wanted[:, 1:, 2] = lerp(wanted[:, 1:, 2], body.trunk.at(pose)[:, 1:, 2], kept)
 
@@ -245,7 +247,9 @@ class Objective:
             axis=2, initial=0
         )
         wanted = rot.mix(standing.rotations[:, ends], pose.rotations[:, ends], shares)
-        wanted = rot.compose(rot.from_vector(self.feet.slopes[:, legs]), wanted)
+        # The source's own foot already keeps its place as the body turns over it.
+        turns = self.feet.slopes[:, legs] + (self.feet.twists[:, legs] * (1 - shares))[..., None] * UP
+        wanted = rot.compose(rot.from_vector(turns), wanted)
         # One who lies down has no weight on their feet.
         bearing = lerp(0.2, 1, smoothstep((self.cues.trunk.posture[:, :1] - 0.25) / 0.25))
         bearing = np.maximum(bearing, np.array(legs) >= len(anatomy.legs))

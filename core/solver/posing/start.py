@@ -74,7 +74,8 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
     lay = None if body.anatomy.limbs else pose.rotations.copy()
     for level in body.tree.levels:
         if lay is not None:  # a snake may hang from its head, and no part of it swings with the one before
-            pose.local[:, level] = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[level]]), lay[:, level])
+            local = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[level]]), lay[:, level])
+            pose.local[:, level] = rot.from_6d(rot.to_6d(local))  # or rounding errors double at each joint
         pose.update_level(level)
         if len(indices := level[links[level] >= 0]):
             rotations = pose.rotations[:, indices]
