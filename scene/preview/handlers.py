@@ -209,6 +209,7 @@ def _tick() -> float | None:
 
 def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
     """Returns the seconds until the session next needs the timer."""
+    session.take_keys(target, scene)  # the timer can come between a key and the next evaluation
     if session.can_show(target) and not (session.is_live or is_dragging()):
         stash.attach_corrections(target)
     if stash.is_overruled(target):

@@ -118,6 +118,8 @@ class Manager:
 
     def _end(self, session: Session, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
         with self._working():
+            with self._without_refresh():
+                session.take_keys(target, session.scene())
             session.release(target, layer)
             if isinstance(session, LiveSession) and (take := session.end_take(target, session.scene())):
                 self.notes[session.uid] = (

@@ -239,7 +239,6 @@ class Session:
         self.show(target, scene)
 
     def release(self, target: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
-        self.take_keys(target, self.scene())
         self.follow_edits(target)
         self._shown = None
         stash.release(target, layer)

@@ -10,6 +10,7 @@ from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.channels import rotation_channel
 from motion2motion.scene.preview import stash
 from motion2motion.scene.preview.manager import previews
+from motion2motion.scene.transfer import corrections
 
 FRAMES = range(1, 50, 4)
 
@@ -154,3 +155,43 @@ def test_undo_and_redo_bring_back_the_keyed_pose(target, attach):
         rigs.assert_same_poses(shown(), before)
         bpy.ops.ed.redo()
         rigs.assert_same_poses(shown(), posed)
+
+
+def test_a_duplicate_plays_its_own_action_and_not_the_bare_offsets(target):
+    fix(target, "head", attach=True)
+    bpy.context.view_layer.objects.active = target
+    target.select_set(True)
+    bpy.ops.object.duplicate()
+    bpy.context.view_layer.update()
+    copy, target.m2m.preview = bpy.context.active_object, False
+    assert copy != target
+    rigs.assert_same_poses(rigs.play(copy, FRAMES), rigs.play(target, FRAMES))
+
+
+def test_zero_keys_keep_a_fix_to_its_frames(target, scene):
+    before = rigs.play(target, [5, 40, 20])
+    posed = turn(target, "head")
+    key(target, "head")
+    assert rigs.degrees_apart(rigs.play(target, [5])[0], before[0]).max() > 30
+    for frame in (10, 30):
+        corrections.key_zero(target, ["head"], frame)
+    rigs.assert_same_poses(rigs.play(target, [5, 40, 20]), np.array([*before[:2], posed]))
+
+
+def test_a_batch_leaves_the_corrections_out(target):
+    plain = rigs.play(target, FRAMES)
+    fix(target, "head")
+    target.m2m.delivery.batch_filter = "Stroll"
+    bpy.ops.m2m.batch()
+    target.m2m.delivery.active_clip = 0
+    rigs.assert_same_poses(rigs.play(target, FRAMES), plain)
+
+
+def test_a_key_just_before_the_preview_ends_is_a_correction(target, scene):
+    scene.frame_set(20)
+    posed = turn(target, "head")
+    target.pose.bones["head"].keyframe_insert("rotation_quaternion")
+    target.m2m.preview = False
+    assert target.animation_data.action.name == "Trot" and not previews.sessions
+    rigs.bake()
+    rigs.assert_same_poses(rigs.play(target, [20])[0], posed)

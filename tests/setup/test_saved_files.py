@@ -7,6 +7,8 @@ import pytest
 import rigs
 
 from motion2motion.scene.files import export
+from motion2motion.scene.setup import directing
+from motion2motion.scene.transfer import corrections
 
 # fixtures/setup-1.0.blend is `person_and_beast(cycles=1)` with these values, saved by version 1.0 in Blender 4.2.
 # Neither may ever change: a later version adds a file of its own.
@@ -172,6 +174,22 @@ def test_a_library_override_saved_during_a_preview_keeps_its_action_and_then_its
     rigs.assert_same_poses(rigs.play(target, [3, 12]), own)
     rigs.bake(target)
     rigs.assert_same_poses(rigs.play(reopened(tmp_path / "shot.blend"), [3, 12], keyed), shown)
+
+
+def test_a_library_override_keeps_its_direction(linked, tmp_path):
+    target = override(linked)
+    rigs.set_up(target, bpy.data.objects["Person"], [target.animation_data.action], preview=True)
+    for first, bone in ((3, "head"), (15, "foot.L")):
+        directing.add_pin(target, bone, (first, first + 2), False, bpy.context.evaluated_depsgraph_get())
+        directing.add_row(target, "range", (first, first + 8), follow=0.1)
+    directing.move_contact(target, "foot.R", (2, 8), (5, 11))
+    corrections.set_key(target, 'pose.bones["chest"].scale', 0, 1, 1.5)
+    shown = rigs.play(target, range(1, 25, 3), ["head", "foot.L", "foot.R"])
+    target = reopened(tmp_path / "shot.blend")
+    setup = target.m2m
+    assert (len(setup.pins), len(setup.ranges), len(setup.contacts)) == (2, 2, 2)
+    rigs.bake(target)
+    assert rigs.play(target, range(1, 25, 3), ["head", "foot.L", "foot.R"]) == pytest.approx(shown, abs=1e-3)
 
 
 def test_a_rig_that_is_only_linked_is_refused(linked):

@@ -167,6 +167,20 @@ def correction():
     assert target().animation_data.action == target().m2m.corrections
     yield from ui.shot("corrected")
 
+    scene().tool_settings.use_keyframe_insert_auto = True
+    yield from go_to(70)
+    yield from keys("R", "X")
+    ui.window().event_simulate("NINE", "PRESS", unicode="9")
+    yield from ui.key("RET")
+    yield from idle()
+    nodded, scene().tool_settings.use_keyframe_insert_auto = matrix("Head"), False
+    yield from keys("SPACE")
+    yield from ui.until(lambda: scene().frame_current != 70)
+    yield from keys("SPACE")
+    yield from go_to(70)
+    assert rigs.degrees_apart(matrix("Head"), nodded) < 0.1, "Auto Keying has made a correction"
+    yield from go_to(50)
+
     timeline()[0].ui_type = "FCURVES"
     yield from ui.settle()
     with in_timeline():

@@ -92,6 +92,10 @@ def render(rigs):
             rig = target().evaluated_get(depsgraph)
             rendered[scene.frame_current] = [rig.matrix_world @ rig.pose.bones[b.name].matrix for b in rig.data.bones]
 
+    target().pose.bones["thigh.L"].location.y += 0.1
+    target().pose.bones["thigh.L"].keyframe_insert("location")
+    target().pose.bones["thigh.L"].keyframe_insert("rotation_quaternion")
+    yield from ui.until(lambda: target().m2m.corrections and playing() == target().m2m.corrections.name)
     yield from ui.settle()
     bpy.app.handlers.frame_change_post.append(note)
     with ui.in_viewport():
@@ -100,6 +104,7 @@ def render(rigs):
     bpy.app.handlers.frame_change_post.remove(note)
     scene.frame_end = 49
     rigs.assert_same_poses(np.array([rendered[frame] for frame in range(1, 5)]), rigs.play(target(), range(1, 5)))
+    target().m2m.corrections = None
 
 
 def error_pops_up(previews):
