@@ -17,7 +17,7 @@ from .goals.cues import follow_weights
 from .matching.rounds import Mix
 from .matching.variation import wandering
 from .plan import Goals, Plan
-from .posing import feet, gauss_newton, objective
+from .posing import feet, whole_body
 from .posing.body import Matched
 from .posing.pose import Pose
 
@@ -33,7 +33,7 @@ class Solved:
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     """Frames `start` to `stop` of the source, counted from 0."""
     clip, goals, frames = plan.clip, plan.goals, np.arange(start, stop)
-    posed = _window(plan, frames, gauss_newton.margin(clip.fps) + objective.margin(clip.fps))
+    posed = _window(plan, frames, whole_body.margin(clip.fps))
     seen = _window(
         plan, posed, locking.margin(clip.fps) + feet.terrain_margin(clip.fps) * bool(goals and goals.direction.terrain)
     )

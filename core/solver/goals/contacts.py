@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep, soften, widen
+from ...maths.filters import lasting, lerp, smoothstep, soften, widen
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
 from ...settings import Settings
@@ -26,6 +26,7 @@ _AIRBORNE = 0.03
 _FOLDED = 0.55  # from a shoulder to its foot
 _SPRAWL = 0.75  # of its slack: how far an unpaired leg reaches out as the body sinks onto it
 _REACHING_SECONDS = 0.2
+_LEAVING_SECONDS = 0.12
 _PLANTING_SECONDS = 0.04
 
 
@@ -210,5 +211,5 @@ def plan_footing(
         tips=tips.astype(np.float32),
         down=down,
         planted=planted,
-        near=np.maximum(footing.near, soften((edits[rows] > 0) * np.float32(1), _PLANTING_SECONDS * fps)),
+        near=lasting(np.maximum(footing.near, edits[rows] > 0), _LEAVING_SECONDS * fps),
     ).cut(middle)

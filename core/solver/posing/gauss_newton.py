@@ -25,6 +25,7 @@ _SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.0, 0.0)
 _LONGEST_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
 _DAMPING = 0.7  # against the prior
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
+_PRESSED = 0.8  # of that where the load presses, since a straight leg must be free to buckle
 # A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
 # skin can always be cleared, and give way less.
 _DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
@@ -168,4 +169,5 @@ class _Table:
             @ reach
         )
         joints = pose.points[:, columns // 3 - 1].swapaxes(1, 2) / np.float32(self._state.body.anatomy.leg_length)
-        return np.abs(sums[:, 3] - (sums[:, :3] * joints).sum(axis=1)) * (columns >= 3)
+        tension = sums[:, 3] - (sums[:, :3] * joints).sum(axis=1)
+        return np.maximum(tension, -np.float32(_PRESSED) * tension) * (columns >= 3)

@@ -11,7 +11,7 @@ from ...anatomy.anatomy import LEVEL, UP, Anchor
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import gaussian_reach, lerp, ramp, smoothstep, soften
+from ...maths.filters import lerp, ramp, smoothstep, soften
 from ...motion.clip import HOP
 from ...motion.root_track import flat, raised
 from ...motion.sparse_keys import Spread
@@ -30,20 +30,15 @@ from .body import Anchors, Matched, PosableBody
 from .pose import Pose
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
-_CORE_LIFT = 0.75  # of its depth. The solve finds the rest, perhaps by propping the trunk up
-_LIFT_SECONDS = 0.04
+_CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
+LIFT_SECONDS = 0.04
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
 _SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
-_NECK_GIVE = 0.25
+_NECK_GIVE = 0.15
 _SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
-
-
-def margin(fps: float) -> int:
-    """How many frames to each side the terms look."""
-    return gaussian_reach(_LIFT_SECONDS * fps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +91,7 @@ class Objective:
         head = np.isin(body.fleshy, body.trunk.indices[2:]) & (self._aimed[:, body.fleshy] > 0.5)
         neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * ramp(-goals.tilts[:, 2, 2:], (0, 0.5))
         depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
-        lifts = (
-            (soften(depths, _LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
-        )
+        lifts = (soften(depths, LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
         body.shift(pose, lifts)
         wanted += lifts[:, None]
 

@@ -6,17 +6,20 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import smoothstep
+from ...maths.filters import lerp, ramp, smoothstep, soften
 from ...motion.sparse_keys import Spread
 from ..goals import carriage
 from ..goals.cues import Cues, FollowWeights
 from ..goals.mapping import Mapping
 from ..terms.tips import Tips
-from ..weights import FREE_TIP
+from ..weights import FREE_TIP, LIKE_TIP
 from .body import Matched, PosableBody
 from .pose import Pose
 
 _SWAY = np.radians(25)
+_STRIDE = np.radians((25, 60))
+_UNLOCKED = np.radians(60)  # a knee that is bent this far is left to the solve
+_SURE_BEND = 0.03  # the sine of a bend that shows which way a knee goes
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
 
 
@@ -91,19 +94,51 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
         pose.update(loose)
 
 
-def swing(body: PosableBody, pose: Pose, tips: Tips) -> None:
-    """Turn each free limb at its base toward where its tip is wanted, since the solve is slow over wide angles."""
-    limbs = np.arange(len(body.anatomy.legs), len(body.anatomy.limbs))
-    limbs = limbs[tips.weights[:, limbs].any(axis=0) & body.ranges.is_habit[tips.bases[limbs]].astype(bool)]
-    if not len(limbs := limbs[body.ranges.give[tips.bases[limbs]].all(axis=1)]):
-        return
-    bases = tips.bases[limbs]
-    spans = tips.anchors.cut(limbs).at(pose) - pose.points[:, bases]
-    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(spans, tips.spans[:, limbs])))
-    shares = np.minimum(tips.weights[:, limbs] * FREE_TIP, 1) * (1 - tips.near[:, limbs])
-    shares *= 1 - smoothstep((rot.length(gaps) - _OPPOSED) / (np.pi - _OPPOSED))
-    pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(gaps * shares[..., None]))
-    pose.update(bases)
+def swing(body: PosableBody, pose: Pose, tips: Tips, frames: float) -> None:
+    """Turn each limb at its base toward where its tip is wanted, since the solve is slow over wide angles.
+
+    A leg's turn is smoothed over that many `frames`.
+    """
+    limbs, ranges = np.arange(len(body.anatomy.limbs)), body.ranges
+    is_ball = ranges.give[tips.bases[limbs]].all(axis=1) & (ranges.is_habit[tips.bases[limbs]] > 0)
+    limbs = limbs[is_ball & tips.weights[:, limbs].any(axis=0)]
+    bases, spans, wanted = tips.bases[limbs], *_spans(pose, tips, limbs)
+    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(spans, wanted)))
+    angles, is_leg = rot.length(gaps), limbs < len(body.anatomy.legs)
+    shares = np.minimum(tips.weights[:, limbs] * LIKE_TIP, 1) * (1 - ramp(angles, (_OPPOSED, np.pi)))
+    # Within a stride's angles, the solve shares the work out among a leg's joints as the examples do.
+    shares *= np.where(is_leg, ramp(angles, _STRIDE), 1)
+    if shares.any():
+        turns = gaps * shares[..., None]
+        turns[:, is_leg] = soften(turns[:, is_leg], frames)
+        pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(turns))
+        pose.update(bases)
+
+
+def unlock_knees(body: PosableBody, pose: Pose, tips: Tips) -> Array:
+    """A first guess at the solve's unknowns: straight legs that must shorten are bent, since no small step does it."""
+    guess = np.zeros((len(pose), len(body.tree.joints) + 1, 3), np.float32)
+    legs = np.array([n for n, leg in enumerate(body.anatomy.legs) if len(leg.part.main) == 3], int)
+    hips, knees, ankles = body.tree.indices[[body.anatomy.legs[n].part.main for n in legs]].reshape(-1, 3).T
+    upper, lower = pose.points[:, knees] - pose.points[:, hips], pose.points[:, ankles] - pose.points[:, knees]
+    spans, wanted = _spans(pose, tips, legs)
+    shortening = (rot.length(spans) - rot.length(wanted)) * np.minimum(tips.weights[:, legs] * FREE_TIP, 1)
+    a, b = rot.length(upper), rot.length(lower)
+    now, needed = (
+        np.arccos(np.clip((reach**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-12), -1, 1))
+        for reach in (rot.length(upper + lower), np.maximum(rot.length(upper + lower) - shortening, 0))
+    )
+    way = rot.dot(rot.rotate(pose.rotations[:, knees], body.ranges.axes[knees, :, 0]), rot.cross(upper, lower))
+    way = np.clip(way / np.maximum(a * b * _SURE_BEND, 1e-12), -1, 1) * (body.ranges.give[knees, 0] > 0)
+    guess[:, knees + 1, 0] = way * np.maximum(np.minimum(needed, _UNLOCKED) - now, 0)
+    return guess
+
+
+def _spans(pose: Pose, tips: Tips, limbs: Array) -> tuple[Array, Array]:
+    """From each limb's base to its tip, and to where that is wanted."""
+    bases = pose.points[:, tips.bases[limbs]]
+    wanted = lerp(tips.spans[:, limbs], tips.places[:, limbs] - bases, tips.near[:, limbs, None])
+    return tips.anchors.cut(limbs).at(pose) - bases, wanted
 
 
 def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL
 from ...maths.arrays import Array
+from ...maths.filters import gaussian_reach
 from ...motion.sparse_keys import through_keys
 from ...settings import Pair
 from ...steps import Steps
@@ -21,11 +22,18 @@ from ..terms.joint_ranges import JointRanges
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes
 from ..terms.term import Term
-from . import start
+from . import gauss_newton, start
 from .body import Matched, PosableBody
 from .gauss_newton import minimise
-from .objective import Objective, tip_anchors
+from .objective import LIFT_SECONDS, Objective, tip_anchors
 from .pose import Pose
+
+_SWING_SECONDS = 0.08
+
+
+def margin(fps: float) -> int:
+    """How many frames to each side a frame's pose depends on."""
+    return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps) + gaussian_reach(_SWING_SECONDS * fps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +47,8 @@ class WholeBody:
 
     def problem(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
-    ) -> tuple[Pose, list[Term]]:
-        """The start pose, and the terms of the objective."""
+    ) -> tuple[Pose, list[Term], Array | None]:
+        """The start pose, the terms of the objective, and a first guess at the unknowns."""
         body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
         standing = start.stand_still(body, mapping, matched, cues)
         pose = standing.cut(slice(None))
@@ -56,21 +64,23 @@ class WholeBody:
         trunk = objective.trunk(pose)
         terms: list[Term] = [Prior(), ranges, trunk, *objective.pins(pose)]
         if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
-            return pose, []  # one bare skeleton onto itself needs no more than its rotations
+            return pose, [], None  # one bare skeleton onto itself needs no more than its rotations
         tips = objective.tips(pose, moved)
-        start.swing(body, pose, tips)
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
+        start.swing(body, pose, tips, _SWING_SECONDS * fps)
         if self.volumes is not None:
             terms.append(SelfCollision(self.volumes, follow.posture[:, None] / np.float32(weights.COLLISION)))
-        return pose, terms
+        return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float, guess: Array | None = None
     ) -> Steps[tuple[Pose, Array | None]]:
         """The pose, and a guess for the frame after."""
-        pose, terms = self.problem(matched, cues, follow, feet, fps)
+        pose, terms, first = self.problem(matched, cues, follow, feet, fps)
         yield None
-        unknowns = (yield from minimise(self.body, pose, terms, fps, guess)) if terms else None
+        unknowns = (
+            (yield from minimise(self.body, pose, terms, fps, first if guess is None else guess)) if terms else None
+        )
         self.body.twist_bones.roll(pose, matched.pose)
         return pose, unknowns
 
