@@ -194,7 +194,8 @@ def wake() -> None:
 
 def _tick() -> float | None:
     """What no handler can do: use idle time, keep live input's pace, and talk to the user."""
-    if previews.is_suspended() or previews.is_rendering:
+    # A render's thread solves frames too, and only says that it has begun once it is running.
+    if previews.is_suspended() or previews.is_rendering or bpy.app.is_job_running("RENDER"):
         return _IDLE_INTERVAL
     _notice_copies()
     wait = _IDLE_INTERVAL
