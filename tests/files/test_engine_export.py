@@ -6,6 +6,7 @@ import pytest
 import rigs
 from sample_files import new_file, play_clip
 
+from motion2motion.core.maths.rotation import about_z
 from motion2motion.scene.animation.bake_record import BakeRecord
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.exporters.clips import ChosenClip
@@ -65,10 +66,13 @@ def test_a_bake_that_sets_out_sideways_goes_the_way_that_the_rest_pose_faces(roo
     assert start[1] - start[2] == pytest.approx((0.2, 0, 0), abs=0.02)
 
 
-def test_an_animators_clip_keeps_its_twisted_stance(tmp_path):
+@pytest.mark.parametrize(
+    ("hips", "turned_back"), [((0, 0, 0.8), 0), ((1.5, 0, 2.7), 0), ((0, 0, np.pi / 2), np.pi / 2)]
+)
+def test_an_animators_clip_is_turned_only_if_it_stands_facing_away(hips, turned_back, tmp_path):
     rig = rigs.biped()
-    guard = rigs.clip(rig, "Guard", range(1, 20), lambda frame: {"hips": (0, 0, 0.8), "head": (frame / 99, 0, 0)})
-    wanted = rigs.places(rigs.play(rig, [1, 19], BODY))
+    guard = rigs.clip(rig, "Guard", range(1, 20), lambda frame: {"hips": hips, "head": (frame / 99, 0, 0)})
+    wanted = rigs.places(rigs.play(rig, [1, 19], BODY)) @ about_z(turned_back)
     rig = reloaded(rig, [guard], tmp_path / "out.glb", "GODOT").rig
     assert np.abs(rigs.places(rigs.play(rig, [1, 19], BODY)) - wanted).max() < 1e-3
 
@@ -124,10 +128,17 @@ def test_godot_is_told_which_clips_loop(tmp_path, scene):
     cycle, once = rigs.walk(rig, "Cycle"), rigs.walk(rig, "Baked Once")
     part = rigs.clip(rig, "Part", range(1, 10), lambda frame: rigs.walk_pose(rig, frame))
     BakeRecord("Source", loop=False).store(once)
-    clips = [cycle, once, part, ChosenClip(cycle, "Not", "OFF"), ChosenClip(part, "Forced", "ON")]
+    clips = [
+        cycle,
+        rigs.walk(rig, "Punch"),
+        once,
+        part,
+        ChosenClip(cycle, "Not", "OFF"),
+        ChosenClip(part, "Forced", "ON"),
+    ]
     export(rig, clips, tmp_path / "out.glb", scene, "GODOT")
     names = [clip["name"] for clip in read_glb(tmp_path / "out.glb")[0]["animations"]]
-    assert names == ["Cycle-loop", "Baked Once", "Part", "Not", "Forced-loop"]
+    assert names == ["Cycle-loop", "Punch", "Baked Once", "Part", "Not", "Forced-loop"]
 
 
 def test_a_cycle_that_stops_a_frame_short_is_closed(tmp_path):
@@ -147,3 +158,13 @@ def test_a_single_pose_is_a_clip(preset, suffix, tmp_path):
     wanted = rigs.places(rigs.play(rig, [5], BODY))
     rig = reloaded(rig, [pose], tmp_path / f"out{suffix}", preset).rig
     assert np.abs(rigs.places(rigs.play(rig, [1], BODY)) - wanted).max() < 1e-3
+
+
+def test_all_of_a_rigs_own_clips_are_turned_back_alike(shared, tmp_path, scene):
+    file = import_file(shared / "data/quaternius/Animated_Human.fbx", scene)  # they are a quarter turn off its rest
+    names = ["Walk", "Death", "Working"]
+    file = reloaded(file.rig, [file.action(name) for name in names], tmp_path / "out.fbx", "UNITY")
+    for name in names:
+        left, right = rigs.places(rigs.play(play_clip(file, name), [1], ["LeftUpLeg", "RightUpLeg"]))[0]
+        x, y, _ = left - right
+        assert abs(np.degrees(np.arctan2(y, x))) < 15, name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,9 @@ from ..plain_rig import affine
 from .skeleton import ExportSkeleton
 
 _PATH_SMOOTHING = 0.25  # seconds: the hips' sway within a step stays, and their travel goes
+# These start and end in the idle pose, so that nothing but their names tells them from cycles.
+_ONE_SHOT = re.compile(r"attack|punch|kick|bite|slash|shoot|throw|jump|(?<![a-z])hit", re.IGNORECASE)
+_REPEATS = re.compile(r"idle|loop|cycle", re.IGNORECASE)
 _LONGEST_NAME = 63  # bytes: an action's name in Blender
 
 
@@ -86,6 +90,8 @@ def sample_clip(
             loop = "ON"
         elif is_bake(action):
             loop = "ON" if record_of(action).loop else "OFF"
+        elif _ONE_SHOT.search(action.name) and not _REPEATS.search(action.name):
+            loop = "OFF"
     moves = {bone: poses[bone] @ np.linalg.inv(rest) for bone, rest in skeleton.rests.items()}
     return SampledClip(name, moves, loop, is_bake(action))
 

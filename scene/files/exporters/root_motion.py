@@ -15,20 +15,21 @@ from ....core.motion.root_track import flat, raised, yaw_of
 from ....core.rig.armature import Rig
 from ....core.rig.skeleton import Motion
 from ...animation.anatomy import glimpses, read_target_body
+from ...setup.examples import fitting_actions, ranked
 from ..plain_rig import Y_UP_TO_Z_UP, affine
 from .clips import SampledClip
 from .skeleton import ExportSkeleton
 
 ROOT_NAME = "root"
-_EXAMPLES_LOOKED_AT = 3
+_CLIPS_LOOKED_AT = 3
 _ROOT_LENGTH = 0.1  # in body sizes
 _LOW = 0.25  # of the hips' height: a top bone above this is part of the body
 _STILL = 1e-4  # in body sizes, or of a rotation matrix: what float32 leaves behind
 _SWAY = np.radians(20)  # to either side: how far the hips turn in a straight walk
 _DIAGONAL = np.radians(30)  # a path this far from the body's axes is meant to be
 _CLOSES = np.radians(0.5)  # a loop that ends turned by more goes round a bend
-_STANCE_SHIFT = 0.5  # in leg lengths: an animator's clip that starts nearer the origin was meant to start there
-_STANCE_TURN = np.radians(60)  # and one whose hips start turned by less, as in a strafe, faces the front
+_STANCE_TURN = np.radians(60)  # an animator's clip that is turned by less faces the front
+_STEADY = 0.8  # the length of the mean facing of a body that stays upright and does not turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Rooting:
     to_front: Array  # (4, 4): from the scene to where the rest pose stands at the origin, facing -Y
     skeleton: ExportSkeleton  # there, under its one root
     root: str
+    own_facing: float  # the yaw of the character's own clips from its rest pose
     fps: float
 
 
@@ -50,7 +52,7 @@ def plan_root(
     y_up: bool,
 ) -> Rooting:
     """It depends on the rig and never on the clips, so that every export of a character has the same skeleton."""
-    examples = [example.action for example in target.m2m.examples if example.action][:_EXAMPLES_LOOKED_AT]
+    examples = [example.action for example in target.m2m.examples if example.action][:_CLIPS_LOOKED_AT]
     anatomy = read_target_body(target, rig, glimpses(target, examples, scene))
     upright = affine(anatomy.upright)
     placement, skeleton = upright @ rig.placement, skeleton.moved(upright)
@@ -81,7 +83,7 @@ def plan_root(
         rests=skeleton.rests | {root: affine(Y_UP_TO_Z_UP if y_up else np.eye(3), (0, 0, level))},
         lengths=skeleton.lengths | {root: _ROOT_LENGTH * skeleton.size},
     )
-    return Rooting(anatomy, rig, to_front @ upright, skeleton, root, fps)
+    return Rooting(anatomy, rig, to_front @ upright, skeleton, root, _own_facing(target, anatomy, scene), fps)
 
 
 def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
@@ -97,7 +99,7 @@ def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
         travel = _straightened(travel, facing, leg_length, loops=bool(period))
     start = _start_of(travel)
     if not (clip.is_bake or is_keyed):
-        meant = _as_authored(start, leg_length)
+        meant = _as_authored(start, rooting)
         travel, start = travel @ np.linalg.inv(start) @ meant, meant
     moves = moves | dict.fromkeys([root] if is_keyed else [root, *_left_behind(clip, rooting)], travel[:count])
     if period == count:  # an engine goes straight from a loop's last key to its first
@@ -127,27 +129,40 @@ def _straightened(travel: Array, facing: float, leg_length: float, loops: bool) 
     return affine(rot.about_z(heading - headings) @ travel[:, :3, :3], travel[:, :3, 3])
 
 
-def _as_authored(start: Array, leg_length: float) -> Array:
-    """The start less what is only the stance of a clip that was made on this rest pose."""
-    heading, place = np.angle(yaw_of(start[:3, :3])), flat(start[:3, 3])
-    return _on_floor(heading * (abs(heading) > _STANCE_TURN), place * (abs(place) > _STANCE_SHIFT * leg_length))
+def _as_authored(start: Array, rooting: Rooting) -> Array:
+    """The part of the start to undo in the character's own clip. A twisted stance, or lying down, is meant."""
+    place = flat(start[:3, 3])
+    return _on_floor(np.array(rooting.own_facing), place * (abs(place) > rooting.skeleton.size))
+
+
+def _facing(anatomy: Anatomy, measured: Motion) -> complex:
+    """The mean yaw from the stance, shorter as it varies. It is the chest's and head's, as a strafe turns the hips."""
+    return complex(yaw_of(measured.rotations[:, [anatomy.chest.joint, anatomy.head.joint]]).mean())
+
+
+def _own_facing(target: bpy.types.Object, anatomy: Anatomy, scene: bpy.types.Scene) -> float:
+    """Some rigs were animated facing another way than they rest. Their plainest clips tell, by quarter turns."""
+    motions = glimpses(target, ranked(fitting_actions(target))[:_CLIPS_LOOKED_AT], scene)
+    facings = [_facing(anatomy, anatomy.measure(motion)) for motion in motions]
+    yaw = np.angle(sum(facing for facing in facings if abs(facing) > _STEADY))
+    return float(np.pi / 2 * np.round(yaw / (np.pi / 2)) * (abs(yaw) > _STANCE_TURN))
 
 
 def _travel(clip: SampledClip, rooting: Rooting) -> tuple[Array, float, int]:
     """The move of the ground frame under the body, the way that it faces on the whole, and the clip's period.
 
-    A loop has a move for its closing frame. The facing is the chest's and the head's, since a strafe turns the hips.
+    A loop has a move for its closing frame.
     """
     anatomy, joints = rooting.anatomy, rooting.joints.skeleton
     moves = np.stack([clip.moves[name][:, :3] for name in joints.names], axis=1).astype(np.float32)
     positions = rot.rotate(moves[..., :3], joints.heads) + moves[..., 3]
     motion = Motion(positions, rot.from_6d(rot.to_6d(moves[..., :3])), rooting.fps)
     found = split(anatomy, anatomy.measure(motion if len(motion) > 1 else motion.cut(np.zeros(2, int))), clip.loop)
-    upper_body = found.motion.rotations[:, [anatomy.chest.joint, anatomy.head.joint]]
+    facing = float(np.angle(_facing(anatomy, found.motion)))
     heading, path = found.track.heading, found.track.path
     to_front = rooting.to_front @ affine(anatomy.upright.T)
     travel = _on_floor(heading, path - anatomy.home * np.exp(1j * heading))
-    return to_front @ travel @ np.linalg.inv(to_front), float(np.angle(yaw_of(upper_body).mean())), found.period
+    return to_front @ travel @ np.linalg.inv(to_front), facing, found.period
 
 
 def _carries(keyed: Array, travel: Array, leg_length: float) -> bool:
