@@ -190,7 +190,14 @@ class Stream:
         )
         follow = np.array([self.settings.follow if self._library.has_examples else 1.0], np.float32)
         return Cues(
-            trunk, limb_goals(mapping, proportions, poses, trunk, self.fps, 0), footing, support, follow, root, True
+            trunk,
+            limb_goals(mapping, proportions, poses, trunk, self.fps, 0),
+            footing,
+            support,
+            follow,
+            root,
+            True,
+            np.zeros(1, int),
         )
 
     def _tracks(self, before: SourceFrame, now: SourceFrame) -> tuple[Track, Track]:

@@ -84,6 +84,7 @@ class Plan:
             goals.follow[rows],
             self.root.at(frames),
             self.clip.grounded,
+            rows,
             self.keyed and self.keyed.cut(rows),
             pins,
             goals.direction.terrain,

@@ -38,6 +38,7 @@ class Cues:
     follow: Array  # (frames,)
     root: Track
     grounded: bool
+    rows: Array  # (frames,): which of the clip's they are
     keyed: KeyedFrames | None = None
     pins: tuple[Pin, ...] = ()
     terrain: Terrain | None = None

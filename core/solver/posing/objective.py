@@ -88,8 +88,8 @@ class Objective:
         body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
         # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
         depths = depths_under(State(body, pose, pose.offsets), self.surface)
-        head = np.isin(body.fleshy, body.trunk.indices[2:]) & (self._aimed[:, body.fleshy] > 0.5)
-        neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * ramp(-goals.tilts[:, 2, 2:], (0, 0.5))
+        head = np.isin(body.fleshy, body.trunk.indices[2:])
+        neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * goals.tumbling[:, None]
         depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (soften(depths, LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
         body.shift(pose, lifts)

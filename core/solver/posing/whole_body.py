@@ -78,11 +78,10 @@ class WholeBody:
         """The pose, and a guess for the frame after."""
         pose, terms, first = self.problem(matched, cues, follow, feet, fps)
         yield None
-        unknowns = (
-            (yield from minimise(self.body, pose, terms, fps, first if guess is None else guess)) if terms else None
-        )
+        if first is not None:
+            guess = yield from minimise(self.body, pose, terms, cues.rows, fps, first if guess is None else guess)
         self.body.twist_bones.roll(pose, matched.pose)
-        return pose, unknowns
+        return pose, guess
 
     def _offset(self, pose: Pose, feet: Footing) -> tuple[Array, Footing]:
         """Add the pairs' rotation offsets. Returns how far that moves each tip, and the feet in their new stance."""

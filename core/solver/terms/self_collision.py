@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from .term import Rows, State, Term
 _END_CLEARS, _SHANK_CLEARS = 0.1, -0.22
 _ROUNDING = 0.07  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
 _FACES_MET = 3  # near a point of a round body. Each of them swells the rounded hull
+_NEAR = 2  # times the rounding
+_BOX_FACES = (np.vstack([rot.IDENTITY, -rot.IDENTITY]) @ DIRECTIONS.T).argmax(axis=1)
 _CORE = (0.3, 0.6)  # the faces' agreement on the way out. In the middle of a hull there is none, and it would flip
 
 
@@ -34,13 +37,18 @@ class Volumes:
         """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients."""
         balls, rotations = self.balls.at(pose), pose.rotations[:, None, self.holders]
         inside = rot.unrotate(rotations, balls[:, :, None] - pose.points[:, None, self.holders])
+        # A ball that is well outside a hull's box is left at its distance from that.
+        boxes = self.extents[:, _BOX_FACES]
+        distances = reduce(np.maximum, np.moveaxis(np.maximum(inside - boxes[:, :3], -inside - boxes[:, 3:]), -1, 0))
+        near, outward = np.nonzero(distances < self.nearest + _NEAR * self.rounding), np.zeros_like(inside)
         # Faces come first, since numpy is slow over a short last axis.
-        gaps = (DIRECTIONS @ inside.reshape(-1, 3).T).reshape(-1, *inside.shape[:3]) - self.extents.T[:, None, None]
+        gaps, rounding = DIRECTIONS @ inside[near].T - self.extents.T[:, near[2]], self.rounding[near[2]]
         widest = gaps.max(axis=0)
-        shares = np.exp(np.maximum((gaps - widest) / self.rounding, np.float32(-30)))
+        shares = np.exp(np.maximum((gaps - widest) / rounding, np.float32(-30)))
         total = shares.sum(axis=0)
-        outward = np.tensordot(shares, DIRECTIONS, (0, 0)) / total[..., None]
-        return balls, widest + self.rounding * np.log(total / _FACES_MET), rot.rotate(rotations, outward)
+        distances[near] = widest + rounding * np.log(total / _FACES_MET)
+        outward[near] = (DIRECTIONS.T @ shares / total).T
+        return balls, distances, rot.rotate(rotations, outward)
 
 
 def find_volumes(body: PosableBody) -> Volumes | None:

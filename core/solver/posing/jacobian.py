@@ -1,0 +1,85 @@
+"""The terms' rows side by side, and how each changes with each unknown. Lengths here are in leg lengths."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ..terms.term import Rows, State
+
+
+class RowTable:
+    """The unknowns come in threes: the root's shift, then each joint's rotation about its own axes."""
+
+    def __init__(self, state: State, found: list[Rows]) -> None:
+        self._state, self._length = state, np.float32(state.body.anatomy.leg_length)
+        count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
+        self.residuals, self.weights, self._shares = np.empty((3, count, total), np.float32)
+        self._joints, self._bases = np.empty((2, count, total), np.int16)
+        self._directions, self._points = np.zeros((2, 3, count, total), np.float32)
+        self.one_sided, self._linear = np.zeros((2, total), bool)
+        at = 0
+        for rows in found:
+            own = slice(at, at := at + rows.residuals.shape[1])
+            self.residuals[:, own], self.weights[:, own] = rows.residuals, rows.weights
+            self._joints[:, own], self._bases[:, own], self._shares[:, own] = rows.joints, rows.bases, rows.base_shares
+            self._directions.transpose(1, 2, 0)[:, own], self.one_sided[own] = rows.directions, rows.one_sided
+            if rows.points is not None:
+                self._points.transpose(1, 2, 0)[:, own], self._linear[own] = rows.points / self._length, True
+                self.residuals[:, own] /= self._length
+        carries, hips = state.body.carries, state.body.hips
+        self._moves = np.zeros((len(carries) + 1, len(carries)), np.float32)  # ROOT_ONLY, then GROUND, at the end
+        self._moves[:-2, 1:], self._moves[:-2, 0], self._moves[-2, 0] = carries[:-1], carries[:-1, hips], 1
+
+    def linearised(self, frames: Array, chosen: Array) -> Linearised:
+        """`chosen` (frames, n) are the rows that count on each."""
+        at, pose, axes = frames[:, None] * len(self._linear) + chosen, self._state.pose, self._state.body.ranges.axes
+        joints, bases, shares = (values.take(at) for values in (self._joints, self._bases, self._shares))
+        directions, points = (
+            values.reshape(3, -1).take(at, axis=1).transpose(1, 2, 0) for values in (self._directions, self._points)
+        )
+        moved = self._moves[np.unique(joints)].any(axis=0)
+        moved[0] = True
+        movers = np.flatnonzero(moved)
+        moves, owners = self._moves[:, movers], movers[1:] - 1
+        reach = moves.take(joints, axis=0) - shares[..., None] * moves.take(bases, axis=0)
+        linear = self._linear[chosen][..., None]
+        wrenches = np.concatenate(
+            [np.where(linear, rot.cross(points, directions), directions), directions * linear], axis=2
+        )
+        pivots = pose.points[frames[:, None], owners] / self._length
+        spins = (pose.rotations[frames[:, None], owners] @ axes[owners]).transpose(0, 2, 3, 1)
+        twists = np.zeros((len(frames), 6, 3, len(movers)), np.float32)
+        twists[:, 3:, :, 0], twists[:, :3, :, 1:] = rot.IDENTITY, spins
+        for axis in range(3):
+            after, last = (axis + 1) % 3, (axis + 2) % 3
+            twists[:, 3 + axis, :, 1:] = (
+                pivots[:, None, :, after] * spins[:, last] - pivots[:, None, :, last] * spins[:, after]
+            )
+        return Linearised(movers, wrenches, twists, reach, points, pivots)
+
+
+class Linearised:
+    """A row is a wrench and an unknown a twist, so all their products are one matrix product."""
+
+    def __init__(
+        self, movers: Array, wrenches: Array, twists: Array, reach: Array, points: Array, pivots: Array
+    ) -> None:
+        self.movers = movers  # the threes of unknowns that move any row
+        self._wrenches, self._twists, self._reach, self._points, self._pivots = wrenches, twists, reach, points, pivots
+
+    def matrix(self, row_scales: Array, column_scales: Array) -> Array:
+        """(frames, rows, 3 × movers): the Jacobian, scaled by (frames, rows) and by (frames, 3, movers)."""
+        count, rows = row_scales.shape
+        twists = (self._twists * column_scales[:, None]).reshape(count, 6, -1)
+        matrix = (self._wrenches * row_scales[..., None]) @ twists
+        by_axis = matrix.reshape(count, rows, 3, -1)
+        by_axis *= self._reach[:, :, None]
+        return matrix
+
+    def tension(self, forces: Array) -> Array:
+        """(frames, movers but the shift): how hard the rows' forces pull away from each joint, times their distance."""
+        pulls = self._wrenches[..., 3:] * forces[..., None]
+        sums = np.concatenate([pulls, rot.dot(pulls, self._points)[..., None]], axis=2).swapaxes(1, 2) @ self._reach
+        return sums[:, 3, 1:] - rot.dot(sums[:, :3, 1:].swapaxes(1, 2), self._pivots)
