@@ -26,7 +26,7 @@ def show_only_these_panels():
 
 
 def add_a_spoilt_clip_and_a_pose(source):
-    actions = import_module("motion2motion.scene.actions")
+    actions = import_module("motion2motion.scene.animation.actions")
     walk = source.animation_data.action
     spoilt = walk.copy()
     spoilt.name = "Bad Capture"
