@@ -20,7 +20,8 @@ _SHORTEST_CHAIN = 0.15  # in body sizes: a stub of a tail or a neck has no swing
 _VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
 _VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
 _EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
-_AROUND = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if any(way)], np.float32))
+# Directions, about 20° apart.
+AROUND = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if np.gcd.reduce(way) == 1], np.float32))
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ class Character:
         outlines, groups = [], anatomy.skin.by_owner(len(self.skeleton))
         for points, head, turn, probes in zip(groups, anatomy.rest.heads, anatomy.stance, anatomy.probes, strict=True):
             flesh = np.concatenate([probes, (points - head) @ turn.T]).astype(np.float32)
-            outlines.append(flesh[np.unique((_AROUND @ flesh.T).argmax(axis=1))] if len(flesh) else flesh)
+            outlines.append(flesh[np.unique((AROUND @ flesh.T).argmax(axis=1))] if len(flesh) else flesh)
         return outlines
 
     @cached_property

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..anatomy.anatomy import Anchor
-from ..anatomy.probes import DIRECTIONS
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import widen
 from ..rig.skeleton import Motion
-from .character import Character
+from .character import AROUND, Character
 from .findings import Check, Finding, Frames, lasting
 from .performance import Performance
 
@@ -84,22 +83,24 @@ def legs_crossing(played: Performance) -> Iterator[Finding]:
 @dataclass(frozen=True, eq=False)
 class _Flesh:
     holders: list[int]  # the joints of the trunk and the head
-    extents: list[Array]  # how far each one's skin reaches in each of `DIRECTIONS`
+    extents: list[Array]  # how far each one's skin reaches in each of `AROUND`
     ends: list[int]  # the hands and feet
     middles: list[list[Anchor]]  # of the skin of each one, and of the forearm or shin above it
 
 
 def _flesh(character: Character) -> _Flesh:
-    anatomy, probes = character.anatomy, character.anatomy.probes
+    anatomy, probes, heads = character.anatomy, character.outlines, character.skeleton.heads
     core = {anatomy.hips, *(joint for part in anatomy.all("spine") + anatomy.all("head") for joint in part.joints)}
     holders = [joint for joint in sorted(core) if len(probes[joint]) >= _FEWEST_PROBES]
     limbs = [limb for limb in anatomy.limbs if limb.end != limb.joints[0]]
     middles = []
     for limb in limbs:
-        lower = {limb.joints[max(limb.joints.index(limb.end) - 1, 1)], limb.end}
-        bounds = {joint: probes[joint] for joint in lower if len(probes[joint])}
-        middles.append([Anchor(j, (own.min(axis=0) + own.max(axis=0)) / 2) for j, own in bounds.items()] or [limb.tip])
-    extents = [(probes[joint] @ DIRECTIONS.T).max(axis=0) for joint in holders]
+        lower = {limb.end: anatomy.skeleton.subtree(limb.end)}
+        lower.setdefault(above := limb.joints[max(limb.joints.index(limb.end) - 1, 1)], [above])
+        skins = {j: np.concatenate([probes[own] + heads[own] - heads[j] for own in lower[j]]) for j in lower}
+        centres = [Anchor(j, (skin.min(axis=0) + skin.max(axis=0)) / 2) for j, skin in skins.items() if len(skin)]
+        middles.append(centres or [limb.tip])
+    extents = [(probes[joint] @ AROUND.T).max(axis=0) for joint in holders]
     return _Flesh(holders, extents, [limb.end for limb in limbs], middles)
 
 
@@ -110,7 +111,7 @@ def _depths(character: Character, motion: Motion) -> Array:
     depths = []
     for joint, extents in zip(flesh.holders, flesh.extents, strict=True):
         inside = (points - motion.positions[:, joint, None]) @ motion.rotations[:, joint]
-        depths.append((extents - inside @ DIRECTIONS.T).min(axis=-1))
+        depths.append((extents - inside @ AROUND.T).min(axis=-1))
     return np.stack(depths, axis=-1) / character.size
 
 

@@ -148,7 +148,7 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
         least[:, leg] = np.hypot(speeds, np.diff(sole[..., 2], axis=0) * played.fps).min(axis=1)
     touches = np.isfinite(contact) & judged[:, None]
     contact[~touches] = 0
-    walks = judged & (source.clip.support.stepping[1:] > 0.5) & (pace > _WALKING)
+    walks = judged & (source.clip.support.stepping[1:] > 0.5) & (rot.length(source.pace[1:]) > _WALKING)
     skating, dragged = np.zeros((2, len(played), len(played.soles)))
     for window in windows(0, len(pace) - 1, SCENE_SECONDS * played.fps):
         if judged[window].mean() < 0.5:

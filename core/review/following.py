@@ -26,7 +26,6 @@ PHRASE_SECONDS = 1.5  # a stride or a gesture
 SCENE_SECONDS = 5.0  # a few of them. A long take is judged in parts, or its good parts would hide a bad one
 MOVES = 0.08  # in limb lengths: a tip that strays less from its mean is at rest
 _STUB = 0.2  # in body sizes: a shorter arm only hints at a gesture
-_STOOPED = 0.85  # of the chest's standing height
 _FREER = 0.6  # the hind legs carry a gait. Any other difference counts for this much
 _STEP_SECONDS = 0.25
 _LONGEST_LAG = 0.5  # seconds
@@ -43,7 +42,7 @@ class Swing:
     wanted: Array
     got: Array
     asked: Array  # (frames,) bool
-    kind: str  # "hind" or "fore". It is "" for a tail, a neck or an arm that leads a leg, where only sizes compare
+    kind: str  # "hind" or "fore". It is "" for a tail, a neck or a limb of another kind, where only sizes compare
 
 
 def tip_swing(played: Performance, chain: tuple[int, ...], joint: int) -> Array:
@@ -74,7 +73,7 @@ def _leads_a_leg(source: Performance, limb: int) -> Array:
     if not source.clip.grounded:
         return np.ones(len(source), bool)
     if limb >= len(source.anatomy.legs):
-        return source.statures[:, 1] > _STOOPED  # or the leg is needed to stand on
+        return np.zeros(len(source), bool)  # an arm does not take a leg that is needed to stand on
     is_lifted = tidy(~support.down[:, limb] & support.down.any(axis=1), round(_STEP_SECONDS * source.fps))
     return widen(is_lifted, round(_STEP_SECONDS * source.fps)) | (support.stepping > 0.5)
 

@@ -16,14 +16,14 @@ from .performance import Origin, Performance
 
 POP = Check("pop", review=0.05, fail=0.2)  # body sizes
 FLIP = Check("pop", review=70, fail=140)  # degrees. A twist moves no joint, but wrings the mesh
-JOLT = Check("pop", review=1.45)  # times the sharpest move of the source and the examples
+JOLT = Check("pop", review=1.4)  # times the sharpest move of the source and the examples
 SEAM = Check("loop_seam", review=0.02, fail=0.1)  # body sizes
 
 _ACCENT = 2.0  # times the changes of speed around it: up to here a sudden move is an accent, as in a punch
 _FOLLOW_THROUGH = 0.2  # of a sudden move, carried on in the next frame: how a jab is keyed
 _JOLT_RATE = 30  # frames a second: the eye takes in no finer change
 _UNSHOWN = 1.5  # with no example to show how sharply it moves, a body may be this much brisker than its source
-_GENTLE = 0.012  # body sizes a frame squared, at that rate: a softer jolt is not seen, however calm the source
+_GENTLE = 0.02  # body sizes a frame squared, at that rate: a softer jolt is not seen, however calm the source
 _CONTEXT = 4  # frames either side
 _ADVICE = "Try a larger Patch Size or a lower Follow Source, or key a correction."
 
