@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..motion import cycles
 from . import collisions, course, coverage, feet, floor, following, grips, joints, posture, smoothness
@@ -26,12 +27,14 @@ def review(played: Performance, origin: Origin | None = None, is_loop: bool = Fa
         origin = None  # no frame of one stands for a frame of the other
     if len(played) < 2:
         origin = None
-    own = [finding for finding in _own_faults(played, origin) if finding.excess > 1]
-    if origin is None:
-        findings += [_as_meant(finding) for finding in own]
-    else:
-        in_source = list(_own_faults(origin.source, None)) if own else []
-        findings += [_explained(finding, played, origin, in_source) for finding in own]
+    for check in _own_checks(origin):
+        own = [finding for finding in check(played) if finding.excess > 1]
+        if origin is None:
+            findings += [_as_meant(finding) for finding in own]
+        elif own:
+            in_source = list(check(origin.source))
+            findings += [_explained(finding, played, origin, in_source) for finding in own]
+    if origin:
         findings += _against_source(played, origin)
     # A cycle that crosses the ground ends on another slope.
     if (is_loop or (origin and _is_cycle(origin))) and not (played.terrain and played.clip.travels):
@@ -39,14 +42,17 @@ def review(played: Performance, origin: Origin | None = None, is_loop: bool = Fa
     return worst_first(finding for finding in findings if finding.excess > 1)
 
 
-def _own_faults(played: Performance, origin: Origin | None) -> Iterator[Finding]:
-    yield from feet.foot_sliding(played, origin)
-    yield from floor.sinking(played)
-    yield from smoothness.pops(played)
-    yield from joints.joint_range(played)
-    yield from joints.torn_limbs(played)
-    yield from collisions.legs_crossing(played)
-    yield from collisions.limbs_through_body(played)
+def _own_checks(origin: Origin | None) -> tuple[Callable[[Performance], Iterator[Finding]], ...]:
+    """Those that need no source, and so can be run on the source too."""
+    return (
+        partial(feet.foot_sliding, origin=origin),
+        floor.sinking,
+        smoothness.pops,
+        joints.joint_range,
+        joints.torn_limbs,
+        collisions.legs_crossing,
+        collisions.limbs_through_body,
+    )
 
 
 def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:

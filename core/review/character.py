@@ -60,10 +60,12 @@ class Character:
 
     @cached_property
     def size(self) -> float:
-        """The longest side of the box around the standing skin."""
+        """The longest side of the box around the standing skin, without the arms, which a T-pose holds out."""
         anatomy = self.anatomy
-        points = np.concatenate([anatomy.probes[joint] + self.skeleton.heads[joint] for joint in anatomy.solid])
-        return max(float(np.ptp(points, axis=0).max()) if len(points) else 0.0, anatomy.size)
+        arms = {j for limb in anatomy.limbs[len(anatomy.legs) :] for j in self.skeleton.subtree(limb.joints[0])}
+        joints = [joint for joint in anatomy.solid if joint not in arms]
+        skin = [anatomy.probes[joint] + self.skeleton.heads[joint] for joint in joints]
+        return max(float(np.ptp(np.concatenate([self.skeleton.heads[joints], *skin]), axis=0).max()), anatomy.size / 2)
 
     @cached_property
     def outlines(self) -> list[Array]:

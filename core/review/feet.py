@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..anatomy.anatomy import Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import smooth
@@ -38,9 +39,9 @@ _LIFTED = 0.02  # leg lengths: a foot that rises this much takes steps
 _ADVICE = "Turn on Plant Feet, or check Stride Scale and the contacts."
 
 
-def _sole_velocities(played: Performance) -> list[Array]:
+def _sole_velocities(played: Performance, soles: list[Array]) -> list[Array]:
     jitter = max(0.0, played.fps / _JITTER_RATE - 1)
-    return [np.diff(smooth(sole[..., :2], jitter), axis=0) * played.fps for sole in played.soles]
+    return [np.diff(smooth(sole[..., :2], jitter), axis=0) * played.fps for sole in soles]
 
 
 def _stances(played: Performance) -> Array:
@@ -71,7 +72,7 @@ def treadmill(played: Performance, sole_velocities: list[Array], origin: Origin 
 def foot_sliding(played: Performance, origin: Origin | None = None) -> Iterator[Finding]:
     if played.soles and len(played) > 1:
         judged = played.on_its_feet[1:] & (origin.undirected[1:] if origin else True)
-        velocities = _sole_velocities(played)
+        velocities = _sole_velocities(played, played.soles)
         yield from _slides(played, velocities, treadmill(played, velocities, origin), judged)
         yield from _glides(played, velocities, judged)
 
@@ -132,6 +133,14 @@ def foot_names(played: Performance, legs: list[int]) -> list[str]:
     return [played.character.foot_names[leg] for leg in legs]
 
 
+def _low_hands(played: Performance) -> list[Limb]:
+    """The arms and wings that touch the floor at all."""
+    anatomy = played.anatomy
+    is_low = played.clearances.min(axis=0) < _TOUCHING * anatomy.leg_length
+    low = set(np.array(anatomy.solid)[is_low].tolist())
+    return [limb for limb in anatomy.limbs[len(anatomy.legs) :] if low.intersection(anatomy.skeleton.subtree(limb.end))]
+
+
 def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
     """Feet that never hold, though no one step of theirs slides far. Only a skin shows that finely."""
     source = origin.source
@@ -140,8 +149,11 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
         return
     judged = (origin.followed & source.on_its_feet)[1:]
     pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length
-    contact, least = np.zeros((2, len(pace), len(played.soles)))
-    for leg, (sole, velocities) in enumerate(zip(played.soles, _sole_velocities(played), strict=True)):
+    hands = _low_hands(played)
+    soles = played.soles + [played.sole(limb) for limb in hands]
+    names = played.character.foot_names + played.character.names(limb.end for limb in hands)
+    contact, least = np.zeros((2, len(pace), len(soles)))
+    for leg, (sole, velocities) in enumerate(zip(soles, _sole_velocities(played, soles), strict=True)):
         speeds = rot.length(velocities)
         touching = np.maximum(sole[1:, :, 2], sole[:-1, :, 2]) < _TOUCHING
         contact[:, leg] = np.where(touching, speeds, np.inf).min(axis=1)
@@ -149,7 +161,8 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
     touches = np.isfinite(contact) & judged[:, None]
     contact[~touches] = 0
     walks = judged & (source.clip.support.stepping[1:] > 0.5) & (rot.length(source.pace[1:]) > _WALKING)
-    skating, dragged = np.zeros((2, len(played), len(played.soles)))
+    least[:, len(played.soles) :] = 0  # a hand need not hold the ground
+    skating, dragged = np.zeros((2, len(played), len(soles)))
     for window in windows(0, len(pace) - 1, SCENE_SECONDS * played.fps):
         if judged[window].mean() < 0.5:
             continue
@@ -161,7 +174,11 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
             dragged[window] = np.maximum(dragged[window], stillest / pace[window][walking].mean())
     for frames, share, legs in SKATING.stretches(skating, played.fps):
         frames = frames.at_peak(np.r_[0, contact.max(axis=1)])
-        yield SKATING.finding(share, f"The feet skate over the floor. {_ADVICE}", foot_names(played, legs), frames)
+        bones = [names[leg] for leg in legs]
+        message = f"The feet skate over the floor. {_ADVICE}"
+        if legs[0] >= len(played.soles):
+            message = f'"{bones[0]}" trails along the floor. Give its arm a Rotation Offset.'
+        yield SKATING.finding(share, message, bones, frames)
     for frames, share, legs in DRAGGED.stretches(dragged, played.fps):
         bones = foot_names(played, legs)
         message = f'"{bones[0]}" is carried along and never holds the ground. Pair it, or add an example that walks.'

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..anatomy.anatomy import LEVEL, UP, Anatomy
+from ..anatomy.anatomy import LEVEL, UP, Anatomy, Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, smooth
@@ -101,12 +101,14 @@ class Performance:
         around = np.array([self.heights(points + reach * way) for way in (*rot.IDENTITY[:2], *-rot.IDENTITY[:2])])
         return np.clip(0, around.min(axis=0), around.max(axis=0)).min(axis=1)
 
+    def sole(self, limb: Limb) -> Array:
+        """(frames, points, 3): the skin of its foot or hand, in leg lengths, with heights from the floor."""
+        skin = self.skin(self.anatomy.skeleton.subtree(limb.end))
+        return (skin * LEVEL + self.heights(skin)[..., None] * UP) / self.anatomy.leg_length
+
     @cached_property
     def soles(self) -> list[Array]:
-        """For each leg (frames, probes, 3): its foot's skin, in leg lengths, with heights from the floor."""
-        anatomy = self.anatomy
-        feet = [self.skin(anatomy.skeleton.subtree(leg.end)) for leg in anatomy.legs]
-        return [(foot * LEVEL + self.heights(foot)[..., None] * UP) / anatomy.leg_length for foot in feet]
+        return [self.sole(leg) for leg in self.anatomy.legs]
 
     @cached_property
     def foot_heights(self) -> Array:

@@ -47,12 +47,15 @@ def lost_posture(played: Performance, origin: Origin) -> Iterator[Finding]:
         yield from _directions(played, origin)
 
 
-def _lies(played: Performance) -> Array:
-    """(frames,) bool: the trunk or the haunches are on the floor, and a stout body can get no lower."""
+def _grounded(played: Performance, is_head: bool) -> Array:
+    """(frames,) bool: the head, or else the trunk or the haunches, are on the floor. A stout body gets no lower."""
     anatomy = played.anatomy
     trunk = [anatomy.hips, *(joint for part in anatomy.all("spine") for joint in part.joints)]
     trunk += [leg.joints[0] for leg in anatomy.hind]
-    return played.clearances[:, np.isin(anatomy.solid, trunk)].min(axis=1) < _LYING * anatomy.heights[0]
+    joints = anatomy.skeleton.subtree(anatomy.head.joint) if is_head else trunk
+    return (
+        played.clearances[:, np.isin(anatomy.solid, joints)].min(axis=1, initial=np.inf) < _LYING * anatomy.heights[0]
+    )
 
 
 def _heights(played: Performance, origin: Origin) -> Iterator[Finding]:
@@ -61,18 +64,19 @@ def _heights(played: Performance, origin: Origin) -> Iterator[Finding]:
     for column, part in _TRUNK_POINTS.items():
         wanted, got = origin.source.statures[:, column], played.statures[:, column]
         bones = played.character.names([(anatomy.pelvis, anatomy.chest, anatomy.head)[column].joint])
-        above = (got - wanted) * (wanted < _LOW) * origin.followed * ~_lies(played)
-        stays_up = list(STAYS_UP.stretches(lasting(above[:, None], _HELD_SECONDS * fps), fps)) if not column else []
+        # The head counts by itself only where the hips stay up.
+        is_low = (wanted < _LOW) & ((origin.source.statures[:, 0] > _LOW) if column else True)
+        above = (got - wanted) * is_low * origin.followed * ~_grounded(played, bool(column))
+        stays_up = list(STAYS_UP.stretches(lasting(above[:, None], _HELD_SECONDS * fps), fps))
         for frames, excess, _ in stays_up:
             message = (
-                f"The source gets down to {max(wanted[frames.worst], 0):.0%} of its standing height, and the target "
-                f"stays at {got[frames.worst]:.0%}. Add an example that sits or lies, or raise Follow Source."
+                f"The source gets its {part} down to {max(wanted[frames.worst], 0):.0%} of standing height, and the "
+                f"target stays at {got[frames.worst]:.0%}. Add an example that gets so low, or raise Follow Source."
             )
             yield STAYS_UP.finding(excess, message, bones, frames)
         if any(excess > STAYS_UP.review for _, excess, _ in stays_up):
             return
-        least = np.where((wanted < _LOW) & (origin.source.statures[:, 0] > _LOW), _NODS, _RISES)
-        least = np.where(walks, least, np.minimum(least, _BOWS)) if column else least
+        least = np.where(is_low, _NODS, np.where(walks, _RISES, _BOWS)) if column else np.full(len(played), _RISES)
         # In a jump the head goes where the hips take it.
         asked = origin.followed & ~(jumps & bool(column))
         unlike, sizes = np.zeros((2, len(played), 1))

@@ -16,7 +16,7 @@ from .performance import Origin, Performance
 
 POP = Check("pop", review=0.05, fail=0.2)  # body sizes
 FLIP = Check("pop", review=70, fail=140)  # degrees. A twist moves no joint, but wrings the mesh
-JOLT = Check("pop", review=1.4)  # times the sharpest move of the source and the examples
+JOLT = Check("pop", review=1.25)  # times the sharpest move of the source and the examples
 SEAM = Check("loop_seam", review=0.02, fail=0.1)  # body sizes
 
 _ACCENT = 2.0  # times the changes of speed around it: up to here a sudden move is an accent, as in a punch

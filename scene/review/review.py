@@ -134,7 +134,9 @@ def _result(
     terrain = read_ground(ground, scene, anatomy.leg_length, anatomy.upright) if ground else None
     take = yield from within(_take(target, rig, action, scene, frames), 0, 0.9)
     result = Performance(subject.character, anatomy.measure(take.joints(rig)), terrain)
-    if not len(hurried := hurried_frames(result)):
+    limbs = [joint for limb in subject.character.limbs for joint in limb[1:]]
+    is_one_tree = (rig.bones.parents[rig.joint_bones[limbs]] == rig.joint_bones[rig.skeleton.parents[limbs]]).all()
+    if is_one_tree or not len(hurried := hurried_frames(result)):
         return result
     # The first frame is sampled too, since a moving object is placed by it.
     take = yield from within(_take(target, rig, action, scene, np.r_[frames[0], frames[hurried] + 0.5]), 0.9, 1)

@@ -50,14 +50,14 @@ def test_a_skinned_clip_passes_against_itself(idle):
 def test_a_crouch_that_stands(pack, idle):
     kneeling = held(pack["Fixing_Kneeling"], 60, len(idle))
     finding = the("lost_posture", faults(idle, origin(kneeling, LEGS)))
-    assert "gets down to" in finding.message and finding.bones == ("DEF-hips",)
+    assert "hips down to" in finding.message and finding.bones == ("DEF-hips",)
     assert "lost_posture" not in checks(idle, origin(kneeling, LEGS, follow=0.2))
     assert "lost_posture" not in checks(idle, origin(kneeling, LEGS, neutral="AVERAGE"))
 
 
 def test_a_bow_that_is_lost(idle):
     bowing = turned(idle, "DEF-spine.001", X, 85 * during(idle, 25, 35, 15))
-    lost = [finding for finding in faults(idle, origin(bowing, LEGS)) if "of the head" in finding.message]
+    lost = [finding for finding in faults(idle, origin(bowing, LEGS)) if " head " in finding.message]
     assert [(finding.check, 20 <= finding.frames.worst <= 40) for finding in lost] == [("lost_posture", True)]
 
 
@@ -115,6 +115,13 @@ def test_skin_a_little_through_the_floor_is_allowed_only_in_keyed_animation(idle
 def test_feet_that_skate_though_no_step_slides_far(idle):
     swaying = shifted(idle, 0.04 * np.sin(np.arange(len(idle)) / 2)[:, None] * X)
     assert any("skate" in finding.message for finding in faults(swaying, origin(idle, LIMBS)))
+
+
+def test_a_hand_that_trails_along_the_floor(idle):
+    hand = idle.character.skeleton.subtree(idle.character.skeleton.index("DEF-hand.L"))
+    drop = idle.heights(idle.skin(hand)).min(axis=1, keepdims=True) / idle.anatomy.leg_length
+    trailing = shifted(idle, np.sin(np.arange(len(idle)) / 5)[:, None] * 0.4 * Y - drop * Z, "DEF-upper_arm.L")
+    assert '"DEF-hand.L" trails' in the("foot_sliding", faults(trailing, origin(idle, LEGS))).message
 
 
 def test_a_jerk_that_takes_several_frames(idle):
