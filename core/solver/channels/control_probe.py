@@ -105,6 +105,7 @@ def _movers(rig: Rig, anatomy: Anatomy, probes: Sequence[Probe]) -> tuple[list[i
 
 def probed_controls(rig: Rig, anatomy: Anatomy, posed: Motion, probes: Sequence[Probe]) -> tuple[Control, ...]:
     skeleton, body = rig.skeleton, anatomy.hips
+    turnable = {p.bone for p in probes if p.is_turn}
     probes = [p for p in probes if p.has_effect]
     roots, hips = _movers(rig, anatomy, probes)
     carried = {p: _carried(rig, anatomy, p) for p in probes if p.bone not in (*roots, hips)}
@@ -134,6 +135,11 @@ def probed_controls(rig: Rig, anatomy: Anatomy, posed: Motion, probes: Sequence[
         # One that pivots elsewhere shares its turn out along a spine, or rolls a foot.
         apart = rot.length(skeleton.heads[joint or 0] - rig.bones.heads[p.bone]) / skeleton.size
         choose(p, joint if apart < _AT_JOINT or p.bone in pinning else None, "turn")
+    # An IK target may aim its foot through a second target on the toes, which leaves the foot's roll free.
+    aims = {p: chosen[pin] for pin in pins for p in ranked if p.is_turn and p.bone == pin.bone and p not in chosen}
+    aims = {p: end for p, end in aims.items() if anatomy.sides[end] and _is_aimed(rig, p, end)}
+    for p, joint in aims.items():
+        choose(p, joint, "turn")
 
     driving = [*chosen, *(p for p in probes if p.bone in roots)]
     spaces = _Spaces(rig, posed, driving, roots[-1] if roots else -1, set(chosen.values()))
@@ -143,7 +149,22 @@ def probed_controls(rig: Rig, anatomy: Anatomy, posed: Motion, probes: Sequence[
     for p, joint in chosen.items():
         space, is_sure = spaces.of(p)
         controls.append(Control(p.bone, joint, space if p.is_turn else None, None if p.is_turn else space, is_sure))
+    # With no pole, IK bends a limb in the plane that its own bones' channels start it in.
+    for end in (chosen[p] for p in pins if _is_bent(rig, anatomy, p, int(skeleton.parents[chosen[p]]))):
+        limb = [joint for joint in skeleton.lineage(end)[1:] if anatomy.sides[joint]]
+        for joint in (
+            limb[: None if end in aims.values() else -1] if all((j, "steer") not in taken for j in limb[:-1]) else ()
+        ):
+            bone, parent = int(rig.joint_bones[joint]), int(skeleton.parents[joint])
+            is_own = bone in turnable and rig.bones.parents[bone] == rig.joint_bones[parent]
+            if is_own and all(control.bone != bone for control in controls):
+                controls.append(Control(bone, joint, parent, None, seeds_ik=True))
     return tuple(controls)
+
+
+def _is_aimed(rig: Rig, probe: Probe, joint: int) -> bool:
+    """Whether the joint swings with the nudged control, though it may not roll with it."""
+    return bool(probe.turns[rig.joint_bones[joint]] @ probe.turns[probe.bone] > 2 * _RIGID)
 
 
 def _is_free(rig: Rig, anatomy: Anatomy, probe: Probe, of_hips: Sequence[Probe], joint: int) -> bool:

@@ -28,6 +28,7 @@ class Control:
     turn_space: int | None  # None where that channel is left as the examples have it
     place_space: int | None
     is_sure: bool = True  # off where its space only partly follows any one joint, as a neck's may
+    seeds_ik: bool = False  # it is only the pose that the rig's IK starts from
 
 
 @dataclass(frozen=True, eq=False)

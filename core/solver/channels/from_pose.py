@@ -82,6 +82,8 @@ class ChannelSolver:
             carrier, is_keyed = place(control.carrier), self.keying.keyed[control.bone].any()
             if carrier < 0 and control.carrier != ROOT and not is_keyed:
                 continue
+            if control.seeds_ik and self.library.has_examples and not is_keyed:
+                continue
             if not control.is_sure and control.carrier not in self._moved:
                 continue
             is_own = carrier >= 0 and rig.joint_bones[tree.joints[carrier]] == control.bone
