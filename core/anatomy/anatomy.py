@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,14 +10,12 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..rig.names import sounds_secondary
 from ..rig.roles import Role
 from ..rig.skeleton import Motion, Skeleton
 from ..rig.skin import Skin
 
 UP = np.array([0.0, 0.0, 1.0], np.float32)
 LEVEL = np.array([1.0, 1.0, 0.0], np.float32)
-_LONGEST_FLESH = 4  # joints: a longer chain that is no part is hair or cloth
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +84,8 @@ class Anatomy:
     knows_floor: bool  # off for a rig that hangs from its hips, as a capture does
     probes: list[Array]  # for each joint, (points, 3) about it that bound its skin
     skin: Skin | None
+    dress: Array  # (joints,) bool: hair and clothes
+    has_given_stance: bool  # the animator chose it
 
     @cached_property
     def forward(self) -> Array:
@@ -107,18 +108,12 @@ class Anatomy:
     @cached_property
     def primary(self) -> list[int]:
         """The joints of the parts, and those that carry them. Hair, clothes and helpers are left out."""
-        lines = {joint for part in self.parts for joint in self.skeleton.between(self.hips, max(part.joints))}
-        return sorted(lines.union([self.hips], *(part.joints for part in self.parts)))
+        return primary_joints(self.skeleton, self.hips, self.parts)
 
     @cached_property
     def solid(self) -> list[int]:
-        """The primary joints, and the jaws, bellies and fingers near them. What hangs far from its part gives way."""
-        skeleton, depths = self.skeleton, dict.fromkeys(self.primary, 0)
-        for joint in skeleton.subtree(self.hips):
-            depth = depths.get(int(skeleton.parents[joint]), _LONGEST_FLESH) + 1
-            if depth <= _LONGEST_FLESH and not sounds_secondary(skeleton.names[joint]):
-                depths.setdefault(joint, depth)
-        return sorted(depths)
+        """The primary joints, and the jaws, bellies and fingers on them. Hair and clothes give way."""
+        return sorted(joint for joint in self.skeleton.subtree(self.hips) if not self.dress[joint])
 
     @cached_property
     def size(self) -> float:
@@ -214,6 +209,11 @@ class Anatomy:
                 twins[joint] = twin = across[int(gaps.argmin())]
                 twins[twin] = joint
         return twins
+
+
+def primary_joints(skeleton: Skeleton, hips: int, parts: Sequence[Part]) -> list[int]:
+    lines = {joint for part in parts for joint in skeleton.between(hips, max(part.joints))}
+    return sorted(lines.union([hips], *(part.joints for part in parts)))
 
 
 def onward(main_child: Array, joint: int) -> list[int]:

@@ -29,14 +29,15 @@ def turn_upright(up: Array) -> Array:
     return np.round(rot.between(up, UP)).astype(np.float32)
 
 
-def find_up(skeleton: Skeleton, hips: int, motions: Sequence[Motion]) -> Array:
+def find_up(skeleton: Skeleton, hips: int, motions: Sequence[Motion], origin: Array | None) -> Array:
     """Z, unless the body keeps standing on a floor that faces another way."""
     branches = _twin_branches(skeleton, hips)
-    if not (motions and branches):
+    if not branches:
         return UP
     members, axes = skeleton.subtree(hips), np.array(list(AXES.values()))
     trunk = sorted({joint for pair in branches for joint in skeleton.between(hips, skeleton.parents[pair[0][0]])})
-    positions = np.concatenate([motion.positions[:: 1 + len(motion) // 40] for motion in motions])
+    positions = np.concatenate([m.positions[:: 1 + len(m) // 40] for m in motions] or [skeleton.heads[None]])
+    positions = positions - (0 if origin is None else origin)
     size = float(np.median(rot.length(np.ptp(positions[:, members], axis=1))))
 
     def daylight(points: Array) -> Array:
@@ -50,9 +51,16 @@ def find_up(skeleton: Skeleton, hips: int, motions: Sequence[Motion]) -> Array:
     has_floor = np.abs(lows[:2]).max(axis=0) < _ON_ORIGIN
     # One who lies down or swims has a rest pose that stands, and keeps to the floor or above it.
     off_its_floor = lows[0, z] < -2 * _STANDS or lows[2, z] - lows[0, z] > 8 * _STANDS
-    scores = moving * ((has_floor & (off_its_floor or resting[z] < 0)) | ((resting > _STANDS) & (resting[z] < 0)))
+    # A sprawling body has feet both ahead and behind, and a standing one has them at one end only.
+    is_tall = (resting > 3 * _STANDS) & (resting[np.argmin(axes @ axes.T, axis=1)] < _STANDS)
+    rests_on = (resting > np.maximum(_STANDS, 3 * resting[z])) & (
+        has_floor | is_tall | (bool(motions) and resting[z] < 0)
+    )
+    scores = moving * ((has_floor & (off_its_floor or resting[z] < 0)) | rests_on)
+    if off_its_floor and (sure := scores * has_floor * (resting > _STANDS)).max() > _STANDS and not has_floor[z]:
+        return axes[sure.argmax()]
     best = int(scores.argmax())
-    return axes[best] if scores[best] > _STANDS and moving[z] < _STANDS / 2 else UP
+    return axes[best] if scores[best] > _STANDS and moving[z] < max(_STANDS, rests_on[best] * scores[best]) / 2 else UP
 
 
 def _twin_branches(skeleton: Skeleton, hips: int) -> list[tuple[list[int], list[int]]]:
@@ -109,6 +117,9 @@ def faces_backward(
         votes += float(np.mean(rot.unit(np.array(toes)) @ forward))
     members = skeleton.subtree(hips)
     ahead = (skeleton.heads - skeleton.heads[members].mean(axis=0)) @ forward / skeleton.size
+    if not legs:  # a snake carries its head higher than its tail
+        heights = skeleton.heads[members, 2] / skeleton.size
+        votes += float(np.clip(50 * np.mean((heights - heights.mean()) * ahead[members]), -1, 1))
     if heads := [joint for joint in members if "head" in skeleton.names[joint].lower()]:
         votes += float(np.clip(5 * ahead[heads].mean(), -1, 1))
     for motion in motions:

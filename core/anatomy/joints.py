@@ -70,27 +70,36 @@ def leg_joints(skeleton: Skeleton, joints: Sequence[int], bending: Array | None)
     return joints[0], joints[knee], joints[ankle]
 
 
-def up_to_hand(skeleton: Skeleton, joints: Sequence[int]) -> tuple[int, ...]:
+def up_to_hand(skeleton: Skeleton, joints: Sequence[int], twists: Array) -> tuple[int, ...]:
     """The chain without its fingers."""
     for index, share in enumerate(shares_along(skeleton, joints)):
-        if index >= 2 and share > 1 - _HAND_SHARE and len(skeleton.children[joints[index]]) > 1:
+        children = [child for child in skeleton.children[joints[index]] if not twists[child]]
+        fingers = sum(bool(skeleton.children[child]) for child in children)
+        is_fork = share > 1 - _HAND_SHARE and len(children) > 1
+        if index >= 2 and (is_fork or (fingers > 2 and share > _HAND_SHARE)):
             return tuple(joints[: index + 1])
     return tuple(joints)
 
 
-def arm_joints(skeleton: Skeleton, joints: Sequence[int], from_midline: Array) -> tuple[int, ...]:
+def arm_joints(
+    skeleton: Skeleton, joints: Sequence[int], from_midline: Array, bending: Array | None
+) -> tuple[int, ...]:
     """The shoulder, the elbow and the wrist. In a T-pose only proportions tell a collar bone from an upper arm."""
     if len(joints) <= 3:
         return tuple(joints)
     along = distances_along(skeleton, joints) + 1e-9 * skeleton.size * np.arange(len(joints) + 1)
+    swings = np.zeros(len(joints), bool) if bending is None else bending[list(joints)] > _BENDS
+    has_fingers = len(skeleton.children[joints[-1]]) > 1
 
     def misfit(indices: tuple[int, ...]) -> float:
         shoulder, elbow, wrist = along[list(indices)]
         balance = abs(np.log((elbow - shoulder) / (wrist - elbow) / _UPPER_ARM))
         width = min(abs(from_midline[joints[indices[0]]] / (wrist - shoulder) - _SHOULDER_WIDTH), 0.3)
         left_over = 1 - (wrist - shoulder) / along[-1]
-        skipped = indices[2] - indices[0] - 2  # twist bones exist, but are the rarer reading
-        return float(balance + 3 * width + 2 * left_over + 0.25 * skipped)
+        # Twist bones exist, but are the rarer reading, and never swing.
+        skipped = sum(1 + 4 * swings[index] for index in range(indices[0], indices[2]) if index not in indices)
+        short_of_hand = (along[-2] - wrist) / (wrist - shoulder) * has_fingers
+        return float(balance + 3 * width + 2 * left_over + 0.25 * skipped + 3 * short_of_hand)
 
     indices = np.unique(np.linspace(0, len(joints) - 1, 16).round().astype(int))  # a tentacle may have hundreds
     return tuple(joints[index] for index in min(combinations(indices.tolist(), 3), key=misfit))

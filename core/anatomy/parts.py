@@ -10,7 +10,7 @@ import numpy as np
 
 from ..maths.arrays import Array
 from ..maths.rotation import length, unit
-from ..rig.names import is_end_marker, sounds_secondary
+from ..rig.names import sounds_secondary
 from ..rig.roles import ARM, LEG, Role
 from ..rig.skeleton import Skeleton
 from .anatomy import UP, Overrides, Part
@@ -37,7 +37,8 @@ class Evidence:
     left: Array
     sides: Array
     roles: list[Role | None]
-    solid: Array  # (joints,) bool: off for end markers and helpers, which carry no skin
+    solid: Array  # (joints,) bool: off for end markers and helpers, which carry no skin, and for twist bones
+    twists: Array  # (joints,) bool
     lows: Array  # (joints,): the lowest point of each joint's own skin or bone
     bending: Array | None  # (joints,): how far each swings against its parent in motion, in radians
     overrides: Overrides
@@ -70,10 +71,10 @@ class Evidence:
     def length_of(self, chain: Sequence[int]) -> float:
         return float(distances_along(self.skeleton, chain)[-1])
 
-    def merit(self, chain: Sequence[int]) -> float:
+    def merit(self, chain: Sequence[int], as_leg: bool = False) -> float:
         """A limb has few, long bones that move. Hair and cloth have many short ones."""
         merit = self.length_of(chain) / (1 + 0.1 * len(chain))
-        is_named = self.named(chain, LEG[:3]) or self.named(chain, ARM[1:])
+        is_named = self.named(chain, LEG[:3]) or (self.named(chain, ARM[1:]) and not as_leg)
         is_given = self.marked(chain) or set(chain) & set(self.overrides.feet)
         hint = 0.3 if sounds_secondary(self.skeleton.names[chain[-1]]) else 1
         return merit * hint * (3 if is_named else 1) * (10 if is_given else 1)
@@ -95,19 +96,6 @@ class Evidence:
         return chains
 
 
-def solid_joints(skeleton: Skeleton, flesh: list[Array] | None) -> Array:
-    """(joints,) bool: those that carry skin or, on a bare rig, that are more than a marker on their parent."""
-    if flesh:
-        solid = np.array([len(points) > 0 for points in flesh])
-    else:
-        apart = length(skeleton.heads - skeleton.heads[skeleton.parents]) > 1e-4 * skeleton.size
-        solid = apart & np.array([not is_end_marker(name) for name in skeleton.names])
-    for joint in reversed(range(len(skeleton))):
-        if skeleton.parents[joint] >= 0:
-            solid[skeleton.parents[joint]] |= solid[joint]
-    return solid
-
-
 def leg_chains(seen: Evidence) -> list[list[int]]:
     """The chains that the body stands on."""
     if seen.overrides.feet:
@@ -117,11 +105,11 @@ def leg_chains(seen: Evidence) -> list[list[int]]:
         return [list(chain) for chain in dict.fromkeys(tuple(chain) for (chain,) in feet if chain)]
     chains = [chain for chain in seen.chains if seen.marked(chain) in ("", "leg")]
     lows = [seen.lows[chain[len(chain) // 2 :]].min() for chain in chains]
-    legs = []
-    for chain, low in zip(chains, lows, strict=True):
+    legs, merits = [], np.array([seen.merit(chain, as_leg=True) for chain in chains])
+    for chain, low, merit in zip(chains, lows, merits, strict=True):
         reach = seen.length_of(chain)
         descends = seen.skeleton.heads[chain, 2].max() > low + _DESCENDS * reach
-        floor = min(other for c, other in zip(chains, lows, strict=True) if seen.merit(c) > 0.5 * seen.merit(chain))
+        floor = np.min(lows, where=merits >= 0.5 * merit, initial=low)
         if seen.marked(chain) or seen.named(chain, LEG[:3]) or (descends and low < floor + _NEAR_FLOOR * reach):
             legs.append(chain)
     if seen.bending is not None and any(seen.bending[chain].max() > 100 * _STILL for chain in legs):
@@ -181,8 +169,11 @@ def _that_carry(seen: Evidence, chains: list[list[int]], line: list[int]) -> lis
     def merit(chain: list[int]) -> float:
         return seen.merit(chain) / max(heads[chain[0], 2] - seen.lows[chain].min(), lowest, 1e-9) ** 2
 
+    is_corrected = any(seen.marked(chain) for chain in chains)
     best = [max((c for c in chains if seen.sides[c[0]] == side), key=merit, default=[]) for side in (1, -1)]
-    return [chain for chain in chains if chain in best or seen.marked(chain)]
+    return [
+        chain for chain in chains if chain in best or seen.marked(chain) or seen.named(chain, LEG[:3]) and is_corrected
+    ]
 
 
 def _leg(seen: Evidence, chain: list[int], others: list[Part]) -> Part:
@@ -204,6 +195,12 @@ def _arms(seen: Evidence, legs: list[Part], line: list[int]) -> list[Part]:
     leg_length = max((seen.length_of(leg.joints) for leg in legs), default=0.4 * skeleton.size)
     in_legs = {joint for leg in legs for joint in skeleton.lineage(leg.joints[0])[:-1] + list(leg.joints)}
     trunk = skeleton.heads[line[-1]] - skeleton.heads[line[0]]
+    # A last joint beyond the shoulders is a head, whatever it is called.
+    holders = [
+        skeleton.common_ancestor([chain[0], line[-1]]) for chain in seen.chains if _is_long(seen, chain, leg_length)
+    ]
+    has_shoulders = bool(set(holders) & set(line[1:-1])) or sum(holder != line[-1] for holder in holders) > 3
+    has_head = len(line) > 2 and (seen.roles[line[-1]] == Role("head", 0) or has_shoulders)
     found: list[Part] = []
     for chain in (chain for chain in seen.chains if chain[0] not in in_legs):
         side, marked, reach = int(seen.sides[chain[0]]), seen.marked(chain), seen.length_of(chain)
@@ -214,30 +211,35 @@ def _arms(seen: Evidence, legs: list[Part], line: list[int]) -> list[Part]:
             @ trunk
             / max(trunk @ trunk, 1e-12)
         )
-        on_head = len(line) > 2 and line[-1] in skeleton.lineage(chain[0]) and seen.roles[line[-1]] == Role("head", 0)
+        on_head = has_head and line[-1] in skeleton.lineage(chain[0])
         is_wing = reach > _WING * max(leg_length, float(length(trunk))) or any(
             seen.roles[joint] == Role("wing", side) for joint in chain
         )
         is_horn = unit(skeleton.tails[chain[-1]] - skeleton.heads[chain[0]])[2] > _HORN and not is_wing
         is_coat = unit(trunk)[2] > _UPRIGHT and not 0.3 < start < 1
         is_dress = on_head or is_horn or is_coat or sounds_secondary(skeleton.names[chain[-1]])
-        if not (named or marked in ("arm", "wing")) and (marked or is_dress or reach < _SHORTEST_LIMB * leg_length):
+        if not (named or marked in ("arm", "wing")) and (marked or is_dress or not _is_long(seen, chain, leg_length)):
             continue
         if marked == "wing" or (is_wing and not named and not marked):
             joints = tuple(without_girdle(skeleton, chain, seen.from_midline) if _has_collar(seen, chain) else chain)
+            joints = joints[len(joints) > 3 and "shoulder" in skeleton.names[joints[0]].lower() :]
             part = Part("wing", side, joints, joints[:3])
         elif named:
             part = Part("arm", side, tuple(chain[: chain.index(named[-1]) + 1]), named)
         else:
-            joints = up_to_hand(skeleton, chain)
+            joints = up_to_hand(skeleton, chain, seen.twists)
             free = without_girdle(skeleton, joints, seen.from_midline)
-            part = Part(
-                "arm", side, joints, arm_joints(skeleton, free if len(free) == 3 else joints, seen.from_midline)
-            )
+            is_whole = len(free) == 3 and skeleton.length_of(free[:2]) < 2 * skeleton.length_of(free[1:])
+            main = arm_joints(skeleton, free if is_whole else joints, seen.from_midline, seen.bending)
+            part = Part("arm", side, joints[: joints.index(main[-1]) + 1], main)
         rivals = [o for o in found if (o.kind, o.side) == (part.kind, side) or set(o.joints) & set(chain)]
         if marked or not rivals:
             found.append(part)
     return sorted(found, key=lambda part: part.kind)
+
+
+def _is_long(seen: Evidence, chain: list[int], leg_length: float) -> bool:
+    return seen.length_of(chain) >= _SHORTEST_LIMB * leg_length
 
 
 def _has_collar(seen: Evidence, chain: list[int]) -> bool:
@@ -259,6 +261,8 @@ def _trunk(seen: Evidence, limbs: list[Part], line: list[int]) -> list[Part]:
         chest = int(np.where(is_neck, np.inf, length(heads[line[:-1]] - shoulders)).argmin())
     elif chest > 1 and (seen.roles[line[chest]] == Role("neck", 0) or _is_neck(skeleton, line, chest, shoulders)):
         chest -= 1
+    if seen.marked(line[-1:]) == "head":
+        chest = max(0, min(chest, len(line) - 2))
     parts = [Part("spine", 0, tuple(line[: chest + 1]), (line[chest],))]
     if line[chest + 1 :]:
         parts.append(Part("head", 0, tuple(line[chest + 1 :]), (line[-1],)))
@@ -304,7 +308,7 @@ def _serpent(seen: Evidence) -> list[Part]:
     head = named[0] if named else max(members, key=lambda joint: ahead[joint])
     line = max((path(head, end) for end in members), key=skeleton.length_of)
     if not named:
-        jaws = [index for index, joint in enumerate(line[: len(line) // 4]) if len(skeleton.children[joint]) > 1]
+        jaws = [index for index, joint in enumerate(line[: len(line) // 3 + 1]) if len(skeleton.children[joint]) > 1]
         line = line[jaws[-1] if jaws else 0 :]
     split = 1 + round(_SERPENT_FRONT * len(line))
     chains = {"head": line[:1], "spine": line[1:split][::-1], "tail": line[split:]}

@@ -64,7 +64,7 @@ def limb_of(skeleton: Skeleton, part: Part, floor: float, forward: Array, flesh:
     shank, toe = joints[: joints.index(end) + 1], joints[min(joints.index(end) + 1, len(joints) - 1)]
     point = (skeleton.heads if toe != end else skeleton.tails)[joints[-1]].copy()
     if flesh and len(foot := np.concatenate([flesh[joint] for joint in skeleton.subtree(end)])):
-        sole = foot[foot[:, 2] < foot[:, 2].min() + _SOLE * skeleton.length_of(joints)]
+        sole = foot[foot[:, 2] <= foot[:, 2].min() + _SOLE * skeleton.length_of(joints)]
         # Toward the front, over which a foot rolls.
         point = (sole.min(axis=0) + sole.max(axis=0)) / 2 + forward * np.ptp(sole @ forward) / 4
         point[2] = sole[:, 2].min()

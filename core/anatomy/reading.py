@@ -14,9 +14,10 @@ from ..rig.roles import LEG, roles_of
 from ..rig.skeleton import Motion, Skeleton
 from ..rig.skin import Skin
 from . import facing, stance
-from .anatomy import LEVEL, NO_OVERRIDES, UP, Anatomy, Overrides, Part
-from .parts import Evidence, divide, leg_chains, solid_joints
+from .anatomy import LEVEL, NO_OVERRIDES, UP, Anatomy, Overrides, Part, primary_joints
+from .parts import Evidence, divide, leg_chains
 from .probes import bone_probes, limb_of, outermost
+from .secondary import find_dress, find_twists, solid_joints, without_twists
 from .stance import Posed
 
 _LAST_BONE = 0.5  # of the bone before it: the length of a last bone that has no skin
@@ -34,7 +35,7 @@ def read_anatomy(
 ) -> Anatomy:
     """`origin` is where the rig's object stands. Bone tails and rolls are not believed, since importers invent them."""
     hips = find_hips(rest)
-    up = facing.find_up(rest, hips, motions) if overrides.up == "AUTO" else facing.AXES[overrides.up]
+    up = facing.find_up(rest, hips, motions, origin) if overrides.up == "AUTO" else facing.AXES[overrides.up]
     upright = facing.turn_upright(up)
     skin = skin if skin is not None and (skin.owners >= 0).any() else None
     given = [overrides.stance] if overrides.stance else []
@@ -78,15 +79,15 @@ def _flesh(pose: Posed, skin: Skin | None) -> list[Array] | None:
     return [((points - rest) @ rotation.T + head).astype(np.float32) for points, rest, rotation, head in groups]
 
 
-def _with_tails(pose: Posed, main_child: Array, flesh: list[Array] | None) -> Skeleton:
+def _with_tails(pose: Posed, main_child: Array, flesh: list[Array] | None, ignored: Array) -> Skeleton:
     """Each bone ends at the joint that continues it. A last bone goes by its skin, or carries on as the one before."""
     rest, heads = pose.rest, pose.heads
     tails = heads + _LAST_BONE * (heads - heads[rest.parents]) * (rest.parents >= 0)[:, None]
     for joint in np.flatnonzero(main_child < 0).tolist():
         if flesh and len(flesh[joint]):
             tails[joint] = flesh[joint].min(axis=0) + flesh[joint].max(axis=0) - heads[joint]
-        elif rest.children[joint]:
-            tails[joint] = heads[max(rest.children[joint], key=lambda child: rot.length(heads[child] - heads[joint]))]
+        elif children := [child for child in rest.children[joint] if not ignored[child]]:
+            tails[joint] = heads[max(children, key=lambda child: rot.length(heads[child] - heads[joint]))]
     return Skeleton(rest.names, rest.parents, heads, np.where((main_child >= 0)[:, None], heads[main_child], tails))
 
 
@@ -116,14 +117,19 @@ def _evidence(
     overrides: Overrides,
 ) -> Evidence:
     rest, flesh = pose.rest, _flesh(pose, skin)
-    joints, solid = replace(rest, heads=pose.heads), solid_joints(rest, flesh)
+    joints, roles = replace(rest, heads=pose.heads), roles_of(rest.names)
+    solid = solid_joints(rest, flesh, roles, frames)
     left = facing.named_left(joints)
     if overrides.facing != "AUTO" and (ahead := upright @ facing.AXES[overrides.facing])[2] == 0:
-        left = rot.cross(UP, ahead) if (pose.rotations[hips] == rot.IDENTITY).all() else left
+        # It is given for the rest pose, and a stance may face another way.
+        turned = pose.rotations[hips] @ rot.cross(UP, ahead)
+        left = left if stance.is_folded(rest, hips) or abs(turned[2]) > 0.7 else facing.squared_up(turned)
     guessed = left is None
     left = facing.mirror_axis(joints, hips) if left is None else left
     sides = facing.find_sides(joints, hips, left)
-    skeleton = _with_tails(pose, _main_children(joints, sides, solid), flesh)
+    twists = find_twists(joints, sides, solid)
+    solid, flesh = solid & ~twists, without_twists(rest, flesh, twists)
+    skeleton = _with_tails(pose, _main_children(joints, sides, solid), flesh, twists)
     if not flesh:
         _trust_short_legs(pose, skeleton, sides)
     lows = np.minimum(skeleton.heads, skeleton.tails)[:, 2]
@@ -136,7 +142,7 @@ def _evidence(
         local = rot.compose(rot.inverse(frames.rotations[:, np.maximum(rest.parents, 0)]), frames.rotations)
         bones = rot.unrotate(pose.rotations, rot.unit(skeleton.tails - skeleton.heads))
         bending = rot.length(rot.rotate(local, bones).std(axis=0))
-    seen = Evidence(skeleton, hips, left, sides, roles_of(rest.names), solid, lows, bending, overrides)
+    seen = Evidence(skeleton, hips, left, sides, roles, solid, twists, lows, bending, overrides)
     if guessed:
         posed = [Motion(m.positions, m.rotations[:, : hips + 1] @ pose.rotations[hips].T, m.fps) for m in motions]
         toed = skeleton if flesh else _with_own_toes(pose, skeleton)
@@ -187,6 +193,9 @@ def _is_named_person(seen: Evidence, parts: Sequence[Part]) -> bool:
 
 def _across_hips(pose: Posed, parts: Sequence[Part], left: Array) -> Array:
     across = sum((part.side * pose.heads[part.main[0]] for part in parts if part.side), np.zeros(3)) * LEVEL
+    if len(legs := [part.main[0] for part in parts if part.kind == "leg"]) > 3:
+        # Hips and shoulders swing with each step, and the line between them does not.
+        across = across + rot.cross(UP, pose.heads[legs[-2:]].sum(axis=0) - pose.heads[legs[:2]].sum(axis=0))
     is_even = sum(part.side for part in parts) == 0 and rot.unit(across) @ left > 0.7
     return rot.unit(across).astype(np.float32) if is_even else left
 
@@ -194,12 +203,17 @@ def _across_hips(pose: Posed, parts: Sequence[Part], left: Array) -> Array:
 def _described(
     pose: Posed, seen: Evidence, parts: tuple[Part, ...], skin: Skin | None, upright: Array, level: float, stands: bool
 ) -> Anatomy:
-    flesh, legs = _flesh(pose, skin), [part for part in parts if part.kind == "leg"]
-    main_child = _main_children(replace(pose.rest, heads=pose.heads), seen.sides, seen.solid, parts)
-    skeleton = _with_tails(pose, main_child, flesh)
+    flesh = without_twists(pose.rest, _flesh(pose, skin), seen.twists)
+    legs = [part for part in parts if part.kind == "leg"]
+    joints = replace(pose.rest, heads=pose.heads)
+    marked = [joint for joint, kind in seen.overrides.parts.items() if kind == "SECONDARY"]
+    dress = find_dress(joints, primary_joints(joints, seen.hips, parts), seen.solid, marked)
+    main_child = _main_children(joints, seen.sides, seen.solid, parts)
+    main_child[dress[main_child] & ~dress] = -1
+    skeleton = _with_tails(pose, main_child, flesh, dress)
     if not flesh:
         _trust_short_legs(pose, skeleton, seen.sides)
-    feet = [joint for leg in legs for joint in skeleton.subtree(leg.main[-1])] or seen.members
+    feet = [joint for leg in legs for joint in skeleton.subtree(leg.main[-1]) if not dress[joint]] or seen.members
     leg_length = float(np.mean([skeleton.length_of(leg.joints) for leg in legs] or [0.35 * skeleton.size]))
     if flesh and len(soles := np.concatenate([flesh[joint] for joint in feet])):
         floor, knows_floor = float(soles[:, 2].min()), stands
@@ -229,6 +243,8 @@ def _described(
         knows_floor,
         probes,
         skin,
+        dress,
+        seen.overrides.stance is not None,
     )
 
 

@@ -33,8 +33,9 @@ class Activity:
 
     @cached_property
     def _local(self) -> Array:
-        """(frames, joints, 3, 3): each joint's rotation against its parent, from the rest pose."""
-        rotations, parents = np.concatenate([clip.rotations for clip in self.clips]), self.anatomy.skeleton.parents
+        """(frames, joints, 3, 3): each joint's rotation against its parent, from the stance."""
+        clips = self.clips if self.anatomy.stands_at_rest else self.motions
+        rotations, parents = np.concatenate([clip.rotations for clip in clips]), self.anatomy.skeleton.parents
         local = rotations[:, np.maximum(parents, 0)].swapaxes(-1, -2) @ rotations
         local[:, parents < 0] = rotations[:, parents < 0]
         return local.astype(np.float64)
@@ -46,7 +47,7 @@ class Activity:
 
     @cached_property
     def posing(self) -> Array:
-        """(joints,): the furthest that each is turned from its rest pose, in radians."""
+        """(joints,): the furthest that each is turned from its stance, in radians."""
         return np.linalg.norm(self._local - np.eye(3), axis=(2, 3)).max(axis=0) / np.sqrt(2)
 
     @property

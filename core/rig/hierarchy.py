@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from ..maths.arrays import Array
-from ..maths.rotation import dot, length, unit
+from ..maths.rotation import IDENTITY, between, dot, length, unit
 from .loose_bones import attach_loose
 from .skeleton import Skeleton
 from .skin import Skin
@@ -17,6 +17,8 @@ from .skin import Skin
 _SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
 _LIMB = 0.1  # in body sizes: a branch that spans less is no limb
 _ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
+_APART = 0.05  # in body sizes: a root bone is at least this far from the hips
+_UPS = np.concatenate([IDENTITY[::-1], -IDENTITY[::-1]])  # the likeliest first
 
 
 def offsets(skeleton: Skeleton) -> Array:
@@ -33,17 +35,39 @@ def bulk(skeleton: Skeleton) -> Array:
     return total
 
 
-def find_hips(skeleton: Skeleton) -> int:
-    """The first joint on the way down from the main root that is not a root bone."""
-    weights = bulk(skeleton)
+def _main_line(skeleton: Skeleton, weights: Array) -> list[int]:
+    """From the root that carries most, down the branch that carries most at each fork."""
     line = [max(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: weights[root])]
     while skeleton.children[line[-1]]:
         line.append(max(skeleton.children[line[-1]], key=lambda child: weights[child]))
+    return line
+
+
+def _next_apart(skeleton: Skeleton, line: list[int]) -> int:
+    """The first joint of the line that is well away from its start, or else the start."""
+    return line[int(np.argmax(length(skeleton.heads[line] - skeleton.heads[line[0]]) > _APART * skeleton.size))]
+
+
+def _root_upright(skeleton: Skeleton) -> Array:
+    """(3, 3): turns a rig that lies on its side so that its root bone is under it. Any other is left as it is."""
+    line = _main_line(skeleton, bulk(skeleton))
+    step = skeleton.heads[(first := _next_apart(skeleton, line))] - skeleton.heads[line[0]]
+    lowest = ((skeleton.heads - skeleton.heads[line[0]]) @ _UPS.T).min(axis=0)
+    is_under = (_UPS @ unit(step) > _ROOT_HEIGHT) & (lowest > -_APART * skeleton.size)
+    # A root bone leads straight to the fork of the hips. The end of a snake does not.
+    forks = any(len(skeleton.children[joint]) > 2 for joint in line[line.index(first) :][:2])
+    return np.round(between(_UPS[is_under.argmax() * forks], _UPS[0]))
+
+
+def find_hips(skeleton: Skeleton) -> int:
+    """The first joint on the way down from the main root that is not a root bone."""
+    skeleton = skeleton.turned(_root_upright(skeleton))
+    weights, heights = bulk(skeleton), skeleton.heads[:, 2] - skeleton.heads[:, 2].min()
+    line = _main_line(skeleton, weights)
     for index, (joint, child) in enumerate(zip(line, line[1:], strict=False)):
-        step = skeleton.heads[child] - skeleton.heads[joint]
-        heights = skeleton.heads[line[index : index + 4], 2] - skeleton.heads[skeleton.subtree(joint), 2].min()
-        is_near = length(step) < _SAME_PLACE * skeleton.size
-        under = len(line) - index > 2 and heights[0] < _ROOT_HEIGHT * heights.max()
+        is_near = length(skeleton.heads[child] - skeleton.heads[joint]) < _SAME_PLACE * skeleton.size
+        carried = heights[_next_apart(skeleton, line[index:])] - _SAME_PLACE * skeleton.size
+        under = len(line) - index > 2 and heights[joint] < _ROOT_HEIGHT * carried
         # A rest pose that is no pose can put the hips lowest, but then limbs rise from them too.
         others = [other for other in skeleton.children[joint] if other != child]
         extents = [length(np.ptp(skeleton.heads[skeleton.subtree(other)], axis=0)) for other in others]
@@ -80,9 +104,10 @@ def joints_of(bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | No
     chosen, hips = chosen[order], find_hips(skeleton)
     if len(skeleton.subtree(hips)) + len(skeleton.lineage(hips)) - 1 == len(skeleton):
         return skeleton, chosen
-    skin = read_skin()
-    skeleton, helpers = attach_loose(skeleton, hips, skin.of_bones(chosen) if skin and len(skin.points) else None)
-    skeleton, again = _parents_first(skeleton, helpers)
+    skin, upright = read_skin(), _root_upright(skeleton)
+    skin = replace(skin.of_bones(chosen), points=skin.points @ upright.T) if skin and len(skin.points) else None
+    parents, helpers = attach_loose(skeleton.turned(upright), hips, skin)
+    skeleton, again = _parents_first(replace(skeleton, parents=parents), helpers)
     return skeleton, chosen[again]
 
 

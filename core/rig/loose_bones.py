@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from ..maths.arrays import Array
-from ..maths.rotation import length
-from .names import is_end_marker
+from ..maths.rotation import cross, length
+from .names import is_end_marker, sounds_secondary
 from .skeleton import Skeleton
 from .skin import Skin
 
@@ -18,10 +17,11 @@ _FOOT_HEIGHT = 0.15  # of the body's height
 _LONGEST_SHIN = 3.0  # times the bone above it
 _SKIN_GAP = 0.25  # in body sizes: a coarse mesh has no vertex between knee and ankle
 _POINTS_COMPARED = 200
+ON_BONE = 0.06  # of a bone's length: a twist bone lies this near its line
 
 
-def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Skeleton, set[int]]:
-    """Hang each loose foot from the limb that it continues. Also returns the helpers, which are no joints."""
+def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Array, set[int]]:
+    """Parents that hang each loose foot from the limb that it continues, and the helpers, which are no joints."""
     body, above = skeleton.subtree(hips), skeleton.lineage(hips)
     flesh = skin.by_owner(len(skeleton)) if skin else []
     parents, helpers, feet = skeleton.parents.copy(), set(), []
@@ -46,10 +46,10 @@ def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Skel
             or _holds_helpers(skeleton, joint, body)
         ):
             pending += skeleton.children[joint]
-        elif skeleton.heads[joint, 2] < low + _FOOT_HEIGHT * (high - low):
+        elif skeleton.heads[skeleton.subtree(joint), 2].min() < low + _FOOT_HEIGHT * (high - low):
             feet.append(joint)
     for foot, shin in _shins_for(skeleton, flesh, feet, ends).items():
-        parents[foot] = shin
+        parents[foot] = _above_twists(skeleton, shin, foot)
     for joint in pending if flesh else ():
         # A tail that hangs from the root continues the skin too. A prop is a bone or two.
         is_chain = sum(len(flesh[below]) > 0 for below in skeleton.subtree(joint)) > 2 and len(flesh[joint])
@@ -58,7 +58,27 @@ def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Skel
             parents[joint] = (
                 host if _skin_gap(flesh[joint], flesh[host]) < _SKIN_GAP / 2 * skeleton.size else parents[joint]
             )
-    return replace(skeleton, parents=parents), helpers
+    for joint in reversed(pending):
+        # What holds only helpers, and no skin, is one itself.
+        held = set(np.flatnonzero(parents == joint).tolist())
+        if held and held <= helpers and parents[joint] == skeleton.parents[joint] and not (flesh and len(flesh[joint])):
+            helpers.add(joint)
+    return parents, helpers
+
+
+def _above_twists(skeleton: Skeleton, end: int, foot: int) -> int:
+    """The shin, where the limb ends in twist bones that lie along it. They start at the knee, or are named so."""
+    line, heads = skeleton.lineage(end), skeleton.heads
+    for index in reversed(range(1, len(line))):
+        shin, ways = heads[foot] - heads[line[index - 1]], heads[line[index:]] - heads[line[index - 1]]
+        if length(cross(ways, shin)).max() > ON_BONE * (shin @ shin):
+            break
+        is_first = sounds_secondary(skeleton.names[line[index]]) and not sounds_secondary(
+            skeleton.names[line[index - 1]]
+        )
+        if is_first or length(ways[0]) < ON_BONE * length(shin):
+            return line[index - 1]
+    return end
 
 
 def _skin_gap(first: Array, second: Array) -> float:

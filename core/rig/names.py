@@ -16,14 +16,18 @@ _PREFIX = re.compile(
 _EXPORTER_MARKS = re.compile(r"^b_|(?<=\d)_\d+$")  # b_LeftLeg01_015
 _RESEARCH_SUFFIX = re.compile(r"__[A-Za-z0-9]{3}$")  # the Motion2Motion research code's BVH files
 _END_MARKER = re.compile(r"(_end|_End|Nub|_leaf)(_[lrLR])?$")
-_SECONDARY = re.compile(
-    r"hair|skirt|coat|cape|cloth|sleeve|ribbon|twist|j_sec|(?<![a-z])ear(?![a-z])|髪|スカート|袖|捩", re.IGNORECASE
-)
+_DRESS = re.compile("hair|skirt|coat|cape|cloth|sleeve|ribbon|j_sec|髪|スカート|袖", re.IGNORECASE)
+_SECONDARY = re.compile(_DRESS.pattern + "|twist|(?<![a-z])ear(?![a-z])|捩", re.IGNORECASE)
 
 
 def is_end_marker(name: str) -> bool:
     """Whether it is a bone that an exporter added to mark the end of a chain."""
     return bool(_END_MARKER.search(name))
+
+
+def sounds_like_dress(name: str) -> bool:
+    """Whether the name suggests hair or clothing."""
+    return bool(_DRESS.search(name))
 
 
 def sounds_secondary(name: str) -> bool:

@@ -86,8 +86,8 @@ def test_a_dancers_arms_reach_a_creature_that_has_arms_but_a_walkers_do_not(shar
     assert "RightForeArm" not in paired(shared, "cmu/walk_08", "kaiju/walk")
 
 
-def test_a_stocky_walker_keeps_its_own_arms_unless_the_pairs_are_for_any_clip(shared):
-    assert "LeftArm" not in paired(shared, "cmu/walk_02", "knight/walk")
+def test_like_bodies_share_their_arms_whatever_their_build(shared):
+    assert paired(shared, "cmu/walk_02", "knight/walk")["LeftArm"] == "upperarm_l"
     assert paired(shared, "cmu/walk_02", "knight/walk", any_clip=True)["LeftArm"] == "upperarm_l"
     assert paired(shared, "mannequin/punch", "knight/walk")["DEF_forearm_R"] == "lowerarm_r"
     assert paired(shared, "cmu/walk_02", "mannequin/walk")["LeftArm"] == "DEF_upper_arm_L"

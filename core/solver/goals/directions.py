@@ -25,7 +25,7 @@ def true_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
     """
     source, target = mapping.source, mapping.target
     found = _of_limbs(mapping, hinge_of)
-    if mapping.sameness and not (is_folded(source.rest, source.hips) or is_folded(target.rest, target.hips)):
+    if mapping.sameness and not any(own.has_given_stance or is_folded(own.rest, own.hips) for own in (source, target)):
         found = rot.mix(found, _of_one_skeleton(mapping, hinge_of), np.array(mapping.sameness))
     return found
 
