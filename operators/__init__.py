@@ -1,6 +1,7 @@
 """Operators are thin: check, call, report."""
 
 REGISTERED: tuple[str, ...] = (
+    "body",
     "examples",
     "files",
     "export",

@@ -2,6 +2,7 @@
 
 REGISTERED: tuple[str, ...] = (
     "rigs",
+    "body",
     "examples",
     "pairs",
     "motion",

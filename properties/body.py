@@ -1,7 +1,9 @@
 """The animator's corrections to how a rig's body is read. They are stored on that rig, source or target."""
 
+import uuid
+
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 
 from ._shared import bone_names, saved
 
@@ -23,16 +25,24 @@ UP_ITEMS = (
     ("POS_X", "+X", "Its head is toward the world's +X", 5),
     ("NEG_X", "-X", "Its head is toward the world's -X", 6),
 )
+RIG_ITEMS = (
+    ("TARGET", "Target", "The rig that receives the motion", 0),
+    ("SOURCE", "Source", "The rig that gives it", 1),
+)
 
 
 def _changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene import preview
+    from ..scene.setup import body_corrections
 
     if hasattr(self, "part") and not self.name:
-        self.name = self.bone or "row"  # a library override loses list items that have no name
-    for rig in bpy.data.objects:
-        if rig.type == "ARMATURE" and self.id_data in (rig, rig.m2m.source):
-            preview.refresh(rig)
+        self.name = uuid.uuid4().hex  # a library override loses list items that have no name
+    body_corrections.refresh(self.id_data)
+
+
+def _show_changed(self: bpy.types.WindowManager, context: bpy.types.Context) -> None:
+    from ..scene.viewport import reading
+
+    reading.forget()
 
 
 class M2M_BonePart(bpy.types.PropertyGroup):
@@ -56,6 +66,8 @@ class M2M_Body(bpy.types.PropertyGroup):
         "A pose in which the rig stands, as JSON: each bone's matrix in armature space. Empty finds one",
         update=_changed,
     )
+    stance_origin: saved(StringProperty, "Stance From", "Where the stance was taken from")
+    paired_source: saved(StringProperty, "Paired Source", "The name of the source that this rig's pairs are for")
 
 
 classes = (M2M_BonePart, M2M_Body)
@@ -63,7 +75,15 @@ classes = (M2M_BonePart, M2M_Body)
 
 def register() -> None:
     bpy.types.Object.m2m_body = saved(PointerProperty, "Body", "How this rig's body is read", type=M2M_Body)
+    bpy.types.WindowManager.m2m_body_rig = EnumProperty(name="Rig", description="The rig to correct", items=RIG_ITEMS)
+    bpy.types.WindowManager.m2m_show_body = BoolProperty(
+        name="Show Body",
+        description="Draw how both rigs are read: their parts in colour, and their stance, front and floor",
+        update=_show_changed,
+    )
 
 
 def unregister() -> None:
+    del bpy.types.WindowManager.m2m_show_body
+    del bpy.types.WindowManager.m2m_body_rig
     del bpy.types.Object.m2m_body

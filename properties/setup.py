@@ -33,6 +33,9 @@ def _is_armature(self: bpy.types.PropertyGroup, candidate: bpy.types.Object) -> 
 
 
 def _source_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.setup.changing_source import carry_over
+
+    carry_over(self.id_data, context.scene)
     # A default is not written to the file, and a later version must be able to read this one.
     self.format_version = self.format_version
     changed(self, context)

@@ -38,6 +38,7 @@ def read_body(
     facing: str = "AUTO",
     feet: Sequence[str] = (),
     up: str | None = None,
+    with_stance: bool = True,
 ) -> Anatomy:
     """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's."""
     body, known = rig.m2m_body, rig.data.bones
@@ -46,7 +47,7 @@ def read_body(
         up or body.up,
         tuple(nearest_joint(arrays, bone) for bone in feet if bone),
         {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
-        _stored_stance(rig, arrays) if body.stance else None,
+        _stored_stance(rig, arrays) if body.stance and with_stance else None,
     )
     skin = read_skin(rig, arrays.skeleton.names, arrays.placement)
     names = arrays.skeleton.names
@@ -92,11 +93,15 @@ def read_activity(
 
 def _stored_stance(rig: bpy.types.Object, arrays: Rig) -> Motion:
     """A bone that was added or renamed since rides on its parent."""
-    stored, rests = json.loads(rig.m2m_body.stance), gather_matrices(rig.data.bones, "matrix_local")
+    try:
+        stored = {name: np.array(rows, float).reshape(4, 4) for name, rows in json.loads(rig.m2m_body.stance).items()}
+    except (ValueError, TypeError, AttributeError):
+        raise UserError(f'The stance of "{rig.name}" cannot be read, so set it again.') from None
+    rests = gather_matrices(rig.data.bones, "matrix_local")
     poses = rests.copy()
     for bone, (name, parent) in enumerate(zip(arrays.bones.names, arrays.bones.parents, strict=True)):
         if name in stored:
-            poses[bone] = np.reshape(stored[name], (4, 4))
+            poses[bone] = stored[name]
         elif parent >= 0:
             poses[bone] = poses[parent] @ np.linalg.inv(rests[parent]) @ rests[bone]
     positions, rotations, _ = split_world(arrays, (arrays.placement @ poses).astype(np.float32)[None])

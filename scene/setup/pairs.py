@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 from ...core.anatomy.anatomy import Anatomy
 from ...core.errors import UserError
@@ -19,6 +18,7 @@ from ..animation.anatomy import glimpses, read_activity, read_target_body
 from ..animation.armatures import nearest_joint, read_rig
 from ..files.paths import atomic
 from ..transfer.inputs import pairs_of
+from .changing_source import counterparts, left_unpaired
 
 MAX_FILE_BYTES = 8_000_000  # a map of a thousand bones, with two matrices each, is about one megabyte
 _EXAMPLES_LOOKED_AT = 3
@@ -152,22 +152,10 @@ def carry_pairs(
 
     Bones are matched by their job: `LeftShoulder` is a collar bone in one capture and an upper arm in the next.
     """
-    old, new = (read_activity(rig, None, scene, "AUTO").anatomy for rig in (old_source, new_source))
-    counterparts, old_rig = auto.counterparts(old, new), read_rig(old_source)
-    same_bones = (
-        old_source.data.bones.keys() == new_source.data.bones.keys() and old.skeleton.names == new.skeleton.names
-    )
-    same_bones = same_bones and np.array_equal(old.skeleton.parents, new.skeleton.parents)
-    carried, notes = [], []
-    for pair in pairs:
-        joint = nearest_joint(old_rig, pair.source)
-        if same_bones:
-            carried.append(pair)
-        elif joint in counterparts:
-            carried.append(replace(pair, source=new.skeleton.names[counterparts[joint]]))
-        else:
-            notes.append(f'"{new_source.name}" has no bone like "{pair.source}", so "{pair.target}" is left unpaired.')
-    return carried, notes
+    pairs = [pair for pair in pairs if pair.source and pair.target]
+    found = counterparts(old_source, [pair.source for pair in pairs], new_source, scene)
+    carried = [replace(pair, source=found[pair.source]) for pair in pairs if pair.source in found]
+    return carried, [left_unpaired(new_source, pair.source, pair.target) for pair in pairs if pair.source not in found]
 
 
 def load_pairs(target: bpy.types.Object, path: str | Path) -> list[str]:

@@ -1,0 +1,68 @@
+"""The Body panel: how each rig is read, and the animator's corrections."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..operators.body import STANCE_ITEMS
+from ..scene.viewport import reading
+from ._base import SidebarPanel, field, paragraph
+
+_STANCE_ICONS = {"POSE": "POSE_HLT", "FRAME": "KEYFRAME", "ACTION": "ACTION", "AUTO": "AUTO"}
+
+
+class M2M_MT_stance(bpy.types.Menu):
+    """Choose the pose in which the rig stands. Other tools call it the retarget pose"""
+
+    bl_label = "Stance From"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        for method, label, _ in STANCE_ITEMS:
+            text = label + "..." * (method in ("FRAME", "ACTION"))
+            button = self.layout.operator("m2m.set_stance", text=text, icon=_STANCE_ICONS[method])
+            button.rig, button.method = context.window_manager.m2m_body_rig, method
+
+
+class M2M_PT_body(SidebarPanel):
+    bl_label = "Body"
+    bl_order = 15
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        manager = context.window_manager
+        icon = "HIDE_OFF" if manager.m2m_show_body else "HIDE_ON"
+        self.layout.prop(manager, "m2m_show_body", text="", icon=icon, emboss=False)
+        self.layout.separator()
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, target, role = self.layout, context.scene.m2m.target, context.window_manager.m2m_body_rig
+        layout.row().prop(context.window_manager, "m2m_body_rig", expand=True)
+        rig = target.m2m.source if role == "SOURCE" else target
+        if rig is None or rig.type != "ARMATURE":
+            paragraph(layout, context, f"Choose a {role.lower()} armature.")
+            return
+        found, body = reading.of(target, rig), rig.m2m_body
+        if found is not None:
+            paragraph(layout, context, found.summary, "ARMATURE_DATA" if found.anatomy else "ERROR")
+        layout.prop(context.window_manager, "m2m_show_body", text="Show in Viewport")
+        if rig.library:
+            paragraph(layout, context, "This rig is linked. Make a library override to correct it.")
+        column = layout.column()
+        column.enabled = not rig.library
+        origin = (body.stance_origin or "A pose") if body.stance else "Automatic"
+        field(column, "Stance").menu("M2M_MT_stance", text=origin, translate=False)
+        field(column, "Up").prop(body, "up", text="")
+        field(column, "Faces").prop(target.m2m, f"{role.lower()}_facing", text="")
+        column.separator()
+        for number, item in enumerate(body.parts):
+            row = column.row(align=True)
+            row.alert = bool(item.bone) and item.bone not in rig.data.bones
+            row.prop(item, "bone", text="")
+            row.prop(item, "part", text="")
+            remove = row.operator("m2m.remove_part", text="", icon="REMOVE")
+            remove.rig, remove.row = role, number
+        column.operator_menu_enum("m2m.set_part", "part", text="Set Part", icon="BONE_DATA").rig = role
+
+
+classes = (M2M_MT_stance, M2M_PT_body)
