@@ -101,9 +101,8 @@ class Library:
 
     @cached_property
     def _outline(self) -> Array:
-        count = len(self.anatomy.skeleton)
-        joints = np.linspace(0, count - 1, min(count, _STYLE_JOINTS)).astype(int)
-        return self.points(joints) / self.anatomy.skeleton.size
+        joints = np.array(self.anatomy.primary)
+        return self.points(joints[:: 1 + len(joints) // (3 * _STYLE_JOINTS)]) / self.anatomy.size
 
     @cached_property
     def style(self) -> Array:
