@@ -201,6 +201,9 @@ def _arms(seen: Evidence, legs: list[Part], line: list[int]) -> list[Part]:
     ]
     has_shoulders = bool(set(holders) & set(line[1:-1])) or sum(holder != line[-1] for holder in holders) > 3
     has_head = len(line) > 2 and (seen.roles[line[-1]] == Role("head", 0) or has_shoulders)
+    # On a beast the last joint may be a snout, and the one before it the skull.
+    has_snout = len(legs) > 2 and len(line) > 3 and seen.roles[line[-1]] != Role("head", 0)
+    skull = line[-2] if has_snout and not in_legs & set(line[-3:]) else line[-1]
     found: list[Part] = []
     for chain in (chain for chain in seen.chains if chain[0] not in in_legs):
         side, marked, reach = int(seen.sides[chain[0]]), seen.marked(chain), seen.length_of(chain)
@@ -211,7 +214,7 @@ def _arms(seen: Evidence, legs: list[Part], line: list[int]) -> list[Part]:
             @ trunk
             / max(trunk @ trunk, 1e-12)
         )
-        on_head = has_head and line[-1] in skeleton.lineage(chain[0])
+        on_head = has_head and skull in skeleton.lineage(chain[0])
         is_wing = reach > _WING * max(leg_length, float(length(trunk))) or any(
             seen.roles[joint] == Role("wing", side) for joint in chain
         )
@@ -256,6 +259,7 @@ def _trunk(seen: Evidence, limbs: list[Part], line: list[int]) -> list[Part]:
         if seen.bending is not None and len(line) > chest + 2 and seen.bending[line[-1]] < _STILL:
             line = line[:-1]  # a snout
     shoulders = max((heads[limb.main[0]] for limb in limbs), key=lambda point: point @ (seen.forward + UP))
+    shoulders = shoulders - seen.left * ((shoulders - heads[seen.hips]) @ seen.left)  # or either side might decide
     if chest == 0 and len(line) > 2:  # some rigs hang every limb from one bone
         is_neck = np.array([seen.roles[joint] == Role("neck", 0) for joint in line[:-1]])
         chest = int(np.where(is_neck, np.inf, length(heads[line[:-1]] - shoulders)).argmin())

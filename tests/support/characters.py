@@ -14,7 +14,7 @@ from motion2motion.scene.animation import actions, sampling
 from motion2motion.scene.animation.armatures import gather_matrices, read_rig
 from motion2motion.scene.animation.skin import read_skin
 from motion2motion.scene.files import import_file
-from motion2motion.scene.setup import pairs
+from motion2motion.scene.setup.pairs import auto_pair
 
 FPS = 30
 _MOST_VERTICES = 1500
@@ -94,25 +94,26 @@ def _action(rig, bones, title, motion):
     return actions.new_action(title, rig, curves)
 
 
-def set_up(source, target):
+def set_up(source, target, pairs=()):
     """A new scene in which the source plays its clip, and the target has its own as examples. Returns both rigs."""
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.render.fps = FPS
     (source_rig, (clip, *_)), (target_rig, examples) = build(source, "Source"), build(target, "Target")
     actions.assign(source_rig, clip)
-    rigs.set_up(target_rig, source_rig, examples, pairs=())
+    rigs.set_up(target_rig, source_rig, examples, pairs)
     return source_rig, target_rig
 
 
 def auto_pairs(source, target):
     """{source bone: target bone}"""
-    rows = pairs.auto_pair(set_up(source, target)[1], bpy.context.scene)
+    rows = auto_pair(set_up(source, target)[1], bpy.context.scene)
     return {row.source_bone: row.target_bone for row in rows}
 
 
-def transferred(source, target):
-    """(frames, bones, 3): the target's joints after Auto Pair and Bake, as Blender evaluates them."""
-    rig = set_up(source, target)[1]
-    bpy.ops.m2m.auto_pair()
+def transferred(source, target, pairs=()):
+    """(frames, bones, 3): the target's joints as Blender evaluates the bake. With no `pairs`, Auto Pair finds them."""
+    rig = set_up(source, target, pairs)[1]
+    if not pairs:
+        bpy.ops.m2m.auto_pair()
     first, last = map(round, rigs.bake(rig).frame_range)
     return rigs.places(rigs.play(rig, range(first, last + 1), list(target.bones.names)))

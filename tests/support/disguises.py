@@ -21,6 +21,11 @@ def parts_of(character, kind):
     return [(bones[list(part.joints)], bones[list(part.main)]) for part in body.parts if part.kind == kind]
 
 
+def _from_the_root(bones):
+    """Those that have a parent, each after it."""
+    return sorted(np.flatnonzero(bones.parents >= 0), key=lambda bone: len(bones.lineage(bone)))
+
+
 def names(character, random):
     return character.with_bones(names=tuple(f"Bone.{n:03}" for n in random.permutation(len(character.bones))))
 
@@ -62,7 +67,7 @@ def at_rest_in(character, turns, heads=None):
     bones, owners = character.bones, character.owners
     if heads is None:
         heads = bones.heads.copy()
-        for bone in sorted(np.flatnonzero(bones.parents >= 0), key=lambda bone: len(bones.lineage(bone))):
+        for bone in _from_the_root(bones):
             parent = bones.parents[bone]
             heads[bone] = heads[parent] + turns[parent] @ (bones.heads[bone] - bones.heads[parent])
     return replace(
@@ -165,7 +170,7 @@ def stretched(character, kind, factor):
 
     def moved(positions):
         out = positions.copy()
-        for bone in np.flatnonzero(bones.parents >= 0):
+        for bone in _from_the_root(bones):
             parent = bones.parents[bone]
             out[..., bone, :] = out[..., parent, :] + scales[bone] * (
                 positions[..., bone, :] - positions[..., parent, :]
