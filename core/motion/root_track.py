@@ -121,7 +121,9 @@ def track_of(anatomy: Anatomy, motion: Motion, path: Array, roams: bool, period:
         # Clips are made facing along an axis. What is left over is the stance's own twist.
         facing = turned.mean() + anatomy.yaw
         square = np.round(facing / (np.pi / 2)) * np.pi / 2
-        turned = np.full(len(motion), (square if abs(facing - square) < _TWIST else facing) - anatomy.yaw)
+        turned = np.full(
+            len(motion), (square if abs(facing - square) < (DRIFT if roams else _TWIST) else facing) - anatomy.yaw
+        )
     if not roams:
         at_home = abs(path.mean() - anatomy.home) < anatomy.leg_length / 2
         return Track(turned, np.full(len(motion), anatomy.home if at_home else path.mean()), period)

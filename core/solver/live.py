@@ -47,6 +47,7 @@ _RELEASE_SECONDS = 0.08
 _STEP_SECONDS = 0.2
 # In leg lengths.
 _WALK = 1.2  # a second: the pace assumed before any is seen
+_JOLT = 55  # a second squared
 _PULL = 0.25  # less than in a bake, since a spot chosen on landing is off to one end of its contact
 _STANCE_PULL = 0.27  # a standing foot that is pulled further takes a step
 
@@ -85,6 +86,7 @@ class Stream:
         self._last_poses: Array | None = None
 
         self._frame, self._walked, self._path = 0, 0j, mapping.target.home
+        self._tips: deque[Array] = deque(maxlen=2)
         self._guess: Array | None = None
         self._places: Array | None = None
         self._speeds, self._planted = np.zeros((2, 1, len(mapping.target.limbs)), np.float32)
@@ -170,7 +172,8 @@ class Stream:
 
     def _cues(self, frame: SourceFrame, root: Track) -> Cues:
         mapping, proportions, source, poses = self._mapping, self._proportions, self._mapping.source, self._poses(frame)
-        support = replace(frame.support, down=frame.support.down & self._frames[1].support.down)
+        down = frame.support.down & self._frames[1].support.down
+        support = replace(frame.support, down=down, stepping=self._frames[-1].support.stepping)
         trunk, strides = trunk_goals(mapping, proportions, poses, support, True, self.fps, 0), None
         if source.legs and mapping.target.legs:
             turned, chosen = (
@@ -218,6 +221,11 @@ class Stream:
         footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
         if not plants:
             return footing
+        # With no future to ease into, an unpaired foot would jump as the body sets off.
+        coasting = 2 * self._tips[-1] - self._tips[0] if self._tips else footing.tips
+        eased = coasting + locking.limited(footing.tips - coasting, _JOLT * mapping.target.leg_length / self.fps**2)
+        footing = replace(footing, tips=lerp(eased, footing.tips, footing.led[..., None]))
+        self._tips.append(footing.tips)
         standing = (footing.led[0] < 0.5) & (cues.support.stepping[0] < 0.5)
         tips = footing.tips + self._holds.gaps(
             footing.tips[0], footing.down[0] & (footing.near[0] > 0.5), standing, walked

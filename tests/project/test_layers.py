@@ -25,3 +25,17 @@ def test_core_imports_only_itself_numpy_and_the_standard_library():
     outside = {(file, name) for file, name in imported if name.partition(".")[0] not in allowed}
     assert outside
     assert not {(file, name) for file, name in outside if not name.startswith("motion2motion.core.")}
+
+
+def test_each_folder_of_core_imports_only_those_before_it():
+    order = ["maths", "rig", "anatomy", "motion", "solver", "pairing", "review", "viewport"]
+    assert {path.parent.name for path in (ROOT / "core").glob("*/__init__.py")} == set(order)
+    uses = {
+        (folder, name.split(".")[2], path.name)
+        for folder in order
+        for path in (ROOT / "core" / folder).rglob("*.py")
+        for name in imports_of(path)
+        if name.startswith("motion2motion.core.")
+    }
+    assert ("solver", "anatomy", "plan.py") in uses
+    assert not {use for use in uses if use[1] in order[order.index(use[0]) + 1 :]}

@@ -193,7 +193,7 @@ def _scales(
         shares = swings.max(axis=0) / full
         shares[legs] = 1 if gait is None else swings[gait, legs].sum() / max(full[legs].sum(), 1e-9)
         above = {joint for chain in chains for joint in target.skeleton.lineage(chain.target.joints[0])[:-1]}
-        carries = [chain.target.joints[0] in above for chain in chains]
+        carries = [chain.target.joints[0] in above and bool(target.limbs) for chain in chains]
         least = np.where(carries, _LEAST_CARRYING_SHARE, _LEAST_SHARE)
         least[legs] = _LEAST_STRIDE_SHARE
         scales *= shares.clip(least, 1)

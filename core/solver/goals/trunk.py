@@ -150,7 +150,8 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     """Upright and level trunks share only roll and heading, or one who falls back would stand a wolf on its tail."""
     target = mapping.target
     if not target.limbs:
-        return np.broadcast_to(rot.IDENTITY, whole.shape), *np.zeros((2, len(whole)), np.float32)
+        never = np.zeros(len(whole), np.float32)
+        return np.broadcast_to(rot.IDENTITY, whole.shape), never, never
     inverted = ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
     tumbling = lasting(inverted, _TUMBLE_SECONDS * fps, period)
     # The pitch is what is left after the least rotation that takes the left axis where the source's is.

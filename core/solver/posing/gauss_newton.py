@@ -25,6 +25,7 @@ from .pose import Pose
 # widely, so that frames agree on which way a limb gives. The last is not, so that contacts are met exactly.
 _SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.018, 0.0)
 _LONGEST_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
+_NEAR_ROUNDS = 3
 _DAMPING = 0.7  # against the prior
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
@@ -55,17 +56,24 @@ def margin(fps: float) -> int:
 
 
 def minimise(
-    body: PosableBody, pose: Pose, terms: Sequence[Term], rows: Array, fps: float, unknowns: Array
+    body: PosableBody,
+    pose: Pose,
+    terms: Sequence[Term],
+    rows: Array,
+    fps: float,
+    unknowns: Array,
+    is_near: bool = False,
 ) -> Steps[Array]:
     """Move the pose to where the terms balance, from a guess at the unknowns. Returns them.
 
     They are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation about its own axes.
-    `rows` number the frames in their clip, so that any window of it is solved alike.
+    `rows` number the frames in their clip, so that any window of it is solved alike. A guess that `is_near`, as the
+    frame before is, needs only the last rounds.
     """
     start, last = pose.cut(slice(None)), _Round(unknowns, np.zeros(1, np.float32), 0 * unknowns[..., 0])
     if unknowns.any():
         apply(body, pose, start, unknowns)
-    for seconds, longest in zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, strict=True):
+    for seconds, longest in list(zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, strict=True))[-_NEAR_ROUNDS * is_near :]:
         state, solved = State(body, pose, unknowns[:, 1:]), rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
         found = [term.rows(state) for term in terms]

@@ -79,7 +79,8 @@ class WholeBody:
         pose, terms, first = self.problem(matched, cues, follow, feet, fps)
         yield None
         if first is not None:
-            guess = yield from minimise(self.body, pose, terms, cues.rows, fps, first if guess is None else guess)
+            unknowns = first if guess is None else guess
+            guess = yield from minimise(self.body, pose, terms, cues.rows, fps, unknowns, is_near=guess is not None)
         self.body.twist_bones.roll(pose, matched.pose)
         return pose, guess
 
