@@ -78,7 +78,7 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
         goals.edits[plan.clip.fold(frames)],
     )
     tips, down = feet.matched_feet(body, mapping, proportions, matched, cues, follow)
-    tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps)
+    tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps, edits > 0)
     footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
     if plants:
         footing = feet.clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, walked, fps))

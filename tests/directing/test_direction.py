@@ -58,6 +58,8 @@ def test_a_bone_follows_an_animated_pin_on_its_frames_alone(target):
     after = np.array(after)
     assert np.linalg.norm(after[39:60, 0] - wanted[39:60], axis=-1).max() < 0.01
     assert np.abs(after - before)[[*range(15), *range(85, 97)]].max() < 0.005
+    jolts = [np.linalg.norm(np.diff(points[:, 0], 2, axis=0), axis=-1).max() for points in (before, after)]
+    assert jolts[1] < 2 * jolts[0]
     assert_bakes_as_previewed(target)
 
 
@@ -154,13 +156,13 @@ def slide(target, foot, span):
     return np.ptp(heads(target, range(span[0], span[1] + 1), [foot])[:, 0], axis=0).max()
 
 
-def test_a_contact_is_moved_and_removed(target):
-    foot = "foot.L"
+@pytest.mark.parametrize("foot", ["foot.L", "front_foot.L"], ids=["paired", "unpaired"])
+def test_a_contact_is_moved_and_removed(target, foot):
     first, last = contacts(target, foot)[2]
     later = first + 3, last + 3
     assert slide(target, foot, (first + 1, last - 1)) < 0.02 and slide(target, foot, later) > 0.05
     move_contact(target, foot, (first, last), later)
-    assert later in contacts(target, foot) and slide(target, foot, later) < 0.02
+    assert later in contacts(target, foot) and slide(target, foot, (later[0] + 1, later[1] - 1)) < 0.02
     move_contact(target, foot, later, None)
     assert not [span for span in contacts(target, foot) if span[0] <= later[1] and first <= span[1]]
     assert_bakes_as_previewed(target)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import Array
-from ...maths.filters import lerp, soften
+from ...maths.filters import lerp, smoothstep, soften
 
 _RANGE_EASE_SECONDS = 0.1
+_HANDOVER = 0.15  # of a pin's weight
 _SPREAD = 1.2  # patches: about half of a match with its context
 _LEAST_CHOSEN = 5  # frames: fewer can be outweighed by a much better match
 
@@ -22,6 +23,11 @@ class Pin:
     points: Array  # (frames, 3), in the world
     weights: Array  # (frames,), from 0 to 1
     looks: bool = False  # the joint faces the point, and does not go there
+
+    @property
+    def grip(self) -> Array:
+        """(frames,): the pin takes the limb over early, while its goal is still where the limb would be."""
+        return smoothstep(self.weights / _HANDOVER)
 
 
 @dataclass(frozen=True)

@@ -57,10 +57,13 @@ def _eased(gaps: Array, down: Array, fps: float) -> Array:
     return np.where(down[..., None], gaps, eased)
 
 
-def lock_stepping(tips: Array, down: Array, walked: Track, leg_length: float, fps: float) -> tuple[Array, Array]:
+def lock_stepping(
+    tips: Array, down: Array, walked: Track, leg_length: float, fps: float, insisted: Array | bool = False
+) -> tuple[Array, Array]:
     """As `lock`, for feet that step as the examples do. Also returns the contacts that were slow enough to hold."""
     speeds = np.abs(slope(walked.to_world(flat(tips)))) - np.abs(slope(walked.path))[:, None]
     down = tidy(down & (speeds * fps < _TOO_QUICK * leg_length), max(2, round(_BRIEFEST_SECONDS * fps)))
+    down |= insisted  # the animator's contacts hold, however quick the foot
     return lock(tips, down, walked, leg_length, fps, int(_ANCHOR_SECONDS * fps)), down
 
 

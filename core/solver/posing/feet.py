@@ -52,8 +52,10 @@ def matched_feet(
     return tips + (sway + jump[:, None] * UP)[:, None], down
 
 
-def hold_matched(body: PosableBody, tips: Array, down: Array, walked: Track, fps: float) -> tuple[Array, Array]:
-    moves, down = locking.lock_stepping(tips, down, walked, body.anatomy.leg_length, fps)
+def hold_matched(
+    body: PosableBody, tips: Array, down: Array, walked: Track, fps: float, insisted: Array | bool = False
+) -> tuple[Array, Array]:
+    moves, down = locking.lock_stepping(tips, down, walked, body.anatomy.leg_length, fps, insisted)
     planted = np.maximum(down, soften(down.astype(np.float32), 0.04 * fps))
     return (tips + moves) * (1 - planted[..., None] * UP), down
 

@@ -190,7 +190,7 @@ class Objective:
                 body.carries[anchors.indices, body.tree.indices[pin.joint]]
                 & body.carries[body.tree.indices[pin.joint], bases]
             )
-            firmness *= 1 - pin.weights[:, None] * held * (not pin.looks)
+            firmness *= 1 - pin.grip[:, None] * held * (not pin.looks)
         return Tips(
             anchors, bases, places.astype(np.float32), spans, shares.astype(np.float32), firmness.astype(np.float32)
         )
@@ -288,7 +288,7 @@ class Objective:
             anchors = self.body.anchors([Anchor(pin.joint, np.zeros(3, np.float32))])
             points, shares = anchors.at(pose), pin.weights[:, None, None]
             wanted = raised(self.cues.root.to_local(flat(pin.points)), pin.points[:, 2] - self.floor_offset)[:, None]
-            firmness = np.repeat(shares * shares, 3, axis=2)
+            firmness = np.repeat(shares * shares if pin.looks else pin.grip[:, None, None], 3, axis=2)
             if pin.looks:
                 rotations = pose.rotations[:, anchors.indices]
                 swings = rot.to_vector(rot.between(rotations @ self.body.anatomy.forward, wanted - points)) * shares
