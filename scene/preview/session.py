@@ -29,6 +29,7 @@ from .correcting import Layer
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
 _LOOK_INTERVAL = 0.25  # seconds
+_LONGEST_CATCH_UP = 0.05  # seconds
 _MOST_CAUGHT_UP = 30  # live frames fed at once after a stall; the rest of a longer one is left out of the take
 
 
@@ -354,8 +355,13 @@ class LiveSession(Session):
         if source is not None and source.mode != "EDIT":
             recorded, self._fed_on = self.transfer.recorded_frames, depsgraph.scene.frame_current
             with self._posing(target):
-                for _ in range(frames):
-                    self.transfer.feed(target, source.evaluated_get(depsgraph))
+                # Solving every missed frame would make a slow machine fall further behind each time.
+                stop = np.inf if bpy.app.background else time.monotonic() + _LONGEST_CATCH_UP
+                for number in range(frames):
+                    if number and time.monotonic() > stop:
+                        self.transfer.repeat()
+                    else:
+                        self.transfer.feed(target, source.evaluated_get(depsgraph))
             if self.recording and self.transfer.recorded_frames == recorded:
                 raise UserError("the take is full, or the set-up now keys other channels.")
 

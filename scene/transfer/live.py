@@ -91,11 +91,16 @@ class LiveTransfer:
         solved = self._stream.push(frame)
         channels = self._layout.with_object(solved.channels, solved.root)
         self._layout.write(target, self._layout.rows(channels)[0], channels.properties[0])
+        self._latest = channels
+        self.repeat()
+
+    def repeat(self) -> None:
+        """One more frame of the latest pose in the take."""
         if self._is_recording:
             self._take = self._take or Recording(self._layout)
             # If other channels are keyed from here on, the take keeps what it has.
             if self._take.layout.has_channels_of(self._layout) and self._take.frames < MAX_FRAMES:
-                self._take.add(channels)
+                self._take.add(self._latest)
 
     def record(self, on: bool) -> None:
         """Starting drops the take before."""
