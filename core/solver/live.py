@@ -222,7 +222,7 @@ class Stream:
         if not plants:
             return footing
         # With no future to ease into, an unpaired foot would jump as the body sets off.
-        coasting = 2 * self._tips[-1] - self._tips[0] if self._tips else footing.tips
+        coasting = 2 * self._tips[-1] - self._tips[0] if self._frame > DELAY + 1 else footing.tips
         eased = coasting + locking.limited(footing.tips - coasting, _JOLT * mapping.target.leg_length / self.fps**2)
         footing = replace(footing, tips=lerp(eased, footing.tips, footing.led[..., None]))
         self._tips.append(footing.tips)

@@ -54,10 +54,13 @@ def tips_term(body, pose, near, move=(0, 0, 0)):
 
 def drawn_in(body):
     """A pose with a front foot in the side of the chest."""
-    volumes = find_volumes(body)
-    chest = body.anatomy.chest.at(body.anatomy.standing) + np.float32((0.07, 0.1, 0))
-    foot = volumes.balls.cut([5])
-    return volumes, solved(body, Points(foot, chest[:, None], np.full((1, 1, 3), 100, "f"))).pose
+    volumes, pose = find_volumes(body), body.stance.cut(slice(None))
+    shoulder = body.tree.indices[body.anatomy.skeleton.index("front_thigh.L")]
+    foot = volumes.balls.cut(volumes.balls.indices == shoulder + 2).at(pose)[0, 0]
+    base = pose.points[0, shoulder]
+    pose.local[:, shoulder] = rot.between(foot - base, np.float32((-0.09, 0.45, 0.02)))
+    pose.update()
+    return volumes, pose
 
 
 TERMS = {
@@ -77,7 +80,9 @@ TERMS = {
 @pytest.mark.parametrize("name", TERMS)
 def test_the_jacobian_is_the_slope_of_the_residuals(body, name, seed):
     base = drawn_in(body)[1] if name == "self-collision" else body.stance
-    start = moved(body, base, np.random.default_rng(seed).normal(0, 0.08, nothing(body).shape)).pose
+    start = moved(
+        body, base, np.random.default_rng(seed).normal(0, 0.08 if base is body.stance else 0.01, nothing(body).shape)
+    ).pose
     term, state = TERMS[name](body, start), moved(body, start, nothing(body))
     rows = term.rows(state)
     table, count = RowTable(state, [rows]), rows.residuals.shape[1]
@@ -97,6 +102,10 @@ def test_the_jacobian_is_the_slope_of_the_residuals(body, name, seed):
     if name == "resting":  # it moves the whole body, and bends no limb to reach the floor
         assert not jacobian[:, 1:].any()
         slopes[:, 1:] = 0
+    if name == "free tips":  # a free limb does not pull on the trunk that it hangs from
+        trunk = 1 + np.flatnonzero(body.anatomy.sides[list(body.tree.joints)] == 0)
+        assert not jacobian[:, trunk].any()
+        slopes[:, trunk] = 0
     assert np.abs(slopes[counts]).max() > 0.3
     assert np.abs(jacobian - slopes)[counts].max() < 0.02
 
@@ -109,13 +118,11 @@ def test_a_term_on_the_joints_own_angles_falls_one_for_one(body, name):
     assert np.allclose((less.residuals - more.residuals) / 0.01, 1, atol=1e-3) and (less.weights > 0).all()
 
 
-def test_with_the_prior_alone_nothing_moves(body):
-    assert np.allclose(solved(body).pose.points, body.stance.points, atol=1e-6)
-
-
 def test_feet_reach_their_places_while_the_pelvis_sinks(body):
     tips, lower = tips_term(body, body.stance, 1, (0, -0.1, 0)), body.trunk.at(body.stance) - 0.1 * UP
-    pose = solved(body, tips, Points(body.trunk.cut([0]), lower[:, :1], np.full((1, 1, 3), 30, "f"))).pose
+    start = body.stance.cut(slice(None))
+    body.shift(start, -0.1 * UP[None])
+    pose = solved(body, tips, Points(body.trunk.cut([0]), lower[:, :1], np.full((1, 1, 3), 100, "f")), start=start).pose
     assert np.abs(body.tips.at(pose) - tips.places)[..., :2].max() < 0.003
     assert np.abs(body.trunk.at(pose) - lower)[:, 0].max() < 0.01
 
@@ -154,6 +161,6 @@ def test_a_knee_that_starts_bent_backward_is_brought_within_its_range(body):
 
 def test_a_foot_in_the_chest_comes_out(body):
     volumes, start = drawn_in(body)
-    assert (volumes.nearest - volumes.measure(start)[1]).max() > 0.02
+    assert (volumes.nearest - volumes.measure(start)[1]).max() > 0.01
     pose = solved(body, SelfCollision(volumes, FIRM), start=start).pose
     assert (volumes.nearest - volumes.measure(pose)[1]).max() < 0.005

@@ -92,6 +92,10 @@ class Objective:
         neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * goals.tumbling[:, None]
         depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (soften(depths, LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
+        if not anatomy.limbs:  # a snake that rears keeps its belly down
+            daylight = -depths_under(State(body, pose, pose.offsets), self.surface).max(axis=1)
+            daylight = np.maximum(daylight - self.cues.support.air * self.proportions.rise, 0)
+            lifts -= (daylight * self.on_floor)[:, None] * follows * UP
         body.shift(pose, lifts)
         wanted += lifts[:, None]
 
@@ -185,6 +189,8 @@ class Objective:
             firmness > 0, near / np.maximum(near + (1 - near) * np.minimum(firmness * weights.FREE_TIP, 1), 1e-6), 1
         )
         firmness = lerp(firmness, on_ground, near**2)
+        if not limbs:  # a snake's tail keeps its place, however the neck that it hangs from bends
+            places, shares = pose.points[:, bases] + spans, np.broadcast_to(bases != body.hips, near.shape)
         for pin in self.cues.pins:
             held = (
                 body.carries[anchors.indices, body.tree.indices[pin.joint]]
