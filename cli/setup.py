@@ -155,7 +155,8 @@ def set_pairs(target: bpy.types.Object, options: argparse.Namespace, any_clip: b
             warn(note)
         return
     setup = target.m2m
-    if setup.pairs and all(pair.source_bone in setup.source.data.bones for pair in setup.pairs):
+    saved = [pair.source_bone for pair in setup.pairs if pair.source_bone]
+    if saved and all(bone in setup.source.data.bones for bone in saved):
         print("Pairs saved with the target:")
     else:
         setup.pairs.clear()

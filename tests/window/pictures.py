@@ -3,8 +3,6 @@
 tests/window/run /tmp/pictures tests/window/pictures.py
 convert /tmp/pictures/screenshot.png -alpha off +dither -colors 255 docs/images/screenshot.png
 convert /tmp/pictures/picking.png -alpha off +dither -colors 255 docs/images/picking.png
-convert -delay 7 /tmp/pictures/frame*.png -crop 930x540+58+150 +repage -resize 640 +dither -colors 96 \\
-    -fuzz 2% -layers optimize docs/images/demo.gif
 """
 
 import sys
@@ -41,11 +39,6 @@ def pictures():
     yield from ui.shot("screenshot")
 
     ui.viewport().spaces.active.show_gizmo = False
-    frames = range(scene.frame_start, scene.frame_end, 2)
-    yield from frame_both(frames)
-    for frame in frames:
-        scene.frame_set(frame)
-        yield from ui.shot(f"frame{frame:03}")
 
     target = scene.m2m.target
     target.m2m.preview = False
