@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import slope, smooth, smoothstep
+from ..maths.filters import ramp, slope, smooth, smoothstep
 from ..rig.skeleton import Motion
 from .contacts import LOW, Contacts, limb_tips, lowest_skin, measure_contacts
 from .cycles import cycle_period
@@ -19,6 +19,7 @@ from .root_track import DRIFT, PATH_SECONDS, Track, centre, flat, raised, raw_he
 WALKING_PACE = 0.2  # slower than this is standing
 HOP = 0.04  # less daylight than this under the body is not a jump
 _STEPPING_SECONDS = 0.3
+_PIVOT = (1.5, 3.0)  # radians turned in a leg length of travel
 _ARRIVES = 0.25  # a clip that ends this far from its start has travelled
 _ALOFT = 0.3  # feet that never come nearer the floor belong to a flier
 _BOBBING = 0.015  # so do feet that never rest at one height
@@ -131,6 +132,9 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
     if grounded and legs > 1:
         uneven = (down.any(axis=1) & ~down.all(axis=1)).astype(np.float32)
         stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * fps, period, keep_trend=False) / 0.2 - 1)
+    # Steps that only turn a body round are no gait.
+    yaw_rate = slope(track.heading, period) * fps
+    stepping *= 1 - ramp(np.abs(yaw_rate) * leg_length / np.maximum(np.abs(velocity), 1e-9), _PIVOT)
     support = Support(
         contacts.down & grounded,
         contacts.touches & grounded,
@@ -139,7 +143,7 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
         ground,
         air,
         velocity,
-        slope(track.heading, period) * fps,
+        yaw_rate,
         stepping.astype(np.float32),
     ).cut(slice(period or None))
     return Clip(
@@ -155,9 +159,9 @@ def _is_grounded(
         return bool(np.ptp(np.percentile(lowest, [10, 60])) < LOW * leg_length and (not anatomy.limbs or anatomy.skin))
     heights, floors = contacts.heights[:, :legs], contacts.sole_floors[:legs]
     trunk = [joint for part in anatomy.all("spine") for joint in part.joints]
-    lies = np.percentile(lowest_skin(anatomy, motion, trunk), 20) < contacts.floor + min(
-        LOW * leg_length, anatomy.heights[0] / 4
-    )
+    lies = np.percentile(
+        np.minimum(lowest_skin(anatomy, motion, trunk), anatomy.pelvis.at(motion)[:, 2]), 20
+    ) < contacts.floor + min(LOW * leg_length, anatomy.heights[0] / 4)
     walks = roams and contacts.still[:, :legs].mean() > 0.1
     lows = floors + np.percentile(heights, 5, axis=0)
     dangles = legs > 2 and np.ptp(lows) > _UNEVEN * leg_length
