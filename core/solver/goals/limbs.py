@@ -9,12 +9,13 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lasting, ramp, saturate, slope, smoothstep, soften
+from ...maths.filters import lasting, lerp, ramp, saturate, slope, smoothstep, soften
 from .mapping import LimbPoses, Mapping
 from .proportions import Proportions
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
+_LYING = np.radians((25, 60))
 _EASY_REACH = 0.9  # of its bones
 # In arm lengths, between the wrists: up to the first of each it holds, and from the second it does not.
 _TOUCH, _HOLD = (0.28, 0.42), (0.55, 0.75)
@@ -58,6 +59,11 @@ def limb_goals(
     mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, fps: float, period: int
 ) -> LimbGoals:
     neutral, usual, scales = proportions.neutral.spans, proportions.usual.spans, proportions.span_scales
+    if proportions.from_stance:
+        # The usual pose of a clip that mostly lies on its side is tilted already.
+        tilt = rot.to_vector(proportions.neutral.tilts[0, 0])
+        upright = neutral @ rot.from_vector(tilt * ramp(rot.length(tilt), _LYING) * mapping.trunk_likeness)
+        neutral = lerp(upright, neutral, proportions.likeness[:, None])
     spans = scales * poses.spans + rot.rotate(trunk.tilts[:, None], usual - scales * neutral)
     if (across := crosswise(mapping, proportions)).any():
         # A person's lean back points along a fox's spine, which would buckle. It shortens only as theirs does.

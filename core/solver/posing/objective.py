@@ -27,9 +27,12 @@ from ..terms.points import Points
 from ..terms.term import State, Term
 from ..terms.tips import Tips
 from .body import Anchors, Matched, PosableBody
+from .start import own_way
 from .pose import Pose
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
+_OWN_HEIGHTS = np.array([0, 0.5, 0.5], np.float32)  # how far the chest and the head keep those of such an example
+_ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
 _CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
 LIFT_SECONDS = 0.04
 # In leg lengths.
@@ -61,6 +64,11 @@ class Objective:
         """(frames,): 0 where the source or the match flies."""
         return np.maximum(self.matched.grounded, self.follow.posture) * self.cues.grounded
 
+    @cached_property
+    def _own_way(self) -> Array:
+        """(frames, 1): 1 where a body of another build sits or lies as its own example does, which then knows best."""
+        return own_way(self.mapping, self.matched, self.cues)[:, None]
+
     def terrain(self, points: Array) -> Array:
         """(frames, n): how far the animator's ground is above the target's own floor."""
         if self.cues.terrain is None:
@@ -84,7 +92,7 @@ class Objective:
         """It also shifts the pose to where its pelvis is wanted."""
         body, goals, anatomy = self.body, self.cues.trunk, self.body.anatomy
         follows = (self.follow.posture * self.cues.grounded)[:, None]
-        wanted = self._trunk_points(goals.heeded * follows)
+        wanted = self._trunk_points(goals.heeded * follows * (1 - self._own_way * _OWN_HEIGHTS))
         body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
         # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
         depths = depths_under(State(body, pose, pose.offsets), self.surface)
@@ -154,6 +162,7 @@ class Objective:
         count, extra = len(pose), len(bases) - len(limbs)
         spans = anchors.at(pose) - pose.points[:, bases]
         placed = self.follow.chains * (1 - self.proportions.likeness) * [chain.bends for chain in mapping.chains]
+        placed *= 1 - self._own_way
         gaps = self.spread(self.cues.limbs.spans + offsets[:, columns] - spans[:, columns]) * placed[..., None]
         tolerances = [
             weights.FREE_TIP if mapping.target.sides[chain.target.joints[-1]] else weights.SPINE_TIP
@@ -170,7 +179,11 @@ class Objective:
         shares = ramp(rot.length(astray) / rot.length(in_line[:, arms]).clip(1e-12), _ASTRAY) * kept * weights.LIKE_TIP
         gaps[:, arms] += astray * shares[..., None]
         spans[:, columns] += gaps
-        near = np.pad(feet.near * self.on_floor[:, None], ((0, 0), (0, extra)))
+        # A level body on its side stands on nothing, and feet that kept their places would wring it.
+        rolled = ramp(np.abs(self.cues.trunk.tilts[:, 2] @ body.anatomy.left), _ON_ITS_SIDE) * (
+            len(body.anatomy.legs) > 2
+        )
+        near = np.pad(feet.near * (self.on_floor * (1 - rolled))[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
         self._throw_feet(spans, near)
         if (arms := hands(mapping)) and (
             grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)

@@ -40,16 +40,23 @@ def stand_still(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cue
     return pose
 
 
-def tilt(body: PosableBody, pose: Pose, cues: Cues, follow: FollowWeights) -> None:
-    """Turn the whole body."""
-    shares, hips = cues.trunk.tilted * follow.posture, pose.local[:, body.hips].copy()
+def own_way(mapping: Mapping, matched: Matched, cues: Cues) -> Array:
+    """(frames,): how far a body of another build sits or lies down as its own example does."""
+    return (
+        (1 - matched.upright) * (1 - cues.support.stepping) * (1 - cues.trunk.tumbling) * (1 - mapping.trunk_likeness)
+    )
+
+
+def tilt(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> None:
+    """Turn the whole body, as far as `weights` (frames,) say."""
+    shares, hips = cues.trunk.tilted * weights, pose.local[:, body.hips].copy()
     if not shares.any():
         return
     # The match may be tilted itself, and the two must not add up.
     level = rot.compose(
         hips, _part_way(rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips])), shares)
     )
-    pose.local[:, body.hips] = rot.compose(_part_way(rot.to_vector(cues.trunk.tilts), follow.posture), level)
+    pose.local[:, body.hips] = rot.compose(_part_way(rot.to_vector(cues.trunk.tilts), weights), level)
     pose.update()
 
 

@@ -52,7 +52,7 @@ class WholeBody:
         body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
         standing = start.stand_still(body, mapping, matched, cues)
         pose = standing.cut(slice(None))
-        start.tilt(body, pose, cues, follow)
+        start.tilt(body, pose, cues, follow.posture * (1 - start.own_way(mapping, matched, cues)))
         start.carry(body, pose, matched, cues, follow)
         start.aim(body, mapping, pose, cues, follow, spread)
         moved, feet = self._offset(pose, feet)
