@@ -1,6 +1,7 @@
 """The scenes that are timed: CMU motion capture onto the Mesh2Motion horse, at any size."""
 
 import os
+import sys
 from pathlib import Path
 
 import bpy
@@ -18,6 +19,12 @@ PAIRS = [
     for side in ("Left", "Right")
     for source, target in (("UpLeg", "upper"), ("Leg", "lower"), ("Foot", "ankle"))
 ]
+FALL_PAIRS = [
+    (f"DEF-{source}.{side}", f"back_leg_{target}_{side.lower()}")
+    for side in "LR"
+    for source, target in (("thigh", "upper"), ("shin", "lower"), ("foot", "ankle"))
+]
+RIGIFY_LEGS = [f"DEF-{part}.{side}" for side in "LR" for part in ("thigh", "shin", "foot")]
 
 
 def stretched(rig, action, frames, skip=0):
@@ -32,6 +39,18 @@ def stretched(rig, action, frames, skip=0):
         for c in actions.curves_of(action, rig)
     )
     return actions.new_action(f"{action.name} x{frames}", rig, curves)
+
+
+def chained(rig, clips, frames):
+    """A new action of this many frames, which plays each clip forward and backward in turn."""
+    laps = [np.arange(round(clip.frame_range[0]), round(clip.frame_range[1]) + 1.0) for clip in clips]
+    laps = [np.concatenate([times, times[::-1]]) for times in laps]
+    tables = [{(c.data_path, c.array_index): c for c in actions.curves_of(clip, rig)} for clip in clips]
+    curves = []
+    for address in (address for address in tables[0] if all(address in table for table in tables)):
+        values = [table[address].evaluate(time) for table, lap in zip(tables, laps, strict=True) for time in lap]
+        curves.append(Curve(*address, "", np.arange(1, frames + 1), np.resize(values, frames)))
+    return actions.new_action("Chained", rig, curves)
 
 
 def add_chains(rig, examples, count):
@@ -73,11 +92,44 @@ def add_mesh(rig, vertices):
     return mesh
 
 
-def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False):
-    """Returns the target, set up. `example_frames` and `bones` are totals, and 0 leaves them as the file has them."""
+def empty_scene():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    scene = bpy.context.scene
-    scene.render.fps = 30
+    bpy.context.scene.render.fps = 30
+    return bpy.context.scene
+
+
+def capture(scene, frames):
+    source = import_file(SHARED / "data" / "cmu" / "01_01.bvh", scene).rig
+    actions.assign(source, stretched(source, source.animation_data.action, frames, skip=2))
+    return source
+
+
+def falls_and_rolls(scene, frames):
+    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
+    clip = chained(person.rig, [person.action(name) for name in ("Death01", "Roll")], frames)
+    for track in list(person.rig.animation_data.nla_tracks):
+        person.rig.animation_data.nla_tracks.remove(track)
+    for mesh in person.rig.children:
+        bpy.data.objects.remove(mesh)
+    actions.assign(person.rig, clip)
+    return person.rig
+
+
+def wolf_scene(frames=1000):
+    """Returns a Rigify wolf, set up, with a walk on its IK controls as the example."""
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+    from control_rigs import wolf_walk
+    from rigify_safely import rigify
+
+    scene, target = empty_scene(), rigify("wolf")
+    pairs = [(source, bone) for (source, _), bone in zip(PAIRS, RIGIFY_LEGS, strict=True)]
+    examples = [wolf_walk(target)]
+    return set_up(target, capture(scene, frames), examples, pairs, frames)
+
+
+def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False, falls=False):
+    """Returns the target, set up. `example_frames` and `bones` are totals, and 0 leaves them as the file has them."""
+    scene = empty_scene()
     horse = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene)
     target, examples = horse.rig, [horse.action(name) for name in GAITS]
     for item in [] if skinned else [item for item in bpy.data.objects if item.type == "MESH"]:
@@ -86,15 +138,18 @@ def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False):
         examples = [stretched(target, action, example_frames // len(examples)) for action in examples]
     if bones:
         examples = add_chains(target, examples, bones - len(target.data.bones))
+    source, pairs = (falls_and_rolls, FALL_PAIRS) if falls else (capture, PAIRS)
+    return set_up(target, source(scene, frames), examples, pairs, frames)
 
-    source = import_file(SHARED / "data" / "cmu" / "01_01.bvh", scene).rig
-    actions.assign(source, stretched(source, source.animation_data.action, frames, skip=2))
+
+def set_up(target, source, examples, pairs, frames):
+    scene = bpy.context.scene
     scene.frame_start, scene.frame_end = 1, frames
     scene.m2m.target, setup = target, target.m2m
     setup.source, setup.delivery.review_after_bake = source, False
     for action in examples:
         setup.examples.add().action = action
-    for source_bone, target_bone in PAIRS:
+    for source_bone, target_bone in pairs:
         row = setup.pairs.add()
         row.source_bone, row.target_bone = source_bone, target_bone
     actions.assign(target, None)

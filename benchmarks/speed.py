@@ -15,7 +15,7 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 import bpy  # noqa: E402
 import numpy as np  # noqa: E402
-from scenes import PAIRS, add_mesh, horse_scene  # noqa: E402
+from scenes import add_mesh, horse_scene, wolf_scene  # noqa: E402
 
 import motion2motion  # noqa: E402
 from motion2motion.core.solver.matching.search import as_keys, as_query, nearest_patches  # noqa: E402
@@ -24,13 +24,14 @@ from motion2motion.scene.animation import actions  # noqa: E402
 from motion2motion.scene.transfer.bake import bake  # noqa: E402
 from motion2motion.scene.transfer.transfer import Transfer  # noqa: E402
 
-REPEATS = 7
+REPEATS = int(os.environ.get("M2M_REPEATS", 7))
 
 
 def timed(work):
-    start = time.perf_counter()
+    """In processor time, which other programs on the machine disturb least."""
+    start = time.process_time()
     work()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def by_turns(*measures):
@@ -48,9 +49,9 @@ def cold_bake(target, repeats=1):
 
 def copy_rotation_bake(target, **options):
     """Every bone of the target is baked, as ours are, but only the paired ones are constrained."""
-    for source_bone, target_bone in PAIRS:
-        constraint = target.pose.bones[target_bone].constraints.new("COPY_ROTATION")
-        constraint.target, constraint.subtarget = target.m2m.source, source_bone
+    for pair in target.m2m.pairs:
+        constraint = target.pose.bones[pair.target_bone].constraints.new("COPY_ROTATION")
+        constraint.target, constraint.subtarget = target.m2m.source, pair.source_bone
     bpy.ops.object.select_all(action="DESELECT")
     target.select_set(True)
     bpy.context.view_layer.objects.active = target
@@ -67,15 +68,24 @@ def copy_rotation_bake(target, **options):
     bpy.data.actions.remove(target.animation_data.action)
 
 
+def reviewed_bake(target):
+    target.m2m.delivery.review_after_bake = True
+    seconds = timed(bpy.ops.m2m.bake)
+    bpy.data.actions.remove(target.animation_data.action)
+    return seconds
+
+
 def baking():
     target = horse_scene()
-    ours, plain, fewer = by_turns(
+    ours, reviewed, plain, fewer = by_turns(
         partial(cold_bake, target),
+        partial(reviewed_bake, target),
         partial(timed, partial(copy_rotation_bake, target)),
         partial(timed, partial(copy_rotation_bake, target, channel_types={"LOCATION", "ROTATION"})),
     )
     yield "Cold bake, against Copy Rotation and nla.bake", ours, plain, 1 / 3
     yield "The same, with nla.bake on location and rotation only", ours, fewer, 1 / 3
+    yield "With Review After Bake, against Copy Rotation and nla.bake", reviewed, plain, 1 / 1.5
 
     def beside_mesh():
         mesh = add_mesh(target, 200_000)
@@ -85,6 +95,12 @@ def baking():
         return seconds
 
     yield "With a 200,000-vertex mesh, against none", *by_turns(beside_mesh, partial(cold_bake, target)), 1.2
+
+
+def falling():
+    target = horse_scene(falls=True)
+    times = by_turns(partial(cold_bake, target), partial(timed, partial(copy_rotation_bake, target)))
+    yield "Falls and rolls, against Copy Rotation and nla.bake", *times, 1 / 1.5
 
 
 def play(frames):
@@ -107,6 +123,35 @@ def previewing():
     baked = min(np.median(play(frames)) for _ in range(3))
     yield "Median previewed frame, against the baked action", np.median(passes, axis=1).min(), baked, 1.5
     yield "Slowest previewed frame, against a 60 fps frame", np.max(passes, axis=1).min(), 1 / 60, 0.5
+
+
+def rigify():
+    wolf, frames = wolf_scene(), range(2, 402)
+
+    def two_bakes():
+        """On a copy, which has never been probed."""
+        target = wolf.copy()
+        bpy.context.scene.collection.objects.link(target)
+        times = cold_bake(target), cold_bake(target)
+        bpy.data.objects.remove(target)
+        return times
+
+    first, second = by_turns(two_bakes)[0]
+    yield "Second bake onto a Rigify wolf, against its first", second, first, 1 / 3
+    action = bake(wolf, bpy.context.scene)
+
+    def previewed():
+        actions.assign(wolf, None)
+        start_preview(wolf)
+        seconds = np.median(play(frames))
+        wolf.m2m.preview = False
+        return seconds
+
+    def baked():
+        actions.assign(wolf, action)
+        return np.median(play(frames))
+
+    yield "Median previewed frame of that wolf, against its baked action", *by_turns(previewed, baked), 2
 
 
 def jumping():
@@ -142,12 +187,31 @@ def sliding():
     whole, *moves = by_turns(partial(cold_bake, target), *(partial(median_move, name) for name in sliders))
     for label, move in zip(sliders.values(), moves, strict=True):
         yield f"Moving {label}, against the cold bake", move, whole, 0.1
+    yield "The slowest of those sliders, against a 30 fps frame", max(moves), 1 / 30, 1
+
+    goal, pin = bpy.data.objects.new("Goal", None), target.m2m.pins.add()
+    bpy.context.scene.collection.objects.link(goal)
+    start_preview(target)
+    pin.frame_start, pin.frame_end = 480, 520
+    bone = target.pose.bones["front_leg_ankle_l"]
+    goal.location = target.matrix_world @ bone.head
+    pin.bone, pin.object = bone.name, goal
+    bpy.context.view_layer.update()
+
+    def drag():
+        goal.location.z += 0.002
+        bpy.context.view_layer.update()
+
+    before = bone.head.copy()
+    move = np.median([timed(drag) for _ in range(9 * REPEATS)])
+    assert bone.head != before, "The pin did not move its bone."
+    yield "Dragging a pin, against a 30 fps frame", move, 1 / 30, 1
 
 
 def matching():
     transfer, size = Transfer(), 11
     finish(transfer.update_steps(horse_scene(6000), bpy.context.scene))
-    features = transfer.solver.matcher.features.source
+    features = transfer.plan.matcher.features.source
     # The second half of the clip stands in for long examples. Its noise keeps repeated frames from tying.
     source, examples = (
         features[:3000],
@@ -197,14 +261,15 @@ def memory():
 
 def main():
     motion2motion.register()
-    suites = {suite.__name__: suite for suite in (baking, previewing, jumping, sliding, matching, scaling, memory)}
-    lines = [f"Blender {bpy.app.version_string}, numpy {np.__version__}, {os.cpu_count()} cores, {platform.machine()}"]
+    every = (baking, falling, previewing, jumping, sliding, matching, scaling, memory, rigify)
+    suites = {suite.__name__: suite for suite in every}
+    print(f"Blender {bpy.app.version_string}, numpy {np.__version__}, {os.cpu_count()} cores, {platform.machine()}")
     for name in sys.argv[1:] or suites:
         for label, ours, baseline, limit in suites[name]():
             ratio = ours / (baseline or 1)
             times = f"{1e3 * ours:9.2f} ms {1e3 * baseline:9.2f} ms" if baseline else " " * 25
-            lines.append(f"{'ok  ' if ratio <= limit else 'MISS'} {label:58}{times} {ratio:7.3f}  (limit {limit:.3g})")
-    print("\n".join(lines))
+            verdict = "ok  " if ratio <= limit else "MISS"
+            print(f"{verdict} {label:62}{times} {ratio:7.3f}  (limit {limit:.3g})", flush=True)
 
 
 if __name__ == "__main__":

@@ -164,6 +164,13 @@ def copy_curve(curve: bpy.types.FCurve, action: bpy.types.Action, rig: bpy.types
     made.update()
 
 
+def interpolations(curve: bpy.types.FCurve) -> Array:
+    """One byte a key, as Blender stores them, which it copies several times faster than any other type."""
+    kinds = np.empty(len(curve.keyframe_points), np.uint8)
+    curve.keyframe_points.foreach_get("interpolation", kinds)
+    return kinds
+
+
 def _key_data(curve: bpy.types.FCurve) -> dict[str, Array]:
     """All that shapes the curve."""
     keys = curve.keyframe_points
@@ -175,11 +182,15 @@ def _key_data(curve: bpy.types.FCurve) -> dict[str, Array]:
             keys.foreach_get(name, data[name])
 
     read(("co",), 2, np.float32)
-    read(("interpolation",), 1, np.int32)
+    data["interpolation"] = interpolations(curve).astype(np.int32)
     if data["interpolation"].max(initial=0) >= BEZIER:
         read(("handle_left_type", "handle_right_type"), 1, np.int32)
         read(("handle_left", "handle_right"), 2, np.float32)
     return data
+
+
+def key_shapes(curve: bpy.types.FCurve) -> bytes:
+    return b"".join(values.tobytes() for values in _key_data(curve).values())
 
 
 def keys_digest(action: bpy.types.Action) -> str:
@@ -204,7 +215,7 @@ def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable
         keys.add(len(points))
         keys.foreach_set("co", points.ravel())
         kind = CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER
-        keys.foreach_set("interpolation", array("i", [kind]) * len(points))
+        keys.foreach_set("interpolation", array("B", [kind]) * len(points))
         if curve.slopes is not None:
             _set_handles(keys, points, curve.slopes)
         made.update()

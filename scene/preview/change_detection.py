@@ -16,35 +16,12 @@ from ...core.maths.arrays import Array
 from ..animation import actions
 from ..animation.armatures import gather
 from ..animation.channels import COLUMNS, object_row, read_rows
+from ..animation.mechanism import rest_of, settings_of
 from ..animation.sampling import playing_action
 from .stash import is_held, is_moved
 
-_COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}
-_EVALUATED = ("influence", "strip_time")  # of an NLA strip: Blender writes them on every frame
-_BONE_FLAGS = ("use_deform", "use_connect", "use_inherit_rotation", "use_local_location")
 _LOCKS = (("lock_location", 3), ("lock_rotation", 3), ("lock_scale", 3))
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
-
-_fields: dict[type, tuple[list[str], list[tuple[str, str]]]] = {}
-
-
-def _fields_of(struct: Any) -> tuple[list[str], list[tuple[str, str]]]:
-    """A type's plain settings, and its others with their kinds."""
-    if type(struct) not in _fields:
-        fields = [f for f in struct.bl_rna.properties if f.identifier not in _COSMETIC]
-        fields = [f for f in fields if not f.is_readonly or f.type == "COLLECTION"]
-        others = [f for f in fields if f.type in ("POINTER", "COLLECTION") or getattr(f, "is_array", False)]
-        plain = [f.identifier for f in fields if f not in others]
-        _fields[type(struct)] = plain, [(f.identifier, f.type) for f in others]
-    return _fields[type(struct)]
-
-
-def rest_of(rig: bpy.types.Object) -> tuple[Any, ...]:
-    bones = rig.data.bones
-    arrays = [gather(bones, "matrix_local", 16), gather(bones, "tail_local", 3)]
-    arrays += [gather(bones, flag, kind=bool) for flag in _BONE_FLAGS]
-    links = [(bone.name, bone.parent and bone.parent.name, bone.inherit_scale) for bone in bones]
-    return links, b"".join(array.tobytes() for array in arrays)
 
 
 class _Note:
@@ -83,19 +60,7 @@ class _Note:
         return int(block.session_uid)
 
     def _settings(self, struct: Any) -> dict[str, Any]:
-        if isinstance(struct, bpy.types.FCurve):
-            return {"keys": actions.key_points(struct).tobytes()}
-        plain, others = _fields_of(struct)
-        found = {name: getattr(struct, name) for name in plain}
-        for name, kind in others:
-            value = getattr(struct, name)
-            if kind == "COLLECTION":
-                found[name] = [self._settings(part) for part in value]
-            else:
-                found[name] = self._use(value) if kind == "POINTER" else np.array(value).tobytes()
-        if isinstance(struct, bpy.types.NlaStrip):
-            return {name: value for name, value in found.items() if name not in _EVALUATED}
-        return found
+        return settings_of(struct, self._use)
 
     def _note_owner(self, owner: Any, path: str) -> None:
         for name, value in owner.items():

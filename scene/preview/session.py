@@ -18,13 +18,14 @@ from ...core.steps import Steps
 from ..animation.actions import scene_fps
 from ..animation.armatures import parent_matrix, world_matrix
 from ..animation.channels import read_rows, write_rows
+from ..animation.mechanism import rest_of
 from ..animation.sampling import object_curves, stand_at_start
 from ..transfer.corrections import Corrections
 from ..transfer.direction import objects_of
 from ..transfer.live import LiveTransfer
 from ..transfer.transfer import Transfer
 from . import edits, stash
-from .change_detection import Watch, rest_of
+from .change_detection import Watch
 from .correcting import Layer
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import bpy
 import numpy as np
@@ -31,12 +32,16 @@ from ..animation.channels import (
     rotation_modes,
     write_property,
 )
+from ..animation.mechanism import mechanism_of
 from ..animation.stand_in import stand_in
 from .pose_writer import rotation_rows
 
 _MECHANISM_PREFIXES = ("MCH-", "ORG-", "DEF-", "VIS_")  # Rigify's convention, which hand-made rigs have taken up
 _KINDS = {"location": 0, "rotation_quaternion": 1, "rotation_euler": 1, "rotation_axis_angle": 1, "scale": 2}
 _MOST_SWITCH_STATES = 3
+_MOST_RIGS_RECALLED = 8
+
+_recalled: dict[int, tuple[list[Any], Wiring]] = {}  # by the rig's session_uid, with all that its probe depended on
 
 
 def keyed_channels(bones: int, examples: Sequence[Keys]) -> Array:
@@ -114,7 +119,7 @@ def keying_steps(
                 set(states),
                 [item.data_path for item in properties if item.is_switch],
             ),
-            lambda: _probed_wiring(rig, arrays, anatomy, scene, starts, keyable, properties, movable),
+            lambda: _recalled_wiring(rig, arrays, anatomy, scene, starts, keyable, properties, movable),
         )
     else:
         inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
@@ -133,6 +138,34 @@ def _candidates(rig: bpy.types.Object, arrays: Rig, keyed: Array) -> Array:
     # Without a shape, a plain deforming bone is still posed directly.
     plain = np.array([bone.bone.use_deform and not bone.constraints for bone in bones])
     return (shaped & ~np.char.startswith(arrays.bones.names, "VIS_")) | ((keyed.any(axis=1) | plain) & ~named)
+
+
+def _recalled_wiring(
+    rig: bpy.types.Object,
+    arrays: Rig,
+    anatomy: Anatomy,
+    scene: bpy.types.Scene,
+    states: Sequence[Take],
+    keyable: Array,
+    properties: Sequence[Property],
+    movable: Array,
+) -> Steps[Wiring]:
+    """The wiring that an earlier bake or preview found, if a probe would now be given the very same rig."""
+    mechanism = mechanism_of(rig, {item.data_path for item in properties})
+    given = [arrays.placement, arrays.joint_bones, arrays.skeleton.parents, keyable, movable]
+    given += [anatomy.hips, anatomy.sides, anatomy.main_child, anatomy.skeleton.heads, anatomy.skeleton.tails]
+    given += [gather(rig.pose.bones, "lock_rotation", 3, bool)]
+    for start in (take.cut(slice(1)) for take in states):
+        given += [*vars(start.channels).values(), start.bones.positions, start.bones.rotations]
+    inputs = [mechanism, [(item.data_path, item.index) for item in properties], [np.array(a).tobytes() for a in given]]
+    before, wiring = _recalled.pop(rig.session_uid, (None, None))
+    if wiring is None or before != inputs:
+        wiring = yield from _probed_wiring(rig, arrays, anatomy, scene, states, keyable, properties, movable)
+    if mechanism is not None:
+        _recalled[rig.session_uid] = inputs, wiring
+    if len(_recalled) > _MOST_RIGS_RECALLED:
+        del _recalled[next(iter(_recalled))]
+    return wiring
 
 
 def _probed_wiring(
