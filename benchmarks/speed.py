@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import sys
+import tempfile
 import time
 import traceback
 from functools import partial
@@ -126,17 +127,16 @@ def previewing():
 
 
 def rigify():
-    wolf, frames = wolf_scene(), range(2, 402)
+    def two_bakes(path):
+        """A rig that was just opened has never been probed."""
+        bpy.ops.wm.open_mainfile(filepath=path)
+        return [cold_bake(bpy.context.scene.m2m.target) for _ in range(2)]
 
-    def two_bakes():
-        """On a copy, which has never been probed."""
-        target = wolf.copy()
-        bpy.context.scene.collection.objects.link(target)
-        times = cold_bake(target), cold_bake(target)
-        bpy.data.objects.remove(target)
-        return times
-
-    first, second = by_turns(two_bakes)[0]
+    wolf_scene()
+    with tempfile.TemporaryDirectory() as folder:
+        bpy.ops.wm.save_as_mainfile(filepath=(path := f"{folder}/wolf.blend"), copy=True)
+        first, second = by_turns(partial(two_bakes, path))[0]
+    wolf, frames = bpy.context.scene.m2m.target, range(2, 302)
     yield "Second bake onto a Rigify wolf, against its first", second, first, 1 / 3
     action = bake(wolf, bpy.context.scene)
 

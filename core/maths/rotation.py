@@ -58,12 +58,25 @@ def inverse(matrices: Array) -> Array:
     return np.array(matrices.swapaxes(-1, -2), order="F" if len(matrices) >= _MANY else "C")
 
 
+def _product(subscripts: str, matrices: Array, vectors: Array) -> Array:
+    vectors = np.asarray(vectors)
+    depth = max(matrices.ndim - 1, vectors.ndim)
+    has_frames = matrices.ndim - 1 == depth, vectors.ndim == depth
+    if depth < 3 or max(len(matrices) * has_frames[0], len(vectors) * has_frames[1]) < _MANY:
+        return np.einsum(subscripts, matrices, vectors)
+    matrices, vectors = (
+        by_frame(matrices) if has_frames[0] else matrices,
+        by_frame(vectors) if has_frames[1] else vectors,
+    )
+    return np.einsum(subscripts, matrices, vectors, order="F")
+
+
 def rotate(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("...ij,...j->...i", matrices, vectors)
+    return _product("...ij,...j->...i", matrices, vectors)
 
 
 def unrotate(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("...ji,...j->...i", matrices, vectors)
+    return _product("...ji,...j->...i", matrices, vectors)
 
 
 def about_axis(axis: int, angles: Array) -> Array:

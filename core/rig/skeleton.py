@@ -50,12 +50,17 @@ class Skeleton:
     def turned(self, rotation: Array) -> Skeleton:
         return replace(self, heads=self.heads @ rotation.T, tails=self.tails @ rotation.T)
 
+    @cached_property
+    def _parent_list(self) -> list[int]:
+        """Python walks a list several times faster than an array."""
+        return list(self.parents.tolist())
+
     def lineage(self, joint: int) -> list[int]:
         """The joint's ancestors from its root down, then the joint."""
-        line = []
+        line, parents = [], self._parent_list
         while joint >= 0:
             line.append(joint)
-            joint = int(self.parents[joint])
+            joint = parents[joint]
         return line[::-1]
 
     def between(self, base: int, tip: int) -> list[int]:

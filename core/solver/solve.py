@@ -51,7 +51,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
         yield None
         body, cues = goals.whole_body, plan.cues(goals, posed)
         follow = follow_weights(plan.mapping, body.proportions, body.pairs, cues)
-        pose, _ = yield from body.solve(matched.cut(around), cues, follow, footing, clip.fps)
+        pose, _ = yield from body.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=own)
         down = footing.down & (footing.near > 0.5)
     yield None
     return _channels(plan, pose.cut(own), mix.cut(around).cut(own), frames, down[own])

@@ -47,7 +47,7 @@ def _from_keys(curves: list[bpy.types.FCurve], times: Array, keyed: Array, frame
     if len(on_keys) == len(frames) and np.abs(on_keys - frames).max() < _SAME_FRAME:
         return keyed[:, start : start + len(frames)], np.ones(len(curves), bool)
 
-    kinds = np.empty(keyed.shape, np.int32)
+    kinds = np.empty(keyed.shape, np.uint8)
     for curve, row in zip(curves, kinds, strict=True):
         curve.keyframe_points.foreach_get("interpolation", row)
     is_linear, is_stepped = ((kinds[:, :-1] == kind).all(axis=1) for kind in (LINEAR, CONSTANT))

@@ -14,7 +14,9 @@ from .armatures import gather
 _COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}
 _EVALUATED = ("influence", "strip_time")  # of an NLA strip: Blender writes them on every frame
 _BONE_FLAGS = ("use_deform", "use_connect", "use_inherit_rotation", "use_local_location")
-_IK_SETTINGS = ("lock_ik_{}", "use_ik_limit_{}", "ik_min_{}", "ik_max_{}", "ik_stiffness_{}")
+_IK_SETTINGS = [(name, bool) for name in ("lock_ik_", "use_ik_limit_")] + [
+    (name, np.float32) for name in ("ik_min_", "ik_max_", "ik_stiffness_")
+]
 _BENDY_PREFIXES = ("bbone_", "use_endroll", "use_scale_easing")
 
 _fields: dict[type, tuple[list[str], list[tuple[str, str]]]] = {}
@@ -88,21 +90,30 @@ def mechanism_of(rig: bpy.types.Object, given: Collection[str]) -> list[Any] | N
             kept = {name: value for name, value in settings.items() if f"{path}.{name}" not in ignored}
             found.append((path, constraint.type, kept))
     bones = rig.pose.bones
-    found += [(bone.rotation_mode, bone.ik_stretch) for bone in bones]
-    found += [getattr(bone, name.format(axis)) for bone in bones for name in _IK_SETTINGS for axis in "xyz"]
-    for bendy in (own for bone in bones if bone.bone.bbone_segments > 1 for own in (bone, bone.bone)):
-        path, fields = bendy.path_from_id(), (field.identifier for field in bendy.bl_rna.properties)
-        for name in (name for name in fields if name.startswith(_BENDY_PREFIXES) and f"{path}.{name}" not in ignored):
-            found.append(repr(_plain(getattr(bendy, name))))
+    found += [[bone.rotation_mode for bone in bones], gather(bones, "ik_stretch").tobytes()]
+    found += [gather(bones, name + axis, kind=kind).tobytes() for name, kind in _IK_SETTINGS for axis in "xyz"]
+    bendy = [bone for bone in bones if bone.bone.bbone_segments > 1]
+    found += _bendy_settings(bendy, ignored) + _bendy_settings([bone.bone for bone in bendy], ignored)
     return None if outside else found
 
 
+def _bendy_settings(bones: list[Any], ignored: Collection[str]) -> list[tuple[str, Any]]:
+    """A constraint can follow a bendy bone's curve."""
+    names = [name for name in bones[0].bl_rna.properties.keys() if name.startswith(_BENDY_PREFIXES)] if bones else []  # noqa: SIM118
+    paths = ((bone, name, f"{path}.{name}") for bone in bones for path in [bone.path_from_id()] for name in names)
+    return [(path, _plain(getattr(bone, name))) for bone, name, path in paths if path not in ignored]
+
+
 def _plain(value: Any) -> Any:
-    return tuple(value) if hasattr(value, "__len__") and not isinstance(value, bpy.types.bpy_struct) else value
+    """A copy that holds none of Blender's data."""
+    if value is None or isinstance(value, (int, float, str)):
+        return value
+    is_array = hasattr(value, "__len__") and not isinstance(value, bpy.types.bpy_struct)
+    return [_plain(part) for part in value] if is_array else repr(value)
 
 
-def _value_at(block: bpy.types.ID | None, path: str) -> str | None:
+def _value_at(block: bpy.types.ID | None, path: str) -> Any:
     try:
-        return block and repr(_plain(block.path_resolve(path)))
+        return block and _plain(block.path_resolve(path))
     except ValueError:  # the driver is broken, and reads nothing
         return None

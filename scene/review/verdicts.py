@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.review.findings import Finding, Frames, verdict_of
-from ..animation.actions import bones_keyed, curves_of
+from ..animation.actions import bones_keyed, curves_of, interpolations
 from ..animation.armatures import gather
 from ..animation.bake_record import is_bake
 
@@ -20,7 +20,7 @@ def digest(action: bpy.types.Action) -> str:
     for curve in curves_of(action):
         summed.update(f"{curve.data_path} {curve.array_index} {curve.mute} {len(curve.modifiers)}".encode())
         summed.update(gather(curve.keyframe_points, "co", 2).tobytes())
-        summed.update(gather(curve.keyframe_points, "interpolation", kind=np.int32).tobytes())
+        summed.update(interpolations(curve).astype(np.int32).tobytes())
     return summed.hexdigest()
 
 

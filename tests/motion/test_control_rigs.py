@@ -10,7 +10,9 @@ from rigify_safely import rigify
 
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.armatures import skeleton_of
+from motion2motion.scene.animation.mechanism import mechanism_of
 from motion2motion.scene.files import import_file
+from motion2motion.scene.transfer import control_rigs as probing
 
 CMU_LEGS = [f"{side}{part}" for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 CMU_ENDS = ["LeftUpLeg", "LeftToeBase", "RightUpLeg", "RightToeBase"]
@@ -93,6 +95,49 @@ def test_the_rigify_human_as_target_and_then_as_source(scene, shared, generated,
     rigs.set_up(beast, human, [rigs.walk(beast)], list(zip(clicked, rigs.LEGS, strict=True)))
     rigs.bake(beast)
     assert follow(legs, heads(beast, ["thigh.L", "foot.L:tail", "thigh.R", "foot.R:tail"], frames)) > 0.9
+
+
+def _lock_a_control(wolf):
+    wolf.pose.bones["foot_ik.L"].lock_location[0] = True
+
+
+def _mute_a_constraint(wolf):
+    wolf.pose.bones["DEF-thigh.L"].constraints[0].mute = True
+
+
+def _switch_to_fk(wolf):
+    control_rigs.set_fk(wolf, 1)
+
+
+def _edit_a_driver(wolf):
+    next(curve for curve in wolf.animation_data.drivers if curve.modifiers).modifiers[0].coefficients[0] += 0.5
+
+
+def _stiffen_a_joint(wolf):
+    wolf.pose.bones["MCH-shin_ik.L"].ik_stiffness_x = 0.5
+
+
+def test_a_second_bake_probes_again_only_after_the_rig_has_changed(shared, generated, monkeypatch):
+    wolf = generated("wolf")
+    example = control_rigs.wolf_walk(wolf)
+    source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
+    rigs.set_up(wolf, source, [example], list(zip(CMU_LEGS, RIGIFY_LEGS, strict=True)))
+    probes, probe_steps = [], probing._probe_steps
+    monkeypatch.setattr(probing, "_probe_steps", lambda *given: probes.append(1) or probe_steps(*given))
+    first = heads(wolf, RIGIFY_ENDS, frames_of(rigs.bake(wolf))[::20])
+    bpy.context.scene.frame_set(30)
+    assert heads(wolf, RIGIFY_ENDS, frames_of(rigs.bake(wolf))[::20]) == pytest.approx(first, abs=1e-5)
+    assert len(probes) == 1
+    _lock_a_control(wolf)
+    rigs.bake(wolf)
+    assert len(probes) == 2
+
+    for edit in (_mute_a_constraint, _switch_to_fk, _edit_a_driver, _stiffen_a_joint):
+        before = mechanism_of(wolf, ())
+        edit(wolf)
+        assert mechanism_of(wolf, ()) not in (before, None), edit.__name__
+    wolf.pose.bones["DEF-thigh.L"].constraints[0].target = source
+    assert mechanism_of(wolf, ()) is None
 
 
 @pytest.mark.skipif(bpy.app.version < (4, 5), reason="The file was saved by Blender 5.0.")

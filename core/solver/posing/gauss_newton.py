@@ -50,9 +50,13 @@ def _spacing(seconds: float, fps: float) -> int:
     return max(1, int(_SPACING * seconds * fps))
 
 
+def _reach(seconds: float, fps: float) -> int:
+    return gaussian_reach(seconds * fps) + _spacing(seconds, fps) - 1
+
+
 def margin(fps: float) -> int:
     """How many frames to each side a frame's result depends on."""
-    return sum(gaussian_reach(seconds * fps) + _spacing(seconds, fps) - 1 for seconds in _SMOOTHING_SECONDS)
+    return sum(_reach(seconds, fps) for seconds in _SMOOTHING_SECONDS)
 
 
 def minimise(
@@ -62,20 +66,25 @@ def minimise(
     rows: Array,
     fps: float,
     unknowns: Array,
+    wanted: slice = slice(None),
     is_near: bool = False,
 ) -> Steps[Array]:
     """Move the pose to where the terms balance, from a guess at the unknowns. Returns them.
 
     They are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation about its own axes.
     `rows` number the frames in their clip, so that any window of it is solved alike. A guess that `is_near`, as the
-    frame before is, needs only the last rounds.
+    frame before is, needs only the last rounds. Only the `wanted` frames come out right: each round leaves out
+    those that can no longer reach them.
     """
     start, last = pose.cut(slice(None)), _Round(unknowns, np.zeros(1, np.float32), 0 * unknowns[..., 0])
     if unknowns.any():
         apply(body, pose, start, unknowns)
+    (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
     for seconds, longest in list(zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, strict=True))[-_NEAR_ROUNDS * is_near :]:
         state, solved = State(body, pose, unknowns[:, 1:]), rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
+        solved[: max(0, first - reach)] = solved[stop + reach :] = False
+        reach -= _reach(seconds, fps)
         found = [term.rows(state) for term in terms]
         yield None
         last = yield from _step(state, found, last, np.flatnonzero(solved))
@@ -117,7 +126,7 @@ def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Arr
         idle = active[some] == 0
         chosen, at = np.argsort(idle, axis=1, kind="stable")[:, : max(1, (~idle).sum(axis=1).max())], some[:, None]
         linear, scales = table.linearised(some, chosen), active[at, chosen]
-        spreads, drift = (values[at, linear.movers].swapaxes(1, 2) for values in (spread, step))
+        spreads, drift = (values[some].swapaxes(1, 2).take(linear.movers, 2) for values in (spread, step))
         matrix = linear.matrix(scales, spreads)
         drift = (drift / np.maximum(spreads, np.float32(1e-9))).reshape(len(some), -1, 1)
         system = matrix @ matrix.swapaxes(1, 2)
@@ -126,13 +135,14 @@ def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Arr
         step[at, linear.movers] += (spreads * (forces[:, None] @ matrix).reshape(spreads.shape)).swapaxes(1, 2)
         pushing[at, chosen], tension = np.clip(forces * np.float32(_PUSHES), 0, 1), linear.tension(forces * scales)
         strain[at, linear.movers[1:]] = _STRAIN_DAMPING * np.maximum(tension, -_PRESSED * tension)
-    return _Round(*(_between(values, frames) for values in (step, pushing, strain)))
+    return _Round(*_between(frames, step, pushing, strain))
 
 
-def _between(values: Array, frames: Array) -> Array:
-    """The values on these frames, with straight lines between them."""
-    if len(frames) == len(values):
-        return values
-    before, shares = np.divmod(np.interp(np.arange(len(values)), frames, np.arange(len(frames))), 1)
-    start, end = (values[frames.take(before.astype(int) + side, mode="clip")] for side in (0, 1))
-    return lerp(start, end, shares.astype(np.float32).reshape(-1, *(1,) * (values.ndim - 1)))
+def _between(frames: Array, *tables: Array) -> Sequence[Array]:
+    """Each table's values on these frames, with straight lines between them."""
+    if frames[-1] - frames[0] == len(frames) - 1:
+        return tables
+    before, shares = np.divmod(np.interp(np.arange(len(tables[0])), frames, np.arange(len(frames))), 1)
+    starts, ends = (frames.take(before.astype(int) + side, mode="clip") for side in (0, 1))
+    shares = shares.astype(np.float32)
+    return [lerp(values[starts], values[ends], shares.reshape(-1, *(1,) * (values.ndim - 1))) for values in tables]

@@ -16,7 +16,7 @@ class RowTable:
         self._state, self._length = state, np.float32(state.body.anatomy.leg_length)
         count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
         self.residuals, self.weights, self._shares = np.empty((3, count, total), np.float32)
-        self._joints, self._bases = np.empty((2, count, total), np.int16)
+        self._joints, self._bases = np.empty((2, count, total), np.intp)
         self._directions, self._points = np.zeros((2, 3, count, total), np.float32)
         self.one_sided, self._linear = np.zeros((2, total), bool)
         at = 0
@@ -39,24 +39,29 @@ class RowTable:
         directions, points = (
             values.reshape(3, -1).take(at, axis=1).transpose(1, 2, 0) for values in (self._directions, self._points)
         )
-        moved = self._moves[np.unique(joints)].any(axis=0)
+        used = np.zeros(len(self._moves), bool)
+        used[joints] = True
+        moved = self._moves[used].any(axis=0)
         moved[0] = True
         movers = np.flatnonzero(moved)
         moves, owners = self._moves[:, movers], movers[1:] - 1
-        reach = moves.take(joints, axis=0) - shares[..., None] * moves.take(bases, axis=0)
+        reach = moves.take(bases, axis=0)
+        reach *= -shares[..., None]
+        reach += moves.take(joints, axis=0)
         linear = self._linear[chosen][..., None]
         wrenches = np.concatenate(
             [np.where(linear, rot.cross(points, directions), directions), directions * linear], axis=2
         )
-        pivots = pose.points[frames[:, None], owners] / self._length
-        spins = (pose.rotations[frames[:, None], owners] @ axes[owners]).transpose(0, 2, 3, 1)
-        twists = np.zeros((len(frames), 6, 3, len(movers)), np.float32)
-        twists[:, 3:, :, 0], twists[:, :3, :, 1:] = rot.IDENTITY, spins
+        # With the frames last, as the pose has them, each product runs along them.
+        pivots = pose.points.T.take(frames, 2).take(owners, 1) / self._length
+        turns = pose.rotations.T.take(frames, 3).take(owners, 2)
+        twists = np.zeros((6, 3, len(movers), len(frames)), np.float32)
+        twists[3:, :, 0] = rot.IDENTITY[..., None]
+        spins = twists[:3, :, 1:] = np.einsum("jinf,njk->iknf", turns, axes[owners])
         for axis in range(3):
             after, last = (axis + 1) % 3, (axis + 2) % 3
-            twists[:, 3 + axis, :, 1:] = (
-                pivots[:, None, :, after] * spins[:, last] - pivots[:, None, :, last] * spins[:, after]
-            )
+            twists[3 + axis, :, 1:] = pivots[after] * spins[last] - pivots[last] * spins[after]
+        twists, pivots = np.ascontiguousarray(twists.transpose(3, 0, 1, 2)), pivots.T
         return Linearised(movers, wrenches, twists, reach, points, pivots)
 
 

@@ -64,18 +64,27 @@ class Pose:
 
     def update(self, changed: Array | None = None) -> None:
         """After a change to these joints, or to any."""
+        if changed is None:
+            for indices in self.tree.levels:
+                self.update_level(indices)
+            return
         stale = np.zeros(len(self.tree.joints) + 1, bool)
-        stale[slice(None) if changed is None else changed[changed >= 0]] = True
+        stale[changed[changed >= 0]] = True
         for indices in self.tree.levels:
             stale[indices] |= stale[self.tree.parents[indices]]
             if len(indices := indices[stale[indices]]):
                 self.update_level(indices)
 
     def update_level(self, indices: Array) -> None:
-        parents = self.tree.parents[indices]
-        above = self.rotations[:, parents]
-        self.rotations[:, indices] = rot.compose(above, self.local[:, indices])
-        self.points[:, indices] = self.points[:, parents] + rot.rotate(above, self.offsets[:, indices])
+        # Transposed, a joint's frames are one run of memory, which `take` copies whole.
+        parents, rotations, points = self.tree.parents[indices], self.rotations.T, self.points.T
+        above, local, offsets = (
+            rotations.take(parents, 2),
+            self.local.T.take(indices, 2),
+            self.offsets.T.take(indices, 1),
+        )
+        moved = np.einsum("jinf,kjnf->kinf", above, np.concatenate([local, offsets[None]]))
+        rotations[:, :, indices], points[:, indices] = moved[:3], moved[3] + points.take(parents, 1)
 
     def ends(self, indices: Array, reaches: Array) -> Array:
         """The points that are `reaches` from these joints at rest."""

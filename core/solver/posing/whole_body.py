@@ -73,14 +73,23 @@ class WholeBody:
         return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(
-        self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float, guess: Array | None = None
+        self,
+        matched: Matched,
+        cues: Cues,
+        follow: FollowWeights,
+        feet: Footing,
+        fps: float,
+        guess: Array | None = None,
+        wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
-        """The pose, and a guess for the frame after."""
+        """The pose, which is finished on the `wanted` frames, and a guess for the frame after."""
         pose, terms, first = self.problem(matched, cues, follow, feet, fps)
         yield None
         if first is not None:
             unknowns = first if guess is None else guess
-            guess = yield from minimise(self.body, pose, terms, cues.rows, fps, unknowns, is_near=guess is not None)
+            guess = yield from minimise(
+                self.body, pose, terms, cues.rows, fps, unknowns, wanted, is_near=guess is not None
+            )
         self.body.twist_bones.roll(pose, matched.pose)
         return pose, guess
 
