@@ -25,11 +25,14 @@ def round_rate(fps: float) -> float:
     return whole if abs(whole / fps - 1) < _RATE_ROUNDING else fps
 
 
+def _density(curve: bpy.types.FCurve) -> float:
+    """A foot that hangs from the root may have location keys between frames, so a rotation says more."""
+    return len(curve.keyframe_points) / (5 if curve.data_path.endswith("location") else 1)
+
+
 def rate_of_keys(actions: list[bpy.types.Action], fps: float) -> float:
     """The rate that actions now timed for `fps` were made at. glTF stores seconds and no rate."""
-    densest = [
-        max(curves, key=lambda curve: len(curve.keyframe_points)) for curves in map(curves_of, actions) if curves
-    ]
+    densest = [max(curves, key=_density) for curves in map(curves_of, actions) if curves]
     gaps = np.concatenate([np.zeros(0), *(np.diff(key_points(curve)[:, 0].astype(float)) / fps for curve in densest)])
     gaps = gaps[gaps > 0]
     if not len(gaps):

@@ -15,6 +15,7 @@ from ..plain_rig import Y_UP_TO_Z_UP, affine
 from ..scratch import run_file_operator
 from .checking import ReadBack, check_bones
 from .export_rig import Character, default_rig, staged
+from .loose_keys import with_feet_held_on
 from .node_keys import Channel, NodeKeys, NodeTree, key_nodes
 
 _PATHS = ("translation", "rotation", "scale")
@@ -67,7 +68,8 @@ def _add_clips(document: Document, binary: bytes, character: Character) -> bytes
     for clip in character.clips:
         channels: list[Document] = []
         samplers: list[Document] = []
-        for bone, keys in key_nodes(tree, clip.moves, character.skeleton, character.tolerance).items():
+        on_frames = key_nodes(tree, clip.moves, character.skeleton, character.tolerance)
+        for bone, keys in with_feet_held_on(tree, on_frames, character.skeleton, character.tolerance).items():
             for path, channel in zip(_PATHS, keys, strict=True):
                 values = np.roll(channel.values, -1, axis=1) if path == "rotation" else channel.values  # w comes last
                 times = accessor(channel.frames[:, None] / character.fps)

@@ -67,12 +67,15 @@ def key_nodes(tree: NodeTree, moves: Mapping[str, Array], skeleton: ExportSkelet
     return _thinned(tree, keys, skeleton, tolerance) if tolerance else keys
 
 
+def offsets_at(tree: NodeTree, channels: tuple[Channel, ...], frames: Array) -> Array:
+    """(frames, 4, 4): one node in its parent's space."""
+    translations, rotations, scales = (channel.at(frames) for channel in channels)
+    return affine(to_matrices(rotations, tree.rotation_mode) * scales[:, None], translations)
+
+
 def play(tree: NodeTree, keys: NodeKeys, count: int) -> dict[str, Array]:
     """The move of each node's skin on each frame."""
-    offsets = {}
-    for node in tree.parents:
-        translations, rotations, scales = (channel.at(np.arange(count)) for channel in keys[node])
-        offsets[node] = affine(to_matrices(rotations, tree.rotation_mode) * scales[:, None], translations)
+    offsets = {node: offsets_at(tree, keys[node], np.arange(count)) for node in tree.parents}
     return {node: world @ np.linalg.inv(tree.rests[node]) for node, world in tree.in_world(offsets).items()}
 
 

@@ -27,6 +27,7 @@ class ExportSkeleton:
     lengths: dict[str, float]  # along each bone's Y, in its own space
     hips: str
     size: float
+    loose: dict[str, str]  # each bone that continues a limb but does not hang from it, and that limb's last bone
     made_root: str | None = None  # a bone that the target does not have
 
     def lineage(self, bone: str) -> list[str]:
@@ -58,10 +59,12 @@ def read_skeleton(
         if bone.name in kept
     }
     rests = {name: standing @ rest for name, rest in rest_matrices(target).items() if name in kept}
-    skeleton = ExportSkeleton(parents, rests, {name: bones[name].length for name in parents}, hips, joints.size)
+    skeleton = ExportSkeleton(parents, rests, {name: bones[name].length for name in parents}, hips, joints.size, {})
     # A control rig hangs deforming bones from its mechanism. Without that, they hang as the body is built.
     for name, parent in zip(joints.names, joints.parents, strict=True):
         hangs_from_mechanism = bones[name].parent and bones[name].parent.name not in kept
         if hangs_from_mechanism and parent >= 0 and name not in skeleton.lineage(joints.names[parent]):
             parents[name] = joints.names[parent]
+        elif parent >= 0 and joints.names[parent] not in skeleton.lineage(name):
+            skeleton.loose[name] = joints.names[parent]
     return skeleton
