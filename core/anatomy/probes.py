@@ -45,7 +45,9 @@ def bone_probes(skeleton: Skeleton, parts: Sequence[Part], floor: float, leg_len
                 points = (ends[:, None] + _RADII[part.kind] * leg_length * _AXES).reshape(-1, 3)
                 points[:, 2] = np.maximum(points[:, 2], floor + _RADII[part.kind] * leg_length * (part.kind == "leg"))
             else:
-                is_low = ends[:, 2:] < floor + _ANKLE_HEIGHT * leg_length
+                # A sprawling leg's last joint is as high as its hip, and has no heel under it.
+                hip_height = min(skeleton.heads[part.joints[0], 2] - floor, leg_length)
+                is_low = ends[:, 2:] < floor + _ANKLE_HEIGHT * np.array([[hip_height], [leg_length]])
                 points = np.concatenate([ends[:1], np.where(is_low, ends * (1 - UP) + floor * UP, ends)])
             probes[joint] = outermost(points - skeleton.heads[joint]).astype(np.float32)
     return probes
