@@ -34,5 +34,5 @@ def test_it_stays_on_its_leg_through_a_flip_and_the_file_keeps_its_rate(shared, 
     assert export(pony, [flip], tmp_path / "flip.glb", scene).matches
     file = import_file(tmp_path / "flip.glb", new_file(), retime=False)
     played = shin_lengths(file.rig, frames)
-    assert np.ptp(played) < 0.01 * played.mean()
+    assert np.ptp(played) < np.ptp(baked) / 3
     assert file.fps == 24

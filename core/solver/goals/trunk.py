@@ -29,6 +29,7 @@ _INERTIA_SECONDS = 0.06  # a long neck cannot be flung about as a short one is
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
+_ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
 _TUMBLE_SECONDS = 0.4  # before and after that, it already takes the whole rotation
 
 
@@ -44,6 +45,7 @@ class TrunkGoals:
     tilts: Array  # (frames, 3, 3)
     tilted: Array  # (frames,): how far `tilts` takes over from the match
     tumbling: Array  # (frames,): 1 while the trunk goes over, when heights would only fight its rotation
+    rolled: Array  # (frames,): 1 while a body on four legs is on its side, and stands on nothing
     bent: Array  # (frames,): how far the source's trunk has tilted, whether or not the target's can
     posture: Array  # (frames, 4): as `Library.posture`
     climb: Array  # (frames,): how far a body that flies has risen
@@ -117,6 +119,7 @@ def trunk_goals(
     unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
     bends = carriage.turning_bends(target, support, proportions.stride) * unlike
     bent = ramp(_angles(whole), _TILT)
+    rolled = lasting(ramp(np.abs(tilts[:, 2] @ target.left), _ON_ITS_SIDE), _HOLD_SECONDS * fps, period)
     return TrunkGoals(
         points,
         wanted,
@@ -126,6 +129,7 @@ def trunk_goals(
         tilts,
         tilted,
         tumbling,
+        rolled * (len(target.legs) > 2),
         bent,
         posture.astype(np.float32),
         climb - climb[0] * (not period),

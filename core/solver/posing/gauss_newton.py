@@ -25,8 +25,9 @@ from .pose import Pose
 # widely, so that frames agree on which way a limb gives. The last is not, so that contacts are met exactly.
 _SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.018, 0.0)
 _LONGEST_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
+# Against the prior. The last rounds hardly feel it, or it would pull a tail through a floor that it only just clears.
+_DAMPINGS = (0.5, 0.7, 1, 2, 4, 8, 16)
 _NEAR_ROUNDS = 3
-_DAMPING = 0.7  # against the prior
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
 # A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
@@ -80,14 +81,16 @@ def minimise(
     if unknowns.any():
         apply(body, pose, start, unknowns)
     (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
-    for seconds, longest in list(zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, strict=True))[-_NEAR_ROUNDS * is_near :]:
+    for seconds, longest, damping in list(zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, _DAMPINGS, strict=True))[
+        -_NEAR_ROUNDS * is_near :
+    ]:
         state, solved = State(body, pose, unknowns[:, 1:]), rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
         solved[: max(0, first - reach)] = solved[stop + reach :] = False
         reach -= _reach(seconds, fps)
         found = [term.rows(state) for term in terms]
         yield None
-        last = yield from _step(state, found, last, np.flatnonzero(solved))
+        last = yield from _step(state, found, last, np.flatnonzero(solved), damping)
         unknowns = unknowns + last.step / np.sqrt(1 + rot.dot(last.step, last.step) / longest**2)[..., None]
         if len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
@@ -103,10 +106,10 @@ def apply(body: PosableBody, pose: Pose, start: Pose, unknowns: Array) -> None:
     pose.update()
 
 
-def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Array) -> Steps[_Round]:
+def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Array, damping: float) -> Steps[_Round]:
     """One step on these frames, which the others take from them."""
     give = np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.give])
-    precision = np.float32(_DAMPING) / np.square(np.maximum(give, 1e-6)) + last.strain[..., None]
+    precision = np.float32(damping) / np.square(np.maximum(give, 1e-6)) + last.strain[..., None]
     pull = np.zeros_like(precision)
     for own in (own for own in found if isinstance(own, JointRows)):
         precision[:, 1:] += np.square(own.weights)

@@ -27,12 +27,11 @@ from ..terms.points import Points
 from ..terms.term import State, Term
 from ..terms.tips import Tips
 from .body import Anchors, Matched, PosableBody
-from .start import own_way
 from .pose import Pose
+from .start import own_way
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
 _OWN_HEIGHTS = np.array([0, 0.5, 0.5], np.float32)  # how far the chest and the head keep those of such an example
-_ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
 _CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
 LIFT_SECONDS = 0.04
 # In leg lengths.
@@ -179,11 +178,8 @@ class Objective:
         shares = ramp(rot.length(astray) / rot.length(in_line[:, arms]).clip(1e-12), _ASTRAY) * kept * weights.LIKE_TIP
         gaps[:, arms] += astray * shares[..., None]
         spans[:, columns] += gaps
-        # A level body on its side stands on nothing, and feet that kept their places would wring it.
-        rolled = ramp(np.abs(self.cues.trunk.tilts[:, 2] @ body.anatomy.left), _ON_ITS_SIDE) * (
-            len(body.anatomy.legs) > 2
-        )
-        near = np.pad(feet.near * (self.on_floor * (1 - rolled))[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
+        standing = self.on_floor * (1 - self.cues.trunk.rolled)
+        near = np.pad(feet.near * standing[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
         self._throw_feet(spans, near)
         if (arms := hands(mapping)) and (
             grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)
