@@ -24,6 +24,7 @@ _ARRIVES = 0.25  # a clip that ends this far from its start has travelled
 _ALOFT = 0.3  # feet that never come nearer the floor belong to a flier
 _BOBBING = 0.015  # so do feet that never rest at one height
 _UNEVEN = 0.06  # and four feet that hang at different heights
+_GLIDES = 0.85  # of the pelvis's standing height: it is this high, and its feet trail this far
 _AS_ONE = 0.5  # of their swing: feet that differ by less take no steps
 
 
@@ -174,7 +175,14 @@ def _is_grounded(
     sits = anatomy.knows_floor and lows[0] < anatomy.floor + HOP * leg_length and np.ptp(lows) < _BOBBING * leg_length
     stands = ((sits or contacts.treadmill.any()) and not hovers) or rests or (sets_out and not hovers)
     is_down = contacts.floor < max(anatomy.floor, 0) + _ALOFT * leg_length
-    return bool(walks or (is_down and (stands or (lies and not hovers))))
+    return bool(walks or (is_down and (stands or (lies and not hovers)) and not _glides(anatomy, motion, contacts)))
+
+
+def _glides(anatomy: Anatomy, motion: Motion, contacts: Contacts) -> bool:
+    """Whether the body keeps its standing height while its feet trail where they cannot hold it up."""
+    pelvis, height = anatomy.pelvis.at(motion), anatomy.heights[0]
+    trail = np.abs(flat(limb_tips(anatomy, motion)[:, :2].mean(axis=1) - pelvis))
+    return len(anatomy.legs) == 2 and bool((np.minimum(trail, pelvis[:, 2] - contacts.floor) > _GLIDES * height).all())
 
 
 def _feet_drift(feet: Array) -> bool:

@@ -16,6 +16,7 @@ from .skin import Skin
 
 _SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
 _LIMB = 0.1  # in body sizes: a branch that spans less is no limb
+_LEG = 0.25  # in body sizes: the controls of a foot span less
 _ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
 _APART = 0.05  # in body sizes: a root bone is at least this far from the hips
 _UPS = np.concatenate([IDENTITY[::-1], -IDENTITY[::-1]])  # the likeliest first
@@ -56,7 +57,10 @@ def _root_upright(skeleton: Skeleton) -> Array:
     is_under = (_UPS @ unit(step) > _ROOT_HEIGHT) & (lowest > -_APART * skeleton.size)
     # A root bone leads straight to the fork of the hips. The end of a snake does not.
     forks = any(len(skeleton.children[joint]) > 2 for joint in line[line.index(first) :][:2])
-    return np.round(between(_UPS[is_under.argmax() * forks], _UPS[0]))
+    # The hips of a beast with no tail are at its very end too, but have its hind legs on them.
+    branches = [skeleton.subtree(child) for child in skeleton.children[line[0]] if child not in line]
+    legs = sum(len(own) > 2 and np.ptp(skeleton.heads[own], axis=0).max() > _LEG * skeleton.size for own in branches)
+    return np.round(between(_UPS[is_under.argmax() * (forks and legs < 2)], _UPS[0]))
 
 
 def find_hips(skeleton: Skeleton) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from core_bodies import posable_beast
 
 from motion2motion.core.maths.filters import noise, tidy
 from motion2motion.core.motion.root_track import Track
@@ -45,3 +46,8 @@ def test_tidying_closes_brief_gaps_and_drops_brief_contacts():
         return np.array([letter == "x" for letter in text])
 
     assert np.array_equal(tidy(marks("x....xxx.xx....xx....x"), 3), marks("x....xxxxxx..........x"))
+
+
+def test_a_beast_with_no_tail_and_no_root_bone_stands_on_four_legs():
+    anatomy = posable_beast().anatomy
+    assert anatomy.hips == 0 and len(anatomy.legs) == 4

@@ -23,7 +23,7 @@ def test_corrections_to_the_floor_the_stride_and_the_facing():
 
 
 def test_named_feet_replace_the_guess():
-    _, target = rigs.person_and_beast(stride_scale=1.3)
+    _, target = rigs.person_and_beast(stride_scale=0.7)
     for name in ("foot.L", "foot.R", "front_foot.L"):
         target.m2m.feet.add().bone = name
     points = baked(target, ["hips", *FEET[2:]])

@@ -16,7 +16,7 @@ from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
 _LYING = np.radians((25, 60))
-_EASY_REACH = 0.9  # of its bones
+_EASY_REACH = 0.94  # of its bones
 # In arm lengths, between the wrists: up to the first of each it holds, and from the second it does not.
 _TOUCH, _HOLD = (0.28, 0.42), (0.55, 0.75)
 _AS_ONE = 10  # hands on one thing move this many times as fast as they part

@@ -17,10 +17,10 @@ _ENDS_FAVOUR = 0.15  # in leg lengths
 
 
 def usual_poses(mapping: Mapping, poses: LimbPoses, grounded: bool, walking: float) -> LimbPoses:
-    """The mean pose of a walk, and the one that a gesture sets out from. `walking` is from 0 to 1."""
-    weights = _median(poses)
-    if grounded:
-        weights = _starting(mapping, poses, weights)
+    """The mean pose of a walk or a flight, and the one that a gesture sets out from. `walking` is from 0 to 1."""
+    if not grounded:  # wings beat about their mean, as legs do
+        return poses.mean(np.ones(len(poses)))
+    weights = _starting(mapping, poses, _median(poses))
     return poses.mean(weights + walking * (1 / len(weights) - weights))
 
 

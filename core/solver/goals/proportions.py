@@ -186,14 +186,14 @@ def _scales(
             np.mean([min(_working_length(target, to), shortest) / _working_length(source, of) for of, to in paired])
         )
     scales[legs] = stride
-    if library.has_examples and chains:
+    if library.has_examples and chains and target.limbs:
         # A limb that never swings as far as the source's would have it takes a little less.
         swings = np.array([_swing(spans) for spans in np.split(examples.spans, library.starts[1:])])
         full = np.maximum(_swing(poses.spans) * scales, 1e-9)
         shares = swings.max(axis=0) / full
         shares[legs] = 1 if gait is None else swings[gait, legs].sum() / max(full[legs].sum(), 1e-9)
         above = {joint for chain in chains for joint in target.skeleton.lineage(chain.target.joints[0])[:-1]}
-        carries = [chain.target.joints[0] in above and bool(target.limbs) for chain in chains]
+        carries = [chain.target.joints[0] in above for chain in chains]
         least = np.where(carries, _LEAST_CARRYING_SHARE, _LEAST_SHARE)
         least[legs] = _LEAST_STRIDE_SHARE
         scales *= shares.clip(least, 1)

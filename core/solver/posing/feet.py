@@ -20,7 +20,7 @@ from ..goals.proportions import Proportions
 from . import start
 from .body import Matched, PosableBody
 
-_LET_SWING = 0.6  # a thigh that points as the source's does is not pulled far to hold its foot
+_LET_SWING = 0.75  # a thigh that points as the source's does is not pulled far to hold its foot
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
 _STEP_UP_SECONDS = 0.1  # a swinging foot starts to rise this long before a step in the ground
 _SETTLE_SECONDS = 0.12  # the trunk follows the ground this smoothly

@@ -21,12 +21,18 @@ from .body import PosableBody
 from .jacobian import RowTable
 from .pose import Pose
 
-# One for each round, and always as many, so that neighbouring frames get the same treatment. The first are smoothed
-# widely, so that frames agree on which way a limb gives. The last is not, so that contacts are met exactly.
-_SMOOTHING_SECONDS = (0.08, 0.06, 0.04, 0.03, 0.025, 0.018, 0.0)
-_LONGEST_STEPS = (0.7, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1)  # radians
-# Against the prior. The last rounds hardly feel it, or it would pull a tail through a floor that it only just clears.
-_DAMPINGS = (0.5, 0.7, 1, 2, 4, 8, 16)
+# Each round's smoothing in seconds, its longest step in radians, and its damping against the prior. There are always
+# as many, so that neighbouring frames get the same treatment. The first are smoothed widely, so that frames agree on
+# which way a limb gives. The last hardly feel the prior, or it would pull a tail through a floor that it just clears.
+_ROUNDS = (
+    (0.08, 0.7, 0.5),
+    (0.06, 0.7, 0.7),
+    (0.04, 0.5, 1),
+    (0.03, 0.4, 2),
+    (0.025, 0.3, 4),
+    (0.018, 0.2, 8),
+    (0, 0.1, 16),
+)
 _NEAR_ROUNDS = 3
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
@@ -57,7 +63,7 @@ def _reach(seconds: float, fps: float) -> int:
 
 def margin(fps: float) -> int:
     """How many frames to each side a frame's result depends on."""
-    return sum(_reach(seconds, fps) for seconds in _SMOOTHING_SECONDS)
+    return sum(_reach(seconds, fps) for seconds, *_ in _ROUNDS)
 
 
 def minimise(
@@ -81,9 +87,7 @@ def minimise(
     if unknowns.any():
         apply(body, pose, start, unknowns)
     (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
-    for seconds, longest, damping in list(zip(_SMOOTHING_SECONDS, _LONGEST_STEPS, _DAMPINGS, strict=True))[
-        -_NEAR_ROUNDS * is_near :
-    ]:
+    for seconds, longest, damping in _ROUNDS[-_NEAR_ROUNDS * is_near :]:
         state, solved = State(body, pose, unknowns[:, 1:]), rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
         solved[: max(0, first - reach)] = solved[stop + reach :] = False

@@ -60,11 +60,11 @@ class WholeBody:
         objective = Objective(
             body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps
         )
-        ranges = JointRanges.entering(body, pose, objective.trust)
-        trunk = objective.trunk(pose)
-        terms: list[Term] = [Prior(), ranges, trunk, *objective.pins(pose)]
         if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
+            objective.trunk(pose)
             return pose, [], None  # one bare skeleton onto itself needs no more than its rotations
+        ranges = JointRanges.entering(body, pose, objective.trust)
+        terms: list[Term] = [Prior(), ranges, objective.trunk(pose), *objective.pins(pose)]
         tips = objective.tips(pose, moved)
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
         start.swing(body, pose, tips, _SWING_SECONDS * fps)
