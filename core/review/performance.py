@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..anatomy.anatomy import LEVEL, UP, Anatomy, Limb
+from ..direction import Terrain
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, smooth
@@ -19,7 +20,6 @@ from ..motion.mirror import mirrored
 from ..motion.root_track import flat
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
-from ..solver.goals.direction import Terrain
 from .character import Character, local_turns
 
 FOLLOWED = 0.5  # a lower Follow Source or weight asks for the examples, not the source

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..direction import Direction
 from ..maths.arrays import Array
 from ..memo import Memo
 from ..motion import sparse_keys
@@ -23,7 +24,6 @@ from .channels.from_pose import ChannelSolver, Keying
 from .goals import path
 from .goals.contacts import Footing, plan_footing
 from .goals.cues import Cues
-from .goals.direction import Direction
 from .goals.limbs import LimbGoals, limb_goals
 from .goals.mapping import LimbPoses, Mapping, map_pairs
 from .goals.proportions import Proportions, find_proportions, read_library

@@ -9,12 +9,12 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.direction import ContactEdit, Direction, FrameRange, Pin
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
 from ...core.maths.filters import smoothstep
 from ...core.memo import Memo
 from ...core.rig.armature import no_bone
-from ...core.solver.goals.direction import ContactEdit, Direction, FrameRange, Pin
 from ..animation.armatures import nearest_joint, world_matrix
 from ..animation.object_paths import world_positions
 from ..animation.sampling import moves_by_itself

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
+from ...core.direction import Terrain
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
-from ...core.solver.goals.direction import Terrain
 from ..animation.armatures import gather
 from ..animation.stand_in import evaluated_alone
 

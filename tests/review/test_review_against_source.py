@@ -8,11 +8,11 @@ from review_clips import clips_of, cut, during, faults, origin, rigidly_turned, 
 
 from motion2motion.core.anatomy.anatomy import Overrides
 from motion2motion.core.anatomy.reading import read_anatomy
+from motion2motion.core.direction import Terrain
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.motion.mirror import mirrored
 from motion2motion.core.review.character import Character
 from motion2motion.core.review.performance import Performance
-from motion2motion.core.solver.goals.direction import Terrain
 
 LEGS = [f"DEF-{part}.{side}" for side in "LR" for part in ("thigh", "shin", "foot")]
 LIMBS = LEGS + [f"DEF-{part}.{side}" for side in "LR" for part in ("upper_arm", "forearm", "hand")]

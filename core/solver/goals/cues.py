@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...direction import Pin, Terrain
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, ramp, smoothstep
@@ -15,7 +16,6 @@ from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
 from ...settings import Pair
 from .contacts import Footing
-from .direction import Pin, Terrain
 from .limbs import LimbGoals, crosswise
 from .mapping import Mapping
 from .proportions import Proportions

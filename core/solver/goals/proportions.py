@@ -13,7 +13,7 @@ from ...maths.arrays import Array
 from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.clip import Support
 from ..matching.library import Library, usual_pace
-from .directions import true_corrections
+from .alignment import true_corrections
 from .mapping import LimbPoses, Mapping
 from .neutral import usual_poses
 

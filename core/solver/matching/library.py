@@ -85,7 +85,7 @@ class Library:
         """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
         fitting = np.array(self._on_floor) != flies
         stays_up = np.minimum.reduceat(self.upright, self.starts) > 0.5
-        for wish in (stays_up, self.paces == 0, self._ordinary):
+        for wish in (stays_up, self.paces == 0, self._ordinary | flies):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
         weights = fitting / fitting.sum() if fitting.any() else self._ordinary / self._ordinary.sum()
         if gait is not None and not flies:

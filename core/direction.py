@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep, soften
+from .maths.arrays import Array
+from .maths.filters import lerp, smoothstep, soften
 
 _RANGE_EASE_SECONDS = 0.1
 _HANDOVER = 0.15  # of a pin's weight
