@@ -39,10 +39,10 @@ class Track:
     path: Array  # (frames,) complex
     period: int = 0  # a cycle has `period + 1` values, and goes on lap after lap
 
-    def at(self, frames: Array) -> Track:
+    def at(self, frames: Array | slice) -> Track:
         if not self.period:
             return Track(self.heading[frames], self.path[frames])
-        laps, within = np.divmod(frames, self.period)
+        laps, within = np.divmod(np.r_[frames], self.period)
         turn, lap = self.heading[-1] - self.heading[0], self.path[-1] - self.path[0]
         spin, closing = np.exp(1j * turn * laps), 1 - np.exp(1j * turn)
         starts = self.path[0] + lap * (laps if abs(closing) < 1e-6 else (1 - spin) / closing)

@@ -3,7 +3,7 @@
 # Goals, in the target's leg lengths.
 PLANTED = 0.002  # a foot or a hand that is down
 SWINGING = 0.01  # one that is near the ground
-FREE_TIP = 0.02  # the tip of a limb that goes with the trunk
+FREE_TIP = 0.017  # the tip of a limb that goes with the trunk
 LIKE_TIP = 0.04  # that of an arm whose bones already point as the source's do
 SPINE_TIP = 0.03  # the tip of a spine, neck or tail, which is nearly straight and would buckle to come nearer
 PELVIS = 0.03

@@ -193,19 +193,21 @@ def key_shapes(curve: bpy.types.FCurve) -> bytes:
     return b"".join(values.tobytes() for values in _key_data(curve).values())
 
 
+def _checksum(curve: bpy.types.FCurve, key_data: Iterable[Array]) -> int:
+    state = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
+    summed = zlib.crc32(repr(state).encode())
+    for values in key_data:
+        summed = zlib.crc32(values.data, summed)
+    return summed
+
+
 def keys_digest(action: bpy.types.Action) -> str:
     """Changes when a key, a handle or a curve does."""
-    summed = 0
-    for curve in curves_of(action):
-        state = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
-        summed = zlib.crc32(repr(state).encode(), summed)
-        for values in _key_data(curve).values():
-            summed = zlib.crc32(values.data, summed)
-    return f"{summed:08x}"
+    return str(sum(_checksum(curve, _key_data(curve).values()) for curve in curves_of(action)))
 
 
-def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[None]:
-    """Write curves into an empty action, in bulk, pausing after each."""
+def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[int]:
+    """Write curves into an empty action, in bulk. After each it yields that curve's share of `keys_digest`."""
     owner = _curve_owner(action, rig)
     for curve in curves:
         made = _new_curve(owner, curve.data_path, curve.index, curve.group)
@@ -219,7 +221,8 @@ def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable
         if curve.slopes is not None:
             _set_handles(keys, points, curve.slopes)
         made.update()
-        yield
+        written = points, np.full(len(points), kind, np.int32)  # reading them back takes longer than writing them
+        yield _checksum(made, written if curve.slopes is None else _key_data(made).values())
 
 
 def _set_handles(keys: Any, points: Array, slopes: Array) -> None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import bpy
-
-from .actions import keys_digest
 
 PROPERTY = "m2m_bake"
 
@@ -27,9 +25,6 @@ class BakeRecord:
     ground: str | None = None  # the name of the mesh that it walks over
     directed: tuple[int, ...] | None = None  # the first and last frame of each pin, range, contact and the corrections
     bands: str | None = None  # which example plays and which feet are down, as JSON
-
-    def stamped(self, action: bpy.types.Action) -> BakeRecord:
-        return replace(self, digest=keys_digest(action))
 
     def store(self, action: bpy.types.Action) -> None:
         of_live_take = {"live": self.live, "standing": self.standing}

@@ -62,7 +62,7 @@ def bake_steps(
         source = source or target.m2m.source
         clip = clip or sampling.playing_action(source)
         name = name or f"{target.name}_{(clip or source).name}"
-        action = yield from within(action_steps(target, name, curves), 0.9, 1.0)
+        action, digest = yield from within(action_steps(target, name, curves), 0.9, 1.0)
         BakeRecord(
             source=source.name,
             action=clip.name if clip else "",
@@ -72,11 +72,12 @@ def bake_steps(
             source_last=timing.source_last,
             loop=loops,
             standing=recording.layout.standing,
+            digest=digest,
             mirror=target.m2m.mirror,
             ground=ground.name if (ground := ground_of(target)) else None,
             directed=(is_directed and directed_frames(target)) or None,
             bands=bands.to_json(),
-        ).stamped(action).store(action)
+        ).store(action)
         mark_footfalls(action, bands.contacts, frames[0], frames[-1])
     if assign:
         play_alone(target, action)

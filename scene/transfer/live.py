@@ -116,6 +116,6 @@ class LiveTransfer:
         if self._take is None or self._take.frames < 2:
             raise UserError("Nothing has been recorded yet.")
         curves = self._take.take_curves(scene.frame_start + np.arange(self._take.frames))
-        action = finish(action_steps(target, f"{target.name}_Take", curves))
+        action, _ = finish(action_steps(target, f"{target.name}_Take", curves))
         BakeRecord(live=True, standing=self._take.layout.standing).store(action)
         return action

@@ -186,15 +186,16 @@ def _by_bone(table: Array) -> deque[tuple[Array, bool]]:
     return deque(zip(map(np.copy, table.swapaxes(0, 1)), moves.tolist(), strict=True))
 
 
-def action_steps(target: bpy.types.Object, name: str, curves: Iterable[Curve]) -> Steps[bpy.types.Action]:
-    """A new action that is kept in the file. If the work is stopped, it is gone again."""
-    action = bpy.data.actions.new(name)
+def action_steps(target: bpy.types.Object, name: str, curves: Iterable[Curve]) -> Steps[tuple[bpy.types.Action, str]]:
+    """A new action that is kept in the file, and its keys' digest. If the work is stopped, it is gone again."""
+    action, digest = bpy.data.actions.new(name), 0
     try:
-        for number, _ in enumerate(fill_steps(action, target, curves)):
+        for number, checksum in enumerate(fill_steps(action, target, curves)):
+            digest += checksum
             if number % _CURVES_A_STEP == 0:
                 yield None
     except BaseException:
         bpy.data.actions.remove(action)
         raise
     action.use_fake_user = True
-    return action
+    return action, str(digest)

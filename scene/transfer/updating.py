@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import bpy
 
 from ..animation import actions
@@ -40,7 +42,7 @@ def rewrite(target: bpy.types.Object, earlier: bpy.types.Action, made: bpy.types
         actions.copy_curve(curve, earlier, target)
     for strip in whole:
         strip.action_frame_start, strip.action_frame_end = earlier.frame_range
-    record_of(made).stamped(earlier).store(earlier)
+    replace(record_of(made), digest=actions.keys_digest(earlier)).store(earlier)
     verdicts.store(earlier, verdicts.findings_of(made), made.m2m_review.made_with)
     earlier.m2m_review.verdict = made.m2m_review.verdict
     earlier.update_tag()

@@ -8,7 +8,7 @@ from motion2motion.core.anatomy.anatomy import UP
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.solver.posing.gauss_newton import apply, minimise
 from motion2motion.core.solver.posing.jacobian import RowTable
-from motion2motion.core.solver.terms.floor import Floor, Resting
+from motion2motion.core.solver.terms.floor import Floor, Resting, Surface
 from motion2motion.core.solver.terms.joint_ranges import JointRanges
 from motion2motion.core.solver.terms.orientation import Orientation
 from motion2motion.core.solver.terms.points import Points
@@ -32,7 +32,7 @@ def nothing(body, frames=1):
 
 def moved(body, start, unknowns):
     pose = start.cut(np.zeros(len(unknowns), int))
-    apply(body, pose, pose.cut(slice(None)), unknowns.astype("f"))
+    apply(body, pose, unknowns.astype("f"))
     return State(body, pose, unknowns[:, 1:])
 
 
@@ -43,7 +43,7 @@ def solved(body, *terms, start=None):
 
 
 def level(height):
-    return lambda points: np.full(points.shape[:2], height, "f")
+    return Surface(np.full((1, 1), height, "f"))
 
 
 def tips_term(body, pose, near, move=(0, 0, 0)):

@@ -7,7 +7,6 @@ step = C Jᵀ (J C Jᵀ + I)⁻¹ r, where C is the inverse of the terms on the 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,15 +23,7 @@ from .pose import Pose
 # Each round's smoothing in seconds, its longest step in radians, and its damping against the prior. There are always
 # as many, so that neighbouring frames get the same treatment. The first are smoothed widely, so that frames agree on
 # which way a limb gives. The last hardly feel the prior, or it would pull a tail through a floor that it just clears.
-_ROUNDS = (
-    (0.08, 0.7, 0.5),
-    (0.06, 0.7, 0.7),
-    (0.04, 0.5, 1),
-    (0.03, 0.4, 2),
-    (0.025, 0.3, 4),
-    (0.018, 0.2, 8),
-    (0, 0.1, 16),
-)
+_ROUNDS = ((0.08, 0.7, 0.5), (0.06, 0.7, 0.7), (0.04, 0.5, 1.2), (0.03, 0.4, 3), (0.018, 0.25, 8), (0, 0.1, 16))
 _NEAR_ROUNDS = 3
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
@@ -40,16 +31,9 @@ _PRESSED = 0.7  # of that where the load presses, since a straight leg must be f
 # skin can always be cleared, and give way less.
 _DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
 _PUSHES = 20  # a one-sided row with a force of one over this counts in full
-_SPACING = 1.7  # times a round's smoothing: how far apart the frames that it solves may be
+_SPACING = 2.3  # times a round's smoothing: how far apart the frames that it solves may be
 _FRAMES_AT_ONCE = 64  # their matrices fit in the processor's cache
 _ONSET = 0.004  # in leg lengths: the depth at which a one-sided row holds in full
-
-
-@dataclass(frozen=True, eq=False)
-class _Round:
-    step: Array
-    pushing: Array  # (frames, rows): the one-sided rows that held something up, which count in the next round too
-    strain: Array  # (frames, 1 + joints): the damping that each joint's load asks for
 
 
 def _spacing(seconds: float, fps: float) -> int:
@@ -83,37 +67,45 @@ def minimise(
     frame before is, needs only the last rounds. Only the `wanted` frames come out right: each round leaves out
     those that can no longer reach them.
     """
-    start, last = pose.cut(slice(None)), _Round(unknowns, np.zeros(1, np.float32), 0 * unknowns[..., 0])
-    if unknowns.any():
-        apply(body, pose, start, unknowns)
     (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
+    pushing, strain = np.zeros((len(pose), 1), np.float32), 0 * unknowns[..., 0]
     for seconds, longest, damping in _ROUNDS[-_NEAR_ROUNDS * is_near :]:
-        state, solved = State(body, pose, unknowns[:, 1:]), rows % _spacing(seconds, fps) == 0
+        solved = rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
         solved[: max(0, first - reach)] = solved[stop + reach :] = False
-        reach -= _reach(seconds, fps)
-        found = [term.rows(state) for term in terms]
+        reach, frames = reach - _reach(seconds, fps), np.flatnonzero(solved)
+        some = slice(frames[0], frames[-1] + 1) if frames[-1] - frames[0] < len(frames) else frames
+        state = State(body, pose.cut(some), unknowns[some, 1:], some)
+        if unknowns.any():
+            apply(body, state.pose, unknowns[some])
         yield None
-        last = yield from _step(state, found, last, np.flatnonzero(solved), damping)
-        unknowns = unknowns + last.step / np.sqrt(1 + rot.dot(last.step, last.step) / longest**2)[..., None]
+        found = [term.rows(state) for term in terms]
+        outcome = yield from _step(state, found, pushing[some], strain[some], damping)
+        step, pushing, strain = _between(frames, len(pose), *outcome)
+        unknowns = unknowns + step / np.sqrt(1 + rot.dot(step, step) / longest**2)[..., None]
         if len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
-        apply(body, pose, start, unknowns)
-        yield None
+    yield None
+    apply(body, pose, unknowns)
     return unknowns
 
 
-def apply(body: PosableBody, pose: Pose, start: Pose, unknowns: Array) -> None:
+def apply(body: PosableBody, pose: Pose, unknowns: Array) -> None:
     steps = rot.from_vector(rot.rotate(body.ranges.axes, np.asfortranarray(unknowns[:, 1:])))
-    pose.local[:, :-1] = rot.compose(start.local[:, :-1], steps)
-    pose.offsets[:, body.hips] = start.offsets[:, body.hips] + unknowns[:, 0] * np.float32(body.anatomy.leg_length)
+    pose.local[:, :-1] = rot.compose(pose.local[:, :-1], steps)
+    pose.offsets[:, body.hips] += unknowns[:, 0] * np.float32(body.anatomy.leg_length)
     pose.update()
 
 
-def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Array, damping: float) -> Steps[_Round]:
-    """One step on these frames, which the others take from them."""
+def _step(
+    state: State, found: list[Rows | JointRows], pushed: Array, strained: Array, damping: float
+) -> Steps[tuple[Array, Array, Array]]:
+    """One step, with what the next round needs to know of it.
+
+    That is which one-sided rows held something up (frames, rows), and the damping that each joint's load asks for.
+    """
     give = np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.give])
-    precision = np.float32(damping) / np.square(np.maximum(give, 1e-6)) + last.strain[..., None]
+    precision = np.float32(damping) / np.square(np.maximum(give, 1e-6)) + strained[..., None]
     pull = np.zeros_like(precision)
     for own in (own for own in found if isinstance(own, JointRows)):
         precision[:, 1:] += np.square(own.weights)
@@ -122,13 +114,13 @@ def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Arr
 
     table = RowTable(state, [own for own in found if isinstance(own, Rows)])
     onset = np.clip(table.residuals / np.float32(_ONSET), 0, 1)
-    active = table.weights * np.where(table.one_sided, np.maximum(onset, last.pushing), 1)
+    active = table.weights * np.where(table.one_sided, np.maximum(onset, pushed), 1)
     doubt = np.where(table.one_sided, _ONE_SIDED_DOUBT, _DOUBT).astype(np.float32)
     active = active / np.sqrt(1 + np.square(doubt * table.residuals * active))
-    step, pushing, strain = pull / precision, np.zeros_like(active), np.zeros_like(last.strain)
-    for start in range(0, len(frames), _FRAMES_AT_ONCE):
+    step, pushing, strain = pull / precision, np.zeros_like(active), np.zeros_like(strained)
+    for start in range(0, len(step), _FRAMES_AT_ONCE):
         yield None
-        some = frames[start : start + _FRAMES_AT_ONCE]
+        some = np.arange(start, min(start + _FRAMES_AT_ONCE, len(step)))
         # Rows that do not count on a frame change nothing there, and are left out.
         idle = active[some] == 0
         chosen, at = np.argsort(idle, axis=1, kind="stable")[:, : max(1, (~idle).sum(axis=1).max())], some[:, None]
@@ -142,14 +134,14 @@ def _step(state: State, found: list[Rows | JointRows], last: _Round, frames: Arr
         step[at, linear.movers] += (spreads * (forces[:, None] @ matrix).reshape(spreads.shape)).swapaxes(1, 2)
         pushing[at, chosen], tension = np.clip(forces * np.float32(_PUSHES), 0, 1), linear.tension(forces * scales)
         strain[at, linear.movers[1:]] = _STRAIN_DAMPING * np.maximum(tension, -_PRESSED * tension)
-    return _Round(*_between(frames, step, pushing, strain))
+    return step, pushing, strain
 
 
-def _between(frames: Array, *tables: Array) -> Sequence[Array]:
-    """Each table's values on these frames, with straight lines between them."""
-    if frames[-1] - frames[0] == len(frames) - 1:
+def _between(frames: Array, count: int, *tables: Array) -> Sequence[Array]:
+    """Tables that have a row for each of these frames, on all frames, with straight lines between."""
+    if len(frames) == count:
         return tables
-    before, shares = np.divmod(np.interp(np.arange(len(tables[0])), frames, np.arange(len(frames))), 1)
-    starts, ends = (frames.take(before.astype(int) + side, mode="clip") for side in (0, 1))
-    shares = shares.astype(np.float32)
-    return [lerp(values[starts], values[ends], shares.reshape(-1, *(1,) * (values.ndim - 1))) for values in tables]
+    places = np.interp(np.arange(count), frames, np.arange(len(frames)))
+    before, shares = places.astype(int), (places % 1).astype(np.float32)
+    after = np.minimum(before + 1, len(frames) - 1)
+    return [lerp(values[before], values[after], shares.reshape(-1, *(1,) * (values.ndim - 1))) for values in tables]

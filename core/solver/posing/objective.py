@@ -21,7 +21,7 @@ from ..goals.cues import Cues, FollowWeights
 from ..goals.limbs import hands
 from ..goals.mapping import Mapping
 from ..goals.proportions import Proportions
-from ..terms.floor import Floor, Resting, Surface, depths_under
+from ..terms.floor import Floor, Resting, Surface
 from ..terms.orientation import Orientation
 from ..terms.points import Points
 from ..terms.term import State, Term
@@ -68,15 +68,9 @@ class Objective:
         """(frames, 1): 1 where a body of another build sits or lies as its own example does, which then knows best."""
         return own_way(self.mapping, self.matched, self.cues)[:, None]
 
-    def terrain(self, points: Array) -> Array:
-        """(frames, n): how far the animator's ground is above the target's own floor."""
-        if self.cues.terrain is None:
-            return np.zeros(points.shape[:2], np.float32)
-        return self.cues.terrain.at(self.cues.root.to_world(flat(points))) - np.float32(self.body.library.floor)
-
     @cached_property
     def surface(self) -> Surface:
-        return lambda points: self.body.library.floor + self._lowest_step + self.terrain(points)
+        return Surface(self.body.library.floor + self._lowest_step, self.cues.root, self.cues.terrain)
 
     @cached_property
     def _lowest_step(self) -> Array:
@@ -94,13 +88,13 @@ class Objective:
         wanted = self._trunk_points(goals.heeded * follows * (1 - self._own_way * _OWN_HEIGHTS))
         body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
         # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
-        depths = depths_under(State(body, pose, pose.offsets), self.surface)
+        depths = self.surface.depths(State(body, pose, pose.offsets))
         head = np.isin(body.fleshy, body.trunk.indices[2:])
         neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * goals.tumbling[:, None]
         depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (soften(depths, LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
         if not anatomy.limbs:  # a snake that rears keeps its belly down
-            daylight = -depths_under(State(body, pose, pose.offsets), self.surface).max(axis=1)
+            daylight = -self.surface.depths(State(body, pose, pose.offsets)).max(axis=1)
             daylight = np.maximum(daylight - self.cues.support.air * self.proportions.rise, 0)
             lifts -= (daylight * self.on_floor)[:, None] * follows * UP
         body.shift(pose, lifts)

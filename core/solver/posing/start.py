@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, ramp, smoothstep, soften
+from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.sparse_keys import Spread
 from ..goals import carriage
 from ..goals.cues import Cues, FollowWeights
@@ -17,7 +17,6 @@ from .body import Matched, PosableBody
 from .pose import Pose
 
 _SWAY = np.radians(25)
-_STRIDE = np.radians((25, 60))
 _UNLOCKED = np.radians(60)  # a knee that is bent this far is left to the solve
 _SURE_BEND = 0.03  # the sine of a bend that shows which way a knee goes
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
@@ -101,24 +100,15 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
         pose.update(loose)
 
 
-def swing(body: PosableBody, pose: Pose, tips: Tips, frames: float) -> None:
-    """Turn each limb at its base toward where its tip is wanted, since the solve is slow over wide angles.
-
-    A leg's turn is smoothed over that many `frames`.
-    """
-    limbs, ranges = np.arange(len(body.anatomy.limbs)), body.ranges
-    is_ball = ranges.give[tips.bases[limbs]].all(axis=1) & (ranges.is_habit[tips.bases[limbs]] > 0)
-    limbs = limbs[is_ball & tips.weights[:, limbs].any(axis=0)]
-    bases, spans, wanted = tips.bases[limbs], *_spans(pose, tips, limbs)
-    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(spans, wanted)))
-    angles, is_leg = rot.length(gaps), limbs < len(body.anatomy.legs)
-    shares = np.minimum(tips.weights[:, limbs] * LIKE_TIP, 1) * (1 - ramp(angles, (_OPPOSED, np.pi)))
-    # Within a stride's angles, the solve shares the work out among a leg's joints as the examples do.
-    shares *= np.where(is_leg, ramp(angles, _STRIDE), 1)
-    if shares.any():
-        turns = gaps * shares[..., None]
-        turns[:, is_leg] = soften(turns[:, is_leg], frames)
-        pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(turns))
+def swing_arms(body: PosableBody, pose: Pose, tips: Tips) -> None:
+    """Turn each arm at its shoulder toward where its tip is wanted, since the solve is slow over wide angles."""
+    arms, ranges = np.arange(len(body.anatomy.legs), len(body.anatomy.limbs)), body.ranges
+    is_ball = ranges.give[tips.bases[arms]].all(axis=1) & (ranges.is_habit[tips.bases[arms]] > 0)
+    if len(arms := arms[is_ball & tips.weights[:, arms].any(axis=0)]):
+        bases = tips.bases[arms]
+        gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(*_spans(pose, tips, arms))))
+        shares = np.minimum(tips.weights[:, arms] * LIKE_TIP, 1) * (1 - ramp(rot.length(gaps), (_OPPOSED, np.pi)))
+        pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(gaps * shares[..., None]))
         pose.update(bases)
 
 

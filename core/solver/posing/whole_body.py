@@ -28,12 +28,10 @@ from .gauss_newton import minimise
 from .objective import LIFT_SECONDS, Objective, tip_anchors
 from .pose import Pose
 
-_SWING_SECONDS = 0.08
-
 
 def margin(fps: float) -> int:
     """How many frames to each side a frame's pose depends on."""
-    return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps) + gaussian_reach(_SWING_SECONDS * fps)
+    return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +65,7 @@ class WholeBody:
         terms: list[Term] = [Prior(), ranges, objective.trunk(pose), *objective.pins(pose)]
         tips = objective.tips(pose, moved)
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
-        start.swing(body, pose, tips, _SWING_SECONDS * fps)
+        start.swing_arms(body, pose, tips)
         if self.volumes is not None:
             terms.append(SelfCollision(self.volumes, follow.posture[:, None] / np.float32(weights.COLLISION)))
         return pose, terms, start.unlock_knees(body, pose, tips)

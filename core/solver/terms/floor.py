@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...anatomy.anatomy import UP
+from ...direction import Terrain
 from ...maths.arrays import Array
+from ...motion.root_track import Track, flat
 from .term import ROOT_ONLY, Rows, State, Term
 
-Surface = Callable[[Array], Array]  # the height under points (frames, n, 3) of the ground frame
 
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The floor, with the source's stairs and the animator's ground."""
 
-def depths_under(state: State, surface: Surface) -> Array:
-    return surface(state.lowest_points) - state.lowest_heights
+    levels: Array  # (frames, 1)
+    root: Track | None = None
+    terrain: Terrain | None = None
+
+    def depths(self, state: State) -> Array:
+        """(frames, fleshy joints): how far each joint's skin is under it."""
+        depths = self.levels[state.frames] - state.lowest_heights
+        if self.root and self.terrain:
+            places = self.root.at(state.frames).to_world(flat(state.lowest_points))
+            depths += self.terrain.at(places) - np.float32(state.body.library.floor)
+        return depths
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +37,8 @@ class Floor(Term):
     weights: Array  # (frames, 1)
 
     def rows(self, state: State) -> Rows:
-        depths = depths_under(state, self.surface) - self.allowed
-        return Rows(depths, self.weights, UP, state.lowest_points, state.body.fleshy, one_sided=True)
+        depths = self.surface.depths(state) - self.allowed[state.frames]
+        return Rows(depths, self.weights[state.frames], UP, state.lowest_points, state.body.fleshy, one_sided=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,6 @@ class Resting(Term):
     weights: Array  # (frames, 1)
 
     def rows(self, state: State) -> Rows:
-        heights = -depths_under(state, self.surface).max(axis=1, keepdims=True)
+        excess = -self.surface.depths(state).max(axis=1, keepdims=True) - self.daylight[state.frames]
         points = state.pose.points[:, :1]
-        return Rows(heights - self.daylight, self.weights, -UP, points, np.array(ROOT_ONLY), one_sided=True)
+        return Rows(excess, self.weights[state.frames], -UP, points, np.array(ROOT_ONLY), one_sided=True)

@@ -39,5 +39,5 @@ class JointRanges(Term):
         return JointRanges(low - held, high - held)
 
     def rows(self, state: State) -> JointRows:
-        residuals = np.clip(state.angles, self.low, self.high) - state.angles
+        residuals = np.clip(state.angles, self.low[state.frames], self.high[state.frames]) - state.angles
         return JointRows(residuals, np.minimum(np.abs(residuals) / np.float32(_ONSET), 1) / np.float32(weights.RANGE))

@@ -19,10 +19,9 @@ class Orientation(Term):
     weights: Array  # (frames, joints, 3): about each of those
 
     def rows(self, state: State) -> Rows:
-        gaps = rot.to_quaternion(rot.compose(self.wanted, rot.inverse(state.pose.rotations[:, self.joints])))
+        wanted, weights, count = self.wanted[state.frames], self.weights[state.frames], len(state.pose)
+        gaps = rot.to_quaternion(rot.compose(wanted, rot.inverse(state.pose.rotations[:, self.joints])))
         # Twice the sine of half the angle, fading out toward a half turn, where the way round would flip.
         residuals = (2 * gaps[..., 1:] * np.minimum(3 * gaps[..., :1], 1)) @ self.axes.T
-        count, directions = len(residuals), np.tile(self.axes, (len(self.joints), 1))
-        return Rows(
-            residuals.reshape(count, -1), self.weights.reshape(count, -1), directions, None, by_axis(self.joints)
-        )
+        directions = np.tile(self.axes, (len(self.joints), 1))
+        return Rows(residuals.reshape(count, -1), weights.reshape(count, -1), directions, None, by_axis(self.joints))

@@ -16,11 +16,7 @@ class Points(Term):
     weights: Array  # (frames, anchors, 3)
 
     def rows(self, state: State) -> Rows:
-        points, count = self.anchors.at(state.pose), len(state.pose)
-        return Rows(
-            (self.wanted - points).reshape(count, -1),
-            self.weights.reshape(count, -1),
-            world_axes(len(self.anchors.indices)),
-            points.repeat(3, axis=1),
-            by_axis(self.anchors.indices),
-        )
+        points, count, joints = self.anchors.at(state.pose), len(state.pose), self.anchors.indices
+        residuals = (self.wanted[state.frames] - points).reshape(count, -1)
+        weights = self.weights[state.frames].reshape(count, -1)
+        return Rows(residuals, weights, world_axes(len(joints)), points.repeat(3, axis=1), by_axis(joints))

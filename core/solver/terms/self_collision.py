@@ -98,7 +98,7 @@ class SelfCollision(Term):
         sure = np.clip((rot.length(gradients) - _CORE[0]) / (_CORE[1] - _CORE[0]), 0, 1)
         return Rows(
             (volumes.nearest - distances).reshape(count, -1),
-            self.weights * sure.reshape(count, -1),
+            self.weights[state.frames] * sure.reshape(count, -1),
             gradients.reshape(count, -1, 3),
             balls.repeat(hulls, axis=1),
             volumes.balls.indices.repeat(hulls),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +18,12 @@ ROOT_ONLY = -2  # as a row's joint: only a shift of the whole body moves it
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The body in one round of the solve."""
+    """The body in one round of the solve, on the `frames` of the terms' arrays that the round solves."""
 
     body: PosableBody
     pose: Pose
     angles: Array  # (frames, joints, 3): each joint's rotation from the start pose, about its own axes
+    frames: Array | slice = field(default_factory=lambda: slice(None))
 
     @cached_property
     def _lowest(self) -> tuple[Array, Array]:

@@ -25,24 +25,15 @@ class Tips(Term):
 
     def rows(self, state: State) -> Rows:
         pose, soles, count = state.pose, state.body.soles, len(state.pose)
-        tips, limbs, near = self.anchors.at(pose), len(soles), self.near[..., None]
-        frames = np.arange(count)[:, None]
+        places, spans, near = self.places[state.frames], self.spans[state.frames], self.near[state.frames]
+        tips, limbs = self.anchors.at(pose), len(soles)
         lowest = soles[np.arange(limbs), state.lowest_heights[:, soles].argmin(axis=2)]
         bottoms, joints = tips.copy(), np.tile(by_axis(self.anchors.indices), (count, 1))
-        bottoms[:, :limbs] = state.lowest_points[frames, lowest]
-        joints[:, 2 : 3 * limbs : 3] = np.where(
-            self.near[:, :limbs] > 0.5, state.body.fleshy[lowest], self.anchors.indices[:limbs]
-        )
-        grounded = self.places - tips
-        grounded[..., 2] = self.places[..., 2] - bottoms[..., 2]
-        residuals = lerp(self.spans - (tips - pose.points[:, self.bases]), grounded, near)
-        points = np.stack([tips, tips, lerp(tips, bottoms, near)], axis=2).reshape(count, -1, 3)
-        return Rows(
-            residuals.reshape(count, -1),
-            by_axis(self.weights),
-            world_axes(len(self.bases)),
-            points,
-            joints,
-            by_axis(pose.tree.parents[self.bases]),
-            by_axis(1 - self.near),
-        )
+        bottoms[:, :limbs] = state.lowest_points[np.arange(count)[:, None], lowest]
+        np.copyto(joints[:, 2 : 3 * limbs : 3], state.body.fleshy[lowest], where=near[:, :limbs] > 0.5)
+        grounded = places - tips
+        grounded[..., 2] = places[..., 2] - bottoms[..., 2]
+        residuals = lerp(spans - (tips - pose.points[:, self.bases]), grounded, near[..., None]).reshape(count, -1)
+        points = np.stack([tips, tips, lerp(tips, bottoms, near[..., None])], axis=2).reshape(count, -1, 3)
+        weights, bases = by_axis(self.weights[state.frames]), by_axis(pose.tree.parents[self.bases])
+        return Rows(residuals, weights, world_axes(len(self.bases)), points, joints, bases, by_axis(1 - near))
