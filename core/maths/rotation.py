@@ -6,6 +6,8 @@ them than across a 3 by 3 matrix. Any order gives the same values.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .arrays import Array
@@ -20,13 +22,21 @@ def by_frame(values: Array) -> Array:
     return values if values.strides[0] <= values.itemsize else np.asfortranarray(values)
 
 
+def _summed_products(factors: Iterable[tuple[Array, Array]]) -> Array:
+    """Faster than einsum, which does not use the processor's widest vectors."""
+    total, *others = (np.multiply(*pair, order="F") for pair in factors)
+    for other in others:
+        total += other
+    return total
+
+
 def compose(first: Array, *others: Array) -> Array:
     """`first @ second @ ...`, which on many frames takes a fraction of matmul's time."""
     for second in others:
         depth = max(first.ndim, second.ndim)
         if depth > 2 and max(len(part) for part in (first, second) if part.ndim == depth) >= _MANY:
             first, second = (by_frame(part) if part.ndim == depth else part for part in (first, second))
-            first = np.einsum("...ij,...jk->...ik", first, second, order="F")
+            first = _summed_products((first[..., k, None], second[..., None, k, :]) for k in range(first.shape[-1]))
         else:
             first = first @ second
     return first
