@@ -33,7 +33,7 @@ def add_a_spoilt_clip_and_a_pose(source):
     for curve in actions.curves_of(spoilt):
         if curve.data_path.endswith('"Thigh.L"].rotation_quaternion') and curve.array_index == 3:
             for key in curve.keyframe_points[40:70]:
-                key.co.y += 0.5
+                key.co.y += 1.5
     pose = walk.copy()
     pose.name, pose.use_frame_range, pose.frame_start, pose.frame_end = "Pose", True, 1, 1
 

@@ -11,7 +11,7 @@ from .node_keys import Channel, NodeKeys, NodeTree, offsets_at
 from .skeleton import ExportSkeleton
 
 _PARTS = 4  # of a frame
-_GAP = 0.002  # in body sizes: a smaller one does not show
+_GAP = 0.001  # in body sizes: a smaller one does not show
 
 
 def with_feet_held_on(tree: NodeTree, keys: NodeKeys, skeleton: ExportSkeleton, tolerance: float) -> NodeKeys:
