@@ -8,7 +8,7 @@ import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
-from ..maths.arrays import Array
+from ..maths.arrays import Array, ByFrame
 from ..maths.filters import ramp, slope, smooth, smoothstep
 from ..rig.skeleton import Motion
 from .contacts import LOW, Contacts, limb_tips, lowest_skin, measure_contacts
@@ -29,7 +29,7 @@ _AS_ONE = 0.5  # of their swing: feet that differ by less take no steps
 
 
 @dataclass(frozen=True, eq=False)
-class Support:
+class Support(ByFrame):
     """What holds a body up, by frame and by the anatomy's limbs. Heights are above the clip's floor."""
 
     down: Array  # (frames, limbs) bool
@@ -41,9 +41,6 @@ class Support:
     velocity: Array  # (frames,) complex: over the ground, treadmill included, in the ground frame, per second
     yaw_rate: Array  # (frames,), per second
     stepping: Array  # (frames,): 1 where it gets along by its legs in turn, or has none; 0 where it stands or jumps
-
-    def cut(self, frames: Array | slice) -> Support:
-        return Support(*(values[frames] for values in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)

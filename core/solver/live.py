@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..anatomy.anatomy import LEVEL, UP
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import lerp, smoothstep
@@ -64,7 +63,7 @@ class Stream:
     ) -> None:
         self.pairs, self.settings, self.fps = pairs, settings, first.fps
         self._body, self._mapping, self._channels, self._library = body, mapping, channels, body.library
-        self._volumes = find_volumes(body) if mapping.target.skin or mapping.sameness < 1 else None
+        self._volumes = find_volumes(body) if mapping.can_collide else None
         self._examples, self._homes = read_library(mapping, self._library), self._library.standing(self._library.tips)
         self._reader = OnlineReader(mapping.source, first)
         self._start = OnlineReader(mapping.source, first).read(first)
@@ -176,32 +175,17 @@ class Stream:
         support = replace(frame.support, down=down, stepping=self._frames[-1].support.stepping)
         trunk, strides = trunk_goals(mapping, proportions, poses, support, True, self.fps, 0), None
         if source.legs and mapping.target.legs:
-            turned, chosen = (
-                replace(frame.track, heading=frame.track.heading - mapping.yaw),
-                made_gait.leaders(mapping, None, self.fps)[0],
-            )
-            standing = Track(np.array([-mapping.yaw]), np.array([source.home])).local_points(
-                limb_tips(source, source.standing)
-            )
-            offsets = (turned.local_points(limb_tips(source, frame.motion)) - standing) * LEVEL + support.heights[
-                ..., None
-            ] * UP
+            turned = replace(frame.track, heading=frame.track.heading - mapping.yaw)
+            home = Track(np.array([-mapping.yaw]), np.array([source.home]))
+            offsets = turned.local_points(limb_tips(source, frame.motion))
+            offsets -= home.local_points(limb_tips(source, source.standing))
+            offsets[..., 2], chosen = support.heights, made_gait.leaders(mapping, None, self.fps)[0]
             strides = made_gait.Strides(offsets[:, chosen], support.down[:, chosen])
-        places = standing_places(mapping, self._homes, trunk)
-        footing = unlocked_footing(
-            mapping, proportions, poses, support, trunk, places, strides, self.settings.stride_scale, self.fps
-        )
+        places, scale = standing_places(mapping, self._homes, trunk), self.settings.stride_scale
+        footing = unlocked_footing(mapping, proportions, poses, support, trunk, places, strides, scale, self.fps)
         follow = np.array([self.settings.follow if self._library.has_examples else 1.0], np.float32)
-        return Cues(
-            trunk,
-            limb_goals(mapping, proportions, poses, trunk, self.fps, 0),
-            footing,
-            support,
-            follow,
-            root,
-            True,
-            np.zeros(1, int),
-        )
+        limbs = limb_goals(mapping, proportions, poses, trunk, self.fps, 0)
+        return Cues(trunk, limbs, footing, support, follow, root, True, np.zeros(1, int))
 
     def _tracks(self, before: SourceFrame, now: SourceFrame) -> tuple[Track, Track]:
         settings, mapping = self.settings, self._mapping
@@ -209,10 +193,8 @@ class Stream:
         scale = self._proportions.stride * settings.stride_scale * np.exp(1j * yaw)
         self._path += (now.track.path[0] - before.track.path[0]) * scale
         self._walked += now.treadmill * scale
-        path, heading = (
-            mapping.target.home if settings.root_motion == "IN_PLACE" else self._path,
-            now.track.heading - mapping.yaw + yaw,
-        )
+        path = mapping.target.home if settings.root_motion == "IN_PLACE" else self._path
+        heading = now.track.heading - mapping.yaw + yaw
         return Track(heading, np.array([path])), Track(heading, np.array([self._path + self._walked]))
 
     def _footing(self, matched: Matched, cues: Cues, follow: FollowWeights, walked: Track) -> Footing:
@@ -227,18 +209,14 @@ class Stream:
         footing = replace(footing, tips=lerp(eased, footing.tips, footing.led[..., None]))
         self._tips.append(footing.tips)
         standing = (footing.led[0] < 0.5) & (cues.support.stepping[0] < 0.5)
-        tips = footing.tips + self._holds.gaps(
-            footing.tips[0], footing.down[0] & (footing.near[0] > 0.5), standing, walked
-        )
-        places, before, landing = walked.to_world(flat(tips)), self._places, ease(_LANDING_SECONDS, self.fps)
-        self._places = places
-        self._speeds = lerp(
-            self._speeds, np.abs(places - (places if before is None else before)) * self.fps * ~footing.down, landing
-        )
+        is_down = footing.down[0] & (footing.near[0] > 0.5)
+        tips = footing.tips + self._holds.gaps(footing.tips[0], is_down, standing, walked)
+        places, landing = walked.to_world(flat(tips)), ease(_LANDING_SECONDS, self.fps)
+        steps, self._places = np.abs(places - (places if self._places is None else self._places)), places
+        self._speeds = lerp(self._speeds, steps * self.fps * ~footing.down, landing)
         self._planted = lerp(self._planted, footing.planted, landing)
-        return feet.clear_floor(
-            body, mapping, replace(footing, tips=tips.astype(np.float32), planted=self._planted), self._speeds
-        )
+        footing = replace(footing, tips=tips.astype(np.float32), planted=self._planted)
+        return feet.clear_floor(body, mapping, footing, self._speeds)
 
 
 def _toward(now: Proportions, goal: Proportions, share: float) -> Proportions:
@@ -249,9 +227,7 @@ def _toward(now: Proportions, goal: Proportions, share: float) -> Proportions:
             return rot.mix(now.corrections, goal.corrections, np.array(share))
         return end if isinstance(start, bool) else lerp(start, end, share)
 
-    return replace(
-        now, **{field.name: moved(getattr(now, field.name), getattr(goal, field.name)) for field in fields(now)}
-    )
+    return Proportions(*map(moved, vars(now).values(), vars(goal).values()))
 
 
 class _Holds:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -76,19 +77,9 @@ class Plan:
     def cues(self, goals: Goals, frames: Array) -> Cues:
         rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
         pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in goals.direction.pins)
-        return Cues(
-            goals.trunk.cut(rows),
-            goals.limbs.cut(rows),
-            goals.footing.cut(rows),
-            self.clip.support.cut(rows),
-            goals.follow[rows],
-            self.root.at(frames),
-            self.clip.grounded,
-            rows,
-            self.keyed and self.keyed.cut(rows),
-            pins,
-            goals.direction.terrain,
-        )
+        asked = goals.trunk.cut(rows), goals.limbs.cut(rows), goals.footing.cut(rows), self.clip.support.cut(rows)
+        root, keyed, terrain = self.root.at(frames), self.keyed and self.keyed.cut(rows), goals.direction.terrain
+        return Cues(*asked, goals.follow[rows], root, self.clip.grounded, rows, keyed, pins, terrain)
 
 
 class Planner:
@@ -106,88 +97,44 @@ class Planner:
         settings: Settings,
         direction: Direction,
     ) -> Steps[Plan]:
-        keep, joints = self._memo.keep, tuple((pair.source, pair.target) for pair in pairs)
-        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), lambda: _split(source, settings))
+        keep, keep_steps, anatomy = self._memo.keep, self._memo.keep_steps, library.anatomy
+        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(_split, source, settings))
         yield None
-        inputs = (source.anatomy, library, joints)
-        mapping = keep(
-            "mapping", inputs, lambda: map_pairs(source.anatomy, library.anatomy, pairs, library.has_examples)
-        )
-        pinned = {pin.joint for pin in direction.pins}
-        body = keep("body", (mapping, keying, pinned), lambda: build_body(mapping, library, keying, pinned))
-        channels = keep(
-            "channels",
-            (body, settings.root_carrier),
-            lambda: ChannelSolver(library, body.tree, keying, settings.root_carrier, moved_joints(mapping, pinned)),
-        )
+        inputs = (source.anatomy, library, [(pair.source, pair.target) for pair in pairs])
+        mapping = keep("mapping", inputs, partial(map_pairs, source.anatomy, anatomy, pairs, library.has_examples))
+        pinned, carrier = {pin.joint for pin in direction.pins}, settings.root_carrier
+        body = keep("body", (mapping, keying, pinned), partial(build_body, mapping, library, keying, pinned))
+        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned))
+        channels = keep("channels", (body, carrier), wire)
         yield None
-        chosen = direction.examples(len(clip))
+        chosen, size = direction.examples(len(clip)), settings.patch_size
+        travel = settings.stride_scale, settings.root_motion
         if settings.method == "PAPER":
             settings = replace(settings, variation=0)
-            features = keep(
-                "raw",
-                (mapping, clip, settings.patch_size),
-                lambda: published.describe(mapping, library, clip, keyed, settings.patch_size),
-            )
-            matcher = self._matcher(library, features, settings, chosen)
-            root = yield from self._memo.keep_steps(
-                "played",
-                (matcher, settings.stride_scale, settings.root_motion),
-                lambda: path.as_played(clip, matcher, settings),
-            )
+            raw = keep("raw", (mapping, clip, size), partial(published.describe, mapping, library, clip, keyed, size))
+            matcher = self._matcher(library, raw, settings, chosen)
+            root = yield from keep_steps("played", (matcher, travel), partial(path.as_played, clip, matcher, settings))
             copied = published.source_rotations(mapping, clip) if settings.copy_back else None
             return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, copied=copied)
 
-        examples = keep("examples", (mapping,), lambda: read_library(mapping, library))
-        poses = keep("poses", (mapping, clip), lambda: _read(mapping, clip))
-        frame = int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == "FRAME")
-        proportions = keep(
-            "proportions",
-            (poses, settings.neutral, frame),
-            lambda: find_proportions(
-                mapping, library, examples, poses, clip.support, clip.grounded, settings.neutral, frame
-            ),
-        )
-        trunk, limbs = keep("goals", (proportions,), lambda: _goals(mapping, proportions, poses, clip))
+        examples = keep("examples", (mapping,), partial(read_library, mapping, library))
+        poses = keep("poses", (mapping, clip), partial(mapping.read_clip, clip, clip.floor, of_source=True))
+        neutral = settings.neutral, int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == "FRAME")
+        measure = partial(find_proportions, mapping, library, examples, poses, clip.support, clip.grounded, *neutral)
+        proportions = keep("proportions", (poses, neutral), measure)
+        trunk, limbs = keep("goals", (proportions,), partial(_goals, mapping, proportions, poses, clip))
         yield None
-        features = keep(
-            "features",
-            (proportions, settings.patch_size),
-            lambda: describe(mapping, library, proportions, examples, clip, trunk, limbs, keyed, settings.patch_size),
-        )
-        matcher = self._matcher(library, features, settings, chosen)
+        features = partial(describe, mapping, library, proportions, examples, clip, trunk, limbs, keyed, size)
+        matcher = self._matcher(library, keep("features", (proportions, size), features), settings, chosen)
         yield None
-        travel = (
-            proportions,
-            settings.stride_scale,
-            settings.root_motion,
-            settings.keep_facing,
-            settings.root_motion == "EXAMPLES" and matcher,
-        )
-        root, walked = yield from self._memo.keep_steps(
-            "root", travel, lambda: path.tracks(mapping, clip, proportions.stride, matcher, settings)
-        )
-        anatomy = library.anatomy
-        edits = direction.contact_edits(
-            [set(anatomy.skeleton.subtree(limb.joints[0])) for limb in anatomy.limbs], len(clip)
-        )
-        footing = keep(
-            "footing",
-            (walked, settings.plant_feet, direction.contacts),
-            lambda: plan_footing(
-                mapping,
-                library,
-                proportions,
-                clip,
-                poses,
-                trunk,
-                walked,
-                settings,
-                edits,
-                keyed.sparseness if keyed else 0.0,
-            ),
-        )
-        volumes = keep("volumes", (body,), lambda: find_volumes(body) if anatomy.skin or mapping.sameness < 1 else None)
+        course = (proportions, travel, settings.keep_facing, settings.root_motion == "EXAMPLES" and matcher)
+        tracks = partial(path.tracks, mapping, clip, proportions.stride, matcher, settings)
+        root, walked = yield from keep_steps("root", course, tracks)
+        limb_joints = [set(anatomy.skeleton.subtree(limb.joints[0])) for limb in anatomy.limbs]
+        edits = direction.contact_edits(limb_joints, len(clip))
+        step = partial(plan_footing, mapping, library, proportions, clip, poses, trunk, walked, settings, edits, keyed)
+        footing = keep("footing", (walked, settings.plant_feet, direction.contacts), step)
+        volumes = keep("volumes", (body,), partial(find_volumes, body)) if mapping.can_collide else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
         goals = Goals(whole_body, trunk, limbs, footing, walked, follow, edits, direction)
@@ -207,11 +154,6 @@ def _split(source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames 
     motion = source.motion if keyed is None else sparse_keys.from_keys(source.motion, keyed)
     clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
     return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
-
-
-def _read(mapping: Mapping, clip: Clip) -> LimbPoses:
-    whole = mapping.read_source(clip.motion, clip.track.at(np.arange(len(clip.motion))), clip.floor)
-    return LimbPoses(*map(clip.rows, vars(whole).values()))
 
 
 def _goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, clip: Clip) -> tuple[TrunkGoals, LimbGoals]:

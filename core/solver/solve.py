@@ -34,9 +34,8 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     """Frames `start` to `stop` of the source, counted from 0."""
     clip, goals, frames = plan.clip, plan.goals, np.arange(start, stop)
     posed = _window(plan, frames, whole_body.margin(clip.fps))
-    seen = _window(
-        plan, posed, locking.margin(clip.fps) + feet.terrain_margin(clip.fps) * bool(goals and goals.direction.terrain)
-    )
+    terrain = feet.terrain_margin(clip.fps) if goals and goals.direction.terrain else 0
+    seen = _window(plan, posed, locking.margin(clip.fps) + terrain)
     own, around = _within(frames, posed), _within(posed, seen)
 
     mix = yield from plan.matcher.mix(seen)
@@ -73,10 +72,8 @@ def _within(frames: Array, window: Array) -> slice:
 def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footing:
     body, mapping, fps, plants = plan.body, plan.mapping, plan.clip.fps, plan.settings.plant_feet
     cues, walked, proportions = plan.cues(goals, frames), goals.walked.at(frames), goals.whole_body.proportions
-    follow, edits = (
-        follow_weights(mapping, proportions, goals.whole_body.pairs, cues),
-        goals.edits[plan.clip.fold(frames)],
-    )
+    follow = follow_weights(mapping, proportions, goals.whole_body.pairs, cues)
+    edits = goals.edits[plan.clip.fold(frames)]
     tips, down = feet.matched_feet(body, mapping, proportions, matched, cues, follow)
     tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps, edits > 0)
     footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)

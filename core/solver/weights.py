@@ -21,7 +21,7 @@ LOOK = 0.01
 RANGE = 0.01
 
 # The prior, in radians: how far a joint gives if the examples never move it. What they show is added.
-GIVE = {"leg": 0.3, "arm": 0.35, "wing": 0.2, "spine": 0.07, "head": 0.15, "tail": 0.2, "girdle": 0.06, "other": 0.2}
+GIVE = {"leg": 0.42, "arm": 0.35, "wing": 0.2, "spine": 0.07, "head": 0.15, "tail": 0.2, "girdle": 0.06, "other": 0.2}
 HINGE_PLAY = 0.15  # of that, across a hinge
 TWIST = 0.4  # of that, about a bone's own length
 ROOT_PITCH = 0.2

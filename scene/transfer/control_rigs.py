@@ -152,7 +152,7 @@ def _recalled_wiring(
 ) -> Steps[Wiring]:
     """The wiring that an earlier bake or preview found, if a probe would now be given the very same rig."""
     mechanism = mechanism_of(rig, {item.data_path for item in properties})
-    given = [arrays.placement, arrays.joint_bones, arrays.skeleton.parents, keyable, movable]
+    given: list[Array | int] = [arrays.placement, arrays.joint_bones, arrays.skeleton.parents, keyable, movable]
     given += [anatomy.hips, anatomy.sides, anatomy.main_child, anatomy.skeleton.heads, anatomy.skeleton.tails]
     given += [gather(rig.pose.bones, "lock_rotation", 3, bool)]
     for start in (take.cut(slice(1)) for take in states):

@@ -159,7 +159,6 @@ class ChannelSolver:
         if not self._swivels:
             return {}
         pose = Pose(self.tree, *self.tree.rows(self.library))
-        pose.update()
         self._count_from_rest(pose)
         return {"swivels": self._swivel_angles(pose, pose.rotations[:, GROUND])}
 
@@ -173,9 +172,8 @@ class ChannelSolver:
         angles, skeleton = [], self.library.rig.skeleton
         for swivel in self._swivels:
             joint, middle, end = self.tree.indices[[swivel.joint, swivel.middle, swivel.end]]
-            tips = pose.ends(
-                np.array([end]), (skeleton.heads[swivel.end] - skeleton.heads[self.tree.joints[end]])[None]
-            )
+            reach = skeleton.heads[swivel.end] - skeleton.heads[self.tree.joints[end]]
+            tips = pose.ends(np.array([end]), reach[None])
             uppers, spans = (points - pose.points[:, joint] for points in (pose.points[:, middle], tips[:, 0]))
             spaces = root if swivel.space < 0 else pose.rotations[:, self.tree.indices[swivel.space]]
             angles.append(swivel.sign * swivel.angles(skeleton, spaces, pose.rotations[:, middle], uppers, spans))
@@ -192,10 +190,8 @@ class ChannelSolver:
 
     def blend(self, mix: Mix, wander: Array | None) -> dict[str, Array]:
         values = self._table.blend(mix)
-        if self.keying.switches.any():
-            values["properties"][:, self.keying.switches] = pick(self.library, self._properties, mix)[
-                :, self.keying.switches
-            ]
+        if (switches := self.keying.switches).any():
+            values["properties"][:, switches] = pick(self.library, self._properties, mix)[:, switches]
         if wander is not None:
             self._variation.vary(values, self._table, mix, wander)
         return values
@@ -205,9 +201,8 @@ class ChannelSolver:
         self._count_from_rest(pose)
         home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
         # STATIC, then GROUND, at the end.
-        turns = np.concatenate(
-            [pose.rotations[:, :-1], rot.about_z(-root.heading)[:, None], pose.rotations[:, -1:]], axis=1
-        )
+        static = rot.about_z(-root.heading)[:, None]
+        turns = np.concatenate([pose.rotations[:, :-1], static, pose.rotations[:, -1:]], axis=1)
         points = np.concatenate([pose.points[:, :-1], home[:, None], pose.points[:, -1:]], axis=1)
         turn_spaces, place_spaces = _spaces(self._turned, self._placed)
 

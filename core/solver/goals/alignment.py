@@ -40,29 +40,19 @@ def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> A
     """Spines, feet and heads are drawn differently from rig to rig, so only the long bones are pointed alike."""
     source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
     above, found = _above(target, mapping.links), {-1: rot.IDENTITY}
+    heads = source.skeleton.heads, target.skeleton.heads
     for link in mapping.links:
-        parts, inherited = (source.part_with(link.source), target.part_with(link.target)), found[above[link.target]]
-        correction = (
-            inherited if target.sides[link.target] and not (parts[1] and parts[1].kind == "leg") else rot.IDENTITY
-        )
-        ends = [_end_of_long_bone(body, joint) for body, joint in ((source, link.source), (target, link.target))]
+        source_part, part = source.part_with(link.source), target.part_with(link.target)
+        inherited, is_leg = found[above[link.target]], part is not None and part.kind == "leg"
+        correction = inherited if target.sides[link.target] and not is_leg else rot.IDENTITY
+        ends = _end_of_long_bone(source, link.source), _end_of_long_bone(target, link.target)
         if min(ends) >= 0:
-            bones = (
-                align @ (source.skeleton.heads[ends[0]] - source.skeleton.heads[link.source]),
-                target.skeleton.heads[ends[1]] - target.skeleton.heads[link.target],
-            )
+            bones = align @ (heads[0][ends[0]] - heads[0][link.source]), heads[1][ends[1]] - heads[1][link.target]
             correction = rot.between(inherited @ bones[1], bones[0]) @ inherited
-            if (
-                parts[0]
-                and parts[1]
-                and parts[1].kind == "arm"
-                and link.target == parts[1].main[0]
-                and len(parts[0].main) == 3
-            ):
-                bend = align @ _bend(source.skeleton.heads[list(parts[0].main)])
-                correction = _with_twist(
-                    correction, bones, bend, _bend(target.skeleton.heads[list(parts[1].main)]), hinge_of(parts[1].main)
-                )
+            is_upper_arm = part is not None and part.kind == "arm" and link.target == part.main[0]
+            if part and is_upper_arm and source_part and len(source_part.main) == 3:
+                bends = align @ _bend(heads[0][list(source_part.main)]), _bend(heads[1][list(part.main)])
+                correction = _with_twist(correction, bones, *bends, hinge_of(part.main))
         found[link.target] = correction
     return np.array([found[link.target] for link in mapping.links], np.float32).reshape(-1, 3, 3)
 
@@ -71,10 +61,8 @@ def _end_of_long_bone(body: Anatomy, joint: int) -> int:
     """The joint at which this thigh, shin, upper arm, forearm or finger bone ends. -1 for any other."""
     part = body.part_with(joint)
     if part is None:
-        is_finger = body.sides[joint] and any(
-            limb.end in body.skeleton.lineage(joint) for limb in body.limbs[len(body.legs) :]
-        )
-        return int(body.main_child[joint]) if is_finger else -1
+        on_hand = any(limb.end in body.skeleton.lineage(joint) for limb in body.limbs[len(body.legs) :])
+        return int(body.main_child[joint]) if on_hand and body.sides[joint] else -1
     if part.kind == "wing":
         return int(body.main_child[joint])
     return next((end for end in part.main[1:] if end > joint), -1) if part.side and joint >= part.main[0] else -1
@@ -86,9 +74,8 @@ def _bend(points: Array) -> Array:
 
 
 def _with_twist(swing: Array, bones: tuple[Array, Array], bend: Array, own_bend: Array, hinge: Array) -> Array:
-    share = smoothstep((rot.length(bend) - rot.length(own_bend)) / _BENT - 1) * smoothstep(
-        3 * rot.length(hinge) / _BENT - 1
-    )
+    share = smoothstep((rot.length(bend) - rot.length(own_bend)) / _BENT - 1)
+    share *= smoothstep(3 * rot.length(hinge) / _BENT - 1)
     return rot.mix(swing, frame_of(bones[0], bend) @ frame_of(bones[1], hinge).T, share) if share else swing
 
 
@@ -96,26 +83,13 @@ def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
     """Every bone is matched, from rest pose to rest pose."""
     source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
     above, found, corrections = _above(target, mapping.links), {-1: rot.IDENTITY}, []
+    heads = source.rest.heads, target.rest.heads
     for link in mapping.links:
-        ends = [
-            (other.source, other.target) for other in mapping.links if target.rest.parents[other.target] == link.target
-        ]
-        if not ends and source.rest.children[link.source] and target.main_child[link.target] >= 0:
-            ends = [
-                (
-                    max(source.main_child[link.source], source.rest.children[link.source][0]),
-                    target.main_child[link.target],
-                )
-            ]
-        bones = np.array(
-            [
-                (
-                    source.rest.heads[a] - source.rest.heads[link.source],
-                    target.rest.heads[b] - target.rest.heads[link.target],
-                )
-                for a, b in ends
-            ]
-        ).reshape(-1, 2, 3)
+        ends = [(own.source, own.target) for own in mapping.links if target.rest.parents[own.target] == link.target]
+        if not ends and (children := source.rest.children[link.source]) and target.main_child[link.target] >= 0:
+            ends = [(max(source.main_child[link.source], children[0]), target.main_child[link.target])]
+        steps = [(heads[0][a] - heads[0][link.source], heads[1][b] - heads[1][link.target]) for a, b in ends]
+        bones = np.array(steps).reshape(-1, 2, 3)
         bones = rot.unit(bones[(rot.length(bones) > 1e-3 * np.array([source.size, target.size])).all(axis=1)])
         sources, targets, correction = bones[:, 0] @ align.T, bones[:, 1], found[above[link.target]]
         if len(bones) > 1 and np.linalg.svd(targets, compute_uv=False)[1] > 0.2:
@@ -125,16 +99,10 @@ def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
             if target.sides[link.target] and len(ends) == 1 and (below := target.main_child[ends[0][1]]) >= 0:
                 # A BVH's end site is all that shows where the last bone of a cut-off limb points.
                 middle, joints = ends[0][0], (link.target, ends[0][1], below)
-                last = (
-                    source.rest.heads[source.main_child[middle]]
-                    if source.main_child[middle] >= 0
-                    else source.rest.tails[middle]
-                )
-                bend = align @ _bend(np.stack([*source.rest.heads[[link.source, middle]], last]))
+                last = heads[0][child] if (child := source.main_child[middle]) >= 0 else source.rest.tails[middle]
+                bends = align @ _bend(np.stack([*heads[0][[link.source, middle]], last])), _bend(heads[1][list(joints)])
                 hinge = target.stance[link.target].T @ hinge_of(joints)
-                correction = _with_twist(
-                    correction, (sources[0], targets[0]), bend, _bend(target.rest.heads[list(joints)]), hinge
-                )
+                correction = _with_twist(correction, (sources[0], targets[0]), *bends, hinge)
         found[link.target] = correction
         corrections.append(align @ source.stance[link.source] @ align.T @ correction @ target.stance[link.target].T)
     return np.array(corrections, np.float32).reshape(-1, 3, 3)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ...anatomy.anatomy import UP, Anatomy
-from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import saturate
 from ...motion.clip import Support
+from .mapping import Mapping
 
 _MOST_BEND = np.radians(50)  # of a whole spine or tail
 _SLOWEST = 0.5  # in leg lengths a second: a slower turn is made on the spot, and has no path to lie along
@@ -38,21 +38,15 @@ def turning_bends(anatomy: Anatomy, support: Support, stride: float) -> Array:
     return ((curvature[:, None] * ahead)[..., None] * UP).astype(np.float32)
 
 
-def gait_sways(anatomy: Anatomy, scissors: Array, bounce: Array, frames: Array) -> Array:
-    """As `turning_bends`. `scissors` is how far the left foot is ahead of the right, and `bounce` the pelvis's rise.
-
-    `frames` (frames, midline joints) are the rows of those that each joint follows. Both are in leg lengths.
-    """
-    gains = np.array(
-        [[share * _SWAY[kind], share * _NOD[kind]] for _, kind, _, share in midline(anatomy)], np.float32
-    ).reshape(-1, 2)
-    ahead = np.sign(
-        rot.dot((anatomy.skeleton.tails - anatomy.skeleton.heads)[[j for j, *_ in midline(anatomy)]], anatomy.forward)
-    )
-    sways, nods = scissors[frames] * gains[:, 0], bounce[frames] * gains[:, 1] * ahead
-    return (sways[..., None] * UP + nods[..., None] * anatomy.left).astype(np.float32)
-
-
-def lags(anatomy: Anatomy, fps: float) -> Array:
-    """(midline joints,), in frames."""
-    return np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in midline(anatomy)], int)
+def gait_sways(mapping: Mapping, swings: Array, bounce: Array, fps: float, period: int) -> Array:
+    """As `turning_bends`, from the source's chains' `swings` (frames, chains, 3) and its `bounce` in leg lengths."""
+    source, target, parts = mapping.source, mapping.target, midline(mapping.target)
+    sides = {number: source.limbs[mapping.chains[number].source.limb].part.side for number in mapping.legs[:2]}
+    scissors = sum(side * swings[:, number] @ target.forward for number, side in sides.items()) + 0 * bounce
+    gains = np.array([[share * _SWAY[kind], share * _NOD[kind]] for _, kind, _, share in parts], "f").reshape(-1, 2)
+    ahead = np.sign((target.skeleton.tails - target.skeleton.heads)[[joint for joint, *_ in parts]] @ target.forward)
+    lags = np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in parts], int)
+    late = np.arange(len(bounce))[:, None] - lags
+    frames = late % period if period else np.maximum(late, 0)
+    sways, nods = scissors[frames] / source.leg_length * gains[:, 0], bounce[frames] * gains[:, 1] * ahead
+    return (sways[..., None] * UP + nods[..., None] * target.left).astype(np.float32)

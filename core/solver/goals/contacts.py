@@ -8,10 +8,11 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import lasting, lerp, smoothstep, soften, widen
+from ...maths.arrays import Array, ByFrame
+from ...maths.filters import lasting, lerp, ramp, smoothstep, soften, widen
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
+from ...motion.sparse_keys import KeyedFrames
 from ...settings import Settings
 from ..matching.library import Library
 from . import locking, made_gait
@@ -31,7 +32,7 @@ _PLANTING_SECONDS = 0.04
 
 
 @dataclass(frozen=True, eq=False)
-class Footing:
+class Footing(ByFrame):
     """By frame and by the target's limbs."""
 
     tips: Array  # (frames, limbs, 3): over the ground frame, with the height of the sole above its surface
@@ -44,12 +45,9 @@ class Footing:
     twists: Array  # about the vertical, so that a foot that is down does not turn with the body
     under_trunk: Array  # (frames, 3): how far the ground lifts the pelvis, the chest and the head
 
-    def cut(self, frames: Array | slice) -> Footing:
-        return Footing(*(values[frames] for values in vars(self).values()))
-
 
 def nearness(heights: Array, bounds: tuple[float, float]) -> Array:
-    return 1 - smoothstep((heights - bounds[0]) / (bounds[1] - bounds[0]))
+    return 1 - ramp(heights, bounds)
 
 
 def girdles(mapping: Mapping) -> Array:
@@ -86,28 +84,20 @@ def unlocked_footing(
     source, target, stride = mapping.source, mapping.target, proportions.stride
     neutral, usual, legs = proportions.neutral, proportions.usual, len(mapping.target.legs)
     air = support.air[:, None] / source.leg_length
-    tips, down = (
-        standing + (proportions.rise * support.air)[:, None, None] * UP,
-        np.repeat(air < _AIRBORNE, len(target.limbs), axis=1),
-    )
+    tips = standing + (proportions.rise * support.air)[:, None, None] * UP
+    down = np.repeat(air < _AIRBORNE, len(target.limbs), axis=1)
     levels = np.repeat(support.ground[:, None] * stride, len(target.limbs), axis=1)
     # An unpaired foot leaves the ground as the body above it rises, or rolls over.
     shares = girdles(mapping)
     risen = (trunk.heights - target.heights) / target.leg_length
     lifted = lerp(risen[:, :1], risen[:, 1:2], shares)
-    near = (
-        nearness(np.maximum(lifted, air), _HAND_NEAR)
-        * smoothstep((trunk.tilts[:, 2, 2:] - 0.3) / 0.4)
-        * (np.arange(len(shares)) < legs)
-    )
+    is_leg_below = smoothstep((trunk.tilts[:, 2, 2:] - 0.3) / 0.4) * (np.arange(len(shares)) < legs)
+    near = nearness(np.maximum(lifted, air), _HAND_NEAR) * is_leg_below
     led = np.zeros_like(near)
     if strides is not None:
         stepping = support.stepping[:, None]
-        tips[:, :legs] = lerp(
-            tips[:, :legs],
-            standing[:, :legs] * LEVEL + strides.offsets * stride * lerp(UP, 1, stride_scale * LEVEL),
-            stepping[..., None],
-        )
+        striding = standing[:, :legs] * LEVEL + strides.offsets * stride * lerp(UP, 1, stride_scale * LEVEL)
+        tips[:, :legs] = lerp(tips[:, :legs], striding, stepping[..., None])
         down[:, :legs] = np.where(stepping > 0.5, strides.down, down[:, :legs])
     for limb, number in mapping.chain_of_limb.items():
         if (model := mapping.chains[number].source.limb) < 0:
@@ -121,9 +111,8 @@ def unlocked_footing(
             reach, middle = poses.spans[:, number], neutral.spans[:, number] * (limb >= legs)
         scale = proportions.span_scales[number] if limb >= legs else stride * stride_scale
         wanted = trunk.points[:, girdle] + usual.tips[:, number] - usual.trunk[:, girdle] + scale * (reach - middle)
-        wanted[:, 2] = support.heights[:, model] * (
-            stride if is_leg else min(stride, proportions.span_scales[number, 0])
-        )
+        lift = stride if is_leg else min(stride, proportions.span_scales[number, 0])
+        wanted[:, 2] = support.heights[:, model] * lift
         if not is_leg and limb < legs:
             # Under a low chest there is no room for a folded leg to pass, so it goes round the outside.
             room = np.maximum((_FOLDED * target.limbs[limb].length) ** 2 - trunk.heights[:, girdle, None] ** 2, 0)
@@ -141,17 +130,9 @@ def unlocked_footing(
     tips[..., 2] += trunk.overreach[:, None]
     down &= trunk.overreach[:, None] < _AIRBORNE * target.leg_length
     near *= nearness(trunk.overreach[:, None] / target.leg_length, _FOOT_NEAR)
-    return Footing(
-        tips.astype(np.float32),
-        levels,
-        down,
-        down.astype(np.float32),
-        near.astype(np.float32),
-        led.astype(np.float32),
-        np.zeros(tips.shape, np.float32),
-        np.zeros(down.shape, np.float32),
-        np.zeros((len(tips), 3), np.float32),
-    )
+    tips, planted, level = tips.astype(np.float32), down.astype(np.float32), np.zeros((len(tips), 3), np.float32)
+    firmness = near.astype(np.float32), led.astype(np.float32)
+    return Footing(tips, levels, down, planted, *firmness, 0 * tips, 0 * planted, level)
 
 
 def plan_footing(
@@ -164,13 +145,13 @@ def plan_footing(
     walked: Track,
     settings: Settings,
     edits: Array,
-    sparseness: float,
+    keyed: KeyedFrames | None,
 ) -> Footing:
     """`walked` is the frame in which feet stand still. `edits` are the animator's changes to the contacts.
 
-    The greater the `sparseness` of the source's keys, the less its own contacts are believed.
+    The sparser the source's keys, the less its own contacts are believed.
     """
-    plants = settings.plant_feet
+    plants, sparseness = settings.plant_feet, keyed.sparseness if keyed else 0.0
     target, count, fps, legs = mapping.target, len(clip), clip.fps, len(mapping.target.legs)
     frames = np.arange(-count, 2 * count) if clip.period else np.arange(count)
     rows, middle = clip.fold(frames), slice(count, 2 * count) if clip.period else slice(None)
@@ -183,33 +164,17 @@ def plan_footing(
     if legs and plants:
         landed = support.air < _AIRBORNE * mapping.source.leg_length
         walks = (support.stepping > 0.5) & bool(mapping.source.legs)
-        world = track.to_world(flat(places[:, :legs]))
-        stands[:, :legs], lifts[:, :legs] = made_gait.standing_steps(
-            target, world, landed & ~walks, fps, count if clip.period else 0
-        )
+        world, period = track.to_world(flat(places[:, :legs])), count if clip.period else 0
+        stands[:, :legs], lifts[:, :legs] = made_gait.standing_steps(target, world, landed & ~walks, fps, period)
         stands[walks] = True
     strides = made_gait.strides_of(mapping, clip, rows) if legs and mapping.source.legs else None
-    footing = unlocked_footing(
-        mapping,
-        proportions,
-        poses.cut(rows),
-        support,
-        trunk,
-        places + lifts[..., None] * UP,
-        strides,
-        settings.stride_scale,
-        fps,
-    )
+    poses, places = poses.cut(rows), places + lifts[..., None] * UP
+    footing = unlocked_footing(mapping, proportions, poses, support, trunk, places, strides, settings.stride_scale, fps)
     down = np.where(edits[rows], edits[rows] > 0, footing.down & (stands | (footing.led > 0.5)) & plants)
     # The target's own skeleton, on the spot: whoever keyed it meant the feet to go where they go.
     faithful = (max(mapping.sameness * (not clip.travels), sparseness) * footing.led)[..., None]
     tips = footing.tips + (1 - faithful) * locking.lock(footing.tips, down, track, target.leg_length, fps)
     planted = soften(down.astype(np.float32), _PLANTING_SECONDS * fps)
     tips[..., 2] *= 1 - (1 - faithful[..., 0]) * np.maximum(down, planted)
-    return replace(
-        footing,
-        tips=tips.astype(np.float32),
-        down=down,
-        planted=planted,
-        near=lasting(np.maximum(footing.near, edits[rows] > 0), _LEAVING_SECONDS * fps),
-    ).cut(middle)
+    near = lasting(np.maximum(footing.near, edits[rows] > 0), _LEAVING_SECONDS * fps)
+    return replace(footing, tips=tips.astype(np.float32), down=down, planted=planted, near=near).cut(middle)

@@ -60,9 +60,8 @@ def follow_weights(mapping: Mapping, proportions: Proportions, pairs: Sequence[P
     target, shares = mapping.target, {pair.target: pair.weight for pair in reversed(pairs)}
     overall = shares.setdefault(target.hips, float(np.mean(list(shares.values()))))
     follow, likeness = cues.follow[:, None], proportions.link_likeness.astype(np.float32)
-    chains = follow * np.array(
-        [np.mean([shares[pair.target] for pair in chain.pairs]) for chain in mapping.chains], np.float32
-    )
+    means = [np.mean([shares[pair.target] for pair in chain.pairs]) for chain in mapping.chains]
+    chains = follow * np.array(means, np.float32)
     links = follow * np.array([shares[link.owner] for link in mapping.links], np.float32)
     insistence = smoothstep((links - _INSISTENT) / (1 - _INSISTENT))
     # A posture is carried by heights, and would only wring a spine that lies across the source's.

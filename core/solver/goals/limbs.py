@@ -8,7 +8,7 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, saturate, slope, smoothstep, soften
 from .mapping import LimbPoses, Mapping
 from .proportions import Proportions
@@ -26,16 +26,13 @@ _FOOT_NEAR = (0.4, 0.8)  # in leg lengths
 
 
 @dataclass(frozen=True, eq=False)
-class LimbGoals:
+class LimbGoals(ByFrame):
     """By frame."""
 
     rotations: Array  # (frames, links, 3, 3)
     spans: Array  # (frames, chains, 3)
     grips: Array  # (frames,): how far the two hands are held together
     between_hands: Array  # (frames, 3): from the right one to the left
-
-    def cut(self, frames: Array | slice) -> LimbGoals:
-        return LimbGoals(*(values[frames] for values in vars(self).values()))
 
 
 def crosswise(mapping: Mapping, proportions: Proportions) -> Array:

@@ -79,15 +79,10 @@ def find_chains(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> list
         if above is not None and above.target in runs and target.sides[above.target] == target.sides[joint]:
             parts = [target.part_with(own) for own in (above.target, joint)]
             leaves_limb = parts[0] is not None and parts[0].side and parts[0] != parts[1]
-            forks = [
-                j
-                for j in by_target
-                if pair_above(target, by_target, j) is above and target.sides[j] == target.sides[joint]
-            ]
-            continues = not leaves_limb and (
-                len(forks) == 1 or target.main_child[above.target] in target.skeleton.lineage(joint)
-            )
-            if continues and route(source.skeleton, runs[above.target][0].source, pair.source):
+            on_side = [other for other in by_target if target.sides[other] == target.sides[joint]]
+            is_only = sum(pair_above(target, by_target, other) is above for other in on_side) == 1
+            continues = is_only or target.main_child[above.target] in target.skeleton.lineage(joint)
+            if continues and not leaves_limb and route(source.skeleton, runs[above.target][0].source, pair.source):
                 run = [*runs.pop(above.target), pair]
         runs[joint] = run
     return [_chain_pair(source, target, run, pairs) for run in runs.values()]
@@ -96,39 +91,26 @@ def find_chains(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> list
 def _whole_limb(body: Anatomy, paired: Sequence[int]) -> Chain | None:
     """The leg or arm whose tip these joints govern."""
     for number, limb in enumerate(body.limbs):
-        lower = [
-            joint
-            for n, joint in enumerate(limb.joints)
-            if body.skeleton.length_of(limb.joints[: n + 1]) > _GOVERNS * limb.length
-        ]
+        above = [body.skeleton.length_of(limb.joints[: n + 1]) for n in range(len(limb.joints))]
+        lower = [joint for joint, length in zip(limb.joints, above, strict=True) if length > _GOVERNS * limb.length]
         if limb.part.kind != "wing" and set(lower) & set(paired):
             return Chain(limb.joints, limb.tip, number)
     return None
 
 
 def _chain_pair(source: Anatomy, target: Anatomy, run: list[Pair], pairs: Sequence[Pair]) -> ChainPair:
-    first, last = run[0], run[-1]
-    sources, targets = (
-        route(source.skeleton, first.source, last.source),
-        route(target.skeleton, first.target, last.target),
-    )
+    sources = route(source.skeleton, run[0].source, run[-1].source)
+    targets = route(target.skeleton, run[0].target, run[-1].target)
     is_reversed = len(sources) > 1 and sources[1] < sources[0]
     if not is_reversed and len(run) <= 2:
-        wider = (
-            _up_to_branch(source, sources, {p.source for p in pairs}),
-            _up_to_branch(target, targets, {p.target for p in pairs}),
-        )
-        if _is_end(source, wider[0], first.source) and _is_end(target, wider[1], first.target):
-            sources, targets = wider
+        whole_source = _up_to_branch(source, sources, {pair.source for pair in pairs})
+        whole_target = _up_to_branch(target, targets, {pair.target for pair in pairs})
+        if _is_end(source, whole_source, run[0].source) and _is_end(target, whole_target, run[0].target):
+            sources, targets = whole_source, whole_target
     stops = is_reversed or (len(targets) > 2 and len(sources) > 1 and _is_short(target, targets))
-    chains = [
-        _whole_limb(body, paired) or _chain(body, joints, stops)
-        for body, joints, paired in (
-            (source, sources, [p.source for p in run]),
-            (target, targets, [p.target for p in run]),
-        )
-    ]
-    return ChainPair(chains[0], chains[1], tuple(run))
+    source_chain = _whole_limb(source, [pair.source for pair in run]) or _chain(source, sources, stops)
+    target_chain = _whole_limb(target, [pair.target for pair in run]) or _chain(target, targets, stops)
+    return ChainPair(source_chain, target_chain, tuple(run))
 
 
 def _chain(body: Anatomy, joints: list[int], stops: bool) -> Chain:
@@ -140,12 +122,8 @@ def _chain(body: Anatomy, joints: list[int], stops: bool) -> Chain:
 
 
 def _is_short(body: Anatomy, joints: list[int]) -> bool:
-    last = joints[-1]
-    beyond = (
-        _length_below(body, last)
-        if body.sides[last]
-        else rot.length(body.skeleton.tails[last] - body.skeleton.heads[last])
-    )
+    last, skeleton = joints[-1], body.skeleton
+    beyond = _length_below(body, last) if body.sides[last] else rot.length(skeleton.tails[last] - skeleton.heads[last])
     return bool(beyond < _DISTAL * body.skeleton.length_of(joints))
 
 
@@ -184,10 +162,8 @@ def find_links(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], chains: 
     # The first link of a joint counts. A spine's bend is shared from the pair above, and a limb's from its own base.
     stretches.sort(key=lambda stretch: bool(stretch[3]) == bool(target.sides[stretch[2].target]))
     for source_start, target_start, end, skipped in stretches:
-        sources, targets = (
-            route(source.skeleton, source_start, end.source),
-            route(target.skeleton, target_start, end.target),
-        )
+        sources = route(source.skeleton, source_start, end.source)
+        targets = route(target.skeleton, target_start, end.target)
         if len(sources) < 2 or len(targets) < 2:
             continue
         source_at, target_at = _stations(source.skeleton, sources), _stations(target.skeleton, targets)
@@ -200,9 +176,8 @@ def find_links(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], chains: 
                 at = float(np.interp(target_at[index], source_at, np.arange(len(sources))))
             before = min(int(at), len(sources) - 1)
             other = sources[min(before + 1, len(sources) - 1)]
-            links.setdefault(
-                joint, Link(joint, sources[before], other, at - before, end.target, chain_of.get(joint, -1))
-            )
+            link = Link(joint, sources[before], other, at - before, end.target, chain_of.get(joint, -1))
+            links.setdefault(joint, link)
     return [links[joint] for joint in sorted(links)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...anatomy.anatomy import Anatomy
 from ...maths.arrays import Array
-from ...maths.filters import lerp, nearest_marks, slope, smoothstep, soften
+from ...maths.filters import lerp, nearest_marks, ramp, slope, smoothstep, soften
 from ...motion.clip import Clip, Support
 from ...motion.contacts import limb_tips
 from ...motion.root_track import Track
@@ -70,10 +70,7 @@ def leaders(mapping: Mapping, support: Support | None, fps: float) -> tuple[Arra
         by_side = {leg.part.side: source.limbs.index(leg) for leg in source.hind or source.legs[:1]}
         known = {n: by_side.get(leg.part.side, 0) for n, leg in enumerate(target.legs) if not ranks[n]}
     period, phases, duty = _rhythm(support, sorted(set(known.values())), fps) if support else (0.0, {}, 0.0)
-    is_walk = smoothstep((duty - _WALKING_DUTY[0]) / (_WALKING_DUTY[1] - _WALKING_DUTY[0])) * (
-        ranks.max(initial=0) == 1
-    )
-    lag = lerp(_TROT_PHASE, _WALK_PHASE, is_walk)
+    lag = lerp(_TROT_PHASE, _WALK_PHASE, ramp(duty, _WALKING_DUTY) * (ranks.max(initial=0) == 1))
     sides = [leg.part.side for leg in target.legs]
     phase = {n: phases.get(limb, 0.5 * (sides[n] < 0)) for n, limb in known.items()}
     chosen, delays = [], []
@@ -107,9 +104,7 @@ def _rhythm(support: Support, legs: list[int], fps: float) -> tuple[float, dict[
 def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, period: int) -> tuple[Array, Array]:
     """Contacts and lifts for feet whose `places` (frames, legs) a turning or drifting body carries away."""
     speeds = np.abs(slope(places)) * fps / target.leg_length
-    rates = (
-        np.minimum(np.maximum(speeds.max(axis=1, initial=0) - _SWAY, 0) / _STEP_LENGTH, _STEPS_A_SECOND) / fps * landed
-    )
+    rates = np.clip((speeds.max(axis=1, initial=0) - _SWAY) / _STEP_LENGTH, 0, _STEPS_A_SECOND) / fps * landed
     if period and (lap := rates[period : 2 * period].sum()):
         rates *= round(lap) / lap
     # Diagonal feet step together, and the others half a stride later.
@@ -117,9 +112,8 @@ def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, pe
     strides = np.floor(np.cumsum(rates)[:, None] + 0.25 + 0.5 * ((_ranks(target) + (sides > 0)) % 2))
     before, after = nearest_marks(np.diff(strides, axis=0, prepend=strides[:1]) > 0)
     frames = np.arange(len(places))[:, None]
-    apart = np.minimum(
-        np.where(before < 0, np.inf, frames - before), np.where(after < len(places), after - frames, np.inf)
-    )
+    until = np.where(after < len(places), after - frames, np.inf)
+    apart = np.minimum(np.where(before < 0, np.inf, frames - before), until)
     arcs = 1 - smoothstep(apart / (_STEP_SECONDS * fps / 2 + 1))
     hover = smoothstep(soften(speeds, 0.05 * fps) / _TOO_FAST - 1)
     return (arcs == 0) & (hover == 0), (np.maximum(arcs, hover) * STEP_HEIGHT * target.leg_length).astype(np.float32)

@@ -11,8 +11,9 @@ import numpy as np
 from ...anatomy import likeness
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import Array, ByFrame
 from ...maths.filters import smoothstep
+from ...motion.clip import Clip
 from ...motion.root_track import Track
 from ...rig.skeleton import Motion
 from ...settings import Pair
@@ -22,7 +23,7 @@ _SAME_PROPORTIONS = 0.02  # bones whose ratios spread by less are one skeleton's
 
 
 @dataclass(frozen=True, eq=False)
-class LimbPoses:
+class LimbPoses(ByFrame):
     """What is measured on a body, in the target's ground frame. Heights are above its own floor."""
 
     rotations: Array  # (frames, links, 3, 3)
@@ -38,14 +39,10 @@ class LimbPoses:
     def spans(self) -> Array:
         return self.tips - self.bases
 
-    def cut(self, frames: Array | slice) -> LimbPoses:
-        return LimbPoses(*(values[frames] for values in vars(self).values()))
-
     def mean(self, weights: Array) -> LimbPoses:
         """One frame."""
-        means = (
-            np.tensordot((weights / weights.sum()).astype(np.float32), rows, 1)[None] for rows in vars(self).values()
-        )
+        shares = (weights / weights.sum()).astype(np.float32)
+        means = (np.tensordot(shares, rows, 1)[None] for rows in vars(self).values())
         return LimbPoses(*(rot.average(mean)[None] if mean.ndim == 4 else mean for mean in means))
 
     @staticmethod
@@ -91,10 +88,9 @@ class Mapping:
     @cached_property
     def has_forelegs(self) -> bool:
         """Whether both bodies carry their chests on legs that are paired."""
-        ends = [(self.chains[number].source.limb, self.chains[number].target.limb) for number in self.legs]
-        return any(
-            self.source.limbs[a] in self.source.fore and self.target.limbs[b] in self.target.fore for a, b in ends
-        )
+        source, target, legs = self.source, self.target, [self.chains[number] for number in self.legs]
+        ends = [(source.limbs[chain.source.limb], target.limbs[chain.target.limb]) for chain in legs]
+        return any(source_leg in source.fore and target_leg in target.fore for source_leg, target_leg in ends)
 
     @cached_property
     def chain_of_limb(self) -> dict[int, int]:
@@ -106,6 +102,11 @@ class Mapping:
         linked = {link.target for link in self.links}
         legs = enumerate(self.target.legs)
         return [n for n, leg in legs if n not in self.chain_of_limb and linked.intersection(leg.joints)]
+
+    @property
+    def can_collide(self) -> bool:
+        """A bare skeleton's own motion is taken to keep clear of it."""
+        return self.target.skin is not None or self.sameness < 1
 
     @property
     def yaw(self) -> float:
@@ -123,9 +124,13 @@ class Mapping:
 
     def read_target(self, motion: Motion, track: Track, floor: float) -> LimbPoses:
         rotations = motion.rotations[:, [link.target for link in self.links]]
-        return _read(
-            self.target, motion, track, floor, rotations, rot.IDENTITY, [chain.target for chain in self.chains]
-        )
+        chains = [chain.target for chain in self.chains]
+        return _read(self.target, motion, track, floor, rotations, rot.IDENTITY, chains)
+
+    def read_clip(self, clip: Clip, floor: float, of_source: bool) -> LimbPoses:
+        read = self.read_source if of_source else self.read_target
+        whole = read(clip.motion, clip.track.at(np.arange(len(clip.motion))), floor)
+        return LimbPoses(*map(clip.rows, vars(whole).values()))
 
     def standing(self, of_source: bool) -> LimbPoses:
         body, read = (self.source, self.read_source) if of_source else (self.target, self.read_target)
@@ -139,9 +144,8 @@ def trunk_tilt(body: Anatomy, motion: Motion) -> Array:
         return np.broadcast_to(rot.IDENTITY, rotations.shape)
     if rot.length(chest - pelvis) < 0.2 * body.leg_length:
         return rotations
-    return rot.compose(
-        rot.between(rotations @ (chest - pelvis), body.chest.at(motion) - body.pelvis.at(motion)), rotations
-    )
+    trunks = body.chest.at(motion) - body.pelvis.at(motion)
+    return rot.compose(rot.between(rotations @ (chest - pelvis), trunks), rotations)
 
 
 def _read(

@@ -31,9 +31,8 @@ def tracks(
     root = Track(heading + yaw, path, clip.period)
     walked = replace(root, path=path + clip.treadmill * scale * np.arange(len(path)))
     if settings.root_motion == "EXAMPLES":
-        root = walked = yield from _from_examples(
-            clip, matcher, root.heading, settings, matcher.library.support.velocity
-        )
+        velocity = matcher.library.support.velocity
+        root = walked = yield from _from_examples(clip, matcher, root.heading, settings, velocity)
     return _in_place(root, clip, mapping.target.home) if settings.root_motion == "IN_PLACE" else root, walked
 
 

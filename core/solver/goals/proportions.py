@@ -45,11 +45,7 @@ class Proportions:
 
 
 def read_library(mapping: Mapping, library: Library) -> LimbPoses:
-    parts = []
-    for clip in library.clips:
-        whole = mapping.read_target(clip.motion, clip.track.at(np.arange(len(clip.motion))), library.floor)
-        parts.append(LimbPoses(*map(clip.rows, vars(whole).values())))
-    return LimbPoses.joined(parts)
+    return LimbPoses.joined([mapping.read_clip(clip, library.floor, of_source=False) for clip in library.clips])
 
 
 def find_proportions(
@@ -70,7 +66,7 @@ def find_proportions(
     usual = examples.mean(np.repeat(weights / library.lengths, library.lengths))
     neutral = poses.cut(np.array([frame])) if choice == "FRAME" else usual_poses(mapping, poses, grounded, walking)
     stances = mapping.standing(of_source=True), mapping.standing(of_source=False)
-    standing = neutral.trunk[0, :, 2].clip(1e-3 * source.leg_length)
+    standing = (neutral.trunk[0, :, 2] - support.ground.mean()).clip(1e-3 * source.leg_length)
     if from_stance := choice in ("AUTO", "DIRECTIONS") and grounded and bool(source.legs):
         # Posture counts from the stance, or a crawl would be taken for standing.
         # But a bird that walks with its head higher than its rest pose has it is not rearing.
@@ -103,20 +99,8 @@ def find_proportions(
     spans[:, legs] += like[legs] * _foot_shifts(mapping, stances, stride)
     usual = LimbPoses(usual.rotations, usual.tilts, bases, bases + spans, usual.trunk)
     rise = float((target.heights[0] / source.heights[0]) ** (1 - _RISE) * stride**_RISE)
-    return Proportions(
-        neutral,
-        usual,
-        likeness,
-        link_likeness,
-        body_likeness,
-        corrections,
-        lengths,
-        span_scales,
-        stride,
-        rise,
-        standing,
-        from_stance,
-    )
+    alike = likeness, link_likeness, body_likeness
+    return Proportions(neutral, usual, *alike, corrections, lengths, span_scales, stride, rise, standing, from_stance)
 
 
 def _foot_shifts(mapping: Mapping, stances: tuple[LimbPoses, LimbPoses], stride: float) -> Array:
@@ -182,9 +166,8 @@ def _scales(
         paired = [(source.limbs[chains[n].source.limb], target.limbs[chains[n].target.limb]) for n in legs]
         paired = paired or [(source.legs[0], target.legs[0])]
         shortest = _SHORT_LEG * min(_working_length(target, leg) for leg in target.legs)
-        stride = float(
-            np.mean([min(_working_length(target, to), shortest) / _working_length(source, of) for of, to in paired])
-        )
+        ratios = [min(_working_length(target, to), shortest) / _working_length(source, of) for of, to in paired]
+        stride = float(np.mean(ratios))
     scales[legs] = stride
     if library.has_examples and chains and target.limbs:
         # A limb that never swings as far as the source's would have it takes a little less.

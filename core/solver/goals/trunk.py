@@ -8,7 +8,7 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP, Anatomy
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, soften
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
@@ -34,7 +34,7 @@ _TUMBLE_SECONDS = 0.4  # before and after that, it already takes the whole rotat
 
 
 @dataclass(frozen=True, eq=False)
-class TrunkGoals:
+class TrunkGoals(ByFrame):
     """By frame. Heights are above the floor."""
 
     points: Array  # (frames, 3, 3): pelvis, chest and head, as they would be if they moved as a gait moves them
@@ -51,9 +51,6 @@ class TrunkGoals:
     climb: Array  # (frames,): how far a body that flies has risen
     bends: Array  # (frames, midline joints, 3): rotation vectors that lay the spine along the path
     sways: Array  # the same, for a gait that no example shows
-
-    def cut(self, frames: Array | slice) -> TrunkGoals:
-        return TrunkGoals(*(values[frames] for values in vars(self).values()))
 
 
 def trunk_goals(
@@ -88,9 +85,8 @@ def trunk_goals(
     if has_posture and (neck := proportions.standing[2] - proportions.standing[1]) > 0:
         # One who sits holds their head up, though it is half as high as when they stand.
         held_up = ramp((heights[:, 2] - heights[:, 1]) / neck, _HEAD_UP) * (1 - mapping.trunk_likeness)
-        wanted[:, 2] += (
-            held_up * np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0) * (1 - sunk[:, 0])
-        )
+        drooped = np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0)
+        wanted[:, 2] += held_up * drooped * (1 - sunk[:, 0])
     above = wanted - wanted[:, :1]
     wanted += soften(above, _INERTIA_SECONDS * fps, period) - above
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
@@ -105,36 +101,25 @@ def trunk_goals(
     usual = proportions.usual.trunk
     points = usual[:, :1] + moved + rot.rotate(tilts[:, None], usual - usual[:, :1])
     posture = np.column_stack([wanted / upright, toppling(target, whole) * has_posture])
-    rise = moved[:, 0, 2]
-    climb = soften(rise, PATH_SECONDS * fps, period)
-    bounce = (rise - climb) / target.leg_length
-    scissors = sum(
-        source.limbs[mapping.chains[n].source.limb].part.side * (poses.spans - neutral.spans)[:, n] @ target.forward
-        for n in mapping.legs[:2]
-    )
-    late = np.arange(len(poses))[:, None] - carriage.lags(target, fps)
-    sways = carriage.gait_sways(
-        target, scissors / source.leg_length + 0 * rise, bounce, late % period if period else np.maximum(late, 0)
-    )
+    climb = soften(moved[:, 0, 2], PATH_SECONDS * fps, period)
+    bounce = (moved[:, 0, 2] - climb) / target.leg_length
     unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
-    bends = carriage.turning_bends(target, support, proportions.stride) * unlike
-    bent = ramp(_angles(whole), _TILT)
     rolled = lasting(ramp(np.abs(tilts[:, 2] @ target.left), _ON_ITS_SIDE), _HOLD_SECONDS * fps, period)
     return TrunkGoals(
-        points,
-        wanted,
-        postured,
-        heeded.astype(np.float32),
-        overreach,
-        tilts,
-        tilted,
-        tumbling,
-        rolled * (len(target.legs) > 2),
-        bent,
-        posture.astype(np.float32),
-        climb - climb[0] * (not period),
-        bends,
-        sways * unlike,
+        points=points,
+        heights=wanted,
+        postured=postured,
+        heeded=heeded.astype(np.float32),
+        overreach=overreach,
+        tilts=tilts,
+        tilted=tilted,
+        tumbling=tumbling,
+        rolled=rolled * (len(target.legs) > 2),
+        bent=ramp(_angles(whole), _TILT),
+        posture=posture.astype(np.float32),
+        climb=climb - climb[0] * (not period),
+        bends=carriage.turning_bends(target, support, proportions.stride) * unlike,
+        sways=carriage.gait_sways(mapping, poses.spans - neutral.spans, bounce, fps, period) * unlike,
     )
 
 

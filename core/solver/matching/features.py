@@ -89,9 +89,8 @@ def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array
 def holding(changes: Array, period: int) -> Array:
     """(frames, 1): the clocks' weight, which grows while the source holds a pose and so says nothing about time."""
     speeds = rot.length(np.concatenate([changes, changes[:1]]) if period else changes)
-    return 1 + _HELD_GAIN * np.exp(
-        -smooth(speeds, _HELD_FRAMES, period, keep_trend=False)[: len(changes), None] / _HELD
-    )
+    speeds = smooth(speeds, _HELD_FRAMES, period, keep_trend=False)[: len(changes), None]
+    return 1 + _HELD_GAIN * np.exp(-speeds / _HELD)
 
 
 def _clock(laps: Array) -> Array:

@@ -179,25 +179,20 @@ class Library:
     @cached_property
     def stands(self) -> Array:
         """(rows,): 1 where the example is not stepping by itself."""
-        return (self.grounded * self.upright * stillness(self.support.velocity, self.anatomy.leg_length)).astype(
-            np.float32
-        )
+        is_still = stillness(self.support.velocity, self.anatomy.leg_length)
+        return (self.grounded * self.upright * is_still).astype(np.float32)
 
     def standing(self, rows: Array) -> Array:
         """The value while standing, or the neutral one if no example stands."""
-        weights = (
-            self.stands
-            * self.support.touches[:, : len(self.anatomy.legs)].all(axis=1)
-            * np.repeat(self._ordinary / self.lengths, self.lengths)
-        )
+        on_all_feet = self.support.touches[:, : len(self.anatomy.legs)].all(axis=1)
+        weights = self.stands * on_all_feet * np.repeat(self._ordinary / self.lengths, self.lengths)
         return np.tensordot(weights / weights.sum(), rows, 1).astype(np.float32) if weights.any() else self.usual(rows)
 
 
 def toppling(anatomy: Anatomy, tilts: Array) -> Array:
     """(frames,): 1 for a trunk that lies on its side or its back."""
-    return np.maximum(
-        np.abs(tilts[:, 2] @ anatomy.left), smoothstep(2 * (tilts[:, 2] @ anatomy.forward - tilts[:, 2, 2]))
-    )
+    ups = tilts[:, 2]
+    return np.maximum(np.abs(ups @ anatomy.left), smoothstep(2 * (ups @ anatomy.forward - ups[:, 2])))
 
 
 def usual_pace(velocity: Array, leg_length: float) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths.arrays import Array
+from ...maths.arrays import Array, ByFrame
 from ...maths.filters import noise, smooth_noise
 from ...settings import Settings
 from ...steps import Steps
@@ -22,16 +22,13 @@ _INSISTENCE = 300.0  # the cost, on each frame, of any other example than the on
 
 
 @dataclass(frozen=True, eq=False)
-class Mix:
+class Mix(ByFrame):
     """For each frame, the moments of the examples that are averaged into it."""
 
     clips: Array  # (frames, patches)
     times: Array  # (frames, patches)
     tempos: Array  # (frames, patches)
     weights: Array  # (frames, patches), adding up to 1
-
-    def cut(self, frames: slice) -> Mix:
-        return Mix(self.clips[frames], self.times[frames], self.tempos[frames], self.weights[frames])
 
 
 def hann(offsets: Array, size: int) -> Array:
@@ -56,16 +53,9 @@ class Matcher:
 
         `chosen` is the example that the animator wants on each frame of the source, or -1.
         """
-        self.library, self.strip, self.grid, self.features, self.settings = (
-            library,
-            features.strip,
-            features.grid,
-            features,
-            settings,
-        )
-        self._chosen = chosen[
-            np.minimum(np.round(np.arange(self.grid.count) * self.grid.step).astype(int), len(chosen) - 1)
-        ]
+        self.library, self.features, self.settings = library, features, settings
+        self.strip, self.grid = features.strip, features.grid
+        self._chosen = chosen.take(np.round(np.arange(self.grid.count) * self.grid.step).astype(int), mode="clip")
         self._choices = np.unique(chosen[chosen >= 0])
         others = self.strip.clips != self._choices[:, None]
         self._keys = np.vstack([as_keys(features.paired, features.free), others], dtype=np.float32)

@@ -42,10 +42,8 @@ def lay_out(
     parts, total, lead = [], 0, size * context.index(max(context))
     for tempo in _TEMPOS[: 1 if plain or not library.has_examples else None]:
         for number, clip in enumerate(library.clips):
-            step, moves = (
-                tempo * clip.fps / rate,
-                number not in library.calm or not library.grounded[library.starts[number]],
-            )
+            step = tempo * clip.fps / rate
+            moves = number not in library.calm or not library.grounded[library.starts[number]]
             if tempo != 1 and (total + len(clip) / step > _STRIP_FRAMES or not (moves or tempo in _GESTURE_TEMPOS)):
                 continue
             if clip.period and not plain:

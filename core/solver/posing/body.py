@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ..matching.library import Library
 from ..matching.rounds import Mix
 from ..matching.variation import leans_of, out_of_time
 from .freedom import JointRange, joint_range, root_range, unbounded
-from .pose import GROUND, JointTree, Pose, build_tree
+from .pose import JointTree, Pose, build_tree
 from .twist import TwistBones, find_twist_bones
 
 _ROWS_SEEN = 500  # of the examples are enough to learn a joint's ways
@@ -87,10 +88,8 @@ class PosableBody:
     def anchors(self, anchors: Sequence[Anchor]) -> Anchors:
         heads, joints = self.anatomy.skeleton.heads, [anchor.joint for anchor in anchors]
         indices = self.tree.indices[joints]
-        offsets = np.array([anchor.offset for anchor in anchors]).reshape(-1, 3)
-        return Anchors(
-            indices, (offsets + heads[joints] - heads[np.array(self.tree.joints)[indices]]).astype(np.float32)
-        )
+        offsets = np.array([anchor.offset for anchor in anchors]).reshape(-1, 3) + heads[joints]
+        return Anchors(indices, (offsets - heads[np.array(self.tree.joints)[indices]]).astype(np.float32))
 
     @cached_property
     def trunk(self) -> Anchors:
@@ -130,9 +129,8 @@ class PosableBody:
     def probes(self) -> Array:
         """(fleshy joints, points, 3), padded with repeats."""
         most = max(1, *map(len, self.flesh))
-        return np.array([np.resize(self.flesh[index], (most, 3)) for index in self.fleshy], np.float32).reshape(
-            -1, most, 3
-        )
+        padded = [np.resize(self.flesh[index], (most, 3)) for index in self.fleshy]
+        return np.array(padded, np.float32).reshape(-1, most, 3)
 
     @cached_property
     def soles(self) -> Array:
@@ -158,13 +156,8 @@ class PosableBody:
     @cached_property
     def stance(self) -> Pose:
         """One frame: how the examples stand."""
-        pose = Pose(
-            self.tree,
-            rot.average(self.library.standing(self.local)[None])[None],
-            self.library.standing(self.offsets)[None],
-        )
-        pose.update()
-        return pose
+        local, offsets = (self.library.standing(rows)[None] for rows in (self.local, self.offsets))
+        return Pose(self.tree, rot.average(local)[None], offsets)
 
     @cached_property
     def _table(self) -> BlendTable:
@@ -183,21 +176,14 @@ class PosableBody:
         if wander is not None and len(self.free):
             late = self._table.blend(out_of_time(self.library, mix, wander[:, 0]))["local"][:, self.free]
             values["local"][:, self.free] = rot.compose(late, rot.from_vector(wander[:, :1, 1:] * self._leans))
-        pose = Pose(self.tree, values["local"], values["offsets"])
-        pose.update()
-        return Matched(pose, values["down"], *values["state"].T)
+        return Matched(Pose(self.tree, values["local"], values["offsets"]), values["down"], *values["state"].T)
 
 
 def moved_joints(mapping: Mapping, pinned: Collection[int]) -> set[int]:
     """Those that the solver turns on purpose, and not only to give way."""
     target = mapping.target
-    reaching = {joint for pin in pinned for joint in target.skeleton.lineage(pin)}
-    return {
-        target.hips,
-        *(link.target for link in mapping.links),
-        *(j for leg in target.legs for j in leg.joints),
-        *reaching,
-    }
+    reaching = [target.skeleton.lineage(pin) for pin in pinned] + [list(leg.joints) for leg in target.legs]
+    return {target.hips, *(link.target for link in mapping.links)}.union(*reaching)
 
 
 def build_body(mapping: Mapping, library: Library, keying: Keying, pinned: Collection[int]) -> PosableBody:
@@ -205,21 +191,13 @@ def build_body(mapping: Mapping, library: Library, keying: Keying, pinned: Colle
     linked = [link.target for link in mapping.links]
     twisting = find_twist_bones(anatomy, linked)
     ends = [limb.tip.joint for limb in anatomy.limbs] + [max(part.joints) for part in anatomy.parts if not part.side]
-    tree = build_tree(
-        anatomy, [*ends, *linked, *pinned, *twisting, *(chain.target.tip.joint for chain in mapping.chains)]
-    )
+    ends += [chain.target.tip.joint for chain in mapping.chains]
+    tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *twisting]), moved_joints(mapping, pinned)
     # The limits that count for a joint are those of the control that turns it.
-    moved = moved_joints(mapping, pinned)
-    turning = [
-        c
-        for c in keying.wiring.controls
-        if c.turn_space is not None and c.carrier >= 0 and (c.is_sure or c.carrier in moved)
-    ]
-    limits = {
-        c.carrier: keying.limits[c.bone]
-        for c in reversed(turning)
-        if c.bone in keying.limits and (c.bone == bones[c.carrier] or c.place_space is None)
-    }
+    turning = [c for c in keying.wiring.controls if c.turn_space is not None and c.carrier >= 0]
+    turning = [c for c in turning if c.is_sure or c.carrier in moved]
+    limiting = [c for c in reversed(turning) if c.bone == bones[c.carrier] or c.place_space is None]
+    limits = {c.carrier: keying.limits[c.bone] for c in limiting if c.bone in keying.limits}
     movable = {control.carrier for control in turning}
     for end in {c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0}:
         # An IK target bends the limb above it.
@@ -250,15 +228,9 @@ def build_body(mapping: Mapping, library: Library, keying: Keying, pinned: Colle
 def _keep_feet_on(library: Library, tree: JointTree, offsets: Array) -> None:
     """A foot that hangs from the root may leave its leg in an example. Here it stays at the end of it."""
     rig, skeleton = library.rig, library.anatomy.skeleton
+    hips = rig.joint_bones[library.anatomy.hips]
     for leg in library.anatomy.legs:
-        for joint, parent in zip(leg.joints[1:], leg.joints, strict=False):
-            is_loose = rig.joint_bones[rig.skeleton.lineage(library.anatomy.hips)[-1]] not in rig.bones.lineage(
-                rig.joint_bones[joint]
-            )
-            if (
-                is_loose
-                and rig.bones.parents[rig.joint_bones[joint]] != rig.joint_bones[parent]
-                and (index := tree.indices[joint]) != GROUND
-                and tree.joints[index] == joint
-            ):
-                offsets[:, index] = skeleton.heads[joint] - skeleton.heads[parent]
+        for parent, joint in pairwise(leg.joints):
+            above = rig.bones.lineage(rig.joint_bones[joint])[:-1]
+            if hips not in above and rig.joint_bones[parent] not in above[-1:] and joint in tree.joints:
+                offsets[:, tree.indices[joint]] = skeleton.heads[joint] - skeleton.heads[parent]

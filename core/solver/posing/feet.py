@@ -38,9 +38,8 @@ def matched_feet(
     """The tips as the examples step, under the body and with the heights of their soles, and which are down."""
     library, tips = body.library, body.tips.at(matched.pose)
     if len(body.soles):
-        tips[..., 2] = np.maximum(
-            body.lowest(matched.pose)[0][:, body.soles].min(axis=2) - library.floor - library.sole_floors, 0
-        )
+        soles = body.lowest(matched.pose)[0][:, body.soles].min(axis=2)
+        tips[..., 2] = np.maximum(soles - library.floor - library.sole_floors, 0)
     if swung := mapping.swung_legs:
         pose = matched.pose.cut(slice(None))
         start.aim(body, mapping, pose, cues, follow, through_keys(cues.keyed))
@@ -74,22 +73,14 @@ def choose_feet(
     footing, anatomy = cues.footing, body.anatomy
     # An unpaired leg steps as its examples do, if they step. Otherwise it stands, or takes made steps.
     stands = (1 - matched.steps * cues.support.stepping)[:, None] * plants
-    lies = (1 - matched.upright)[:, None] * (
-        1 - mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
-    )
+    copies_posture = mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
+    lies = (1 - matched.upright)[:, None] * (1 - copies_posture)
     planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
     planned[:, mapping.swung_legs] *= 1 - follow.posture[:, None]
-    exact = np.zeros_like(planned)
     for limb, number in mapping.chain_of_limb.items():
-        led = footing.led[:, limb] * follow.footfalls[:, number]
-        exact[:, limb] = led * lerp(
-            follow.chains[:, number], 1, np.maximum(footing.planted[:, limb], mapping.chain_likeness[number])
-        )
-        planned[:, limb] = lerp(
-            planned[:, limb] * (1 - footing.led[:, limb] * cues.support.stepping),
-            exact[:, limb] / np.maximum(led, 1e-6),
-            led,
-        )
+        firm = lerp(follow.chains[:, number], 1, np.maximum(footing.planted[:, limb], mapping.chain_likeness[number]))
+        unled = planned[:, limb] * (1 - footing.led[:, limb] * cues.support.stepping)
+        planned[:, limb] = lerp(unled, firm, footing.led[:, limb] * follow.footfalls[:, number])
         near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
     planned *= 1 - lies
     gaps, planned_contacts = footing.tips - tips, planned
@@ -98,27 +89,18 @@ def choose_feet(
         planned_contacts = planned * (1 - cues.keyed.sparseness * footing.led)
     planted = lerp(down.astype(np.float32), footing.planted, planned_contacts)
     unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
-    near = np.where(
-        unpaired, lerp(np.arange(len(unpaired)) < len(anatomy.legs), near, follow.posture[:, None]) * plants, near
-    )
+    is_leg = np.arange(len(unpaired)) < len(anatomy.legs)
+    near = np.where(unpaired, lerp(is_leg, near, follow.posture[:, None]) * plants, near)
     near *= 1 - lies * (1 - planted)
     near[:, mapping.swung_legs] *= 1 - _LET_SWING * mapping.body_likeness * follow.posture[:, None]
-
-    return replace(
-        footing,
-        tips=tips + planned[..., None] * gaps,
-        down=planted > 0.5,
-        planted=planted,
-        near=near.astype(np.float32),
-    )
+    tips = tips + planned[..., None] * gaps
+    return replace(footing, tips=tips, down=planted > 0.5, planted=planted, near=near.astype(np.float32))
 
 
 def clear_floor(body: PosableBody, mapping: Mapping, feet: Footing, speeds: Array) -> Footing:
     tips = feet.tips.copy()
     cleared = locking.cleared(tips[..., 2], speeds, body.anatomy.leg_length)
-    tips[..., 2] = lerp(
-        cleared, tips[..., 2], mapping.sameness * feet.led
-    )  # its own skeleton's feet are known to clear it
+    tips[..., 2] = lerp(cleared, tips[..., 2], mapping.sameness * feet.led)  # its own skeleton's feet clear it
     return replace(feet, tips=tips)
 
 
@@ -131,12 +113,7 @@ def over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues,
     def under(points: Array) -> Array:
         return terrain.at(cues.root.to_world(flat(points))) - np.float32(body.library.floor)
 
-    around = np.array(
-        [
-            under(feet.tips + size * way)
-            for way in (rot.IDENTITY[0], -rot.IDENTITY[0], rot.IDENTITY[1], -rot.IDENTITY[1])
-        ]
-    )
+    around = [under(feet.tips + sign * size * axis) for axis in rot.IDENTITY[:2] for sign in (1, -1)]
     slopes = raised((around[0] - around[1] + 1j * (around[2] - around[3])) / (2 * size), 0.0)
     slopes *= (1 - smoothstep(4 * (rot.length(slopes) / _STEEPEST - 1)))[..., None]
     heights = under(feet.tips)
@@ -147,7 +124,6 @@ def over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues,
         for column, shares in enumerate((1 - girdles(mapping)[:legs], girdles(mapping)[:legs])):
             trunk[:, column] = heights[:, :legs] @ shares / shares.sum() if shares.sum() > 0.5 else trunk[:, 0]
         trunk[:, 2] = trunk[:, 1]
-    tilts = soften(
-        rot.cross(slopes, UP) / np.sqrt(1 + rot.dot(slopes, slopes) / 2)[..., None], _STEP_UP_SECONDS * fps / 2
-    )
+    tilts = rot.cross(slopes, UP) / np.sqrt(1 + rot.dot(slopes, slopes) / 2)[..., None]
+    tilts = soften(tilts, _STEP_UP_SECONDS * fps / 2)
     return replace(feet, levels=feet.levels + levels, slopes=tilts, under_trunk=soften(trunk, _SETTLE_SECONDS * fps))

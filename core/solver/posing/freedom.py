@@ -40,15 +40,12 @@ class JointRange:
     @staticmethod
     def stacked(ranges: list[JointRange]) -> JointRange:
         """The same, with a first axis of joints."""
-        return JointRange(
-            *(np.array(values, np.float32) for values in zip(*(vars(own).values() for own in ranges), strict=True))
-        )
+        columns = zip(*(vars(own).values() for own in ranges), strict=True)
+        return JointRange(*(np.array(values, np.float32) for values in columns))
 
 
 def unbounded(axes: Array, give: tuple[float, float, float]) -> JointRange:
-    return JointRange(
-        rot.IDENTITY, axes, np.array(give), np.full(3, -_FREE), np.full(3, _FREE), _UNBOUNDED, np.array(True)
-    )
+    return JointRange(rot.IDENTITY, axes, np.array(give), _UNBOUNDED[0], _UNBOUNDED[1], _UNBOUNDED, np.array(True))
 
 
 def root_range(anatomy: Anatomy) -> JointRange:
@@ -62,13 +59,8 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
     """`shown` (rows, 3) are its rotation vectors from `neutral` in the examples."""
     skeleton, part = anatomy.skeleton, anatomy.part_with(joint)
     limb = next((limb for limb in anatomy.limbs if joint in limb.joints), None)
-    kind = (
-        part.kind
-        if part and (limb or not part.side)
-        else "girdle"
-        if anatomy.sides[joint] and anatomy.main_child[joint] >= 0
-        else "other"
-    )
+    kind = "girdle" if anatomy.sides[joint] and anatomy.main_child[joint] >= 0 else "other"
+    kind = part.kind if part and (limb or not part.side) else kind
     kind = "spine" if kind == "tail" and not anatomy.limbs else kind
     bone = rot.unit(skeleton.tails[joint] - skeleton.heads[joint])
     bone = bone if bone.any() else anatomy.forward
@@ -106,16 +98,12 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
         bend = np.arctan2(normal @ main, upper @ bone - (upper @ main) * (bone @ main))
         bends = bend + angles[:, 0]
         if is_guess or (bends.min() > -3 * _LEAST_BEND and bends.max() > -bends.min()):
-            low[0], high[0] = (
-                min(_LEAST_BEND, bends.min() if moves else np.inf) - bend,
-                max(_MOST_BEND, bends.max()) - bend,
-            )
+            low[0] = min(_LEAST_BEND, bends.min() if moves else np.inf) - bend
+            high[0] = max(_MOST_BEND, bends.max()) - bend
             widest[0, 0] = min(low[0], _MOVES - bend) if kind == "leg" else -_FREE
         elif bends.max() < 3 * _LEAST_BEND:
-            low[0], high[0] = (
-                min(-_MOST_BEND, bends.min()) - bend,
-                max(-_LEAST_BEND, bends.max() if moves else -np.inf) - bend,
-            )
+            low[0] = min(-_MOST_BEND, bends.min()) - bend
+            high[0] = max(-_LEAST_BEND, bends.max() if moves else -np.inf) - bend
             widest[1, 0] = max(high[0], -_MOVES - bend) if kind == "leg" else _FREE
     return JointRange(neutral, axes, np.hypot(give, angles.std(axis=0)) * (give > 0), low, high, widest, np.array(True))
 
@@ -135,10 +123,8 @@ def _limited(
     rest = (anatomy.stance[parent] if parent >= 0 else rot.IDENTITY) @ stance.T
     axes = stance @ limits.axes * np.sign(np.linalg.det(limits.axes))
     posed = rot.to_vector(rest.T @ neutral @ rot.from_vector(shown)) @ axes
-    low, high = (
-        np.where(limits.locked, posed.min(axis=0), limits.low),
-        np.where(limits.locked, posed.max(axis=0), limits.high),
-    )
+    low = np.where(limits.locked, posed.min(axis=0), limits.low)
+    high = np.where(limits.locked, posed.max(axis=0), limits.high)
     if upper is not None and (free := np.flatnonzero(high - low > _MOVES)).size == 1:
         # A hinge still bends only the way that it is seen to.
         axis = free[0]
@@ -147,6 +133,5 @@ def _limited(
             low[axis] = max(low[axis], min(straight + _LEAST_BEND, posed[:, axis].min()))
         elif posed[:, axis].max() < straight + _MOVES and posed[:, axis].min() < straight - _MOVES:
             high[axis] = min(high[axis], max(straight - _LEAST_BEND, posed[:, axis].max()))
-    return JointRange(
-        rest, axes, ~limits.locked * (high - low > _MOVES) * give, low, high, np.stack([low, high]), np.array(False)
-    )
+    turns = ~limits.locked * (high - low > _MOVES)
+    return JointRange(rest, axes, turns * give, low, high, np.stack([low, high]), np.array(False))

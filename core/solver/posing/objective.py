@@ -175,62 +175,42 @@ class Objective:
         standing = self.on_floor * (1 - self.cues.trunk.rolled)
         near = np.pad(feet.near * standing[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
         self._throw_feet(spans, near)
-        if (arms := hands(mapping)) and (
-            grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)
-        ).any():
+        arms = hands(mapping)
+        if arms and (grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)).any():
             ends = pose.points[:, bases[columns[arms]]] + spans[:, columns[arms]]
             half = (self.cues.limbs.between_hands - (ends[:, 0] - ends[:, 1])) * grips[:, None] / 2
             spans[:, columns[arms]] += np.stack([half, -half], axis=1)
             firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], grips[:, None] / weights.SWINGING)
-        places = np.pad(
-            feet.tips + (feet.levels + body.library.floor + body.library.sole_floors)[..., None] * UP,
-            ((0, 0), (0, extra), (0, 0)),
-        )
+        surfaces = feet.levels + body.library.floor + body.library.sole_floors
+        places = np.pad(feet.tips + surfaces[..., None] * UP, ((0, 0), (0, extra), (0, 0)))
         on_ground = np.pad(1 / lerp(weights.SWINGING, weights.PLANTED, feet.planted), ((0, 0), (0, extra)))
         # A limb with nothing to reach for in the air is simply let go.
-        shares = np.where(
-            firmness > 0, near / np.maximum(near + (1 - near) * np.minimum(firmness * weights.FREE_TIP, 1), 1e-6), 1
-        )
+        free = (1 - near) * np.minimum(firmness * weights.FREE_TIP, 1)
+        shares = np.where(firmness > 0, near / np.maximum(near + free, 1e-6), 1)
         firmness = lerp(firmness, on_ground, near**2)
         if not limbs:  # a snake's tail keeps its place, however the neck that it hangs from bends
             places, shares = pose.points[:, bases] + spans, np.broadcast_to(bases != body.hips, near.shape)
-        for pin in self.cues.pins:
-            held = (
-                body.carries[anchors.indices, body.tree.indices[pin.joint]]
-                & body.carries[body.tree.indices[pin.joint], bases]
-            )
-            firmness *= 1 - pin.grip[:, None] * held * (not pin.looks)
-        return Tips(
-            anchors, bases, places.astype(np.float32), spans, shares.astype(np.float32), firmness.astype(np.float32)
-        )
+        for pin in (pin for pin in self.cues.pins if not pin.looks):
+            pinned = body.tree.indices[pin.joint]
+            firmness *= 1 - pin.grip[:, None] * (body.carries[anchors.indices, pinned] & body.carries[pinned, bases])
+        places, shares, firmness = (values.astype(np.float32) for values in (places, shares, firmness))
+        return Tips(anchors, bases, places, spans, shares, firmness)
 
     def _throw_feet(self, spans: Array, near: Array) -> None:
         """A foot that a hand moves stands until the hand lifts it or throws it out. While the body walks, it walks."""
         mapping, length, usual = self.mapping, self.body.anatomy.leg_length, self.proportions.usual.spans
-        thrown = {
-            leg: n
-            for leg, n in mapping.chain_of_limb.items()
-            if leg < len(mapping.target.legs) and n not in mapping.legs
-        }
-        if legs := list(thrown):
-            chains = list(thrown.values())
-            moves = (
-                (self.cues.limbs.spans - rot.rotate(self.cues.trunk.tilts[:, None], usual))[:, chains]
-                * self.follow.chains[:, chains, None]
-                / length
-            )
-            out = rot.length(moves[..., :2])
-            out = np.maximum(out - _SUPPORTING * (out.sum(axis=1, keepdims=True) - out), 0) * (
-                1 - self.cues.support.stepping[:, None]
-            )
-            free = smoothstep((np.maximum(out, moves[..., 2] - _THROWN[0]) - _THROWN[0]) / (_THROWN[1] - _THROWN[0]))
-            free *= (1 - self.feet.led[:, legs]) * (
-                1 - self.cues.trunk.postured[:, :1] * (self.cues.trunk.posture[:, :1] < 1)
-            )
+        trunk, paired = self.cues.trunk, mapping.chain_of_limb
+        if legs := [leg for leg in paired if leg < len(mapping.target.legs) and paired[leg] not in mapping.legs]:
+            chains = [paired[leg] for leg in legs]
+            moves = self.cues.limbs.spans - rot.rotate(trunk.tilts[:, None], usual)
+            moves = moves[:, chains] * self.follow.chains[:, chains, None] / length
+            out, up = rot.length(moves[..., :2]), moves[..., 2]
+            out = np.maximum(out - _SUPPORTING * (out.sum(axis=1, keepdims=True) - out), 0)
+            out *= 1 - self.cues.support.stepping[:, None]
+            is_lowered = trunk.postured[:, :1] * (trunk.posture[:, :1] < 1)
+            free = ramp(np.maximum(out, up - _THROWN[0]), _THROWN) * (1 - self.feet.led[:, legs]) * (1 - is_lowered)
             near[:, legs] *= 1 - free
-            arcs = (
-                _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * np.clip(1 - moves[..., 2] / (2 * _STRIKE_HEIGHT), 0, 1)
-            )
+            arcs = _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * np.clip(1 - up / (2 * _STRIKE_HEIGHT), 0, 1)
             spans[:, legs, 2] += length * arcs * free
 
     def flat_feet(self, pose: Pose, standing: Pose, tips: Tips) -> Orientation:
@@ -245,9 +225,8 @@ class Objective:
         ]
         ends, turned = body.ends[legs], np.zeros((len(pose), len(body.tree.joints)), np.float32)
         turned[:, body.tree.indices[[link.target for link in self.mapping.links]]] = self.follow.links
-        shares = (turned[:, None] * body.carries[ends] * (anatomy.sides[list(body.tree.joints)] != 0)).max(
-            axis=2, initial=0
-        )
+        in_limb = body.carries[ends] * (anatomy.sides[list(body.tree.joints)] != 0)
+        shares = (turned[:, None] * in_limb).max(axis=2, initial=0)
         wanted = rot.mix(standing.rotations[:, ends], pose.rotations[:, ends], shares)
         # The source's own foot already keeps its place as the body turns over it.
         turns = self.feet.slopes[:, legs] + (self.feet.twists[:, legs] * (1 - shares))[..., None] * UP
@@ -257,9 +236,8 @@ class Objective:
         bearing = np.maximum(bearing, np.array(legs) >= len(anatomy.legs))
         firmness = np.minimum(tips.weights[:, legs] * weights.SWINGING, 1) * tips.near[:, legs] * bearing
         tolerances = np.array([weights.FOOT_PITCH, weights.FOOT_ROLL, weights.FOOT_PITCH], np.float32)
-        return Orientation(
-            ends, wanted, np.stack([anatomy.left, anatomy.forward, UP]), firmness[..., None] / tolerances
-        )
+        axes = np.stack([anatomy.left, anatomy.forward, UP])
+        return Orientation(ends, wanted, axes, firmness[..., None] / tolerances)
 
     def floor(self) -> list[Term]:
         body, length, firmness = self.body, self.body.anatomy.leg_length, self.on_floor[:, None]
@@ -277,15 +255,8 @@ class Objective:
             + self.matched.air[:, None] * (1 - self.follow.posture[:, None])
         )
         is_down = 1 - smoothstep(air / (HOP * self.mapping.source.leg_length))
-        rests = (
-            firmness
-            * is_down
-            * (
-                self.cues.trunk.postured[:, :1]
-                if body.anatomy.legs and self.mapping.source.legs
-                else not body.anatomy.legs
-            )
-        )
+        both_have_legs = body.anatomy.legs and self.mapping.source.legs
+        rests = firmness * is_down * (self.cues.trunk.postured[:, :1] if both_have_legs else not body.anatomy.legs)
         return [
             Floor(self.surface, allowed, firmness / weights.FLOOR),
             Resting(self.surface, daylight + 0.005 * length, rests * self.follow.posture[:, None] / weights.SUPPORT),
@@ -301,11 +272,8 @@ class Objective:
             if pin.looks:
                 rotations = pose.rotations[:, anchors.indices]
                 swings = rot.to_vector(rot.between(rotations @ self.body.anatomy.forward, wanted - points)) * shares
-                terms.append(
-                    Orientation(
-                        anchors.indices, rot.from_vector(swings) @ rotations, rot.IDENTITY, firmness / weights.LOOK
-                    )
-                )
+                looking = rot.from_vector(swings) @ rotations
+                terms.append(Orientation(anchors.indices, looking, rot.IDENTITY, firmness / weights.LOOK))
             else:
                 terms.append(Points(anchors, lerp(points, wanted, shares), firmness / weights.PIN))
         return terms

@@ -28,9 +28,8 @@ class JointTree:
     def rows(self, library: Library) -> tuple[Array, Array]:
         """Each library row's rotations and offsets, in the parent's frame."""
         rotations, points = library.rotations(self.joints), library.points(self.joints)
-        above = np.concatenate([rotations, np.broadcast_to(rot.IDENTITY, rotations[:, :1].shape)], axis=1)[
-            :, self.parents
-        ]
+        ground = np.broadcast_to(rot.IDENTITY, rotations[:, :1].shape)
+        above = np.concatenate([rotations, ground], axis=1)[:, self.parents]
         origins = points[:, self.parents] * (self.parents >= 0)[:, None]
         return rot.compose(rot.inverse(above), rotations), rot.unrotate(above, points - origins)
 
@@ -58,6 +57,7 @@ class Pose:
         self.offsets = np.zeros(self.local.shape[:-1], np.float32, order="F")
         self.local[:, :GROUND], self.local[:, GROUND], self.offsets[:, :GROUND] = local, rot.IDENTITY, offsets
         self.rotations, self.points = np.copy(self.local), np.copy(self.offsets)
+        self.update()
 
     def __len__(self) -> int:
         return len(self.local)
@@ -78,12 +78,8 @@ class Pose:
     def update_level(self, indices: Array) -> None:
         # Transposed, a joint's frames are one run of memory, which `take` copies whole.
         parents, rotations, points = self.tree.parents[indices], self.rotations.T, self.points.T
-        above, local, offsets = (
-            rotations.take(parents, 2),
-            self.local.T.take(indices, 2),
-            self.offsets.T.take(indices, 1),
-        )
-        moved = np.einsum("jinf,kjnf->kinf", above, np.concatenate([local, offsets[None]]))
+        local, offsets = self.local.T.take(indices, 2), self.offsets.T.take(indices, 1)
+        moved = np.einsum("jinf,kjnf->kinf", rotations.take(parents, 2), np.concatenate([local, offsets[None]]))
         rotations[:, :, indices], points[:, indices] = moved[:3], moved[3] + points.take(parents, 1)
 
     def ends(self, indices: Array, reaches: Array) -> Array:

@@ -41,9 +41,8 @@ def stand_still(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cue
 
 def own_way(mapping: Mapping, matched: Matched, cues: Cues) -> Array:
     """(frames,): how far a body of another build sits or lies down as its own example does."""
-    return (
-        (1 - matched.upright) * (1 - cues.support.stepping) * (1 - cues.trunk.tumbling) * (1 - mapping.trunk_likeness)
-    )
+    stays_down = (1 - matched.upright) * (1 - cues.support.stepping) * (1 - cues.trunk.tumbling)
+    return stays_down * (1 - mapping.trunk_likeness)
 
 
 def tilt(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> None:
@@ -52,9 +51,8 @@ def tilt(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> None:
     if not shares.any():
         return
     # The match may be tilted itself, and the two must not add up.
-    level = rot.compose(
-        hips, _part_way(rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips])), shares)
-    )
+    gaps = rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips]))
+    level = rot.compose(hips, _part_way(gaps, shares))
     pose.local[:, body.hips] = rot.compose(_part_way(rot.to_vector(cues.trunk.tilts), weights), level)
     pose.update()
 

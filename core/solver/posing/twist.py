@@ -37,12 +37,8 @@ class TwistBones:
 
     @staticmethod
     def of(anatomy: Anatomy, tree: JointTree, found: dict[int, int]) -> TwistBones:
-        heads, parents, joints, ends = (
-            anatomy.skeleton.heads,
-            anatomy.skeleton.parents,
-            list(found),
-            list(found.values()),
-        )
+        heads, parents = anatomy.skeleton.heads, anatomy.skeleton.parents
+        joints, ends = list(found), list(found.values())
         bones = heads[ends] - heads[parents[ends]]
         shares = rot.dot(heads[joints] - heads[parents[joints]], bones) / rot.dot(bones, bones)
         return TwistBones(tree.indices[joints], tree.indices[ends], rot.unit(bones), shares)
@@ -50,9 +46,8 @@ class TwistBones:
     def roll(self, pose: Pose, matched: Pose) -> None:
         """Add what the ends have rolled since the match, in which the examples have posed these bones already."""
         if len(self.indices):
-            quaternions = rot.to_quaternion(
-                rot.compose(pose.local[:, self.ends], rot.inverse(matched.local[:, self.ends]))
-            )
+            since = rot.compose(pose.local[:, self.ends], rot.inverse(matched.local[:, self.ends]))
+            quaternions = rot.to_quaternion(since)
             rolls = 2 * np.arctan2(rot.dot(quaternions[..., 1:], self.axes), quaternions[..., 0])
             rolled = rot.from_vector((rolls * self.shares)[..., None] * self.axes)
             pose.local[:, self.indices] = rot.compose(rolled, pose.local[:, self.indices])

@@ -32,9 +32,8 @@ class JointRanges(Term):
         high = lerp(ranges.high, np.maximum(ranges.high, vouched), trust[..., None])
         held = np.clip(angles, low, high)
         frames, joints = np.nonzero((held != angles).any(axis=2))
-        local[frames, joints] = ranges.neutral[joints] @ rot.from_vector(
-            rot.rotate(ranges.axes[joints], held[frames, joints])
-        )
+        turns = rot.from_vector(rot.rotate(ranges.axes[joints], held[frames, joints]))
+        local[frames, joints] = ranges.neutral[joints] @ turns
         pose.update()
         return JointRanges(low - held, high - held)
 
