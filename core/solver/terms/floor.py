@@ -48,6 +48,10 @@ class Resting(Term):
     weights: Array  # (frames, 1)
 
     def rows(self, state: State) -> Rows:
-        excess = -self.surface.depths(state).max(axis=1, keepdims=True) - self.daylight[state.frames]
-        points = state.pose.points[:, :1]
-        return Rows(excess, self.weights[state.frames], -UP, points, np.array(ROOT_ONLY), one_sided=True)
+        depths = self.surface.depths(state)
+        lowest = depths.argmax(axis=1)[:, None]
+        excess = -np.take_along_axis(depths, lowest, 1) - self.daylight[state.frames]
+        points = np.take_along_axis(state.lowest_points, lowest[..., None], 1)
+        # A body with limbs comes down whole, or it would only dip a hand. A snake lays its belly down.
+        joints = np.array(ROOT_ONLY) if state.body.anatomy.limbs else state.body.fleshy[lowest]
+        return Rows(excess, self.weights[state.frames], -UP, points, joints, one_sided=True)
