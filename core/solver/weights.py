@@ -8,7 +8,7 @@ LIKE_TIP = 0.04  # that of an arm whose bones already point as the source's do
 SPINE_TIP = 0.03  # the tip of a spine, neck or tail, which is nearly straight and would buckle to come nearer
 PELVIS = 0.03
 CHEST = 0.05
-HEAD = 0.05
+HEAD = 0.03
 PIN = 0.001
 FLOOR = 0.003
 SUPPORT = 0.01  # daylight under a body whose source is on the floor
@@ -22,6 +22,7 @@ RANGE = 0.01
 
 # The prior, in radians: how far a joint gives if the examples never move it. What they show is added.
 GIVE = {"leg": 0.42, "arm": 0.35, "wing": 0.2, "spine": 0.07, "head": 0.15, "tail": 0.2, "girdle": 0.06, "other": 0.2}
+KNEE = 1.4  # of that, about a leg's hinge, so that a leg folds before the trunk gives way
 HINGE_PLAY = 0.15  # of that, across a hinge
 TWIST = 0.4  # of that, about a bone's own length
 ROOT_PITCH = 0.2

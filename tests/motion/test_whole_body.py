@@ -82,3 +82,26 @@ def test_a_person_who_squats_lowers_a_beast_onto_planted_feet():
     points = baked(target, ["hips", *FEET])
     assert points[-1, 0, 2] < 0.7 * points[0, 0, 2]
     assert np.abs(points[-1, 1:, 2]).max() < 0.02
+
+
+def test_a_bow_lowers_a_beasts_head_by_as_much():
+    def bowing(frame):
+        return {"spine": (1.0 * ease(frame, 25, 45), 0, 0)}
+
+    source, target = gesture_onto_beast(bowing, 70)
+    result = baked(target, ["head"])[:, 0, 2]
+    given = heads(source, ["head"], [1, 70])[:, 0, 2]
+    assert 1 - result[-1] / result[0] > 0.7 * (1 - given[1] / given[0])
+
+
+def test_long_arms_do_not_drag_their_hands_along_the_floor():
+    source, target = rigs.biped(), rigs.biped("Ape")
+    rigs.set_mode(target, "EDIT")
+    for side, sign in (("L", 1), ("R", -1)):
+        upper, lower, hand = (target.data.edit_bones[f"{part}.{side}"] for part in ("upper_arm", "forearm", "hand"))
+        hand.tail.x, lower.tail.x, upper.tail.x = sign * 1.75, sign * 1.6, sign * 0.9
+        hand.head, lower.head = lower.tail, upper.tail
+    rigs.set_mode(target, "OBJECT")
+    rigs.walk(source, cycles=2, travel=True)
+    rigs.set_up(target, source, pairs=PERSON)
+    assert baked(target, ["hand.L:tail", "hand.R:tail"])[..., 2].min() > 0.09

@@ -74,7 +74,8 @@ def trunk_goals(
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
     own = np.sqrt(proportions.rise * upright / proportions.standing)
     sunk = np.minimum(shares, 1)
-    sunk += _RESERVE * (1 - mapping.trunk_likeness) * sunk**2 * (1 - sunk)
+    reserve = _RESERVE * (1 - mapping.trunk_likeness) * sunk**2 * (1 - sunk)
+    sunk += np.minimum(reserve, reserve[:, :1])  # a bow is no crouch, and arrives whole
     wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
     postured = lasting(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
     postured = np.maximum(postured, postured[:, :1])

@@ -90,6 +90,7 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
     angles = shown @ axes
     give *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
+    give[0] *= weights.KNEE if is_hinge and kind == "leg" else 1
     margin = _FREE if limb is not None and not in_limb else _MARGIN * (1.5 if in_limb else 1)
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
     widest = _UNBOUNDED.copy()

@@ -33,12 +33,14 @@ from .start import own_way
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
 _OWN_HEIGHTS = np.array([0, 0.5, 0.5], np.float32)  # how far the chest and the head keep those of such an example
 _CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
+_UP_ON_ITS_FEET = (0.5, 0.8)  # of the pelvis's standing height
 LIFT_SECONDS = 0.04
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
 _SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
 _NECK_GIVE = 0.15
+_HAND_CLEARANCE = 0.08
 _SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
 
@@ -245,6 +247,11 @@ class Objective:
         depths = np.maximum(body.library.floor - body.lowest(self.matched.pose)[0], 0)
         allowed = depths * (1 - self.follow.posture[:, None] * (body.anatomy.skin is not None))
         allowed[:, body.soles] = np.maximum(allowed[:, body.soles], -body.library.sole_floors[:, None])
+        # Long arms would drag their hands along the floor, where the source's swing free.
+        arms = slice(len(body.anatomy.legs), None)
+        is_up = ramp(self.cues.trunk.posture[:, :1], _UP_ON_ITS_FEET) * self.follow.posture[:, None]
+        swinging = (1 - self.feet.near[:, arms]) * is_up
+        allowed[:, body.soles[arms]] -= (_HAND_CLEARANCE * length * swinging)[..., None]
         air = self.cues.support.air[:, None]
         daylight = (
             air * self.proportions.rise

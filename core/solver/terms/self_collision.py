@@ -16,7 +16,7 @@ from .term import Rows, State, Term
 
 # How far the middle of each stays outside, in its own thickness. Flesh gives, and a forearm sinks into a stout side.
 _END_CLEARS, _SHANK_CLEARS = 0.1, -0.22
-_ROUNDING = 0.07  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
+_ROUNDING = 0.09  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
 _FACES_MET = 3  # near a point of a round body. Each of them swells the rounded hull
 _NEAR = 2  # times the rounding
 _BOX_FACES = (np.vstack([rot.IDENTITY, -rot.IDENTITY]) @ DIRECTIONS.T).argmax(axis=1)
