@@ -74,8 +74,10 @@ def test_a_snake_that_strikes_keeps_its_belly_on_the_floor(scene, shared):
     snake, frames = creature_onto_creature(
         scene, shared, "quaternius/Snake.fbx", "Snake_Attack", "mesh2motion/snake-animations.glb"
     )
-    heights = heads(snake, snake.data.bones.keys()[1:], frames)[..., 2]
-    assert np.ptp(heights.min(axis=1)) < 0.1 and np.ptp(heights[:, 0]) > 0.3
+    points = heads(snake, snake.data.bones.keys()[1:], frames)
+    assert np.ptp(points[..., 2].min(axis=1)) < 0.1 and np.ptp(points[:, 0, 2]) > 0.3
+    ahead = points[0, 0, 1] - points[:, 0, 1]
+    assert ahead.min() < -0.2 and ahead.max() > 0.4 and ahead.argmin() < ahead.argmax()  # it draws back, then lunges
 
 
 def test_a_dragon_that_hovers_at_floor_level_makes_a_bird_spread_its_wings(scene, shared):

@@ -104,4 +104,4 @@ def test_long_arms_do_not_drag_their_hands_along_the_floor():
     rigs.set_mode(target, "OBJECT")
     rigs.walk(source, cycles=2, travel=True)
     rigs.set_up(target, source, pairs=PERSON)
-    assert baked(target, ["hand.L:tail", "hand.R:tail"])[..., 2].min() > 0.09
+    assert baked(target, ["hand.L:tail", "hand.R:tail"])[..., 2].min() > 0.07

@@ -117,6 +117,11 @@ class Objective:
         firmness[:, 0] = 1 / weights.PELVIS
         firmness[:, 1, 2] = heeded[:, 0] / weights.CHEST
         firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head"))
+        for chain, span in zip(self.mapping.chains, self.proportions.usual.spans[0], strict=True):
+            if not anatomy.limbs and chain.target.joints[0] == anatomy.hips and span[2] < 0:
+                # A snake that hangs from its head strikes with that, and stays where it is with its belly.
+                belly = body.anchors([chain.target.tip])
+                return Points(belly, belly.at(pose), firmness[:, :1])
         return Points(body.trunk, wanted, firmness)
 
     def _trunk_points(self, postured: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ...maths.arrays import Array
 from ...maths.filters import lerp
 from ..posing.body import Anchors
-from .term import Rows, State, Term, by_axis, world_axes
+from .term import ROOT_ONLY, Rows, State, Term, by_axis, world_axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,5 +35,6 @@ class Tips(Term):
         grounded[..., 2] = places[..., 2] - bottoms[..., 2]
         residuals = lerp(spans - (tips - pose.points[:, self.bases]), grounded, near[..., None]).reshape(count, -1)
         points = np.stack([tips, tips, lerp(tips, bottoms, near[..., None])], axis=2).reshape(count, -1, 3)
-        weights, bases = by_axis(self.weights[state.frames]), by_axis(pose.tree.parents[self.bases])
+        weights = by_axis(self.weights[state.frames])
+        bases = by_axis(np.where(self.bases == state.body.hips, ROOT_ONLY, pose.tree.parents[self.bases]))
         return Rows(residuals, weights, world_axes(len(self.bases)), points, joints, bases, by_axis(1 - near))
