@@ -7,6 +7,7 @@ The scorer starts this script as its product. It passes the work on to the real 
 
 import argparse
 import json
+import math
 import os
 import random
 import re
@@ -58,12 +59,18 @@ def transfer(command, source, examples, output, scrambled):
     return pairs
 
 
-def on_the_paired_legs(case, command, scrambled, folder):
-    """A spider's case names one pair of its legs, and any pair would do."""
-    if not SPIDER_LEG.search(json.dumps(case["pairs"])):
-        return case
+def as_paired(case, command, scrambled, folder):
+    """The case, with the limbs that Auto Pair chose."""
     source, *examples = (YARDSTICK / "clips" / f"{name}.bvh" for name in [case["source"], *case["examples"]])
     paired = dict(transfer(command, source, examples, folder / "trial.bvh", scrambled))
+    if {"LeftHand", "RightHand"} <= paired.keys():
+        # Paired arms must swing as the source's do, and so cannot also stay where the examples hold them.
+        arms = [[f"{side}Arm", f"{side}Hand"] for side in ("Left", "Right")]
+        limbs = case["limbs"] + [[arm, [paired[bone] for bone in arm]] for arm in arms]
+        return case | {"limbs": limbs, "limits": case.get("limits", {}) | {"strange": [0, math.inf]}}
+    if not SPIDER_LEG.search(json.dumps(case["pairs"])):
+        return case
+    # A spider's case names one pair of its legs, and any pair would do.
     (leg,) = {SPIDER_LEG.match(paired[thigh])[0] for thigh in ("LeftUpLeg", "RightUpLeg")}
     return case | {key: json.loads(SPIDER_LEG.sub(leg, json.dumps(case[key]))) for key in ("pairs", "limbs")}
 
@@ -74,7 +81,7 @@ def score(options, scrambled):
     cases = [case for case in cases if not options.names or case["name"] in options.names]
     with tempfile.TemporaryDirectory() as scratch:
         listed = Path(scratch, "cases.json")
-        listed.write_text(json.dumps([on_the_paired_legs(c, options.command, scrambled, listed.parent) for c in cases]))
+        listed.write_text(json.dumps([as_paired(c, options.command, scrambled, listed.parent) for c in cases]))
         stand_in = shlex.join([sys.executable, __file__, "--command", options.command, *["--scrambled"] * scrambled])
         keep = ["--keep", options.keep / ("scrambled" if scrambled else "withheld")] if options.keep else []
         scorer = [sys.executable, YARDSTICK / "score.py", *options.names, "--cases", listed, "--command", stand_in]
