@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...maths.filters import smooth
 from ..goals.mapping import Mapping
 from ..goals.proportions import Proportions
 from .library import Library
+from .search import as_keys
 from .tempos import Grid, Strip
 
 _TIP = 3.0  # a limb's tip, in limb lengths, against a rotation's 1
@@ -25,6 +27,7 @@ _HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
 _POSTURE = 6.0  # a share of standing height that is lost: one who stands must not match one who lies
 _BOUNCE = 0.85  # above this share a body still stands
 _AIR = 3.0  # the height of a jump, in leg lengths
+_NEGLIGIBLE = 1e-4  # of the examples' variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,18 @@ class Features:
     free: Array  # (strip frames, free columns)
     free_rows: Array  # the same by library row
     is_plain: bool = False  # matched as published: from noise, on one grid, and spread over the examples
+
+    @cached_property
+    def axes(self) -> Array:
+        """(columns, fewer): the ways in which `paired` varies. Along any other, all its frames are equally far."""
+        if self.is_plain:  # spreading the matches counts those distances too
+            return np.eye(self.paired.shape[1], dtype=np.float32)
+        variances, axes = np.linalg.eigh(self.paired.T @ self.paired)
+        return axes[:, np.cumsum(variances) >= _NEGLIGIBLE * variances.sum()]
+
+    @cached_property
+    def keys(self) -> Array:
+        return as_keys(self.paired @ self.axes, self.free)
 
 
 def pose_features(mapping: Mapping, proportions: Proportions, rotations: Array, spans: Array) -> Array:

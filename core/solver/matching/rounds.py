@@ -12,7 +12,7 @@ from ...settings import Settings
 from ...steps import Steps
 from .features import Features
 from .library import Library
-from .search import as_keys, as_query, nearest_patches
+from .search import as_query, nearest_patches
 from .tempos import MATCH_RATE, Strip
 
 _BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
@@ -58,7 +58,7 @@ class Matcher:
         self._chosen = chosen.take(np.round(np.arange(self.grid.count) * self.grid.step).astype(int), mode="clip")
         self._choices = np.unique(chosen[chosen >= 0])
         others = self.strip.clips != self._choices[:, None]
-        self._keys = np.vstack([as_keys(features.paired, features.free), others], dtype=np.float32)
+        self._keys = np.vstack([features.keys, others], dtype=np.float32)
         self._found = [first_round, *np.full((settings.rounds - 1, self.grid.count), -1)]
 
     def mix(self, frames: Array) -> Steps[Mix]:
@@ -95,9 +95,8 @@ class Matcher:
         else:
             guide, trust = self._first_guide(places)
             alpha = alpha if trust else np.float32(1)
-        query = as_query(
-            (self.features.source[places], alpha * self.features.weights[places] * exists), (guide, trust * exists)
-        )
+        source = self.features.source[places] @ self.features.axes
+        query = as_query((source, alpha * self.features.weights[places] * exists), (guide, trust * exists))
         query = np.hstack([query, _INSISTENCE * (self._chosen[places, None] == self._choices)], dtype=np.float32)
         strip = self.strip
         best = yield from nearest_patches(query, self._keys, strip.bias, size, strip.context, self.features.is_plain)

@@ -23,7 +23,7 @@ from .pose import Pose
 # Each round's smoothing in seconds, its longest step in radians, and its damping against the prior. There are always
 # as many, so that neighbouring frames get the same treatment. The first are smoothed widely, so that frames agree on
 # which way a limb gives. The last hardly feel the prior, or it would pull a tail through a floor that it just clears.
-_ROUNDS = ((0.08, 0.7, 0.5), (0.06, 0.7, 0.7), (0.04, 0.5, 1.2), (0.03, 0.4, 3), (0.018, 0.25, 8), (0, 0.1, 16))
+_ROUNDS = ((0.08, 0.7, 0.5), (0.06, 0.7, 0.7), (0.04, 0.5, 1.2), (0.03, 0.4, 3), (0.026, 0.25, 8), (0, 0.1, 16))
 _NEAR_ROUNDS = 3
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
@@ -31,7 +31,7 @@ _PRESSED = 0.7  # of that where the load presses, since a straight leg must be f
 # skin can always be cleared, and give way less.
 _DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
 _PUSHES = 20  # a one-sided row with a force of one over this counts in full
-_SPACING = 2.3  # times a round's smoothing: how far apart the frames that it solves may be
+_SPACING = 2.6  # times a round's smoothing: how far apart the frames that it solves may be
 _FRAMES_AT_ONCE = 64  # their matrices fit in the processor's cache
 _ONSET = 0.004  # in leg lengths: the depth at which a one-sided row holds in full
 

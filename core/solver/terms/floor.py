@@ -49,9 +49,8 @@ class Resting(Term):
 
     def rows(self, state: State) -> Rows:
         depths = self.surface.depths(state)
-        lowest = depths.argmax(axis=1)[:, None]
-        excess = -np.take_along_axis(depths, lowest, 1) - self.daylight[state.frames]
-        points = np.take_along_axis(state.lowest_points, lowest[..., None], 1)
+        frames, lowest = np.arange(len(depths))[:, None], depths.argmax(axis=1)[:, None]
+        excess, points = -depths[frames, lowest] - self.daylight[state.frames], state.lowest_points[frames, lowest]
         # A body with limbs comes down whole, or it would only dip a hand. A snake lays its belly down.
         joints = np.array(ROOT_ONLY) if state.body.anatomy.limbs else state.body.fleshy[lowest]
         return Rows(excess, self.weights[state.frames], -UP, points, joints, one_sided=True)
