@@ -189,6 +189,11 @@ class Anatomy:
         return np.maximum(self.trunk_points(self.standing)[0, :, 2] - self.floor, 0.01 * self.leg_length)
 
     @cached_property
+    def ride_height(self) -> float:
+        """Under 1 where the belly hangs low between the legs, as a spider's does. Each step then bounces it a lot."""
+        return min(float(self.heights[0]) / (0.6 * self.leg_length), 1.0)
+
+    @cached_property
     def home(self) -> complex:
         """Where the pelvis is over the floor."""
         x, y, _ = self.pelvis.at(self.standing)[0].tolist()

@@ -80,6 +80,22 @@ def test_a_snake_that_strikes_keeps_its_belly_on_the_floor(scene, shared):
     assert ahead.min() < -0.2 and ahead.max() > 0.4 and ahead.argmin() < ahead.argmax()  # it draws back, then lunges
 
 
+def test_a_snakes_strike_lowers_a_dinosaurs_head_and_leaves_its_feet_down(scene, shared):
+    raptor, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/snake-animations.glb", "Bite", "quaternius/Velociraptor.fbx"
+    )
+    head, *feet = heads(raptor, ["Head", "BackFoot.L_end", "BackFoot.R_end"], frames)[..., 2].T
+    assert head.min() < 0.7 * head[0] and np.ptp(feet, axis=1).max() < 0.03 * head[0]
+
+
+def test_a_spiders_walk_does_not_make_a_fox_lurch(scene, shared):
+    fox, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/spider-animations.glb", "Walk", "mesh2motion/fox-animations.glb"
+    )
+    hips = heads(fox, ["Back_Leg_Upper_L"], frames)[:, 0, 2]
+    assert hips.min() > 0.85 * hips.max()
+
+
 def test_a_dragon_that_hovers_at_floor_level_makes_a_bird_spread_its_wings(scene, shared):
     bird, frames = creature_onto_creature(
         scene, shared, "quaternius/Dragon.fbx", "Dragon_Flying", "mesh2motion/bird-animations.glb"

@@ -80,7 +80,7 @@ def follow_weights(mapping: Mapping, proportions: Proportions, pairs: Sequence[P
             unlike[:, number] = own**power * yields[:, 0]
     # Between like limbs the source's pose is never out of character, so nothing of the match need remain.
     like = lerp(links, 1, ramp(links, (_IN_FULL, _INSISTENT)))
-    across = lerp(1, yields, crosswise(mapping, proportions))
+    across = lerp(1, yields, crosswise(mapping, proportions) * bool(target.limbs))
     return FollowWeights(
         cues.follow * overall,
         smoothstep(cues.follow * overall / _IN_FULL),

@@ -63,6 +63,9 @@ def limb_goals(
         neutral = lerp(upright, neutral, proportions.likeness[:, None])
     spans = scales * poses.spans + rot.rotate(trunk.tilts[:, None], usual - scales * neutral)
     if (across := crosswise(mapping, proportions)).any():
+        if not mapping.target.limbs:  # a snake has no trunk to tilt, so its neck takes the source's swing as an angle
+            swings = rot.between(np.broadcast_to(neutral, spans.shape), poses.spans)
+            spans = lerp(spans, rot.rotate(swings, usual), across[:, None])
         # A person's lean back points along a fox's spine, which would buckle. It shortens only as theirs does.
         shortened = np.maximum(rot.length(neutral) - rot.length(poses.spans), 0) * scales[:, 0]
         lacking = (rot.length(usual) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1

@@ -23,6 +23,7 @@ _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that o
 _STRETCH = 1.12  # a crooked leg works at up to this many times the length at which it stands
 _SHORT_LEG = 1.25  # a stride suits at most this many times the shortest leg
 _OTHER_BUILD = (1.2, 1.45)  # between two bodies' shares of leg in their height
+_LOWEST_HIPS = 0.2  # in leg lengths: lower ones are no measure of a jump
 _RISE = 0.25  # a jump is scaled by the hips' height, and this much by the stride, which a crouching body has more of
 
 
@@ -98,7 +99,11 @@ def find_proportions(
     spans = lerp(usual.spans, span_scales * neutral.spans, like)
     spans[:, legs] += like[legs] * _foot_shifts(mapping, stances, stride)
     usual = LimbPoses(usual.rotations, usual.tilts, bases, bases + spans, usual.trunk)
-    rise = float((target.heights[0] / source.heights[0]) ** (1 - _RISE) * stride**_RISE)
+    heights = [
+        max(body.heights[0] * lerp(1, 1 / body.ride_height, walking), _LOWEST_HIPS * body.leg_length)
+        for body in (source, target)
+    ]
+    rise = float((heights[1] / heights[0]) ** (1 - _RISE) * stride**_RISE) if source.limbs else stride
     alike = likeness, link_likeness, body_likeness
     return Proportions(neutral, usual, *alike, corrections, lengths, span_scales, stride, rise, standing, from_stance)
 

@@ -69,6 +69,7 @@ def trunk_goals(
     if has_posture:
         heights = heights - _stoutness(source, poses.tilts[:, 0], heights[:, 0])[:, None]
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
+    shares = lerp(shares, 1, (1 - source.ride_height) * support.stepping[:, None])
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
@@ -99,6 +100,8 @@ def trunk_goals(
 
     scale = LEVEL * proportions.stride + UP * proportions.rise
     moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
+    if grounded and not source.limbs:  # a snake that arches its middle has not left the floor
+        moved[..., 2] = proportions.rise * support.air[:, None]
     usual = proportions.usual.trunk
     points = usual[:, :1] + moved + rot.rotate(tilts[:, None], usual - usual[:, :1])
     posture = np.column_stack([wanted / upright, toppling(target, whole) * has_posture])
