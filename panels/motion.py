@@ -84,16 +84,14 @@ class M2M_PT_motion(SidebarPanel):
         if setup.method == "PAPER":
             paragraph(layout, context, "As Published: matching alone. Greyed settings have no effect.")
         has_examples = any(example.action for example in setup.examples)
-        adapts = setup.method == "FULL" and has_examples
-        _group(layout, adapts).prop(setup, "follow")
+        adapts = setup.method == "FULL"
+        _group(layout, adapts and has_examples).prop(setup, "follow")
         field(layout, "Travel").prop(setup, "root_motion", text="")
         if setup.root_motion == "EXAMPLES" and not has_examples:
             paragraph(layout, context, "With no example, it stays on the spot.")
         elif setup.root_motion == "SOURCE" and setup.method == "PAPER":
             paragraph(layout, context, "As Published travels only as its examples do.")
-        _group(field(layout, "Ground"), setup.method == "FULL").prop(
-            setup, "ground", text="", placeholder="Level floor"
-        )
+        _group(field(layout, "Ground"), adapts).prop(setup, "ground", text="", placeholder="Level floor")
         row = layout.row()
         _group(row, adapts).prop(setup, "plant_feet")
         row.prop(setup, "mirror")
