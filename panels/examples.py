@@ -47,7 +47,7 @@ class M2M_MT_add_example(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         target = context.scene.m2m.target
-        for action in fitting_actions(target) if target else ():
+        for action in fitting_actions(target, poses=True) if target else ():
             self.layout.operator(
                 "m2m.add_example", text=action.name, icon="ACTION", translate=False
             ).action = action.name

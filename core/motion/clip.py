@@ -129,6 +129,9 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
         air = smooth(np.maximum(daylight - HOP * leg_length, 0), fps / 30, period, keep_trend=False)
     if grounded and legs > 1:
         uneven = (down.any(axis=1) & ~down.all(axis=1)).astype(np.float32)
+        if treadmill and period:  # a keyed run's feet may hardly touch, but they pass each other
+            paces = slope(limb_tips(anatomy, whole)[:, :legs] @ anatomy.forward, period) * fps
+            uneven = np.maximum(uneven, np.ptp(paces, axis=1) > abs(treadmill))
         stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * fps, period, keep_trend=False) / 0.2 - 1)
     # Steps that only turn a body round are no gait.
     yaw_rate = slope(track.heading, period) * fps

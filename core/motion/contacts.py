@@ -75,6 +75,8 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
     roams = travels(path, 1.0)
     if legs and not roams:
         treadmill[:2] = _treadmill(heights[:, :legs], velocities[:, :legs, :2])
+        if period and legs > 1 and not treadmill.any() and (heights[:, :legs].min(axis=1) < LOW).all():
+            treadmill = _scissoring(velocities[:, :legs] @ anatomy.forward) * anatomy.forward
     pace = slope(smooth(path, PATH_SECONDS * fps, period), period) * fps + treadmill
     slow = np.maximum(_STILL, _STILL_SHARE * rot.length(pace[:, :2]))
     unrest = rot.length(velocities + treadmill) / slow[:, None]
@@ -128,6 +130,12 @@ def _tidied(contacts: Array, fps: float, period: int) -> Array:
     if period:
         return tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
     return tidy(contacts, shortest)
+
+
+def _scissoring(speeds: Array) -> float:
+    """The pace of feet that never rest, and pass each other to and fro. A keyed run may lift them at any time."""
+    by_turns = np.abs(speeds.mean(axis=1)).mean() < np.abs(speeds).mean() / 2
+    return float(np.median(np.abs(speeds))) * bool(by_turns and np.median(np.abs(speeds).min(axis=1)) > 2 * _STILL)
 
 
 def _treadmill(heights: Array, velocities: Array) -> Array:

@@ -43,8 +43,8 @@ def actions_on(rig: bpy.types.Object) -> set[bpy.types.Action]:
     return found - {None}
 
 
-def fitting_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
-    """The actions that move this rig's bones, less single poses, bakes, and those that belong to another rig."""
+def fitting_actions(target: bpy.types.Object, poses: bool = False) -> list[bpy.types.Action]:
+    """The actions that move this rig's bones, or with `poses` only key them. Bakes and other rigs' are left out."""
     others = [rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig != target]
     target_bones, target_actions = set(target.data.bones.keys()), actions_on(target)
     other_bones = [set(rig.data.bones.keys()) for rig in others]
@@ -59,7 +59,7 @@ def fitting_actions(target: bpy.types.Object) -> list[bpy.types.Action]:
         is_sources = action in source_actions or came_with(action, source)
         if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in target_actions:
             return False
-        return moves(action, target)
+        return poses or moves(action, target)
 
     return [action for action in bpy.data.actions if fits(action)]
 
@@ -85,7 +85,10 @@ def propose_examples(target: bpy.types.Object, any_clip: bool = False) -> list[b
         played = setup.source_action or playing_action(setup.source)
         clip = clip_name(played) if played else ""
         goes_down = read_activity(setup.source, setup.source_action, bpy.context.scene, setup.source_facing).goes_down
-    added = [action for action in suited(fitting_actions(target), clip, goes_down) if action not in present]
+    # A single pose is worth having only if it shows how the target sits or lies.
+    actions = fitting_actions(target, poses=goes_down)
+    actions = [action for action in actions if _ON_THE_FLOOR.search(_title(action)) or moves(action, target)]
+    added = [action for action in suited(actions, clip, goes_down) if action not in present]
     for action in added:
         add_example(target, action)
     return added

@@ -298,6 +298,7 @@ def _example(
         finally:
             bpy.data.actions.remove(nothing)
     first, last = sampling.frame_range(target, row.action, scene)
+    last = last if last - first >= 0.5 else first + 1  # a single pose is held
     if row.use_range:
         if row.frame_end <= row.frame_start or row.frame_start >= last or row.frame_end <= first:
             raise UserError(

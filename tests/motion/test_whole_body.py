@@ -9,6 +9,8 @@ from mathutils import Vector
 from motion_figures import frames_of, heads, skate
 from motion_scenes import FEET, TAIL, baked, bends, ease, gesture_onto_beast
 
+from motion2motion.scene.setup.examples import propose_examples
+
 LEG = ["thigh.L", "shin.L", "foot.L"]
 PERSON = ["hips", "spine", "chest", "head", *rigs.LEGS, *rigs.ARMS]
 
@@ -71,13 +73,38 @@ def test_a_beast_with_no_animation_steps_with_all_four_feet_and_swings_its_tail(
     assert np.corrcoef(lefts, rights)[0, 1] < -0.7
 
 
-def test_a_person_who_squats_lowers_a_beast_onto_planted_feet():
-    def squatting(frame):
-        depth = ease(frame, 10, 30)
-        turns = {"thigh": -1.15, "shin": 2.3, "foot": -1.15}
-        legs = {f"{part}.{side}": (turn * depth, 0, 0) for side in "LR" for part, turn in turns.items()}
-        return legs | {"hips": ((0, 0, 0), (0, 0, 0.87 * (math.cos(1.15 * depth) - 1)))}
+def squatting(frame):
+    depth = ease(frame, 10, 30)
+    turns = {"thigh": -1.15, "shin": 2.3, "foot": -1.15}
+    legs = {f"{part}.{side}": (turn * depth, 0, 0) for side in "LR" for part, turn in turns.items()}
+    return legs | {"hips": ((0, 0, 0), (0, 0, 0.87 * (math.cos(1.15 * depth) - 1)))}
 
+
+def test_a_single_pose_is_proposed_for_a_source_that_goes_down_and_is_used():
+    _, target = gesture_onto_beast(squatting, 50)
+    legs = {"thigh": -1.0, "shin": 2.2, "foot": -1.2, "front_thigh": 1.0, "front_shin": -2.2, "front_foot": 1.2}
+    sitting = {f"{part}.{side}": (turn, 0, 0) for side in "LR" for part, turn in legs.items()}
+    sitting |= {"hips": ((0, 0, 0), (0, 0, -0.3)), "tail.1": (1.4, 0, 0)}
+    rigs.clip(target, "Sit", [1], lambda _: sitting, play=False)
+    assert [action.name for action in propose_examples(target)] == ["Sit"]
+    lifts = np.diff(baked(target, ["tail.1", "tail.3"])[..., 2])[:, 0]
+    assert abs(lifts[0]) < 0.05 and lifts[-1] > 0.2
+
+
+def test_a_run_whose_feet_never_rest_is_still_a_gait():
+    source, target = rigs.biped(), rigs.quadruped(root=True)
+
+    def running(frame):
+        swing = 0.6 * math.sin(2 * math.pi * (frame - 1) / 14)
+        return {"thigh.L": (swing, 0, 0), "thigh.R": (-swing, 0, 0), "hips": ((0, 0, 0), (0, 0, 0))}
+
+    rigs.clip(source, "Run", range(1, 16), running)
+    rigs.set_up(target, source)
+    front = baked(target, ["hips", *FEET[2:]])
+    assert np.ptp(front[:, 1:, 1] - front[:, :1, 1], axis=0).min() > 0.2
+
+
+def test_a_person_who_squats_lowers_a_beast_onto_planted_feet():
     _, target = gesture_onto_beast(squatting, 50)
     points = baked(target, ["hips", *FEET])
     assert points[-1, 0, 2] < 0.7 * points[0, 0, 2]

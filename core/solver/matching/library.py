@@ -19,6 +19,7 @@ from ...rig.armature import Rig, Take
 
 _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
 _FROZEN = 1e-5
+_TREMBLE, _PADDED = 0.02, 0.8  # of a take's largest move, and of its length
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
 _UPRIGHT = (0.6, 0.8)  # of the standing height: below these an example sits or lies
 _STYLE_COLUMNS = 10
@@ -203,13 +204,13 @@ def usual_pace(velocity: Array, leg_length: float) -> float:
 
 def _moving_part(rig: Rig, take: Take) -> slice:
     """Without an opening T-pose, and without the frozen end that an FBX take gets from a longer timeline."""
-    start, last = opening_length(rig.bones, take.bones), take.cut(slice(-1, None)).channels
-    if np.abs(take.channels.rotations[-2] - last.rotations).max() > _FROZEN:
-        return slice(start, None)
-    parts = zip(vars(take.channels).values(), vars(last).values(), strict=True)
-    differs = np.any([(np.abs(part - end) > _FROZEN).reshape(len(part), -1).any(axis=1) for part, end in parts], axis=0)
-    differs |= (np.abs(take.bones.positions - take.bones.positions[-1]) > _FROZEN * rig.skeleton.size).any(axis=(1, 2))
-    return slice(start, int(np.flatnonzero(differs)[-1]) + 2 if differs[start:].any() else None)
+    start, channels = opening_length(rig.bones, take.bones), take.channels
+    parts = channels.rotations, channels.scales, channels.properties, take.bones.positions / rig.skeleton.size
+    gaps = np.max([np.abs(part - part[-1]).reshape(len(part), -1).max(axis=1, initial=0) for part in parts], axis=0)
+    # Baked IK trembles while it stands. A cycle that eases into its last pose is as still, but only briefly.
+    trembles = gaps[int(_PADDED * len(gaps)) :].max() < _TREMBLE * gaps.max()
+    moving = np.flatnonzero(gaps[start:] > max(_FROZEN, _TREMBLE * gaps.max() * trembles))
+    return slice(start, start + int(moving[-1]) + 2 if len(moving) else None)
 
 
 def build_library(
