@@ -96,6 +96,22 @@ def test_a_spiders_walk_does_not_make_a_fox_lurch(scene, shared):
     assert hips.min() > 0.85 * hips.max()
 
 
+def test_a_body_that_dies_on_its_back_does_not_stand_on_its_head(scene, shared):
+    fox, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/spider-animations.glb", "Death", "mesh2motion/fox-animations.glb"
+    )
+    hips = heads(fox, ["Back_Leg_Upper_L", "Back_Leg_Upper_R"], frames)[..., 2].mean(axis=1)
+    assert hips[-1] < hips[0]
+
+
+def test_a_slide_that_is_keyed_into_the_floor_is_not_taken_for_a_run(scene, shared):
+    person, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/fox-animations.glb", "Run", "gdquest/mannequiny.glb"
+    )
+    hips, head = heads(person, ["thigh.l", "head"], frames).swapaxes(0, 1)
+    assert (head - hips)[:, 1].mean() < 0  # it leans into its run
+
+
 def test_a_dragon_that_hovers_at_floor_level_makes_a_bird_spread_its_wings(scene, shared):
     bird, frames = creature_onto_creature(
         scene, shared, "quaternius/Dragon.fbx", "Dragon_Flying", "mesh2motion/bird-animations.glb"

@@ -119,7 +119,7 @@ def _foot_shifts(mapping: Mapping, stances: tuple[LimbPoses, LimbPoses], stride:
 
 
 def _nearest_gait(mapping: Mapping, library: Library, examples: LimbPoses, poses: LimbPoses, pace: float) -> int | None:
-    """The example nearest the source in pace, and in whether its paired legs swing together or by turns."""
+    """The upright example nearest the source in pace, and in whether its paired legs swing together or by turns."""
     if not pace or not library.paces.any():
         return None
 
@@ -132,7 +132,8 @@ def _nearest_gait(mapping: Mapping, library: Library, examples: LimbPoses, poses
     rhythms = [
         np.abs(togetherness(spans) - wanted).max(initial=0) for spans in np.split(examples.spans, library.starts[1:])
     ]
-    return int(np.argmin(np.abs(np.log(np.maximum(library.paces, 1e-9) / pace)) + rhythms))
+    slides = 1 - np.add.reduceat(library.upright, library.starts) / library.lengths
+    return int(np.argmin(np.abs(np.log(np.maximum(library.paces, 1e-9) / pace)) + rhythms + 3 * slides))
 
 
 def _working_length(body: Anatomy, leg: Limb) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP, Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lasting, lerp, ramp, soften
+from ...maths.filters import lasting, lerp, ramp, slope, soften
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
 from ..matching.library import toppling
@@ -30,6 +30,7 @@ _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the fe
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
 _ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
+_TURNING = (0.5, 1.5)  # radians a second
 _TUMBLE_SECONDS = 0.4  # before and after that, it already takes the whole rotation
 
 
@@ -69,7 +70,10 @@ def trunk_goals(
     if has_posture:
         heights = heights - _stoutness(source, poses.tilts[:, 0], heights[:, 0])[:, None]
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
+    # A low body's bounce is no crouch.
     shares = lerp(shares, 1, (1 - source.ride_height) * support.stepping[:, None])
+    # On its back, such a body has its hips higher than when it stands.
+    shares *= lerp(1, source.ride_height, ramp(-poses.tilts[:, :, 2, 2], (0, 0.5)) * has_posture)
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
@@ -154,4 +158,7 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * ramp(lefts @ target.left, (-1.0, -0.7))
     tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
     tilted = ramp(_angles(tilts), _TILT)
+    # One that has come to rest on its back lies as low as it can.
+    turning = ramp(rot.length(slope(whole[:, 2])) * fps, _TURNING)
+    tumbling = lasting(inverted * turning, _TUMBLE_SECONDS * fps, period)
     return rot.from_vector(rot.to_vector(tilts) * tilted[:, None]), tilted, tumbling

@@ -84,7 +84,7 @@ class Library:
 
     def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
         """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
-        fitting = np.array(self._on_floor) != flies
+        fitting = self.grounded[self.starts] != flies
         stays_up = np.minimum.reduceat(self.upright, self.starts) > 0.5
         for wish in (stays_up, self.paces == 0, self._ordinary | flies):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
@@ -131,8 +131,9 @@ class Library:
 
     @cached_property
     def grounded(self) -> Array:
-        """(rows,) bool"""
-        return np.repeat(self._on_floor, self.lengths)
+        """(rows,) bool. An example that is keyed into the floor, as a slide may be, does not fly."""
+        is_sunk = [clip.grounded and clip.floor < self.floor for clip in self.clips]
+        return np.repeat(np.logical_or(self._on_floor, is_sunk), self.lengths)
 
     @cached_property
     def floor(self) -> float:
