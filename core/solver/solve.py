@@ -39,6 +39,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     own, around = _within(frames, posed), _within(posed, seen)
 
     mix = yield from plan.matcher.mix(seen)
+    yield None
     matched = plan.body.blend(mix, wandering(plan.settings, seen, clip.fps, clip.period))
     yield None
     if goals is None:

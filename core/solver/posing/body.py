@@ -147,7 +147,8 @@ class PosableBody:
         """Each fleshy joint's lowest probe: its height (frames, joints), and which probe it is."""
         heights = np.ascontiguousarray(pose.rotations[:, self.fleshy, 2].swapaxes(0, 1)) @ self.probes.swapaxes(1, 2)
         chosen = heights.argmin(axis=2)
-        return np.take_along_axis(heights, chosen[..., None], 2)[..., 0].T + pose.points[:, self.fleshy, 2], chosen.T
+        lowest = heights.take(chosen + np.arange(0, heights.size, heights.shape[2]).reshape(chosen.shape))
+        return lowest.T + pose.points[:, self.fleshy, 2], chosen.T
 
     def shift(self, pose: Pose, moves: Array) -> None:
         pose.offsets[:, self.hips] += moves

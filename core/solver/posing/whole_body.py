@@ -45,7 +45,7 @@ class WholeBody:
 
     def problem(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
-    ) -> tuple[Pose, list[Term], Array | None]:
+    ) -> Steps[tuple[Pose, list[Term], Array | None]]:
         """The start pose, the terms of the objective, and a first guess at the unknowns."""
         body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
         standing = start.stand_still(body, mapping, matched, cues)
@@ -54,6 +54,7 @@ class WholeBody:
         start.carry(body, pose, matched, cues, follow)
         start.aim(body, mapping, pose, cues, follow, spread)
         moved, feet = self._offset(pose, feet)
+        yield None
 
         objective = Objective(
             body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps
@@ -63,6 +64,7 @@ class WholeBody:
             return pose, [], None  # one bare skeleton onto itself needs no more than its rotations
         ranges = JointRanges.entering(body, pose, objective.trust)
         terms: list[Term] = [Prior(), ranges, objective.trunk(pose), *objective.pins(pose)]
+        yield None
         tips = objective.tips(pose, moved)
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
         start.swing_arms(body, pose, tips)
@@ -81,7 +83,7 @@ class WholeBody:
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
         """The pose, which is finished on the `wanted` frames, and a guess for the frame after."""
-        pose, terms, first = self.problem(matched, cues, follow, feet, fps)
+        pose, terms, first = yield from self.problem(matched, cues, follow, feet, fps)
         yield None
         if first is not None:
             unknowns = first if guess is None else guess
