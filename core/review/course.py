@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.facing import named_left
+from ..anatomy.likeness import trunk_likeness
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import smooth
+from ..maths.filters import lerp, smooth
 from ..motion.root_track import flat
 from .findings import Check, Finding, Frames, windows
 from .following import PHRASE_SECONDS, SCENE_SECONDS
@@ -62,6 +63,8 @@ def facing(played: Performance, origin: Origin) -> Iterator[Finding]:
     wanted, got = _lefts(source, [models[leg] for leg in legs]), _lefts(played, legs)
     turns = smooth(got * wanted.conj(), _SWAY_SECONDS * played.fps, keep_trend=False)
     weights = np.abs(turns) * origin.undirected
+    # A body of another build lies down in its own way, and then faces no way in particular.
+    weights *= lerp(played.on_its_feet, 1, trunk_likeness(source.anatomy, anatomy))
     if settings.keep_facing:
         turns = turns * turns[np.argmax(weights > weights.max() / 2)].conj()
     errors, usual = np.degrees(np.abs(np.angle(turns))), np.zeros((len(played), 1))

@@ -112,6 +112,13 @@ def test_a_slide_that_is_keyed_into_the_floor_is_not_taken_for_a_run(scene, shar
     assert (head - hips)[:, 1].mean() < 0  # it leans into its run
 
 
+def test_a_claw_does_not_flip_as_the_sources_hand_turns_right_over(scene, shared):
+    raptor, frames = creature_onto_creature(
+        scene, shared, "mesh2motion/human-base-animations.glb", "Death01", "quaternius/Velociraptor.fbx", any_clip=False
+    )
+    assert max(sharpest_turn(raptor, f"FrontFoot.{side}", frames) for side in "LR") < 80
+
+
 def test_a_dragon_that_hovers_at_floor_level_makes_a_bird_spread_its_wings(scene, shared):
     bird, frames = creature_onto_creature(
         scene, shared, "quaternius/Dragon.fbx", "Dragon_Flying", "mesh2motion/bird-animations.glb"

@@ -20,12 +20,15 @@ _SWAY = np.radians(25)
 _UNLOCKED = np.radians(60)  # a knee that is bent this far is left to the solve
 _SURE_BEND = 0.03  # the sine of a bend that shows which way a knee goes
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
+_WRUNG = np.radians(45)  # the same where it gives way to its weaker side, and has further to go
 
 
-def _part_way(gaps: Array, shares: Array) -> Array:
-    """Rotations by a share of these rotation vectors."""
-    opposed = smoothstep((rot.length(gaps) - _OPPOSED) / (np.pi - _OPPOSED))
-    return rot.from_vector(gaps * (shares + (np.round(shares) - shares) * opposed)[..., None])
+def _part_way(gaps: Array, shares: Array, trust: Array | float = 1.0) -> Array:
+    """Rotations by a share of these rotation vectors. Without `trust`, only a whole share makes a half turn."""
+    ends = np.maximum(np.round(np.minimum(shares, trust)), np.floor(shares))
+    onset = lerp(_OPPOSED, _WRUNG, ramp(np.abs(ends - shares), (0.5, 0.8)))
+    opposed = smoothstep((rot.length(gaps) - onset) / (np.pi - onset))
+    return rot.from_vector(gaps * lerp(shares, ends, opposed)[..., None])
 
 
 def stand_still(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cues) -> Pose:
@@ -87,7 +90,7 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
         if len(indices := level[links[level] >= 0]):
             rotations = pose.rotations[:, indices]
             gaps = spread(rot.to_vector(rot.compose(rot.inverse(rotations), cues.limbs.rotations[:, links[indices]])))
-            steps = _part_way(gaps, follow.links[:, links[indices]])
+            steps = _part_way(gaps, follow.links[:, links[indices]], follow.trust[:, links[indices]])
             pose.local[:, indices] = rot.compose(pose.local[:, indices], steps)
             pose.rotations[:, indices] = rot.compose(rotations, steps)
     if len(loose):
