@@ -19,7 +19,7 @@ PAIRS = [
     for side in ("Left", "Right")
     for source, target in (("UpLeg", "upper"), ("Leg", "lower"), ("Foot", "ankle"))
 ]
-FALL_PAIRS = [
+PERSON_PAIRS = [
     (f"DEF-{source}.{side}", f"back_leg_{target}_{side.lower()}")
     for side in "LR"
     for source, target in (("thigh", "upper"), ("shin", "lower"), ("foot", "ankle"))
@@ -104,15 +104,30 @@ def capture(scene, frames):
     return source
 
 
+def playing(rig, clip):
+    """The rig, with no mesh and only this clip."""
+    for track in list(rig.animation_data.nla_tracks):
+        rig.animation_data.nla_tracks.remove(track)
+    for mesh in rig.children:
+        bpy.data.objects.remove(mesh)
+    actions.assign(rig, clip)
+    return rig
+
+
 def falls_and_rolls(scene, frames):
     person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
-    clip = chained(person.rig, [person.action(name) for name in ("Death01", "Roll")], frames)
-    for track in list(person.rig.animation_data.nla_tracks):
-        person.rig.animation_data.nla_tracks.remove(track)
-    for mesh in person.rig.children:
-        bpy.data.objects.remove(mesh)
-    actions.assign(person.rig, clip)
-    return person.rig
+    return playing(person.rig, chained(person.rig, [person.action(name) for name in ("Death01", "Roll")], frames))
+
+
+def repeating_walk(scene, frames):
+    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
+    walk = person.action("Walk_Loop")
+    times, keyed = np.arange(*walk.frame_range), np.arange(1, frames + 1)
+    curves = [
+        Curve(c.data_path, c.array_index, "", keyed, np.resize(evaluate(c, times), frames))
+        for c in actions.curves_of(walk, person.rig)
+    ]
+    return playing(person.rig, actions.new_action("Walks", person.rig, curves))
 
 
 def wolf_scene(frames=1000):
@@ -127,7 +142,7 @@ def wolf_scene(frames=1000):
     return set_up(target, capture(scene, frames), examples, pairs, frames)
 
 
-def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False, falls=False):
+def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False, source=capture):
     """Returns the target, set up. `example_frames` and `bones` are totals, and 0 leaves them as the file has them."""
     scene = empty_scene()
     horse = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene)
@@ -138,8 +153,7 @@ def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False, falls=Fal
         examples = [stretched(target, action, example_frames // len(examples)) for action in examples]
     if bones:
         examples = add_chains(target, examples, bones - len(target.data.bones))
-    source, pairs = (falls_and_rolls, FALL_PAIRS) if falls else (capture, PAIRS)
-    return set_up(target, source(scene, frames), examples, pairs, frames)
+    return set_up(target, source(scene, frames), examples, PAIRS if source is capture else PERSON_PAIRS, frames)
 
 
 def set_up(target, source, examples, pairs, frames):

@@ -16,7 +16,7 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 import bpy  # noqa: E402
 import numpy as np  # noqa: E402
-from scenes import add_mesh, horse_scene, wolf_scene  # noqa: E402
+from scenes import add_mesh, falls_and_rolls, horse_scene, repeating_walk, wolf_scene  # noqa: E402
 
 import motion2motion  # noqa: E402
 from motion2motion.core.solver.matching.search import as_keys, as_query, nearest_patches  # noqa: E402
@@ -99,7 +99,7 @@ def baking():
 
 
 def falling():
-    target = horse_scene(falls=True)
+    target = horse_scene(source=falls_and_rolls)
     times = by_turns(partial(cold_bake, target), partial(timed, partial(copy_rotation_bake, target)))
     yield "Falls and rolls, against Copy Rotation and nla.bake", *times, 1 / 1.5
 
@@ -243,6 +243,15 @@ def scaling():
     yield "Ten times the bones", cold_bake(horse_scene(bones=560), 2), usual, 12
 
 
+def reducing():
+    def walking(frames):
+        target = horse_scene(frames, source=repeating_walk)
+        target.m2m.delivery.reduce_keys = True
+        return cold_bake(target, 2)
+
+    yield "Ten times the frames of a repeating walk, with Reduce Keys", walking(3000), walking(300), 12
+
+
 def gigabytes(field):
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e9
@@ -261,7 +270,7 @@ def memory():
 
 def main():
     motion2motion.register()
-    every = (baking, falling, previewing, jumping, sliding, matching, scaling, memory, rigify)
+    every = (baking, falling, previewing, jumping, sliding, matching, scaling, reducing, memory, rigify)
     suites = {suite.__name__: suite for suite in every}
     print(f"Blender {bpy.app.version_string}, numpy {np.__version__}, {os.cpu_count()} cores, {platform.machine()}")
     for name in sys.argv[1:] or suites:
