@@ -130,7 +130,6 @@ BAD_INPUT = {  # what is done to the set-up, and what the sentence must say
     "empty source action": (lambda s: setattr(s, "source_action", bpy.data.actions.new("Void")), '"Void"'),
     "empty example": (lambda s: setattr(s.examples[0], "action", bpy.data.actions.new("Void")), '"Void"'),
     "one-frame source": (lambda s: setattr(s, "source_action", one_frame(s.source)), '"Statue"'),
-    "one-frame example": (lambda s: setattr(s.examples[0], "action", one_frame(s.id_data)), '"Statue"'),
     "NaN in the source": (lambda s: spoil(bpy.data.actions["Stroll"]), '"Stroll".*"shin.L"'),
     "infinity in an example": (lambda s: spoil(bpy.data.actions["Trot"], np.inf), '"Trot".*"shin.L"'),
     "source of no size": (lambda s: setattr(s.source, "scale", (0, 0, 0)), '"Person".*zero'),

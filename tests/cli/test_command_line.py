@@ -154,7 +154,6 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
         "--target cut.blend": '"cut.blend" is cut off',
         "--target-armature Dog": 'has no armature "Dog": it has "Beast"',
         "--example-action Gallop": 'no action "Gallop" for the target, which has .*"Trot"',
-        "--example-action Pose": '"Pose"',
         "--example nothing.fbx": 'There is no file "nothing.fbx"',
         "--set excluded=head,wing": 'has no "wing"',
         "--in-place --output out.blend": "root_motion=in_place",

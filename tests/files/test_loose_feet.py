@@ -24,6 +24,7 @@ def test_it_stays_on_its_leg_through_a_flip_and_the_file_keeps_its_rate(shared, 
     acrobat = import_file(shared / "data" / "mesh2motion" / "human-addon-animations.glb", scene)
     pony = import_file(shared / "data" / "quaternius" / "Horse.fbx", scene).rig
     pony.m2m.source, pony.m2m.source_action = acrobat.rig, acrobat.action("Backflip")
+    pony.m2m.source_fps = 30  # a quick flip
     propose_examples(pony)
     auto_pair(pony, scene)
     flip = bake(pony, scene)
