@@ -149,7 +149,12 @@ def outcome(edit, carrier, file, previewing):
 )
 def test_an_edit_does_the_same_with_and_without_a_preview(edit, carrier, tmp_path):
     expected, expected_poses = outcome(edit, carrier, tmp_path / "shot.blend", previewing=False)
+    # Blender 4.3 gives a copied action one user too many, until it counts them again on opening.
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    counted, recounted = expected.pop("users"), {action.name: action.users for action in bpy.data.actions}
     data, poses = outcome(edit, carrier, tmp_path / "shot.blend", previewing=True)
+    for name in counted | data["users"]:
+        assert data["users"][name] in (counted[name], recounted.get(name)), name
     for part in expected:
         assert data[part] == expected[part], part
     for rig in expected_poses:
