@@ -10,6 +10,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.filters import lerp
 from ..rig.roles import Role
 from ..rig.skeleton import Motion, Skeleton
 from ..rig.skin import Skin
@@ -192,6 +193,10 @@ class Anatomy:
     def ride_height(self) -> float:
         """Under 1 where the belly hangs low between the legs, as a spider's does. Each step then bounces it a lot."""
         return min(float(self.heights[0]) / (0.6 * self.leg_length), 1.0)
+
+    def without_bounce(self, statures: Array, stepping: Array) -> Array:
+        """Shares of the standing heights, less what only a low body's steps take from them. That is no crouch."""
+        return lerp(statures, 1, (1 - self.ride_height) * stepping)
 
     @cached_property
     def home(self) -> complex:

@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.likeness import body_likeness, part_likeness, trunk_direction
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import lerp, widen
+from ..maths.filters import widen
 from ..motion.clip import HOP
 from .findings import Check, Finding, lasting, windows
 from .following import SCENE_SECONDS, agreement
@@ -63,7 +63,7 @@ def _heights(played: Performance, origin: Origin) -> Iterator[Finding]:
     walks, jumps = support.stepping > 0.5, widen(support.air > HOP * origin.source.anatomy.leg_length, round(fps))
     for column, part in _TRUNK_POINTS.items():
         wanted, got = origin.source.statures[:, column], played.statures[:, column]
-        wanted = lerp(wanted, 1, (1 - origin.source.anatomy.ride_height) * support.stepping)
+        wanted = origin.source.anatomy.without_bounce(wanted, support.stepping)
         bones = played.character.names([(anatomy.pelvis, anatomy.chest, anatomy.head)[column].joint])
         # The head counts by itself only where the hips stay up.
         is_low = (wanted < _LOW) & ((origin.source.statures[:, 0] > _LOW) if column else True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..maths import rotation as rot
-from ..maths.arrays import Array
+from ..maths.arrays import Array, ByFrame
 from .skeleton import Motion, Skeleton
 
 MAX_FRAMES = 200_000  # nearly two hours at 30 frames a second
@@ -61,7 +61,7 @@ class Rig:
 
 
 @dataclass(frozen=True, eq=False)
-class Channels:
+class Channels(ByFrame):
     """Pose channels as Blender has them, but with every rotation mode as a matrix."""
 
     locations: Array  # (frames, bones, 3)
@@ -71,9 +71,6 @@ class Channels:
 
     def __len__(self) -> int:
         return len(self.locations)
-
-    def cut(self, frames: slice | Array) -> Channels:
-        return Channels(self.locations[frames], self.rotations[frames], self.scales[frames], self.properties[frames])
 
     def matrices(self) -> Array:
         """(frames, bones, 4, 4), as `matrix_basis`."""

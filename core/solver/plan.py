@@ -77,9 +77,19 @@ class Plan:
     def cues(self, goals: Goals, frames: Array) -> Cues:
         rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
         pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in goals.direction.pins)
-        asked = goals.trunk.cut(rows), goals.limbs.cut(rows), goals.footing.cut(rows), self.clip.support.cut(rows)
-        root, keyed, terrain = self.root.at(frames), self.keyed and self.keyed.cut(rows), goals.direction.terrain
-        return Cues(*asked, goals.follow[rows], root, self.clip.grounded, rows, keyed, pins, terrain)
+        return Cues(
+            trunk=goals.trunk.cut(rows),
+            limbs=goals.limbs.cut(rows),
+            footing=goals.footing.cut(rows),
+            support=self.clip.support.cut(rows),
+            follow=goals.follow[rows],
+            root=self.root.at(frames),
+            grounded=self.clip.grounded,
+            rows=rows,
+            keyed=self.keyed and self.keyed.cut(rows),
+            pins=pins,
+            terrain=goals.direction.terrain,
+        )
 
 
 class Planner:

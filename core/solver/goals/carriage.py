@@ -42,7 +42,7 @@ def gait_sways(mapping: Mapping, swings: Array, bounce: Array, fps: float, perio
     """As `turning_bends`, from the source's chains' `swings` (frames, chains, 3) and its `bounce` in leg lengths."""
     source, target, parts = mapping.source, mapping.target, midline(mapping.target)
     sides = {number: source.limbs[mapping.chains[number].source.limb].part.side for number in mapping.legs[:2]}
-    scissors = sum(side * swings[:, number] @ target.forward for number, side in sides.items()) + 0 * bounce
+    scissors = sum((side * swings[:, number] @ target.forward for number, side in sides.items()), np.zeros_like(bounce))
     gains = np.array([[share * _SWAY[kind], share * _NOD[kind]] for _, kind, _, share in parts], "f").reshape(-1, 2)
     ahead = np.sign((target.skeleton.tails - target.skeleton.heads)[[joint for joint, *_ in parts]] @ target.forward)
     lags = np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in parts], int)

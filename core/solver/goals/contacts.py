@@ -130,9 +130,17 @@ def unlocked_footing(
     tips[..., 2] += trunk.overreach[:, None]
     down &= trunk.overreach[:, None] < _AIRBORNE * target.leg_length
     near *= nearness(trunk.overreach[:, None] / target.leg_length, _FOOT_NEAR)
-    tips, planted, level = tips.astype(np.float32), down.astype(np.float32), np.zeros((len(tips), 3), np.float32)
-    firmness = near.astype(np.float32), led.astype(np.float32)
-    return Footing(tips, levels, down, planted, *firmness, 0 * tips, 0 * planted, level)
+    return Footing(
+        tips=tips.astype(np.float32),
+        levels=levels,
+        down=down,
+        planted=down.astype(np.float32),
+        near=near.astype(np.float32),
+        led=led.astype(np.float32),
+        slopes=np.zeros(tips.shape, np.float32),
+        twists=np.zeros(down.shape, np.float32),
+        under_trunk=np.zeros((len(tips), 3), np.float32),
+    )
 
 
 def plan_footing(

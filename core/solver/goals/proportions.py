@@ -104,8 +104,20 @@ def find_proportions(
         for body in (source, target)
     ]
     rise = float((heights[1] / heights[0]) ** (1 - _RISE) * stride**_RISE) if source.limbs else stride
-    alike = likeness, link_likeness, body_likeness
-    return Proportions(neutral, usual, *alike, corrections, lengths, span_scales, stride, rise, standing, from_stance)
+    return Proportions(
+        neutral,
+        usual,
+        likeness,
+        link_likeness,
+        body_likeness,
+        corrections,
+        lengths,
+        span_scales,
+        stride,
+        rise,
+        standing,
+        from_stance,
+    )
 
 
 def _foot_shifts(mapping: Mapping, stances: tuple[LimbPoses, LimbPoses], stride: float) -> Array:

@@ -70,9 +70,8 @@ def trunk_goals(
     if has_posture:
         heights = heights - _stoutness(source, poses.tilts[:, 0], heights[:, 0])[:, None]
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
-    # A low body's bounce is no crouch.
-    shares = lerp(shares, 1, (1 - source.ride_height) * support.stepping[:, None])
-    # On its back, such a body has its hips higher than when it stands.
+    shares = source.without_bounce(shares, support.stepping[:, None])
+    # On its back, a low body has its hips higher than when it stands.
     shares *= lerp(1, source.ride_height, ramp(-poses.tilts[:, :, 2, 2], (0, 0.5)) * has_posture)
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
