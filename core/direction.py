@@ -38,6 +38,7 @@ class FrameRange:
     last: int
     follow: float | None = None
     example: int = -1  # among the library's clips
+    gait: str | None = None  # a GaitChoice, or None for the clip's
 
 
 @dataclass(frozen=True)

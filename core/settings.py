@@ -3,6 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class GaitChoice(StrEnum):
+    """Whose steps the target takes."""
+
+    AUTO = "AUTO"
+    SOURCE = "SOURCE"
+    OWN = "OWN"
 
 
 @dataclass(frozen=True)
@@ -13,11 +22,15 @@ class Pair:
     target: int
     weight: float = 1.0
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # a rotation vector, in the target's rest pose
+    exaggeration: float = 1.0  # multiplies the clip's
 
 
 @dataclass(frozen=True)
 class Settings:
     follow: float = 0.85
+    gait: str = GaitChoice.AUTO
+    exaggeration: float = 1.0
+    follow_through: float = 1.0
     variation: float = 0.0
     seed: int = 0
     loop: str = "AUTO"  # AUTO, ON, OFF

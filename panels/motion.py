@@ -86,6 +86,10 @@ class M2M_PT_motion(SidebarPanel):
         has_examples = any(example.action for example in setup.examples)
         adapts = setup.method == "FULL"
         _group(layout, adapts and has_examples).prop(setup, "follow")
+        acting = _group(layout, adapts).column(align=True)
+        acting.prop(setup, "exaggeration")
+        acting.prop(setup, "follow_through")
+        _group(field(layout, "Gait"), adapts).prop(setup, "gait", text="")
         field(layout, "Travel").prop(setup, "root_motion", text="")
         if setup.root_motion == "EXAMPLES" and not has_examples:
             paragraph(layout, context, "With no example, it stays on the spot.")

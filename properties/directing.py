@@ -1,9 +1,10 @@
 """What the animator asks for on some frames: pins, ranges and contacts."""
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ._shared import bone_names, item_changed, item_setting, keeping, saved
+from .solving import GAIT_ITEMS
 
 
 def _target_bone(description: str) -> object:
@@ -61,6 +62,13 @@ class M2M_Range(_Span, bpy.types.PropertyGroup):
         type=bpy.types.Action,
         poll=lambda self, action: any(row.action == action for row in self.id_data.m2m.examples),
         update=keeping("example", item_changed),
+    )
+    gait: item_setting(
+        EnumProperty,
+        "Gait",
+        "Whose steps the target takes on these frames",
+        items=(("CLIP", "As the Clip", "Use the clip's Gait", 3), *GAIT_ITEMS),
+        default="CLIP",
     )
 
 

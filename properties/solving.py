@@ -15,6 +15,12 @@ FACING_ITEMS = (
     ("NEG_X", "-X", "At rest it faces the world's -X", 3),
     ("POS_X", "+X", "At rest it faces the world's +X", 4),
 )
+GAIT_ITEMS = (
+    ("AUTO", "Auto", "The source's steps while the target would walk that way at that speed, and otherwise its own", 0),
+    ("SOURCE", "Source's", "Take the source's steps, one for one", 1),
+    ("OWN", "Target's", "Take the gait that the target has for the speed, from an example if one fits", 2),
+)
+EXAGGERATION = {"default": 1.0, "min": 0.5, "max": 2.0}
 
 
 class M2M_Bone(bpy.types.PropertyGroup):
@@ -33,6 +39,18 @@ class SolverSettings:
         "0 uses only poses from the examples. 1 gives the paired bones the source's exact motion",
         default=DEFAULTS.follow,
         **FACTOR,
+    )
+    gait: setting(EnumProperty, "Gait", "Whose steps the target takes", items=GAIT_ITEMS)
+    exaggeration: setting(
+        FloatProperty, "Exaggeration", "Scale blows, gestures and the sway of the trunk", **EXAGGERATION
+    )
+    follow_through: setting(
+        FloatProperty,
+        "Follow-Through",
+        "How far tails, necks, ears and other free chains lag and swing. 0 turns it off",
+        default=DEFAULTS.follow_through,
+        min=0.0,
+        max=2.0,
     )
     variation: setting(FloatProperty, "Variation", "How far the unpaired bones stray from the best match", **FACTOR)
     seed: setting(IntProperty, "Seed", "Each number gives another take when Variation is above 0", min=0)

@@ -39,6 +39,7 @@ from . import verdicts
 # The settings that a review heeds.
 _ASKED_FOR = (
     "follow", "loop", "keys_only", "mirror", "root_motion", "keep_facing", "stride_scale", "source_facing", "neutral",
+    "gait", "exaggeration",
 )  # fmt: skip
 _SOURCE_GONE = Finding("no_source", "NOTE", "Its source is no longer in this file, so it was judged by itself.")
 _GROUND_GONE = Finding("no_source", "NOTE", "Its ground is no longer in this file, so it was judged on a level floor.")
