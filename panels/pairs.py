@@ -183,6 +183,7 @@ class M2M_PT_pair(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(_active(context), "weight")
+        self.layout.prop(_active(context), "exaggeration")
         self.layout.column().prop(_active(context), "rotation_offset")
 
 

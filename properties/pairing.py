@@ -12,6 +12,7 @@ from bpy.props import (
 )
 
 from ._shared import LOOP_ITEMS, bone_names, item_changed, item_setting, keeping, saved
+from .solving import EXAGGERATION
 
 
 class M2M_Pair(bpy.types.PropertyGroup):
@@ -37,6 +38,9 @@ class M2M_Pair(bpy.types.PropertyGroup):
         size=3,
         subtype="EULER",
     )
+    exaggeration: item_setting(
+        FloatProperty, "Exaggeration", "Scale what this part plays. It multiplies the clip's", **EXAGGERATION
+    )
     confidence: saved(FloatProperty, "Confidence", "How sure Auto Pair was", min=0.0, max=1.0, subtype="FACTOR")
     reason: saved(StringProperty, "Reason", "Why Auto Pair proposed it")
     proposed_as: saved(StringProperty, "Proposed As", "The two bones as Auto Pair proposed them")
@@ -44,7 +48,7 @@ class M2M_Pair(bpy.types.PropertyGroup):
     @property
     def is_proposed(self) -> bool:
         """Whether Auto Pair made it. Any edit makes it the user's own."""
-        untouched = self.weight == 1 and not any(self.rotation_offset)
+        untouched = self.weight == self.exaggeration == 1 and not any(self.rotation_offset)
         return bool(untouched and self.proposed_as == f"{self.source_bone}\n{self.target_bone}")
 
     def mark_proposed(self, confidence: float, reason: str) -> None:

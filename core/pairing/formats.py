@@ -22,6 +22,7 @@ class NamedPair:
     target: str
     weight: float = 1.0
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # XYZ Euler, in radians
+    exaggeration: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def write(pairs: Iterable[NamedPair], source_name: str, target_name: str) -> str
             row["weight"] = round(pair.weight, 6)
         if any(pair.offset):
             row["rotation_offset"] = [round(math.degrees(angle), 4) for angle in pair.offset]
+        if pair.exaggeration != 1:
+            row["exaggeration"] = round(pair.exaggeration, 6)
         rows.append(row)
     document = {"source_name": source_name, "target_name": target_name, "mapping": rows}
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
@@ -136,9 +139,14 @@ def _ours(document: dict[str, Any]) -> BoneMap:
         if not isinstance(offset, list) or len(offset) != 3 or not all(_is_number(angle, 1e6) for angle in offset):
             raise UserError(f'"rotation_offset" in row {number} must be three angles in degrees.')
         x, y, z = map(math.radians, offset)
-        pairs.append(NamedPair(_name(row, "source", number), _name(row, "target", number), weight, (x, y, z)))
+        exaggeration = 1.0 if row.get("exaggeration") is None else row["exaggeration"]
+        if not _is_number(exaggeration, 2) or exaggeration < 0.5:
+            raise UserError(f'"exaggeration" in row {number} must be a number from 0.5 to 2, without quotes.')
+        source, target = _name(row, "source", number), _name(row, "target", number)
+        pairs.append(NamedPair(source, target, weight, (x, y, z), exaggeration))
     left_out = _other_keys([document], "mapping", "source_name", "target_name")
-    return BoneMap(pairs, left_out + _other_keys(document["mapping"], "source", "target", "weight", "rotation_offset"))
+    used = ("source", "target", "weight", "rotation_offset", "exaggeration")
+    return BoneMap(pairs, left_out + _other_keys(document["mapping"], *used))
 
 
 def _complete(pairs: Iterable[NamedPair]) -> list[NamedPair]:

@@ -38,7 +38,7 @@ def set_pairs(target: bpy.types.Object, pairs: Iterable[NamedPair]) -> None:
     for pair in pairs:
         row = target.m2m.pairs.add()
         row.source_bone, row.target_bone = pair.source, pair.target
-        row.weight, row.rotation_offset = pair.weight, pair.offset
+        row.weight, row.rotation_offset, row.exaggeration = pair.weight, pair.offset, pair.exaggeration
     target.m2m.active_pair = 0
     preview.refresh(target)
 
