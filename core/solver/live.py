@@ -18,15 +18,15 @@ from ..motion.root_track import Track, flat, raised
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from ..steps import finish
+from .casting import locking, made_gait
+from .casting.cues import Cues, FollowWeights, follow_weights
+from .casting.limbs import limb_goals
+from .casting.made_gait import STEP_HEIGHT
+from .casting.schedule import Footing, standing_places, unlocked_footing
+from .casting.trunk import trunk_goals
 from .channels.from_pose import ChannelSolver
-from .goals import locking, made_gait
-from .goals.contacts import Footing, standing_places, unlocked_footing
-from .goals.cues import Cues, FollowWeights, follow_weights
-from .goals.limbs import limb_goals
-from .goals.made_gait import STEP_HEIGHT
-from .goals.mapping import LimbPoses, Mapping
-from .goals.proportions import Proportions, find_proportions, read_library
-from .goals.trunk import trunk_goals
+from .correspondence.mapping import LimbPoses, Mapping
+from .correspondence.proportions import Proportions, find_proportions, read_library
 from .matching import features
 from .matching.rounds import Mix, hann, mix_of
 from .matching.search import as_keys, as_query, nearest_patches

@@ -21,14 +21,14 @@ from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from ..steps import Steps
 from . import published
+from .casting import path
+from .casting.cues import Cues
+from .casting.limbs import LimbGoals, limb_goals
+from .casting.schedule import Footing, plan_footing
+from .casting.trunk import TrunkGoals, trunk_goals
 from .channels.from_pose import ChannelSolver, Keying
-from .goals import path
-from .goals.contacts import Footing, plan_footing
-from .goals.cues import Cues
-from .goals.limbs import LimbGoals, limb_goals
-from .goals.mapping import LimbPoses, Mapping, map_pairs
-from .goals.proportions import Proportions, find_proportions, read_library
-from .goals.trunk import TrunkGoals, trunk_goals
+from .correspondence.mapping import LimbPoses, Mapping, map_pairs
+from .correspondence.proportions import Proportions, find_proportions, read_library
 from .matching.describing import describe
 from .matching.features import Features
 from .matching.library import Library

@@ -9,7 +9,7 @@ from ..maths.arrays import Array
 from ..motion.clip import Clip
 from ..motion.sparse_keys import KeyedFrames
 from ..rig.skeleton import Skeleton
-from .goals.mapping import Mapping
+from .correspondence.mapping import Mapping
 from .matching.describing import match_grid, on_grid
 from .matching.features import Features
 from .matching.library import Library

@@ -11,9 +11,9 @@ from ..motion.root_track import Track
 from ..rig.armature import Channels
 from ..steps import Steps
 from . import published
-from .goals import locking
-from .goals.contacts import Footing
-from .goals.cues import follow_weights
+from .casting import locking
+from .casting.cues import follow_weights
+from .casting.schedule import Footing
 from .matching.rounds import Mix
 from .matching.variation import wandering
 from .plan import Goals, Plan

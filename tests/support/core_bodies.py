@@ -8,7 +8,7 @@ from motion2motion.core.rig.skeleton import Motion, Skeleton
 from motion2motion.core.settings import Pair
 from motion2motion.core.solver.channels.controls import plain_wiring
 from motion2motion.core.solver.channels.from_pose import Keying
-from motion2motion.core.solver.goals.mapping import map_pairs
+from motion2motion.core.solver.correspondence.mapping import map_pairs
 from motion2motion.core.solver.matching.library import build_library
 from motion2motion.core.solver.posing.body import build_body
 

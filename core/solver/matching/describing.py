@@ -7,10 +7,10 @@ import numpy as np
 from ...maths.arrays import Array
 from ...motion.clip import Clip
 from ...motion.sparse_keys import KeyedFrames
-from ..goals.limbs import LimbGoals
-from ..goals.mapping import LimbPoses, Mapping
-from ..goals.proportions import Proportions
-from ..goals.trunk import TrunkGoals
+from ..casting.limbs import LimbGoals
+from ..casting.trunk import TrunkGoals
+from ..correspondence.mapping import LimbPoses, Mapping
+from ..correspondence.proportions import Proportions
 from . import features
 from .features import Features
 from .library import Library

@@ -10,8 +10,8 @@ import numpy as np
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smooth
-from ..goals.mapping import Mapping
-from ..goals.proportions import Proportions
+from ..correspondence.mapping import Mapping
+from ..correspondence.proportions import Proportions
 from .library import Library
 from .search import as_keys
 from .tempos import Grid, Strip

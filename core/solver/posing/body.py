@@ -14,7 +14,7 @@ from ...anatomy.probes import outermost
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ..channels.from_pose import Keying
-from ..goals.mapping import Mapping
+from ..correspondence.mapping import Mapping
 from ..matching.blend import BlendTable
 from ..matching.library import Library
 from ..matching.rounds import Mix

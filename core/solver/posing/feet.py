@@ -12,11 +12,11 @@ from ...maths.arrays import Array
 from ...maths.filters import lerp, smoothstep, soften, widen
 from ...motion.root_track import Track, flat, raised
 from ...motion.sparse_keys import through_keys
-from ..goals import locking
-from ..goals.contacts import Footing, girdles
-from ..goals.cues import Cues, FollowWeights
-from ..goals.mapping import Mapping
-from ..goals.proportions import Proportions
+from ..casting import locking
+from ..casting.cues import Cues, FollowWeights
+from ..casting.schedule import Footing, girdles
+from ..correspondence.mapping import Mapping
+from ..correspondence.proportions import Proportions
 from . import start
 from .body import Matched, PosableBody
 

@@ -16,11 +16,11 @@ from ...motion.clip import HOP
 from ...motion.root_track import flat, raised
 from ...motion.sparse_keys import Spread
 from .. import weights
-from ..goals.contacts import Footing
-from ..goals.cues import Cues, FollowWeights
-from ..goals.limbs import hands
-from ..goals.mapping import Mapping
-from ..goals.proportions import Proportions
+from ..casting.cues import Cues, FollowWeights
+from ..casting.limbs import hands
+from ..casting.schedule import Footing
+from ..correspondence.mapping import Mapping
+from ..correspondence.proportions import Proportions
 from ..terms.floor import Floor, Resting, Surface
 from ..terms.orientation import Orientation
 from ..terms.points import Points

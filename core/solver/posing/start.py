@@ -8,9 +8,9 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.sparse_keys import Spread
-from ..goals import carriage
-from ..goals.cues import Cues, FollowWeights
-from ..goals.mapping import Mapping
+from ..casting import carriage
+from ..casting.cues import Cues, FollowWeights
+from ..correspondence.mapping import Mapping
 from ..terms.tips import Tips
 from ..weights import FREE_TIP, LIKE_TIP
 from .body import Matched, PosableBody

@@ -14,10 +14,10 @@ from ...motion.sparse_keys import through_keys
 from ...settings import Pair
 from ...steps import Steps
 from .. import weights
-from ..goals.contacts import Footing
-from ..goals.cues import Cues, FollowWeights, rotation_offsets
-from ..goals.mapping import Mapping
-from ..goals.proportions import Proportions
+from ..casting.cues import Cues, FollowWeights, rotation_offsets
+from ..casting.schedule import Footing
+from ..correspondence.mapping import Mapping
+from ..correspondence.proportions import Proportions
 from ..terms.joint_ranges import JointRanges
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes

@@ -11,9 +11,9 @@ from ...motion.clip import Clip
 from ...motion.root_track import Track, flat
 from ...settings import Settings
 from ...steps import Steps
+from ..correspondence.mapping import Mapping
 from ..matching.blend import BlendTable
 from ..matching.rounds import Matcher
-from .mapping import Mapping
 
 _SETS_OFF = 0.5  # in leg lengths
 _HIP_SWAY = np.radians(20)

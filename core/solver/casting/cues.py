@@ -15,10 +15,10 @@ from ...motion.clip import Support
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
 from ...settings import Pair
-from .contacts import Footing
+from ..correspondence.mapping import Mapping
+from ..correspondence.proportions import Proportions
 from .limbs import LimbGoals, crosswise
-from .mapping import Mapping
-from .proportions import Proportions
+from .schedule import Footing
 from .trunk import TrunkGoals
 
 _IN_FULL = 0.7  # of Follow Source: from here posture, tilt and footfalls arrive whole, since half a flip is no flip

@@ -14,10 +14,10 @@ from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
 from ...motion.sparse_keys import KeyedFrames
 from ...settings import Settings
+from ..correspondence.mapping import LimbPoses, Mapping
+from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from . import locking, made_gait
-from .mapping import LimbPoses, Mapping
-from .proportions import Proportions
 from .trunk import TrunkGoals
 
 # In leg lengths.

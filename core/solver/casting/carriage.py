@@ -8,7 +8,7 @@ from ...anatomy.anatomy import UP, Anatomy
 from ...maths.arrays import Array
 from ...maths.filters import saturate
 from ...motion.clip import Support
-from .mapping import Mapping
+from ..correspondence.mapping import Mapping
 
 _MOST_BEND = np.radians(50)  # of a whole spine or tail
 _SLOWEST = 0.5  # in leg lengths a second: a slower turn is made on the spot, and has no path to lie along

@@ -10,8 +10,8 @@ from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, saturate, slope, smoothstep, soften
-from .mapping import LimbPoses, Mapping
-from .proportions import Proportions
+from ..correspondence.mapping import LimbPoses, Mapping
+from ..correspondence.proportions import Proportions
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other

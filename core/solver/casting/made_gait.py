@@ -12,7 +12,7 @@ from ...maths.filters import lerp, nearest_marks, ramp, slope, smoothstep, softe
 from ...motion.clip import Clip, Support
 from ...motion.contacts import limb_tips
 from ...motion.root_track import Track
-from .mapping import Mapping
+from ..correspondence.mapping import Mapping
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 STEP_HEIGHT = 0.1

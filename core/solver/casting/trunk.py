@@ -12,10 +12,10 @@ from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, slope, soften
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
+from ..correspondence.mapping import LimbPoses, Mapping
+from ..correspondence.proportions import Proportions
 from ..matching.library import toppling
 from . import carriage
-from .mapping import LimbPoses, Mapping
-from .proportions import Proportions
 
 # Departures from standing height: up to the first is a gait's bounce, and from the second a posture.
 _POSTURE = (0.1, 0.25)
