@@ -10,7 +10,7 @@ from ...core.memo import Memo
 from ...core.rig.armature import MAX_FRAMES, similarity, split_world
 from ...core.rig.skeleton import Motion
 from ...core.solver.channels.from_pose import ChannelSolver
-from ...core.solver.goals.mapping import Mapping, map_pairs
+from ...core.solver.correspondence.mapping import Mapping, map_pairs
 from ...core.solver.live import Stream
 from ...core.solver.posing.body import PosableBody, build_body, moved_joints
 from ...core.steps import Steps, finish
