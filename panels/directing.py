@@ -114,6 +114,7 @@ class M2M_PT_ranges(_Part):
             follow.active = span.use_follow
             follow.prop(span, "follow")
             field(layout, "Example", 0.3).prop(span, "example", text="", placeholder="Best match")
+            field(layout, "Gait", 0.3).prop(span, "gait", text="")
 
 
 class M2M_PT_contacts(_Part):

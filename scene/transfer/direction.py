@@ -103,6 +103,7 @@ class DirectionReader:
                 row.frame_end - first,
                 row.follow if row.use_follow else None,
                 examples.index(row.example) if row.example else -1,
+                None if row.gait == "CLIP" else row.gait,
             )
             for row in setup.ranges
         ]

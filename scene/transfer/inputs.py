@@ -86,7 +86,8 @@ def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedP
 
 def pairs_of(target: bpy.types.Object) -> list[NamedPair]:
     return [
-        NamedPair(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset)) for row in target.m2m.pairs
+        NamedPair(row.source_bone, row.target_bone, row.weight, tuple(row.rotation_offset), row.exaggeration)
+        for row in target.m2m.pairs
     ]
 
 
@@ -97,7 +98,7 @@ def _complete(pairs: Sequence[NamedPair]) -> list[NamedPair]:
 
 def read_pairs(source: Rig, target: Rig, keying: Keying, pairs: Sequence[NamedPair]) -> list[Pair]:
     found = []
-    for source_bone, target_bone, weight, offset in map(astuple, _complete(pairs)):
+    for source_bone, target_bone, weight, offset, exaggeration in map(astuple, _complete(pairs)):
         joint = nearest_joint(target, target_bone)
         axes = target.axes[target.bone_index(target_bone)]
         turn = (
@@ -106,7 +107,7 @@ def read_pairs(source: Rig, target: Rig, keying: Keying, pairs: Sequence[NamedPa
             else np.zeros(3)
         )
         if not keying.excluded[target.joint_bones[joint]]:
-            found.append(Pair(nearest_joint(source, source_bone), joint, weight, tuple(turn.tolist())))
+            found.append(Pair(nearest_joint(source, source_bone), joint, weight, tuple(turn.tolist()), exaggeration))
     if not found:
         raise UserError(f'Every paired bone of "{target.name}" is excluded.')
     return found
