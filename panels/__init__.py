@@ -8,6 +8,7 @@ REGISTERED: tuple[str, ...] = (
     "motion",
     "directing",
     "preview",
+    "live",
     "export",
     "review",
     "batch",

@@ -9,8 +9,9 @@ from bpy.app.handlers import persistent
 
 from ..animation import stand_in
 from . import stash
+from .live_session import LiveSession
 from .manager import previews
-from .session import Change, LiveSession, Session, State, is_dragging, is_playing
+from .session import Change, Session, State, is_dragging, is_playing
 
 _AHEAD_PLAYING = 0.001  # seconds of solving ahead on each frame, so that no frame has a whole block to solve
 _AHEAD_IDLE = 0.01  # and on each tick of the timer: short enough not to be felt

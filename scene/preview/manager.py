@@ -12,7 +12,8 @@ import bpy
 from ...core.errors import UserError
 from ...core.steps import Steps
 from . import stash
-from .session import Change, LiveSession, Session, State
+from .live_session import LiveSession
+from .session import Change, Session, State
 
 _PATIENCE = 0.5  # seconds that a window may freeze before the work goes on with progress and Esc
 _LOCK_MARK = "m2m_locked_interface"
