@@ -1,0 +1,150 @@
+"""VMC's messages, gathered into frames. Whatever is unknown, mistyped or no number is skipped."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from . import osc
+from .humanoid import HIPS, INDEX, NAMES, SIDES
+
+Row = tuple[float, ...]  # a position and a unit quaternion (x, y, z, w), on Unity's axes
+
+MOST_EXPRESSIONS = 256  # ARKit's and VRM's together are under 100. Beyond this, the one unheard longest goes
+_LONGEST_NAME = 63  # bytes, as for a shape key
+_FARTHEST = 1e5  # metres
+_ROOT = len(NAMES)  # its row comes after the bones'
+_UNMOVED: Row = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+_ROW, _FLOAT, _STATUS = struct.Struct(">7f"), struct.Struct(">f"), struct.Struct(">4i")
+_CLOCK_MEMORY = 8  # frames: a sender whose T has been missing for longer has none
+_UNITY_NAMES = {name.encode(): index for name, index in INDEX.items()}
+# VRM 1.0 names the thumb's bones one step off Unity's.
+_VRM_THUMBS = {
+    f"{side}Thumb{vrm}".encode(): INDEX[f"{side}Thumb{unity}"]
+    for side, _ in SIDES
+    for vrm, unity in (("Metacarpal", "Proximal"), ("Proximal", "Intermediate"))
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    rows: tuple[Row, ...]  # of each humanoid bone against its parent, and of the hips in the world
+    sent: frozenset[int]  # the bones that have ever come
+    clock: float | None  # the sender's, in seconds
+    is_tracked: bool
+    face: Mapping[str, float]
+
+
+class Decoder:
+    """A frame ends with the datagram that holds its last marker or, failing that, when a bone comes a second time."""
+
+    def __init__(self) -> None:
+        self._rows: list[Row] = [_UNMOVED] * (_ROOT + 1)
+        self._earlier = self._rows.copy()  # each row before its latest
+        self._fresh: set[int] = set()  # the rows that have come in this frame
+        self._fresh_before: tuple[set[int], set[int]] = set(), set()
+        self._sent: frozenset[int] = frozenset()
+        self._names = _UNITY_NAMES
+        self._face: dict[str, float] = {}
+        self._clock: float | None = None
+        self._since_clock = _CLOCK_MEMORY
+        self._is_tracked, self._is_marked = True, False
+        self._frames: list[Frame] = []
+        self._readers: dict[bytes, tuple[bytes, Callable[[bytes, bytes], None]]] = {
+            b"/VMC/Ext/Bone/Pos": (b",sfffffff", self._read_bone),
+            b"/VMC/Ext/Root/Pos": (b",sfffffff", self._read_root),
+            b"/VMC/Ext/Blend/Val": (b",sf", self._read_expression),
+            b"/VMC/Ext/OK": (b",i", self._read_status),
+            b"/VMC/Ext/T": (b",f", self._read_clock),
+        }
+
+    def read(self, datagram: bytes) -> list[Frame]:
+        """The frames that this datagram completes."""
+        self._frames, self._is_marked = [], False
+        for address, tags, arguments in osc.messages(datagram):
+            if (reader := self._readers.get(address)) and tags.startswith(reader[0]):
+                with suppress(struct.error, UnicodeDecodeError):
+                    reader[1](tags, arguments)
+        if self._is_marked:
+            self._end_frame()
+        return self._frames
+
+    def _read_bone(self, _: bytes, arguments: bytes) -> None:
+        name, numbers = osc.split_text(arguments)
+        if name in _VRM_THUMBS and name not in self._names:
+            self._names = _UNITY_NAMES | _VRM_THUMBS
+        if name in self._names:
+            self._store(self._names[name], _ROW.unpack_from(numbers))
+
+    def _read_root(self, _: bytes, arguments: bytes) -> None:
+        self._store(_ROOT, _ROW.unpack_from(osc.split_text(arguments)[1]))
+
+    def _store(self, index: int, row: Row) -> None:
+        x, y, z, i, j, k, w = row
+        size = math.hypot(i, j, k, w)
+        if math.hypot(x, y, z) < _FARTHEST and 1e-3 < size < 1e3:  # false for what is no number
+            if index in self._fresh:
+                self._end_frame()
+            self._fresh.add(index)
+            self._earlier[index] = self._rows[index]
+            self._rows[index] = x, y, z, i / size, j / size, k / size, w / size
+
+    def _read_expression(self, _: bytes, arguments: bytes) -> None:
+        text, number = osc.split_text(arguments)
+        (weight,) = _FLOAT.unpack_from(number)
+        if 0 < len(text) <= _LONGEST_NAME and math.isfinite(weight):
+            name = text.decode()
+            if self._face.pop(name, None) is None and len(self._face) == MOST_EXPRESSIONS:
+                del self._face[next(iter(self._face))]
+            self._face[name] = min(max(weight, 0.0), 1.0)
+
+    def _read_status(self, tags: bytes, arguments: bytes) -> None:
+        self._is_tracked = not tags.startswith(b",iiii") or _STATUS.unpack_from(arguments)[3] != 0
+        self._is_marked |= self._since_clock >= _CLOCK_MEMORY
+
+    def _read_clock(self, _: bytes, arguments: bytes) -> None:
+        (seconds,) = _FLOAT.unpack_from(arguments)
+        if math.isfinite(seconds):
+            self._clock, self._since_clock, self._is_marked = seconds, 0, True
+
+    def _end_frame(self) -> None:
+        fresh, (last, before_last), clock = self._fresh, self._fresh_before, self._clock
+        self._fresh, self._clock = set(), None
+        if not fresh - {_ROOT}:
+            return
+        rows = self._rows.copy()
+        # A bone whose datagram was lost keeps moving. Held, it would jerk against the others.
+        for index in (last & before_last) - fresh:
+            rows[index] = _carried_on(self._earlier[index], rows[index])
+        rows[HIPS] = _in_world(rows.pop(), rows[HIPS])
+        if not fresh - {_ROOT} <= self._sent:
+            self._sent |= fresh - {_ROOT}
+        self._frames.append(Frame(tuple(rows), self._sent, clock, self._is_tracked, self._face.copy()))
+        self._fresh_before, self._since_clock = (fresh, last), self._since_clock + 1
+
+
+def _carried_on(earlier: Row, latest: Row) -> Row:
+    """The next row, at the same speed."""
+    cosine = sum(one * other for one, other in zip(earlier[3:], latest[3:], strict=True))
+    shares = (2, 2, 2, *[2 * cosine] * 4)
+    return tuple(share * now - then for share, now, then in zip(shares, latest, earlier, strict=True))
+
+
+def _in_world(root: Row, hips: Row) -> Row:
+    i, j, k, w = turn = root[3:]
+    place = _product(_product(turn, (*hips[:3], 0.0)), (-i, -j, -k, w))
+    return root[0] + place[0], root[1] + place[1], root[2] + place[2], *_product(turn, hips[3:])
+
+
+def _product(first: Row, second: Row) -> Row:
+    """Of two quaternions. For so few numbers, numpy would take ten times as long."""
+    (a, b, c, d), (x, y, z, w) = first, second
+    return (
+        d * x + a * w + b * z - c * y,
+        d * y + b * w + c * x - a * z,
+        d * z + c * w + a * y - b * x,
+        d * w - a * x - b * y - c * z,
+    )

@@ -1,0 +1,1 @@
+"""Listening to a tracker, and keeping what is performed."""
