@@ -6,6 +6,7 @@ REGISTERED = (
     "delivery",
     "body",
     "export_list",
+    "live",
     "solving",
     "setup",
     "keeping",

@@ -6,6 +6,7 @@ import bpy
 
 from ..transfer.bands import Bands
 from . import handlers
+from .live_session import LiveSession
 from .manager import previews
 from .session import check_editable
 
@@ -13,6 +14,9 @@ __all__ = [
     "bands",
     "catch_up_steps",
     "check_editable",
+    "guarded",
+    "is_free",
+    "live_session_of",
     "note",
     "paused",
     "recording",
@@ -24,6 +28,7 @@ __all__ = [
 
 stop, paused, catch_up_steps = previews.stop, previews.paused, previews.catch_up_steps
 recording, start_recording = previews.recording, previews.start_recording
+guarded = previews.guarded
 
 
 def refresh(target: bpy.types.Object) -> None:
@@ -48,3 +53,14 @@ def shown_range(target: bpy.types.Object) -> tuple[int, int] | None:
 def bands(target: bpy.types.Object) -> Bands | None:
     """Of the frames that are solved so far."""
     return previews.sessions[target.session_uid].transfer.notes.bands() if shown_range(target) else None
+
+
+def is_free() -> bool:
+    """Whether targets may be posed now: nothing is being sampled, saved or rendered."""
+    return not (previews.is_suspended() or previews.is_rendering or bpy.app.is_job_running("RENDER"))
+
+
+def live_session_of(target: bpy.types.Object) -> LiveSession | None:
+    """If the target is ready to follow live input."""
+    session = previews.sessions.get(target.session_uid)
+    return session if isinstance(session, LiveSession) and session.can_show(target) else None
