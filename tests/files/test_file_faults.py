@@ -123,7 +123,7 @@ def test_the_longest_clip_names_stay_apart(scene, tmp_path, suffix):
 
 
 def test_braces_in_bone_names_go_through_bvh(scene, tmp_path):
-    rig, names = rigs.biped(), {"head": "{x}", "hand.L": "a {", "hand.R": "}", "hips": "{"}
+    rig, names = rigs.biped(), {"head": "{x}", "hand.L": "a{", "hand.R": "}", "hips": "{"}
     walk = rigs.walk(rig)
     for old, new in names.items():
         rig.data.bones[old].name = new
