@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -133,18 +134,24 @@ def silenced() -> Iterator[None]:
         yield
 
 
-def run_file_operator(name: str, failure: str, **options: Any) -> None:
-    """Run an importer or exporter such as "import_scene.fbx" silently."""
+def check_enabled(name: str) -> None:
     group, file_format = name.split(".")
-    operator = getattr(getattr(bpy.ops, group), file_format)
     if file_format not in dir(getattr(bpy.ops, group)):
         raise UserError(f'Enable the add-on "{ADD_ONS[file_format][1]}" in Edit > Preferences > Add-ons.')
+
+
+def run_file_operator(name: str, failure: str, **options: Any) -> None:
+    """Run an importer or exporter such as "import_scene.fbx" silently."""
+    check_enabled(name)
+    operator = attrgetter(name)(bpy.ops)
     try:
         with silenced():
             outcome = operator(**options)
     except RuntimeError as error:
         if _cause(error) == "KeyboardInterrupt":  # Blender turns whatever an operator raises into a report
             raise KeyboardInterrupt from None
+        if "MemoryError" in _cause(error):
+            raise MemoryError from None
         raise UserError(f"{failure} ({_cause(error)}).") from error
     if "FINISHED" not in outcome:
         raise UserError(f"{failure}.")

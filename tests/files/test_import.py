@@ -177,7 +177,7 @@ def test_a_pack_that_opens_on_a_stray_pose_plays_its_walk(shared, scene):
 
 @pytest.mark.skipif(bpy.app.version < (4, 5), reason="Blender reads ASCII FBX from 4.5 on")
 @pytest.mark.parametrize("fps", [24, 30 / 1.001])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_an_ascii_fbx_file_plays_as_its_binary_twin_does(fps, line_end, tmp_path, scene):
     rig = rigs.biped()
     set_scene_fps(scene, fps)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import bpy
 
 from ....core.errors import UserError
 from ...animation.actions import curves_of, key_points, scene_fps
-from ..scratch import NewData, editing, run_file_operator
+from ..paths import temporary_folder
+from ..scratch import NewData, check_enabled, editing, run_file_operator
 from ..timing import round_rate
 from . import fbx_takes
 from .contents import Contents, FileAction, armatures_in, named_after_file
+from .fbx_rewriting import rewrite_binary, rewrite_text
 
 _READS_TEXT = bpy.app.version >= (4, 5)
 _HEAD_BYTES = 4096
@@ -22,12 +24,15 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
         head = file.read(_HEAD_BYTES)
     is_text = b"; FBX" in head[:16] or b"FBXHeaderExtension:" in head.split(b"\0")[0]
     new, taken, failure = NewData(), set(bpy.data.actions.keys()), f'"{path.name}" is cut off, damaged or not FBX'
-    if not is_text:
-        run_file_operator("import_scene.fbx", failure, filepath=str(path))
-    elif _READS_TEXT:
-        run_file_operator("wm.fbx_import", failure, filepath=str(path))
-    else:
+    if is_text and not _READS_TEXT:
         raise UserError(f'"{path.name}" is an ASCII FBX file, which needs Blender 4.5 or later.')
+    importer, rewrite = ("wm.fbx_import", rewrite_text) if is_text else ("import_scene.fbx", rewrite_binary)
+    check_enabled(importer)
+    with temporary_folder() as folder:
+        copy = folder / "copy.fbx"
+        pictures = rewrite(path, copy)
+        run_file_operator(importer, failure, filepath=str(path if pictures is None else copy))
+    _find_pictures(new.blocks(bpy.types.Image), pictures or [], copy, path)
     for material in new.blocks(bpy.types.Material):
         _make_visible(material)
     file_actions = []
@@ -41,6 +46,18 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
     # Both importers give the scene the file's rate. The one for binary files times the keys for the nearest whole one.
     keyed_at = scene_fps(scratch) if is_text else scratch.render.fps
     return Contents(named_after_file(file_actions, path), round_rate(scene_fps(scratch)), keyed_at)
+
+
+def _find_pictures(images: list[bpy.types.Image], pictures: list[str], copy: Path, path: Path) -> None:
+    """The importer has looked for them beside the copy."""
+    places = {PureWindowsPath(name).name: name.replace("\\", "/").lstrip("/") for name in pictures}
+    for image in images:
+        looked_for = Path(image.filepath_raw)
+        is_found = not looked_for.is_relative_to(copy.parent) and looked_for.is_file()
+        if looked_for.name in places and not is_found:
+            image.filepath_raw = str(path.parent / places[looked_for.name])
+            if not image.packed_file:
+                image.reload()
 
 
 def _make_visible(material: bpy.types.Material) -> None:

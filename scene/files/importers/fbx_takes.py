@@ -8,6 +8,8 @@ from pathlib import Path
 
 import bpy
 
+from ..fbx_records import read_records
+
 _LAYER = re.compile(r"(Base ?(Anim(ation)?)? ?Layer|(Anim)?Layer ?\d*|.*:BaseAnimation)", re.IGNORECASE)
 _NUMBER = re.compile(r"\.\d{3}$")
 _NEVER_CUT = 56  # bytes: a name's 63, less a number and part of a character
@@ -43,9 +45,7 @@ def names_by_slot(
 
 def _takes_in(path: Path) -> list[str]:
     """Each "take|layer", or "take" where its layer has the same name."""
-    from io_scene_fbx import parse_fbx
-
-    sections = {section.id: section.elems for section in parse_fbx.parse(str(path))[0].elems}
+    sections = {section.id: section.elems for section in read_records(path)[0].elems}
     stacks, layers = (
         {
             item.props[0]: item.props[1].split(b"\0")[0].decode(errors="replace")
