@@ -112,3 +112,15 @@ def test_another_encoding_is_named_not_guessed(tmp_path, scene):
     (tmp_path / "take.bvh").write_bytes(bvh(["Bassin é", *NAMES[1:]])[0].encode("cp1252"))
     with pytest.raises(UserError, match="save it as UTF-8"):
         import_file(tmp_path / "take.bvh", scene)
+
+
+def test_exported_names_are_single_words_and_stay_apart(tmp_path, scene):
+    rig, names = rigs.biped(), {"hand.L": "Bip01 L Hand", "hand.R": "Bip01_L_Hand", "head": "Bip01\u3000L Hand"}
+    walk = rigs.walk(rig)
+    for old, new in names.items():
+        rig.data.bones[old].name = new
+    assert export(rig, [walk], tmp_path / "out.bvh", scene).matches
+    lines = [line.split() for line in (tmp_path / "out.bvh").read_text("utf-8").splitlines()]
+    joints = [words[1:] for words in lines if words[0] in ("ROOT", "JOINT")]
+    assert {len(words) for words in joints} == {1} and len({words[0] for words in joints}) == len(rig.data.bones)
+    assert import_file(tmp_path / "out.bvh", scene).rig.data.bones["Bip01_L_Hand"].parent.name == "forearm.R"

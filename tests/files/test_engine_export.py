@@ -8,8 +8,10 @@ from sample_files import new_file, play_clip
 
 from motion2motion.core.maths.rotation import about_z
 from motion2motion.scene.animation.bake_record import BakeRecord
+from motion2motion.scene.demo import build_demo
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.exporters.clips import ChosenClip
+from motion2motion.scene.files.fbx_records import child, read_records
 from motion2motion.scene.files.glb import read_glb
 
 ENGINES = [("UNITY", ".fbx"), ("UNREAL", ".fbx"), ("GODOT", ".glb")]
@@ -168,3 +170,13 @@ def test_all_of_a_rigs_own_clips_are_turned_back_alike(shared, tmp_path, scene):
         left, right = rigs.places(rigs.play(play_clip(file, name), [1], ["LeftUpLeg", "RightUpLeg"]))[0]
         x, y, _ = left - right
         assert abs(np.degrees(np.arctan2(y, x))) < 15, name
+
+
+def test_unity_finds_the_armature_beside_another_top_node_in_both_files(tmp_path, scene):
+    target, counts = build_demo(scene), []
+    for animation_only in (False, True):
+        path = tmp_path / f"{animation_only}.fbx"
+        assert export(target, [bpy.data.actions["Trot"]], path, scene, "UNITY", animation_only=animation_only).matches
+        counts.append(sum(link.props[2] == 0 for link in child(read_records(path)[0], b"Connections").elems))
+    assert min(counts) > 1
+    assert list(import_file(path, new_file()).actions) == ["Trot"]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ def write(path: Path, character: Character) -> None:
     tops = [bone for bone, parent in tree.parents.items() if parent is None]
     if len(tops) > 1:
         lines += [f"ROOT {_EXTRA_ROOT}", "{", "\tOFFSET 0 0 0", "\tCHANNELS 0"]
-    bones = list(tree.parents)
+    bones, names = list(tree.parents), _joint_names(skeleton)
     depths = [len(skeleton.lineage(bone)) - (len(tops) == 1) for bone in bones]
     for bone, depth, next_depth in zip(bones, depths, [*depths[1:], 0], strict=True):
         positions, angles, _ = (channel.at(np.arange(len(clip))) for channel in keys[bone])
@@ -36,7 +38,7 @@ def write(path: Path, character: Character) -> None:
         if bone in tops or np.abs(positions - offset).max() > _SLIDES * skeleton.size:
             channels = {f"{axis}position": column for axis, column in zip("XYZ", positions.T, strict=True)} | channels
         columns += channels.values()
-        lines += [f"{tabs}{'JOINT' if depth else 'ROOT'} {bone}", tabs + "{", f"{tabs}\t{_offset(offset)}"]
+        lines += [f"{tabs}{'JOINT' if depth else 'ROOT'} {names[bone]}", tabs + "{", f"{tabs}\t{_offset(offset)}"]
         lines.append(f"{tabs}\tCHANNELS {len(channels)} {' '.join(channels)}")
         if next_depth <= depth:
             tail = np.diff(skeleton.ends(bone))[:3, 0] @ Y_UP_TO_Z_UP
@@ -51,16 +53,30 @@ def read(path: Path, character: Character) -> ReadBack:
     frames = np.arange(len(file.values)) * file.frame_time * character.fps
     parents: dict[str, str | None] = {}
     offsets, keys, line = {}, {}, list[str]()
+    bones = {name: bone for bone, name in _joint_names(character.skeleton).items()}
     for joint in file.joints:
-        line[joint.depth :] = [joint.name]
-        parents[joint.name], offsets[joint.name] = line[-2] if joint.depth else None, affine(np.eye(3), joint.offset)
+        bone = bones.get(joint.name, joint.name)
+        line[joint.depth :] = [bone]
+        parents[bone], offsets[bone] = line[-2] if joint.depth else None, affine(np.eye(3), joint.offset)
         values = np.tile([*joint.offset, 0, 0, 0, 1, 1, 1], (len(frames), 1)).astype(float)
         for channel, column in joint.columns.items():
             values[:, "xyz".index(channel[0]) + 3 * channel.endswith("rotation")] = file.values[:, column]
         parts = values[:, :3], np.radians(values[:, 3:6]), values[:, 6:]
-        keys[joint.name] = tuple(Channel(frames, part) for part in parts)
+        keys[bone] = tuple(Channel(frames, part) for part in parts)
     tree = NodeTree(parents, offsets, affine(Y_UP_TO_Z_UP), file.joints[-1].rotation_order[::-1])
     return tree, {character.clips[0].name: keys}
+
+
+def _joint_names(skeleton: ExportSkeleton) -> dict[str, str]:
+    """BVH has no quoting, and most readers end a name at white space. Names that have none stay as they are."""
+    names = {bone: bone for bone in skeleton.parents if bone.split() == [bone]}
+    taken = {*names, _EXTRA_ROOT}
+    for bone in [bone for bone in skeleton.parents if bone not in names]:
+        word = re.sub(r"\s", "_", bone)
+        numbered = (f"{word}_{number}" for number in count(2))
+        names[bone] = next(name for name in chain([word], numbered) if name not in taken)
+        taken.add(names[bone])
+    return names
 
 
 def _rotation_order(character: Character) -> str:

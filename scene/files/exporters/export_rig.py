@@ -33,6 +33,7 @@ class Character:
     fps: float
     preset: Preset
     tolerance: float  # in body sizes, for dropping keys. 0 keeps them all
+    omitted_skin: str = ""  # the name of a skinned mesh that Animation Only leaves out
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bpy
 
+from ....core.errors import within_memory
 from ....core.steps import Steps, finish, within
 from ... import preview
 from ...animation.actions import scene_fps
@@ -87,7 +88,7 @@ def export_steps(
     suffix = suffix_of(path, EXPORT_SUFFIXES)
     check_clips(target, clips, suffix, options.layered)
     check_writable(path)
-    with preview.paused():
+    with within_memory(path.name), preview.paused():
         character = yield from within(_character_steps(target, clips, scene, suffix, options), 0, _SAMPLING_SHARE)
         with temporary_folder() as folder:
             written = folder / (legible(path.stem)[:50] + suffix)
@@ -131,4 +132,5 @@ def _character_steps(
         fps,
         preset,
         delivery.tolerance if delivery.reduce_keys and suffix != ".bvh" else 0.0,
+        next((mesh.item.name for mesh in meshes if mesh.is_skinned and options.animation_only), ""),
     )

@@ -37,6 +37,8 @@ def write(path: Path, character: Character) -> None:
         )
     file = FbxFile(path, export_rig.is_root)
     check_bones(file.tree, character)
+    if preset.fbx_folds_lone_node and character.omitted_skin:
+        file.add_empty(character.omitted_skin)  # so that the armature is no more alone than in the character's file
     for clip in character.clips:
         keys = key_nodes(file.tree, clip.moves, character.skeleton, character.tolerance)
         file.add_take(clip.name, keys, len(clip), character.fps)

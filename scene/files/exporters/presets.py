@@ -15,6 +15,7 @@ class Preset:
     fbx_scale_option: str = "FBX_SCALE_ALL"  # units go in the file's header, so that no node is scaled by 100
     fbx_y_up: bool = True
     fbx_node_is_bone: bool = False  # the engine makes a bone of the armature's node, unless it is called "Armature"
+    fbx_folds_lone_node: bool = False  # the engine leaves a lone top node out of the bones' paths
     loop_suffix: str = ""  # after the name of a clip that loops
 
 
@@ -27,7 +28,9 @@ PRESETS = {
         for_engine=False,
         fbx_scale_option="FBX_SCALE_NONE",
     ),
-    "UNITY": Preset("Unity", "FBX in metres with Y up, and no scale or turn on any node", ".fbx"),
+    "UNITY": Preset(
+        "Unity", "FBX in metres with Y up, and no scale or turn on any node", ".fbx", fbx_folds_lone_node=True
+    ),
     "UNREAL": Preset(
         "Unreal",
         "FBX in centimetres with Z up, and one root bone",
