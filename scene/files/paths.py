@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from ...core.errors import UserError
 
 MAX_FILE_BYTES = 2**31  # the FBX and glTF importers hold several copies of a file in memory
+_HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for bytes
 
 
 def suffix_of(path: Path, known: Sequence[str]) -> str:
@@ -97,5 +99,5 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def legible(text: str) -> str:
-    """Text that holds a file's name, as Blender can store it. Bytes that are not UTF-8 become a replacement mark."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
+    """Text as Blender can store it. Bytes of a file's name that are not UTF-8, and half an emoji, become a mark."""
+    return _HALF_CHARACTER.sub("\ufffd", text).encode(errors="surrogateescape").decode(errors="replace")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rigs
 from mathutils import Euler
+from sample_files import play_clip
 
 from motion2motion.core.errors import UserError
 from motion2motion.scene.caveats import Caveat
@@ -100,3 +101,31 @@ def test_other_arrays_are_refused_by_name(array, message, tmp_path, scene):
     with pytest.raises(UserError, match=re.escape(message)):
         import_file(tmp_path / "take.npy", scene)
     assert not bpy.data.objects
+
+
+@pytest.mark.parametrize(
+    ("layout", "bones"),
+    [
+        ({"poses": (0, 66)}, 22),
+        ({"root_orient": (0, 3), "pose_body": (3, 66)}, 22),
+        ({"root_orient": (0, 3), "pose_body": (3, 66), "pose_hand": (66, 156)}, 52),
+        ({"global_orient": (0, 3), "body_pose": (3, 72)}, 24),
+        ({"global_orient": (0, 3), "body_pose": (3, 66), "left_hand_pose": (66, 78), "right_hand_pose": (78, 90)}, 22),
+    ],
+)
+def test_poses_in_parts_play_as_the_whole_does(layout, bones, tmp_path):
+    whole = np.load(smpl(tmp_path / "take.npz"))
+    parts = {key: whole["poses"][:, slice(*columns)] for key, columns in layout.items()}
+    np.savez(tmp_path / "parts.npz", **parts, **{"transl" if "body_pose" in parts else "trans": whole["trans"]})
+    rigs.assert_same_poses(played(tmp_path / "parts.npz"), played(tmp_path / "take.npz"))
+    assert len(bpy.data.objects["parts"].data.bones) == bones
+
+
+def test_each_sample_with_its_frames_last_is_a_clip(joints, scene):
+    wanted, path = joints
+    sample = np.load(path).transpose(1, 2, 0)
+    np.save(path, np.stack([sample[..., ::-1], sample]))
+    file = import_file(path, scene, retime=False)
+    assert list(file.actions) == ["joints 1", "joints 2"]
+    got = rigs.play(play_clip(file, "joints 2"), FRAMES, BODY)
+    assert np.abs(rigs.places(got) - 1.1 * rigs.places(wanted)).max() < 0.005

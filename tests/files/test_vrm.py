@@ -34,6 +34,7 @@ def vrm(path, extension, node_name="Bone {}".format, table=TABLE):
         document["nodes"][index]["name"] = node_name(index)
     bones = {bone: {"node": index} for bone, index in nodes.items()}
     if extension == "VRM":
+        document["nodes"][document["scenes"][0]["nodes"][0]]["rotation"] = [0, 1, 0, 0]  # it faces -Z
         bones = [{"bone": bone, **entry} for bone, entry in bones.items()] + [{"bone": "jaw", "node": -1}]
     if extension == "VRMC_vrm_animation":
         del document["skins"], document["animations"][0]["name"]
@@ -96,7 +97,6 @@ def test_a_vrm_animation_pairs_with_an_avatar_by_their_tables(tmp_path):
     vrm(tmp_path / "Avatar.vrm", "VRM", lambda index: f"Bone {15 - index}")  # the same names, on other bones
     scene = bpy.context.scene
     target = scene.m2m.target = import_file(tmp_path / "Avatar.vrm", scene).rig
-    target.rotation_euler.z, target.rotation_mode = np.pi, "XYZ"  # VRM 0.x faces the other way
     bpy.ops.m2m.import_source(filepath=str(tmp_path / "Stroll.vrma"))
 
     rows = pairs.auto_pair(target, scene, any_clip=True)
@@ -115,3 +115,32 @@ def test_a_table_gives_roles_to_fingers_and_renames_the_old_thumb(tmp_path):
         table[name] for name, role in zip(anatomy.rest.names, anatomy.roles, strict=True) if role and role.side > 0
     ]
     assert thumb == ["leftThumbMetacarpal", "leftThumbProximal", "leftThumbDistal"]
+
+
+@pytest.mark.parametrize("extension", ["VRM", "VRMC_vrm"])
+def test_either_version_faces_the_front_and_its_end_nodes_are_bones(extension, tmp_path):
+    vrm(path := tmp_path / "Avatar.vrm", extension)
+    document, binary = read_glb(path)
+    nodes = document["nodes"]
+    nodes[document["skins"][0]["joints"][-1]]["children"] = [len(nodes)]
+    document["scenes"][0]["nodes"].append(len(nodes) + 1)
+    nodes += [{"name": "toe_end", "translation": [0, 0.1, 0]}, {"name": "secondary"}]
+    write_glb(path, document, binary)
+
+    rig = import_file(path, bpy.context.scene).rig
+
+    hand = next(name for name, humanoid in humanoid_names(rig).items() if humanoid == "leftHand")
+    assert rigs.places(rigs.pose(rig, [hand]))[0, 0] > 0.3
+    assert "toe_end" in rig.data.bones and list(bpy.data.objects) == [rig]
+
+
+def test_a_compression_that_is_only_offered_is_done_without(tmp_path, scene):
+    export(build_demo(scene), [bpy.data.actions["Trot"]], tmp_path / "packed.glb", scene)
+    document, binary = read_glb(tmp_path / "packed.glb")
+    (tmp_path / "plain data.bin").write_bytes(binary)
+    document["buffers"][0]["uri"], document["extensionsUsed"] = "plain%20data.bin", ["KHR_draco_mesh_compression"]
+    undecodable = {"bufferView": len(document["bufferViews"]), "attributes": {}}
+    document["meshes"][0]["primitives"][0]["extensions"] = {"KHR_draco_mesh_compression": undecodable}
+    write_glb(tmp_path / "packed.glb", document, b"")
+    assert list(import_file(tmp_path / "packed.glb", new_file()).actions) == ["Trot"]
+    assert len(bpy.data.meshes[0].polygons)

@@ -19,10 +19,10 @@ from ....core.maths.arrays import Array
 from ....core.rig.armature import MAX_BONES, MAX_FRAMES
 
 _CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "xyz"]
-_MOTION = re.compile(r"^\s*MOTION\s*$", re.IGNORECASE | re.MULTILINE)
+_MOTION = re.compile(r"^[^\S\n]*+MOTION[^\S\n]*+$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(r"\s*Frames\s*:\s*(\d{1,18})\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
-_JOINT_LINE = re.compile(r"\s*(ROOT|JOINT)\s+([^{]*[^{\s])(.*)", re.IGNORECASE)
-_WHOLE_JOINT_LINE = re.compile(r"\s*(ROOT|JOINT)\s+(.*\S)(.*)", re.IGNORECASE)
+_JOINT_LINE = re.compile(r"\s*+(ROOT|JOINT)\s++([^{]*[^{\s])(.*)", re.IGNORECASE)
+_WHOLE_JOINT_LINE = re.compile(r"\s*+(ROOT|JOINT)\s++(.*\S)(.*)", re.IGNORECASE)
 _LARGEST_VALUE = 1e9  # far beyond any length or angle, and far below what overflows Blender's floats
 
 

@@ -24,7 +24,8 @@ _PELVIS_LYING = 0.05  # metres: no pelvis is nearer the floor
 def read_numbers(file: IO[bytes], what: str) -> Array:
     """One array in numpy's format. `what` names it at the start of a sentence."""
     try:
-        values = np.lib.format.read_array(file, allow_pickle=False).astype(float, casting="same_kind")
+        with np.errstate(all="ignore"):
+            values = np.lib.format.read_array(file, allow_pickle=False).astype(float, casting="same_kind")
     except (ValueError, TypeError, MemoryError, OverflowError, SyntaxError, tokenize.TokenError) as error:
         raise UserError(f"{what} is cut off, or not a plain array of numbers (pickles are not loaded).") from error
     if not (np.abs(values) < 1e9).all():

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import statistics
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import bpy
 
 from ....core.errors import UserError
 from ...animation.actions import scene_fps
-from ..glb import read_glb
-from ..scratch import NewData, editing, run_file_operator
+from ..glb import read_glb, write_glb
+from ..paths import temporary_folder
+from ..scratch import NewData, editing, remove_data, run_file_operator
 from ..timing import rate_of_keys
 from .contents import Contents, FileAction, armatures_in, named_after_file
 
@@ -28,21 +30,20 @@ def read_gltf(path: Path, scratch: bpy.types.Scene, rewritten: Path | None = Non
     """A `rewritten` copy is read in the file's place."""
     new = NewData()
     try:
-        run_file_operator(
-            "import_scene.gltf",
-            f'"{path.name}" is cut off, damaged or not glTF',
-            filepath=str(rewritten or path),
-            disable_bone_shape=True,
-            **_GLTF_OPTIONS,
-        )
+        _import(path, rewritten or path)
     except UserError as error:
         # Which decoders there are depends on how Blender was built, so only trying tells.
-        if error.__cause__ and (needed := _compressions_needed(path)):
+        needed, optional = _compressions(path) if error.__cause__ else ([], [])
+        if needed:
+            names = " and ".join(f"{_COMPRESSIONS[extension]} ({extension})" for extension in needed)
             raise UserError(
-                f'"{path.name}" needs {" and ".join(needed)}, which this Blender could not decode, '
+                f'"{path.name}" needs {names}, which this Blender could not decode, '
                 "so export it again without compression."
             ) from error
-        raise
+        if not optional:
+            raise
+        remove_data(new.blocks())
+        _import_uncompressed(path, rewritten or path)
     file_actions = []
     for rig in armatures_in(scratch):
         _restore_lengths(rig)
@@ -61,12 +62,40 @@ def read_gltf(path: Path, scratch: bpy.types.Scene, rewritten: Path | None = Non
     )
 
 
-def _compressions_needed(path: Path) -> list[str]:
+def _import(path: Path, read: Path) -> None:
+    failure = f'"{path.name}" is cut off, damaged or not glTF'
+    run_file_operator("import_scene.gltf", failure, filepath=str(read), disable_bone_shape=True, **_GLTF_OPTIONS)
+
+
+def _compressions(path: Path) -> tuple[list[str], list[str]]:
+    """Those that the file needs, and those for which it also holds the plain data."""
     try:
-        required = read_glb(path)[0].get("extensionsRequired", [])
-        return [f"{name} ({extension})" for extension, name in _COMPRESSIONS.items() if extension in required]
+        document = read_glb(path)[0]
+        needed, used = (
+            [extension for extension in _COMPRESSIONS if extension in document.get(key, [])]
+            for key in ("extensionsRequired", "extensionsUsed")
+        )
     except (ValueError, TypeError, RecursionError):
-        return []
+        return [], []
+    return needed, [extension for extension in used if extension not in needed]
+
+
+def _import_uncompressed(path: Path, read: Path) -> None:
+    """Blender tries a decoder that it lacks, even where the file offers the plain data too."""
+    document, binary = read_glb(read)
+    pending: list[object] = [document]
+    for item in pending:
+        if isinstance(item, list):
+            pending += item
+        elif isinstance(item, dict):
+            for extension in _COMPRESSIONS:
+                item.pop(extension, None)
+            if isinstance(uri := item.get("uri"), str) and not uri.startswith("data:"):
+                item["uri"] = quote(str(path.parent / unquote(uri)), errors="surrogatepass")
+            pending += item.values()
+    with temporary_folder() as folder:
+        write_glb(folder / "plain.glb", document, binary)
+        _import(path, folder / "plain.glb")
 
 
 def _restore_lengths(rig: bpy.types.Object) -> None:

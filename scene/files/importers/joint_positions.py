@@ -22,6 +22,7 @@ from .smpl_skeleton import BODY, SHAPES, SOLE
 _FPS = 20.0
 _FEATURE_WIDTHS = (251, 263)  # what the generators learn from, for KIT-ML and HumanML3D
 _MAX_BYTES = MAX_FRAMES * len(BODY) * 3 * 8 + 1024  # with room for the header
+_MAX_SAMPLES = 1000
 _CHILD = {SHAPES[name].parent: name for name in BODY} | {"pelvis": "spine1", "spine3": "neck"}
 # How far each bone of the trunk is turned from the hips' line to the collar bones'.
 _TRUNK = {"pelvis": 0.0, "spine1": 1 / 3, "spine2": 2 / 3, "spine3": 1.0}
@@ -33,31 +34,44 @@ Points = dict[str, Array]  # (frames, 3) for each joint
 
 
 def read_npy(path: Path, scratch: bpy.types.Scene) -> Contents:
-    positions = _load(path)
+    samples = _load(path)
+    positions = np.concatenate(list(samples))
     if up_axis(positions, usual=Y) == Y:
         positions = positions @ Y_UP_TO_Z_UP.T
-    joints = dict(zip(BODY, positions.swapaxes(0, 1), strict=True))
-    rotations, clip = _rotations(joints), legible(path.stem)
-    rig = new_armature(clip, _fitted_shapes(joints, rotations, path))
-    action = key_turns(clip, rig, rotations, {"pelvis": joints["pelvis"]})
+    joints, stem = _by_joint(positions), legible(path.stem)
+    rig, file_actions = new_armature(stem, _fitted_shapes(joints, _rotations(joints), path)), []
+    for number, sample in enumerate(map(_by_joint, positions.reshape(samples.shape)), 1):
+        clip = stem if len(samples) == 1 else f"{stem} {number}"
+        file_actions.append(
+            FileAction(rig, clip, key_turns(clip, rig, _rotations(sample), {"pelvis": sample["pelvis"]}))
+        )
     fps = assume_rate(path, _FPS, "HumanML3D")
-    return Contents([FileAction(rig, clip, action)], fps, fps)
+    return Contents(file_actions, fps, fps)
+
+
+def _by_joint(positions: Array) -> Points:
+    return dict(zip(BODY, positions.swapaxes(0, 1), strict=True))
 
 
 def _load(path: Path) -> Array:
+    """(samples, frames, joints, 3). A generator makes several samples for one prompt."""
     if path.stat().st_size > _MAX_BYTES:
         raise UserError(f'"{path.name}" is larger than the limit of {MAX_FRAMES:,} frames of joint positions.')
     with path.open("rb") as file:
         positions = read_numbers(file, f'"{path.name}"')
-    shape = positions.shape
-    if positions.ndim == 4 and len(positions) == 1:  # a generator's batch of one
-        positions = positions[0]
-    if positions.shape[1:] != (len(BODY), 3) or not len(positions):
-        is_features = bool(shape) and shape[-1] in _FEATURE_WIDTHS
+    shape, pose = positions.shape, (len(BODY), 3)
+    if not (positions.ndim in (3, 4) and pose in (shape[-2:], shape[-3:-1]) and positions.size):
+        is_features = bool({*shape[1:2], *shape[-1:]}.intersection(_FEATURE_WIDTHS))
         advice = " It holds feature vectors, so save the joint positions that they stand for." * is_features
-        raise UserError(f'"{path.name}" has the shape {shape}, not (frames, {len(BODY)}, 3).{advice}')
-    check_size(path.name, len(positions), len(BODY))
-    return positions
+        raise UserError(
+            f'"{path.name}" has the shape {shape}, not (frames, {len(BODY)}, 3) or ({len(BODY)}, 3, frames).{advice}'
+        )
+    positions = positions if shape[-2:] == pose else np.moveaxis(positions, -1, -3)
+    samples = positions.reshape(-1, *positions.shape[-3:])
+    if len(samples) > _MAX_SAMPLES:
+        raise UserError(f'"{path.name}" has {len(samples):,} samples, and the limit is {_MAX_SAMPLES:,}.')
+    check_size(path.name, len(samples) * samples.shape[1], len(BODY))
+    return samples
 
 
 def _frame(along: Array, across: Array) -> Array:

@@ -1,7 +1,8 @@
-"""SMPL motion in .npz files: captures as AMASS stores them, and generated motion as HY-Motion does."""
+"""SMPL motion in .npz files: captures as AMASS stores them, and what generators and video trackers write."""
 
 from __future__ import annotations
 
+import lzma
 import zipfile
 import zlib
 from pathlib import Path
@@ -20,6 +21,14 @@ from .generated import Y, Z, assume_rate, read_numbers, up_axis
 from .smpl_skeleton import BODY, JOINTS_BY_WIDTH, SHAPES, SOLE
 
 _RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps")
+_PATH_KEYS = ("trans", "transl")
+# Where there is no "poses", its parts in order: as AMASS names them, and as the body models' own code does.
+_PARTS = (
+    (("root_orient",), ("pose_body",), ("pose_jaw", "pose_eye"), ("pose_hand",)),
+    (("global_orient",), ("body_pose",), ("jaw_pose", "leye_pose", "reye_pose"), ("left_hand_pose", "right_hand_pose")),
+)
+_HAND_VALUES, _FACE_VALUES = 90, 9
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
 _GENERATED_FPS = 30.0
 _MAX_ARRAY_BYTES = MAX_FRAMES * max(JOINTS_BY_WIDTH) * 8 + 1024  # with room for the array's header
 
@@ -34,20 +43,45 @@ def _numbers(archive: zipfile.ZipFile, key: str, path: Path) -> Array:
         return read_numbers(member, f'In "{path.name}", "{key}"')
 
 
+def _poses(archive: zipfile.ZipFile, keys: set[str], path: Path) -> Array:
+    """One array, or its parts side by side. Hands that are stored as a model's components are left out."""
+    layout = next((parts for parts in _PARTS if {*parts[0], *parts[1]} <= keys), None)
+    if "poses" in keys or layout is None:
+        return _numbers(archive, "poses", path)
+    arrays = {key: np.atleast_2d(_numbers(archive, key, path)) for part in layout for key in part if key in keys}
+    frames = len(arrays[layout[0][0]])
+    for key, array in arrays.items():
+        if len(array) != frames or not array.size:
+            raise UserError(f'In "{path.name}", "{key}" has the shape {array.shape}, and not a row for each frame.')
+    root, body, face, hands = (
+        np.hstack([np.zeros((frames, 0)), *(arrays[key].reshape(frames, -1) for key in part if key in keys)])
+        for part in layout
+    )
+    has_hands = hands.shape[1] == _HAND_VALUES
+    return np.hstack([root, body, *[face] * (has_hands and face.shape[1] == _FACE_VALUES), *[hands] * has_hands])
+
+
 def _load(path: Path) -> tuple[Array, Array, float | None]:
     try:
         with zipfile.ZipFile(path) as archive:
-            rate_key = next((key for key in _RATE_KEYS if f"{key}.npy" in archive.namelist()), None)
-            poses, trans = (_numbers(archive, key, path) for key in ("poses", "trans"))
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise UserError(f'"{path.name}" has a password, or is damaged.')
+            keys = {name.removesuffix(".npy") for name in archive.namelist()}
+            path_key, rate_key = (next(filter(keys.__contains__, known), "") for known in (_PATH_KEYS, _RATE_KEYS))
+            poses = _poses(archive, keys, path)
+            trans = _numbers(archive, path_key, path) if path_key else np.zeros((*poses.shape[:1], 3))
             rate = _numbers(archive, rate_key, path) if rate_key else None
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except _DAMAGE as error:
         raise UserError(f'"{path.name}" is cut off, damaged or not an .npz file.') from error
     if poses.ndim < 2 or not len(poses) or poses[0].size not in JOINTS_BY_WIDTH:
-        raise UserError(f'In "{path.name}", "poses" has the shape {poses.shape}, not 72, 156 or 165 values a frame.')
+        raise UserError(
+            f'In "{path.name}", the poses have the shape {poses.shape}, '
+            "not 72, 156 or 165 values a frame, or 66 for the body alone."
+        )
     if len(poses) > MAX_FRAMES:
         raise UserError(f'"{path.name}" has {len(poses):,} frames, and the limit is {MAX_FRAMES:,}.')
     if trans.shape != (len(poses), 3):
-        raise UserError(f'In "{path.name}", "trans" has the shape {trans.shape}, not ({len(poses)}, 3).')
+        raise UserError(f'In "{path.name}", "{path_key}" has the shape {trans.shape}, not ({len(poses)}, 3).')
     if rate is not None and (rate.size != 1 or not 1 <= rate.item() <= 1000):
         raise UserError(f'In "{path.name}", "{rate_key}" must be one number from 1 to 1000.')
     return poses.reshape(len(poses), -1, 3), trans, None if rate is None else rate.item()

@@ -21,6 +21,7 @@ _FINGERS = {
 }
 _HANDS = [f"{side}_{finger}{link}" for side in ("left", "right") for finger in _FINGERS for link in (1, 2, 3)]
 JOINTS_BY_WIDTH = {
+    66: list(BODY),
     72: [*BODY, "left_hand", "right_hand"],  # SMPL
     156: [*BODY, *_HANDS],  # SMPL-H
     165: [*BODY, "jaw", "left_eye_smplhf", "right_eye_smplhf", *_HANDS],  # SMPL-X
