@@ -197,11 +197,11 @@ def write_property(rig: bpy.types.Object, data_path: str, index: int, value: flo
 
 
 def keyed_properties(rig: bpy.types.Object, examples: Sequence[Keys]) -> tuple[Property, ...]:
-    """The properties that the examples key. One keyed only to whole numbers is a switch, and is never averaged."""
+    """The rig's properties that the examples key. One keyed only to whole numbers is a switch, never averaged."""
     found = []
     for data_path, index in sorted({address for keys in examples for address in keys.others}):
         value = read_property(rig, data_path, index)
-        if value is None or not data_path.startswith(("pose.bones[", '["')):
+        if value is None or not data_path.startswith(("pose.bones[", '["')) or ".shape_keys." in data_path:
             continue
         curves = [keys.others[data_path, index] for keys in examples if (data_path, index) in keys.others]
         keyed = np.concatenate([actions.key_points(curve)[:, 1] for curve in curves])

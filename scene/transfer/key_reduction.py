@@ -13,15 +13,17 @@ from ...core.maths.key_reduction import changing_keys, first_keys, fit, pruned, 
 from ...core.rig.armature import Rig
 from ...core.rig.levers import levers, tip_errors
 from ...core.rig.skeleton import Motion
-from ...core.steps import Steps, within
+from ...core.steps import Steps, finish, within
 from ..animation.actions import Curve, new_action, scene_fps, split_path
 from ..animation.armatures import read_rig
 from ..animation.sampling import has_mechanism, take_steps
 from ..caveats import Caveat
+from ..people.shape_keys import split_value_path
 
 _PACE = 0.85  # the share of the progress bar that is left after each posing
 _SHORTEST_LEVER = 0.1  # body sizes: a turn about a bone's own axis moves no tip, but it turns the flesh
 _RADIANS = {"rotation_quaternion": 2.0}  # the most turn that a change of 1 can mean
+_SHAPE_TOLERANCE = 0.01  # of a shape key's value
 _STILL = 1e-3  # of the tolerance: a channel that moves less is keyed at its ends only
 
 
@@ -36,14 +38,17 @@ def reduce_steps(
     # Behind constraints, a channel's bone says nothing of what it moves.
     reach = np.zeros(len(rig.skeleton)) if has_mechanism(target) else levers(rig.skeleton) / rig.skeleton.size
     dense = [curve for curve in curves if len(curve.frames) == len(frames) and not curve.stepped]
+    shapes = {curve: _shape_curve(curve) for curve in dense if split_value_path(curve.data_path)}
+    dense = [curve for curve in dense if curve not in shapes]
     paths = {curve.data_path for curve in dense if np.ptp(curve.values) * _effect(rig, curve, 1) > _STILL * tolerance}
     moving = dict.fromkeys(curve for curve in dense if curve.data_path in paths)
-    others = {curve: _plain(curve) for curve in curves if curve not in moving}
+    others = {curve: _plain(curve) for curve in curves if curve not in moving} | shapes
     if not moving:
         return list(others.values())
     values = np.stack([curve.values for curve in moving], axis=1).astype(np.float64)
     likely = np.array([_effect(rig, curve, _lever(rig, curve, reach)) for curve in moving]) / tolerance
-    least = np.array([_effect(rig, curve, 0) * ("rotation" in curve.data_path) for curve in moving]) / tolerance
+    moves_flesh = [split_path(curve.data_path)[1].startswith(("rotation", "scale")) for curve in moving]
+    least = np.array([_effect(rig, curve, 0) for curve in moving]) * moves_flesh / tolerance
     exact = yield from within(_poses(target, rig, scene, curves, frames), 0, 1 - _PACE)
     left, worst_bone = _PACE, 0
 
@@ -75,6 +80,18 @@ def reduce_steps(
         others.get(curve) or replace(curve, frames=frames[keep], values=curve.values[keep], slopes=slopes[curve])
         for curve in curves
     ]
+
+
+def _shape_curve(curve: Curve) -> Curve:
+    """A shape key moves no bone, and has keys of its own, so that a blink adds none to the body."""
+    frames, values = curve.frames.astype(np.float64), curve.values[:, None].astype(np.float64)
+
+    def errors_of(keep: Array) -> Steps[Array]:
+        yield None
+        return np.abs(fit(frames, values, keep)[1] - values)[:, 0] / _SHAPE_TOLERANCE
+
+    keep = finish(refined(first_keys(len(frames)), errors_of))[0]
+    return replace(curve, frames=frames[keep], values=curve.values[keep], slopes=fit(frames, values, keep)[0][:, 0])
 
 
 def _plain(curve: Curve) -> Curve:

@@ -14,6 +14,7 @@ from ..importers.bvh import BVH_ROTATION_ORDER
 from ..plain_rig import Y_UP_TO_Z_UP, affine, split_linear
 from .checking import ReadBack
 from .export_rig import Character
+from .faces import Faces
 from .node_keys import Channel, NodeTree, key_nodes
 from .skeleton import ExportSkeleton
 
@@ -29,7 +30,7 @@ def write(path: Path, character: Character) -> None:
     tops = [bone for bone, parent in tree.parents.items() if parent is None]
     if len(tops) > 1:
         lines += [f"ROOT {_EXTRA_ROOT}", "{", "\tOFFSET 0 0 0", "\tCHANNELS 0"]
-    bones, names = list(tree.parents), _joint_names(skeleton)
+    bones, names = list(tree.parents), _joint_names(character)
     depths = [len(skeleton.lineage(bone)) - (len(tops) == 1) for bone in bones]
     for bone, depth, next_depth in zip(bones, depths, [*depths[1:], 0], strict=True):
         positions, angles, _ = (channel.at(np.arange(len(clip))) for channel in keys[bone])
@@ -53,7 +54,7 @@ def read(path: Path, character: Character) -> ReadBack:
     frames = np.arange(len(file.values)) * file.frame_time * character.fps
     parents: dict[str, str | None] = {}
     offsets, keys, line = {}, {}, list[str]()
-    bones = {name: bone for bone, name in _joint_names(character.skeleton).items()}
+    bones = {name: bone for bone, name in _joint_names(character).items()}
     for joint in file.joints:
         bone = bones.get(joint.name, joint.name)
         line[joint.depth :] = [bone]
@@ -67,9 +68,15 @@ def read(path: Path, character: Character) -> ReadBack:
     return tree, {character.clips[0].name: keys}
 
 
-def _joint_names(skeleton: ExportSkeleton) -> dict[str, str]:
-    """BVH has no quoting, and most readers end a name at white space. Names that have none stay as they are."""
-    names = {bone: bone for bone in skeleton.parents if bone.split() == [bone]}
+def read_faces(path: Path) -> Faces:
+    """BVH has bones alone."""
+    return {}
+
+
+def _joint_names(character: Character) -> dict[str, str]:
+    """BVH has no quoting, and most readers end a name at white space. Names that came from BVH stay as they are."""
+    skeleton, came_from_bvh = character.skeleton, BVH_ROTATION_ORDER in character.target.data
+    names = {bone: bone for bone in skeleton.parents if came_from_bvh or bone.split() == [bone]}
     taken = {*names, _EXTRA_ROOT}
     for bone in [bone for bone in skeleton.parents if bone not in names]:
         word = re.sub(r"\s", "_", bone)

@@ -14,6 +14,7 @@ from ....core.maths.arrays import Array
 from ..plain_rig import BoneShape, affine, new_armature, split_linear
 from ..scratch import removed_afterwards, scratch_scene
 from .clips import SampledClip
+from .faces import Faces
 from .meshes import CarriedMesh, copy_mesh
 from .presets import Preset
 from .skeleton import ExportSkeleton
@@ -33,6 +34,7 @@ class Character:
     fps: float
     preset: Preset
     tolerance: float  # in body sizes, for dropping keys. 0 keeps them all
+    faces: Faces
     omitted_skin: str = ""  # the name of a skinned mesh that Animation Only leaves out
 
 
@@ -78,6 +80,9 @@ def staged(character: Character, export_rig: ExportRig) -> Iterator[None]:
         names = [(rig, export_rig.name, bpy.data.objects), (scratch, "Scene", bpy.data.scenes)]
         for mesh in character.meshes:
             item = copy_mesh(mesh, rig, to_armature @ character.standing, character.preset.for_engine)
+            for block in item.data.shape_keys.key_blocks if item.data.shape_keys else ():
+                if any((mesh.item.name, block.name) in face for face in character.faces.values()):
+                    block.value = 0  # the face at rest, wherever the playhead is
             names += [(item, mesh.item.name, bpy.data.objects), (item.data, mesh.item.data.name, bpy.data.meshes)]
         with _borrowed_names(names):
             yield

@@ -21,12 +21,13 @@ from . import bvh, fbx, gltf
 from .checking import largest_difference
 from .clips import ChosenClip, SampledClip, check_clips, exported_name, held_in_place, sample_clip
 from .export_rig import Character, uniform
+from .faces import Faces, lost_shapes, on_objects, sample_face
 from .meshes import attachments_of, meshes_of
 from .presets import PRESETS
 from .root_motion import plan_root, rooted
 from .skeleton import read_skeleton
 
-# Each has `write(path, character)`, and `read(path, character)` for the check.
+# Each has `write(path, character)`, and `read(path, character)` and `read_faces(path)` for the check.
 _FORMATS = {".glb": gltf, ".gltf": gltf, ".fbx": fbx, ".bvh": bvh}
 EXPORT_SUFFIXES = tuple(_FORMATS)
 TOLERANCE = 0.001  # of the body's size
@@ -49,6 +50,7 @@ class Exported:
     where: str
     left_out: list[str]  # objects that are attached to the target
     allowed: float = TOLERANCE
+    lost_shapes: Sequence[str] = ()  # shape keys that move, and are not in the file
 
     @property
     def matches(self) -> bool:
@@ -56,8 +58,10 @@ class Exported:
 
     @property
     def message(self) -> str:
+        shapes = listed(list(self.lost_shapes))
         lost = f" It leaves out {listed(self.left_out)}: only meshes that are parented or skinned are exported."
-        return self._comparison + lost * bool(self.left_out)
+        face = f" It leaves out the face ({shapes}), which needs its mesh, with no Mirror modifier."
+        return self._comparison + lost * bool(self.left_out) + face * bool(self.lost_shapes)
 
     @property
     def _comparison(self) -> str:
@@ -95,18 +99,21 @@ def export_steps(
             _FORMATS[suffix].write(written, character)
             yield (1 + _SAMPLING_SHARE) / 2
             difference = largest_difference(_FORMATS[suffix].read(written, character), character)
+            has_face = any(character.faces.values())
+            lost = lost_shapes(character.faces, _FORMATS[suffix].read_faces(written) if has_face else {})
             with atomic(path) as draft:
                 shutil.copyfile(written, draft)
     left_out = [] if suffix == ".bvh" or options.animation_only else attachments_of(target, scene, character.meshes)
     names, error = [clip.name for clip in character.clips], difference.distance / character.skeleton.size
-    return Exported(path, names, error, difference.where, left_out, TOLERANCE + character.tolerance)
+    return Exported(path, names, error, difference.where, left_out, TOLERANCE + character.tolerance, lost)
 
 
 def _character_steps(
     target: bpy.types.Object, chosen: Sequence[ChosenClip], scene: bpy.types.Scene, suffix: str, options: ExportOptions
 ) -> Steps[Character]:
     preset, delivery, fps = PRESETS[options.preset], target.m2m.delivery, scene_fps(scene)
-    meshes = [] if suffix == ".bvh" else meshes_of(target, scene)
+    carried = meshes_of(target, scene)
+    meshes = [] if suffix == ".bvh" else carried
     standing = standing_matrix(target, chosen[0].action, scene)
     rig = read_rig(target, standing)
     in_scene = skeleton = read_skeleton(target, rig.skeleton, standing, [mesh.bone for mesh in meshes if mesh.bone])
@@ -116,12 +123,15 @@ def _character_steps(
         skeleton, standing = rooting.skeleton, rooting.to_front @ standing
     to_metres = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)  # BVH has no units
     clips: dict[str, SampledClip] = {}
+    faces: Faces = {}
     for wanted in chosen[-1:] if options.layered else dict.fromkeys(chosen):
         name = exported_name(wanted.name or wanted.action.name, clips)
         clip = sample_clip(target, wanted, name, in_scene, scene, options.layered)
-        clip = rooted(clip, rooting) if rooting else clip
+        sampled, clip = len(clip), rooted(clip, rooting) if rooting else clip
         clip = held_in_place(clip, skeleton, fps) if options.in_place else clip
         clips[name] = replace(clip.moved(to_metres), name=name + preset.loop_suffix * (clip.loop == "ON"))
+        action = None if options.layered else wanted.action
+        faces[clips[name].name] = sample_face(target, action, scene, sampled, len(clip))
         yield len(clips) / len(chosen)
     return Character(
         target,
@@ -132,5 +142,6 @@ def _character_steps(
         fps,
         preset,
         delivery.tolerance if delivery.reduce_keys and suffix != ".bvh" else 0.0,
+        on_objects(faces, {clip.name: len(clip) for clip in clips.values()}, carried),
         next((mesh.item.name for mesh in meshes if mesh.is_skinned and options.animation_only), ""),
     )

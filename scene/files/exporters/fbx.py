@@ -13,6 +13,7 @@ from ..plain_rig import Y_UP_TO_Z_UP, affine
 from ..scratch import run_file_operator
 from .checking import ReadBack, check_bones
 from .export_rig import ARMATURE_NAME, Character, ExportRig, default_rig, staged
+from .faces import Faces
 from .fbx_file import FbxFile
 from .node_keys import key_nodes
 
@@ -41,13 +42,17 @@ def write(path: Path, character: Character) -> None:
         file.add_empty(character.omitted_skin)  # so that the armature is no more alone than in the character's file
     for clip in character.clips:
         keys = key_nodes(file.tree, clip.moves, character.skeleton, character.tolerance)
-        file.add_take(clip.name, keys, len(clip), character.fps)
+        file.add_take(clip.name, keys, character.faces[clip.name], len(clip), character.fps)
     file.save(path)
 
 
 def read(path: Path, character: Character) -> ReadBack:
     file = FbxFile(path, _export_rig(character).is_root)
     return file.tree, file.takes(character.fps)
+
+
+def read_faces(path: Path) -> Faces:
+    return FbxFile(path, node_is_root=False).faces()
 
 
 def _export_rig(character: Character) -> ExportRig:

@@ -1,8 +1,10 @@
-"""The bones and takes of an FBX file that Blender wrote: no pivots, XYZ Euler angles, and one layer to a take."""
+"""The bones, shapes and takes of an FBX file of Blender's: no pivots, XYZ Euler angles, and one layer to a take."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from ....core.maths.arrays import Array
 from ....core.maths.rotation import from_euler
+from ...people.performance import ShapeValues
 from ..fbx_records import (
     DEFAULT_WEIGHTS,
     LINEAR_KEY,
@@ -22,11 +25,13 @@ from ..fbx_records import (
     write_records,
 )
 from ..plain_rig import affine
+from .faces import Faces
 from .node_keys import Channel, NodeKeys, NodeTree
 
 _PROPERTIES = {b"Lcl Translation": b"T", b"Lcl Rotation": b"R", b"Lcl Scaling": b"S"}
 _FILE_UNITS = (1.0, 180 / np.pi, 1.0)  # of each of those
 _AXES = (b"d|X", b"d|Y", b"d|Z")
+_SHAPE, _PERCENT = b"DeformPercent", 100
 _KEY_VERSION = 4008
 _DEFAULT_TANGENTS = np.array([0, 0, DEFAULT_WEIGHTS, 0], np.int32).view(np.float32)
 
@@ -71,6 +76,40 @@ class FbxFile:
             pending += [(inner, name) for inner, _ in children if inner.props[2] == b"LimbNode"]
         return NodeTree(parents, offsets, base if node_is_root else base @ _offset(armature), "XYZ")
 
+    def _curve_nodes(self) -> Iterator[tuple[str, list[Record]]]:
+        """Of each take."""
+        for stack in [record for record in self._objects.values() if record.id == b"AnimationStack"]:
+            ((layer, _),) = self._attached(stack.props[0], b"AnimationLayer")
+            yield name_of(stack), [node for node, _ in self._attached(layer.props[0], b"AnimationCurveNode")]
+
+    @cached_property
+    def _shapes(self) -> dict[tuple[str, str], int]:
+        """Each blend shape's channel, by the names of its mesh's node and of the shape."""
+        return {
+            (name_of(model), name_of(channel)): channel.props[0]
+            for model in self._objects.values()
+            for geometry, _ in self._attached(model.props[0], b"Geometry")
+            for deformer, _ in self._attached(geometry.props[0], b"Deformer")
+            for channel, _ in self._attached(deformer.props[0], b"Deformer")
+            if model.id == b"Model" and channel.props[2] == b"BlendShapeChannel"
+        }
+
+    def faces(self) -> Faces:
+        shapes = {
+            node.props[0]: shape
+            for shape, channel in self._shapes.items()
+            for node, _ in self._attached(channel, b"AnimationCurveNode")
+        }
+        return {
+            take: {
+                shapes[node.props[0]]: np.array(child(curve, b"KeyValueFloat").props[0]) / _PERCENT
+                for node in nodes
+                for curve, _ in self._attached(node.props[0], b"AnimationCurve")
+                if node.props[0] in shapes
+            }
+            for take, nodes in self._curve_nodes()
+        }
+
     def takes(self, fps: float) -> dict[str, NodeKeys]:
         places = {
             node.props[0]: (bone, attachment)
@@ -78,10 +117,9 @@ class FbxFile:
             for node, attachment in self._attached(model, b"AnimationCurveNode")
         }
         takes = {}
-        for stack in [record for record in self._objects.values() if record.id == b"AnimationStack"]:
-            ((layer, _),) = self._attached(stack.props[0], b"AnimationLayer")
-            nodes = {places[node.props[0]]: node for node, _ in self._attached(layer.props[0], b"AnimationCurveNode")}
-            takes[name_of(stack)] = {
+        for take, curve_nodes in self._curve_nodes():
+            nodes = {places.get(node.props[0]): node for node in curve_nodes}
+            takes[take] = {
                 bone: tuple(
                     self._channel(nodes[bone, name], unit, fps)
                     for name, unit in zip(_PROPERTIES, _FILE_UNITS, strict=True)
@@ -113,7 +151,7 @@ class FbxFile:
         self._link(node, 0)
         self._link(self._add(b"NodeAttribute", name.encode(), [Record(b"TypeFlags", (b"Null",), b"S")], b"Null"), node)
 
-    def add_take(self, name: str, keys: NodeKeys, frames: int, fps: float) -> None:
+    def add_take(self, name: str, keys: NodeKeys, face: ShapeValues, frames: int, fps: float) -> None:
         title, stop = name.encode(), round((frames - 1) / fps * TICKS)
         span = [
             Record(b"P", (kind + end, b"KTime", b"Time", b"", time), b"SSSSL")
@@ -125,18 +163,23 @@ class FbxFile:
         self._link(layer, stack)
         for bone, channels in keys.items():
             for (attachment, kind), unit, channel in zip(_PROPERTIES.items(), _FILE_UNITS, channels, strict=True):
-                node = self._add_curves(kind, np.round(channel.frames / fps * TICKS), channel.values * unit)
+                node = self._add_curves(kind, _AXES, np.round(channel.frames / fps * TICKS), channel.values * unit)
                 self._link(node, layer)
                 self._link(node, self._models[bone], attachment)
+        for shape in [shape for shape in face if shape in self._shapes]:
+            ticks = np.round(np.arange(frames) / fps * TICKS)
+            node = self._add_curves(_SHAPE, [b"d|" + _SHAPE], ticks, face[shape][:, None] * _PERCENT)
+            self._link(node, layer)
+            self._link(node, self._shapes[shape], _SHAPE)
         times = [Record(kind, (0, stop), b"LL") for kind in (b"LocalTime", b"ReferenceTime")]
         summary = [Record(b"FileName", (title + b".tak",), b"S"), *times]
         child(self._root, b"Takes").elems.append(Record(b"Take", (title,), b"S", summary))
 
-    def _add_curves(self, kind: bytes, ticks: Array, values: Array) -> int:
-        firsts = dict(zip(_AXES, values[0].tolist(), strict=True))
+    def _add_curves(self, kind: bytes, axes: Sequence[bytes], ticks: Array, values: Array) -> int:
+        firsts = dict(zip(axes, values[0].tolist(), strict=True))
         defaults = [Record(b"P", (axis, b"Number", b"", b"A", first), b"SSSSD") for axis, first in firsts.items()]
         node = self._add(b"AnimationCurveNode", kind, [Record(b"Properties70", (), b"", defaults)])
-        for axis, column in zip(_AXES, values.T, strict=True):
+        for axis, column in zip(axes, values.T, strict=True):
             curve = [
                 Record(b"Default", (firsts[axis],), b"D"),
                 Record(b"KeyVer", (_KEY_VERSION,), b"I"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..plain_rig import Y_UP_TO_Z_UP, affine
 from ..scratch import run_file_operator
 from .checking import ReadBack, check_bones
 from .export_rig import Character, default_rig, staged
+from .faces import Faces
 from .loose_keys import with_feet_held_on
 from .node_keys import Channel, NodeKeys, NodeTree, key_nodes
 
@@ -59,7 +61,7 @@ def _add_clips(document: Document, binary: bytes, character: Character) -> bytes
         key = width, data = values.shape[1], values.tobytes()
         if key not in known:
             known[key] = len(accessors)
-            bounds = {"min": values[0].tolist(), "max": values[-1].tolist()} if width == 1 else {}
+            bounds = {"min": [float(values.min())], "max": [float(values.max())]} if width == 1 else {}
             place = {"bufferView": len(document["bufferViews"]), "byteOffset": len(added)}
             accessors.append({**place, "componentType": _FLOAT, "count": len(values), "type": _TYPES[width], **bounds})
             added.extend(data)
@@ -75,13 +77,22 @@ def _add_clips(document: Document, binary: bytes, character: Character) -> bytes
                 times = accessor(channel.frames[:, None] / character.fps)
                 channels.append({"sampler": len(samplers), "target": {"node": joints[bone], "path": path}})
                 samplers.append({"input": times, "output": accessor(values)})
+        face = character.faces[clip.name]
+        for node, shapes in _shapes(document).items():
+            if not face.keys().isdisjoint(shapes):
+                at_rest = document["meshes"][document["nodes"][node]["mesh"]].get("weights", [0] * len(shapes))
+                weights = [face.get(at, np.full(len(clip), rest)) for at, rest in zip(shapes, at_rest, strict=True)]
+                times = accessor(np.arange(len(clip))[:, None] / character.fps)
+                channels.append({"sampler": len(samplers), "target": {"node": node, "path": "weights"}})
+                samplers.append({"input": times, "output": accessor(np.array(weights).T.reshape(-1, 1))})
         document.setdefault("animations", []).append({"name": clip.name, "channels": channels, "samplers": samplers})
     document["bufferViews"].append({"buffer": 0, "byteOffset": len(binary), "byteLength": len(added)})
     document["buffers"][0]["byteLength"] = len(binary) + len(added)
     return binary + added
 
 
-def read(path: Path, character: Character) -> ReadBack:
+def _opened(path: Path) -> tuple[Document, Callable[[int], Array]]:
+    """The document, and what reads an accessor."""
     document, binary = read_glb(path)
     binary = binary or base64.b64decode(document["buffers"][0]["uri"].removeprefix(_EMBEDDED))
 
@@ -91,6 +102,25 @@ def read(path: Path, character: Character) -> ReadBack:
         values = np.frombuffer(binary, "<f4", accessor["count"] * _WIDTHS[accessor["type"]], start)
         return values.reshape(accessor["count"], -1).astype(float)
 
+    return document, numbers
+
+
+def read_faces(path: Path) -> Faces:
+    document, numbers = _opened(path)
+    shapes, faces = _shapes(document), Faces()
+    for animation in document["animations"]:
+        face = faces[animation["name"]] = {}
+        for channel in [channel for channel in animation["channels"] if channel["target"]["path"] == "weights"]:
+            names, weights = (
+                shapes[channel["target"]["node"]],
+                numbers(animation["samplers"][channel["sampler"]]["output"]),
+            )
+            face |= zip(names, weights.reshape(-1, len(names)).T, strict=True)
+    return faces
+
+
+def read(path: Path, character: Character) -> ReadBack:
+    document, numbers = _opened(path)
     clips: dict[str, NodeKeys] = {}
     for animation in document["animations"]:
         found = {}
@@ -102,6 +132,17 @@ def read(path: Path, character: Character) -> ReadBack:
             bone: tuple(found[node, path] for path in _PATHS) for bone, node in _joints(document).items()
         }
     return _tree(document), clips
+
+
+def _shapes(document: Document) -> dict[int, list[tuple[str, str]]]:
+    """Each mesh node's morph targets, by the names of the node and of the target."""
+    return {
+        index: [
+            (node["name"], name) for name in document["meshes"][node["mesh"]].get("extras", {}).get("targetNames", [])
+        ]
+        for index, node in enumerate(document["nodes"])
+        if "mesh" in node
+    }
 
 
 def _joints(document: Document) -> dict[str, int]:

@@ -13,6 +13,7 @@ from ..scratch import NewData, check_enabled, editing, run_file_operator
 from ..timing import round_rate
 from . import fbx_takes
 from .contents import Contents, FileAction, armatures_in, named_after_file
+from .faces import gather_faces
 from .fbx_rewriting import rewrite_binary, rewrite_text
 
 _READS_TEXT = bpy.app.version >= (4, 5)
@@ -35,14 +36,19 @@ def read_fbx(path: Path, scratch: bpy.types.Scene) -> Contents:
     _find_pictures(new.blocks(bpy.types.Image), pictures or [], copy, path)
     for material in new.blocks(bpy.types.Material):
         _make_visible(material)
+
+    def takes_of(block: bpy.types.ID) -> dict[bpy.types.Action, str]:
+        imported = new.blocks(bpy.types.Action)
+        if is_text:
+            return fbx_takes.names_by_slot(block, imported, taken)
+        return fbx_takes.names_of(path, block, imported, taken)
+
     file_actions = []
     for rig in armatures_in(scratch):
-        imported = new.blocks(bpy.types.Action)
-        own = (
-            fbx_takes.names_by_slot(rig, imported, taken) if is_text else fbx_takes.names_of(path, rig, imported, taken)
-        )
-        file_actions += [FileAction(rig, name, action) for action, name in own.items()]
-        _free_sliding_bones(rig, list(own))
+        takes = takes_of(rig)
+        file_actions += [FileAction(rig, name, action) for action, name in takes.items()]
+        _free_sliding_bones(rig, list(takes))
+    gather_faces(file_actions, takes_of)
     # Both importers give the scene the file's rate. The one for binary files times the keys for the nearest whole one.
     keyed_at = scene_fps(scratch) if is_text else scratch.render.fps
     return Contents(named_after_file(file_actions, path), round_rate(scene_fps(scratch)), keyed_at)

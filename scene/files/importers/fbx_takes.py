@@ -16,16 +16,16 @@ _NEVER_CUT = 56  # bytes: a name's 63, less a number and part of a character
 
 
 def names_of(
-    path: Path, rig: bpy.types.Object, imported: Sequence[bpy.types.Action], taken: set[str]
+    path: Path, owner: bpy.types.ID, imported: Sequence[bpy.types.Action], taken: set[str]
 ) -> dict[bpy.types.Action, str]:
-    """The rig's actions among those `imported`, with their takes' names. `taken` are the names that were in use."""
-    prefix = f"{rig.name}|".encode()[:_NEVER_CUT]
+    """The actions of a rig or of shape keys, among those `imported`, with their takes' names. `taken` were in use."""
+    prefix = f"{owner.name}|".encode()[:_NEVER_CUT]
     names = {action: action.name for action in imported if action.name.encode().startswith(prefix)}
     for action, name in names.items():
         if _NUMBER.sub("", name) in taken:
             names[action] = _NUMBER.sub("", name)
     if any(len(action.name.encode()) >= _NEVER_CUT for action in names):
-        whole = (f"{rig.name}|{take}" for take in _takes_in(path))
+        whole = (f"{owner.name}|{take}" for take in _takes_in(path))
         for action in sorted(names, key=lambda action: action.session_uid):  # as they were made, in the file's order
             start = _NUMBER.sub("", action.name)
             names[action] = next((name for name in whole if name.startswith(start)), names[action])
@@ -33,10 +33,10 @@ def names_of(
 
 
 def names_by_slot(
-    rig: bpy.types.Object, imported: Sequence[bpy.types.Action], taken: set[str]
+    owner: bpy.types.ID, imported: Sequence[bpy.types.Action], taken: set[str]
 ) -> dict[bpy.types.Action, str]:
     """The same from the importer of ASCII files, which makes one action of a take, with a slot for each object."""
-    names = {action: action.name for action in imported if f"OB{rig.name}" in action.slots}
+    names = {action: action.name for action in imported if owner.id_type[:2] + owner.name in action.slots}
     plain = {
         action: _NUMBER.sub("", name) if _NUMBER.sub("", name) in taken else name for action, name in names.items()
     }
@@ -58,8 +58,8 @@ def _takes_in(path: Path) -> list[str]:
     return [
         "|".join(dict.fromkeys([name, layers[layer]]))
         for stack, name in stacks.items()
-        for layer, owner in links
-        if owner == stack
+        for layer, holder in links
+        if holder == stack
     ]
 
 

@@ -16,6 +16,7 @@ from ..paths import temporary_folder
 from ..scratch import NewData, editing, remove_data, run_file_operator
 from ..timing import rate_of_keys
 from .contents import Contents, FileAction, armatures_in, named_after_file
+from .faces import gather_faces
 
 _GLTF_OPTIONS = {"import_scene_extras": False} if bpy.app.version >= (4, 5) else {}
 _COMPRESSIONS = {
@@ -47,11 +48,8 @@ def read_gltf(path: Path, scratch: bpy.types.Scene, rewritten: Path | None = Non
     file_actions = []
     for rig in armatures_in(scratch):
         _restore_lengths(rig)
-        # The importer stashes each animation on a track that has its true name.
-        tracks = list(rig.animation_data.nla_tracks) if rig.animation_data else []
-        file_actions += [
-            FileAction(rig, track.name, track.strips[0].action) for track in reversed(tracks) if track.strips
-        ]
+        file_actions += [FileAction(rig, name, action) for action, name in _animations_of(rig).items()]
+    gather_faces(file_actions, _animations_of)
     for block in new.blocks():
         if animation := getattr(block, "animation_data", None):
             for track in list(animation.nla_tracks):
@@ -60,6 +58,12 @@ def read_gltf(path: Path, scratch: bpy.types.Scene, rewritten: Path | None = Non
     return Contents(
         named_after_file(file_actions, path), rate_of_keys([entry.action for entry in file_actions], keyed_at), keyed_at
     )
+
+
+def _animations_of(block: bpy.types.ID) -> dict[bpy.types.Action, str]:
+    """The importer stashes each animation on a track that has its true name."""
+    tracks = list(block.animation_data.nla_tracks) if block.animation_data else []
+    return {track.strips[0].action: track.name for track in reversed(tracks) if track.strips}
 
 
 def _import(path: Path, read: Path) -> None:

@@ -14,6 +14,7 @@ from ...animation.humanoid import store_humanoid
 from ..glb import Document, read_glb, write_glb
 from ..paths import legible, temporary_folder
 from ..scratch import remove_data
+from . import vrm_expressions
 from .contents import Contents, armatures_in
 from .gltf import read_gltf
 
@@ -36,6 +37,10 @@ def read_vrm(path: Path, scratch: bpy.types.Scene) -> Contents:
         is_old = document.get("extensions", {}).keys() & {"VRM", "VRMC_vrm"} == {"VRM"}  # it faces -Z, and 1.0 +Z
     except (LookupError, TypeError, AttributeError) as error:
         raise UserError(f'"{path.name}" has a damaged humanoid table.') from error
+    try:
+        binds, expressions = vrm_expressions.mark_meshes(document), vrm_expressions.mark_nodes(document)
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise UserError(f'"{path.name}" has a damaged mesh or table of expressions.') from error
     with temporary_folder() as folder:
         write_glb(folder / "plain.glb", document, binary)
         contents = read_gltf(path, scratch, folder / "plain.glb")
@@ -43,6 +48,9 @@ def read_vrm(path: Path, scratch: bpy.types.Scene) -> Contents:
         if humanoid and all(bone in rig.data.bones for bone in humanoid.values()):
             store_humanoid(rig, humanoid)
             rig.name = legible(path.stem)
+    vrm_expressions.store_tables(binds, [item.data for item in scratch.objects if item.type == "MESH"])
+    for clip in contents.file_actions[:1]:
+        vrm_expressions.key_expressions(expressions, scratch, clip.rig, clip.action)
     _remove_empties(scratch)
     if is_old:
         for item in [item for item in scratch.objects if item.parent is None]:

@@ -1,0 +1,1 @@
+"""What passes between two people besides the turns of their bones."""

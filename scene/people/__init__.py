@@ -1,0 +1,1 @@
+"""The face, and what else of a performance lies outside the solver."""

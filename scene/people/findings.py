@@ -1,0 +1,50 @@
+"""What a source animates besides its bones, and whether the result has it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+
+from ...core.maths.arrays import Array
+from ...core.review.findings import Check, Finding, Frames
+from ..files.importers.importing import listed
+from .face import match_face
+from .performance import MOVES, expression_values, shape_values
+
+LOST_FACE = Check("not_carried", review=0.15)  # of a shape key's value
+
+
+def face_findings(
+    source: tuple[bpy.types.Object, bpy.types.Action | None, Array],
+    result: tuple[bpy.types.Object, bpy.types.Action, Array],
+    scene: bpy.types.Scene,
+    mirror: bool,
+    judged: Array,
+) -> Iterator[Finding]:
+    """Each rig comes with its action and its frames. `judged` (frames,) is off where the animator took over."""
+    expressions = expression_values(*source[:2], scene, source[2])
+    if not expressions or len(source[2]) != len(result[2]):
+        return
+    weights = np.array(list(expressions.values())).T
+    shapes, gains = match_face(list(expressions), result[0], mirror)
+    swings = np.ptp(weights, axis=0) * ~gains.any(axis=1)
+    if lost := [name for name, swing in zip(expressions, swings, strict=True) if swing > MOVES]:
+        message = (
+            f"The source animates {listed(lost)}, for which the target has no free shape key. "
+            "Give its shape keys those names, or ARKit's or VRM's."
+        )
+        frames = Frames(0, len(weights) - 1, int(weights[:, swings.argmax()].argmax()))
+        yield Finding("not_carried", "NOTE", message, (), frames)
+    if not len(driven := np.flatnonzero(gains.any(axis=0))):
+        return
+    shown = shape_values(*result[:2], scene, result[2])
+    got = np.array([shown.get(shapes[column], np.zeros(len(weights))) for column in driven]).T
+    gaps = np.abs(got.clip(0, 1) - (weights @ gains[:, driven]).clip(0, 1)) * judged[:, None]
+    for frames, gap, items in LOST_FACE.stretches(gaps, scene.render.fps):
+        if gap > LOST_FACE.review:
+            names = listed(list(dict.fromkeys(shapes[driven[item]][1] for item in items)))
+            yield LOST_FACE.finding(
+                gap, f"The face misses the source's by {gap:.2f} in {names}. Bake again.", (), frames
+            )
