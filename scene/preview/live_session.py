@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import repeat
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ...core.errors import UserError
 from ...core.steps import Steps
 from ..animation.actions import scene_fps
 from ..animation.mechanism import rest_of
-from ..transfer.live import LiveTransfer
+from ..transfer.live import LiveTransfer, SourcePose
 from .session import Change, Session, State, is_playing
 
 _LOOK_INTERVAL = 0.25  # seconds
 _LONGEST_CATCH_UP = 0.05  # seconds
 _MOST_CAUGHT_UP = 30  # live frames fed at once after a stall; the rest of a longer one is left out of the take
+
+# The frame rate of each target whose frames come from a listener, and not by the clock. By its session_uid.
+streamed: dict[int, float] = {}
 
 
 class LiveSession(Session):
@@ -53,9 +58,10 @@ class LiveSession(Session):
 
     def _prepare_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
         source = target.m2m.source
-        if source and (source.hide_viewport or source.name not in bpy.context.view_layer.objects):
+        is_posed_by_blender = source and self.uid not in streamed
+        if is_posed_by_blender and (source.hide_viewport or source.name not in bpy.context.view_layer.objects):
             raise UserError(f'Blender does not pose "{source.name}" while it is disabled in viewports or excluded.')
-        yield from self.transfer.start_steps(target, scene)
+        yield from self.transfer.start_steps(target, scene, streamed.get(self.uid))
         self._frame, self._fed_until = scene.frame_current, time.monotonic()
 
     def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
@@ -90,18 +96,20 @@ class LiveSession(Session):
 
     def _feed(self, target: bpy.types.Object, depsgraph: bpy.types.Depsgraph, frames: int) -> None:
         source = target.m2m.source
-        if source is not None and source.mode != "EDIT":
-            recorded, self._fed_on = self.transfer.recorded_frames, depsgraph.scene.frame_current
-            with self._posing(target):
-                # Solving every missed frame would make a slow machine fall further behind each time.
-                stop = np.inf if bpy.app.background else time.monotonic() + _LONGEST_CATCH_UP
-                for number in range(frames):
-                    if number and time.monotonic() > stop:
-                        self.transfer.repeat()
-                    else:
-                        self.transfer.feed(target, source.evaluated_get(depsgraph))
-            if self.recording and self.transfer.recorded_frames == recorded:
-                raise UserError("the take is full, or the set-up now keys other channels.")
+        if source is not None and source.mode != "EDIT" and self.uid not in streamed:
+            self._fed_on = depsgraph.scene.frame_current
+            self.follow(target, repeat(self.transfer.read(source.evaluated_get(depsgraph)), frames))
+
+    def follow(self, target: bpy.types.Object, poses: Iterable[SourcePose]) -> None:
+        """Solve these frames, of which there is at least one, and show the last."""
+        recorded, stop = self.transfer.recorded_frames, time.monotonic() + _LONGEST_CATCH_UP
+        for number, pose in enumerate(poses):
+            # Solving every missed frame would make a slow machine fall further behind each time.
+            self.transfer.push(target, pose, bpy.app.background or not number or time.monotonic() < stop)
+        with self._posing(target):
+            self.transfer.show(target)
+        if self.recording and self.transfer.recorded_frames == recorded:
+            raise UserError("the take is full, or the set-up now keys other channels.")
 
     def record(self) -> None:
         self.recording, self._fed_on = True, None
@@ -115,3 +123,12 @@ class LiveSession(Session):
         take = self.transfer.write_take(target, scene) if self.transfer.recorded_frames > 1 else None
         self.transfer.record(False)
         return take
+
+    @contextmanager
+    def take_in_file(self, target: bpy.types.Object) -> Iterator[None]:
+        """Inside, the file holds the take so far."""
+        made = self.transfer.write_actions(target, self.scene()) if self.transfer.recorded_frames > 1 else None
+        try:
+            yield
+        finally:
+            bpy.data.batch_remove([action for action in vars(made).values() if action] if made else [])

@@ -56,7 +56,13 @@ def frame_rigs(context: bpy.types.Context) -> None:
 
 @persistent
 def _after_frame(scene: bpy.types.Scene, depsgraph: Any) -> None:
-    if stand_in.is_evaluating() or depsgraph.mode == "RENDER" or (middle := _middle(scene)) is None:
+    if not (stand_in.is_evaluating() or depsgraph.mode == "RENDER"):
+        keep_up(scene)
+
+
+def keep_up(scene: bpy.types.Scene) -> None:
+    """Move the views as far as the target has gone."""
+    if (middle := _middle(scene)) is None:
         return
     uid = scene.m2m.target.session_uid
     step = (middle - _seen.get(uid, middle)) * (1, 1, 0)  # a view that bobs with each step is hard to watch

@@ -15,7 +15,7 @@ from motion2motion.scene import preview
 from motion2motion.scene.animation import bake_record
 from motion2motion.scene.animation.channels import read_rows, write_rows
 from motion2motion.scene.files import import_file
-from motion2motion.scene.preview import session as preview_session
+from motion2motion.scene.preview import live_session as preview_session
 from motion2motion.scene.transfer.live import LiveTransfer
 
 
