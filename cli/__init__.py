@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from ..core.errors import UserError
+from ..core.errors import UserError, within_memory
 
 # Each module has `add_parser(commands)`, whose parser sets `run(options)`, which returns the exit status.
 COMMANDS = (
@@ -71,9 +71,10 @@ def run(arguments: list[str]) -> int:
     from ..scene.caveats import told_to
     from .output import warn
 
+    source = getattr(options, "source", None)
     try:
         _start_blender()
-        with told_to(warn):
+        with told_to(warn), within_memory(source.name if isinstance(source, Path) else arguments[0]):
             return int(options.run(options) or 0)
     except UserError as error:
         print(f"motion2motion: {error}", file=sys.stderr)
