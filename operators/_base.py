@@ -6,7 +6,7 @@ import time
 
 import bpy
 
-from ..core.errors import UserError
+from ..core.errors import UserError, within_memory
 from ..core.steps import Steps, finish
 from ..scene.caveats import told_to
 from ..scene.files.paths import legible
@@ -27,7 +27,7 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            with told_to(self.warn):
+            with told_to(self.warn), within_memory(self.bl_label):
                 self.run(context)
         except UserError as error:
             self.report({"ERROR"}, legible(str(error)))
@@ -77,7 +77,7 @@ class SteppedOperator(ReportingOperator):
             return {"RUNNING_MODAL"}  # swallowed: the work holds data that an edit or an undo would free
         progress, pause = 0.0, time.monotonic() + _SLICE_SECONDS
         try:
-            with told_to(self.warn):
+            with told_to(self.warn), within_memory(self.bl_label):
                 while time.monotonic() < pause:
                     progress = next(self._work) or progress
         except StopIteration:
