@@ -19,6 +19,7 @@ COMMANDS = (
     "transfer",
     "batch",
     "review",
+    "live",
 )
 BAD_INPUT = 1
 INTERNAL_ERROR = 70

@@ -5,6 +5,7 @@ REGISTERED: tuple[str, ...] = (
     "viewport.overlay",
     "viewport.timeline",
     "preview.handlers",
+    "live.listening",
     "viewport.following",
     "setup.library_overrides",
 )
