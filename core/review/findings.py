@@ -28,6 +28,8 @@ TITLES = {
     "not_following": "Not following the source",
     "lost_posture": "Lost posture",
     "lost_grip": "Lost grip",
+    "lost_stance": "Lost stance",
+    "not_carried": "Not carried over",
     "direction": "Wrong direction",
     "timing": "Wrong timing",
     "loop_seam": "Loop seam",

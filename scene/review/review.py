@@ -32,6 +32,7 @@ from ..animation.bake_record import is_bake, record_of
 from ..animation.channels import Keys
 from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
 from ..animation.skin import read_skin
+from ..people.findings import face_findings
 from ..setup.pairs import pairs_of
 from ..transfer.ground import read_ground
 from . import verdicts
@@ -114,6 +115,10 @@ def review_steps(
         then = json.loads(made_with).get("turn") if made_with else turn
         origin, made_with = _as_directed(origin, action, first, then == turn), _describe(source, then)
     findings = [finding.moved(first) for finding in review(result, origin, _is_loop(action))]
+    if source and origin:
+        played = (source.rig, source.action, source.frames), (target, action, frames)
+        faces = face_findings(*played, scene, source.settings.mirror, origin.undirected)
+        findings += [finding.moved(first) for finding in faces]
     if source:
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
