@@ -14,6 +14,7 @@ import bpy
 from ..core.errors import UserError
 from ..core.live.performer import Performer
 from ..core.live.receiver import Receiver, Sample
+from ..core.live.vmc import MOST_EXPRESSIONS
 from ..core.rig.armature import MAX_FRAMES
 from ..core.solver.live import DELAY
 from ..core.steps import finish
@@ -94,6 +95,7 @@ def _perform(
     tracked = [sample for sample in samples if sample is not None]
     performer, rig = _set_up(target, tracked[: round(SETTLING_SECONDS * _FPS) + 1][-1], options)
     print("Pairs:", *(f"  {pair.source_bone} -> {pair.target_bone}" for pair in target.m2m.pairs), sep="\n")
+    live.hear(list(dict.fromkeys(name for sample in tracked for name in sample.face))[:MOST_EXPRESSIONS])
     finish(live.start_steps(target, bpy.context.scene))
     for number, sample in enumerate(samples + samples[-1:] * DELAY):
         live.record(number >= DELAY)

@@ -17,6 +17,7 @@ from ..files.scratch import scratch_scene
 from ..transfer.live import SourcePose
 from ..viewport.placing import set_beside
 
+NAME = "Performer"
 _TRACKED = "m2m_tracked"  # on the armature: the bones that its tracker sent
 _SAME_PLACE = 0.03  # metres, on a body of the stock size
 
@@ -43,7 +44,7 @@ def new_rig(build: Build, tracked: list[str], target: bpy.types.Object, scene: b
         )
     ]
     with scratch_scene(scene.render.fps):
-        rig = new_armature("Performer", shapes)
+        rig = new_armature(NAME, shapes)
     rig.data[_TRACKED], rig.data.display_type = " ".join(tracked), "STICK"
     scene.collection.objects.link(rig)
     set_beside(rig, target)

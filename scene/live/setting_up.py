@@ -28,6 +28,7 @@ def take_performer(target: bpy.types.Object, scene: bpy.types.Scene, sample: Sam
         # One that has no takes, and that nothing else points at, is of no more use.
         if tracked_bones(earlier) is not None and earlier.users <= len(earlier.users_collection):
             bpy.data.batch_remove([earlier, *[earlier.data] * (earlier.data.users == 1)])
+            setup.source.name = setup.source.data.name = performer_rig.NAME
     setup.source_action, setup.source_fps = None, 0
     if setup.source.animation_data:
         setup.source.animation_data.action = None

@@ -80,6 +80,8 @@ class Take:
             row[: len(face)] = face
         curves, frames = [], FIRST_FRAME + np.arange(len(self))
         for name, column in zip(self._expressions, weights.T, strict=True):
+            if name in source.bl_rna.properties or name.startswith("_"):
+                continue  # Blender and add-ons keep their own data under such names
             if name not in source:
                 source[name] = 0.0
             curves.append(actions.Curve(f'["{bpy.utils.escape_identifier(name)}"]', 0, "Face", frames, column))

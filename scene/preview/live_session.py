@@ -65,7 +65,8 @@ class LiveSession(Session):
         self._frame, self._fed_until = scene.frame_current, time.monotonic()
 
     def show(self, target: bpy.types.Object, scene: bpy.types.Scene) -> None:
-        """The pose comes with the next frame that is fed."""
+        with self._posing(target):
+            self.transfer.show(target)
 
     def work_ahead(self, seconds: float) -> bool:
         return False
@@ -106,8 +107,9 @@ class LiveSession(Session):
         for number, pose in enumerate(poses):
             # Solving every missed frame would make a slow machine fall further behind each time.
             self.transfer.push(target, pose, bpy.app.background or not number or time.monotonic() < stop)
-        with self._posing(target):
-            self.transfer.show(target)
+            if self.transfer.hear(pose.face):
+                self.notice(Change.CERTAIN)
+        self.show(target, self.scene())
         if self.recording and self.transfer.recorded_frames == recorded:
             raise UserError("the take is full, or the set-up now keys other channels.")
 

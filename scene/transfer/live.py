@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import abc, deque
 from dataclasses import dataclass, field, replace
 
@@ -20,12 +21,15 @@ from ...core.solver.channels.from_pose import ChannelSolver
 from ...core.solver.correspondence.mapping import Mapping, map_pairs
 from ...core.solver.live import DELAY, Stream
 from ...core.solver.posing.body import PosableBody, build_body, moved_joints
+from ...core.solver.solve import Solved
 from ...core.steps import Steps
 from ..animation import actions
 from ..animation.anatomy import corrections_of, read_body
 from ..animation.armatures import gather_matrices, pose_order, read_rig
 from ..animation.channels import Property
 from ..live.take import Take, TakeActions
+from ..people.face import link_face
+from ..people.performance import face_now
 from . import inputs
 from .inputs import Inputs, missing
 from .pose_writer import Layout, Mover
@@ -83,7 +87,9 @@ class LiveTransfer:
         self._started_for: object = None
         self._take: Take | None = None
         self._is_recording = False
-        self._latest: Channels | None = None
+        self._latest: Solved | None = None
+        self._expressions: tuple[str, ...] = ()
+        self._frames_since_heard = math.inf  # since `_expressions` changed
         self.properties: tuple[Property, ...] = ()
         self.moves_object = False
 
@@ -109,17 +115,22 @@ class LiveTransfer:
         )
         pairs = inputs.read_pairs(rig, read.library.rig, read.keying, inputs.pairs_of(target))
 
-        def build() -> tuple[tuple[PosableBody, Mapping, ChannelSolver], Layout]:
+        def build() -> tuple[PosableBody, Mapping, ChannelSolver]:
             library = read.library
             mapping = map_pairs(
                 read_body(source, rig, (), settings.source_facing), library.anatomy, pairs, library.has_examples
             )
             body = build_body(mapping, library, read.keying, ())
             channels = ChannelSolver(library, body.tree, read.keying, settings.root_carrier, moved_joints(mapping, ()))
-            mover = Mover.of(target, read.standing, mapping.target.home) if self.moves_object else None
-            return (body, mapping, channels), Layout(target, channels, read.properties, mover)
+            return body, mapping, channels
 
-        self.properties, self.moves_object = read.properties, settings.root_carrier == "OBJECT"
+        def lay_out() -> Layout:
+            mover = Mover.of(target, read.standing, read.library.anatomy.home) if self.moves_object else None
+            return Layout(target, self._bodies[2], self.properties, mover)
+
+        self._linked = self._expressions = self._expressions or tuple(face_now(source))
+        self._face = link_face(self._linked, target, settings.mirror)
+        self.properties, self.moves_object = read.properties + self._face.properties, settings.root_carrier == "OBJECT"
         joints = [(pair.source, pair.target) for pair in pairs]
         built_from = (
             rig,
@@ -130,7 +141,8 @@ class LiveTransfer:
             settings.root_carrier,
             corrections_of(source),
         )
-        self._bodies, self._layout = keep("bodies", built_from, build)
+        self._bodies = keep("bodies", built_from, build)
+        self._layout = keep("layout", (self._bodies, self.properties), lay_out)
         self._pairs, self._settings = pairs, settings
         started_for = (self._bodies, self.fps, settings.neutral, settings.patch_size, settings.mirror)
         if started_for != self._started_for:
@@ -138,6 +150,14 @@ class LiveTransfer:
             self.restart()
         elif self._stream is not None:
             self._stream.pairs, self._stream.settings = pairs, settings
+
+    def hear(self, expressions: abc.Collection[str]) -> bool:
+        """Whether any are new, so that `start_steps` must link them. That is done at most once a second."""
+        self._frames_since_heard += 1
+        if self._is_recording or self._frames_since_heard < self.fps or set(expressions) <= set(self._expressions):
+            return False
+        self._expressions, self._frames_since_heard = tuple(expressions), 0
+        return True
 
     def restart(self) -> None:
         """With the next frame the target sets out from its home again, and learns the usual pose anew."""
@@ -155,7 +175,7 @@ class LiveTransfer:
         poses = world.astype(np.float32) @ gather_matrices(source.pose.bones, "matrix")[self._order]
         with np.errstate(invalid="ignore"):
             positions, turns, _ = split_world(self._rig, poses[None])
-        return SourcePose(Motion(positions, turns, self.fps))
+        return SourcePose(Motion(positions, turns, self.fps), face_now(source))
 
     def push(self, target: bpy.types.Object, pose: SourcePose, is_solved: bool = True) -> None:
         """One more frame. If there is no time to solve it, the target's latest pose stands in for it in the take."""
@@ -163,18 +183,26 @@ class LiveTransfer:
         if is_solved or self._latest is None:
             frame = self._intake.joints(target.m2m_live.smoothing, self._settings.mirror)
             self._stream = self._stream or Stream(*self._bodies, self._pairs, self._settings, frame)
-            solved = self._stream.push(frame)
-            self._latest = self._layout.with_object(solved.channels, solved.root)
+            self._latest = self._stream.push(frame)
         if self._is_recording:
             if self._take is None:
                 self._take = Take(self._layout, self._source_uid, self._rig, self.fps)
             if self._take.has_room_for(self._layout, self._rig, self.fps):
                 shown = self._intake.poses[0]
-                self._take.add(self._latest, shown.bones, shown.face)
+                self._take.add(self._channels(self._latest), shown.bones, shown.face)
 
     def show(self, target: bpy.types.Object) -> None:
         if self._latest is not None:
-            self._layout.write(target, self._layout.rows(self._latest)[0], self._latest.properties[0])
+            channels = self._channels(self._latest)
+            self._layout.write(target, self._layout.rows(channels)[0], channels.properties[0])
+
+    def _channels(self, solved: Solved) -> Channels:
+        """With the face that goes with them, and the object's travel."""
+        channels, face = solved.channels, self._intake.poses[0].face
+        if self._face.properties:
+            shapes = self._face.values(np.array([[face.get(name, 0.0) for name in self._linked]], np.float32))
+            channels = replace(channels, properties=np.hstack([channels.properties, shapes]))
+        return self._layout.with_object(channels, solved.root)
 
     def record(self, on: bool) -> None:
         """Starting drops the take before."""

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import rigs
 import vmc_stream
+from live_faces import weights, with_face
 
 from motion2motion.panels.live import status_of
 from motion2motion.scene.live import listening
@@ -137,3 +138,16 @@ def test_a_backlog_is_not_played_late(tracker, beast, monkeypatch):
     tracker.send(beast, *(vmc_stream.bundle(hips, vmc_stream.message("T", 1 + 0.4 * step)) for step in range(40)))
     tracker.tick()
     assert 0 < len(pushed) <= 15 and listening.listener_of(beast).receiver.due == 0
+
+
+def test_expressions_reach_the_shape_keys_that_mean_the_same_and_are_mirrored(tracker):
+    target, (poses, _) = rigs.biped("Avatar"), vmc_stream.walk(40)
+    face = with_face(target, "happy", "eyeBlinkLeft", "eyeBlinkRight")
+    tracker.listen(target)
+    tracker.play(target, poses[:10], face={"Joy": 0.6, "Blink_L": 1, "Unheard of": 1})
+    assert weights(face) == pytest.approx([0.6, 1, 0])
+    target.m2m.mirror = True
+    tracker.play(target, poses[10:14], face={"Joy": 0.2})
+    assert weights(face) == pytest.approx([0.2, 0, 1])
+    bpy.ops.m2m.stop_listening()
+    assert weights(face) == [0, 0, 0]
