@@ -8,6 +8,8 @@ import numpy as np
 
 from .arrays import Array
 
+_NO_BLUR = 0.1  # frames: a Gaussian as narrow as this gives a neighbour less than float32 can hold
+
 
 def gaussian_reach(sigma: float) -> int:
     return int(np.ceil(2.5 * sigma))
@@ -56,7 +58,7 @@ def slope(values: Array, period: int = 0) -> Array:
 
 
 def smoothstep(values: Array | float) -> Array:
-    shares: Array = np.clip(np.asanyarray(values), 0, 1)
+    shares: Array = np.asanyarray(values).clip(0, 1)
     return shares * shares * (3 - 2 * shares)
 
 
@@ -108,12 +110,16 @@ def lerp(start: Any, end: Any, shares: Any) -> Any:
 
 def widen(values: Array, reach: int, period: int = 0) -> Array:
     """The greatest value within `reach` frames. Here a cycle has `period` values."""
+    if reach == 0:
+        return values.copy()
     wide = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "wrap" if period else "edge")
     return np.lib.stride_tricks.sliding_window_view(wide, 2 * reach + 1, axis=0).max(axis=-1)
 
 
 def soften(values: Array, sigma: float, period: int = 0) -> Array:
     """A Gaussian of `sigma` frames with the ends held. Here a cycle has `period` values."""
+    if sigma < _NO_BLUR:
+        return values.copy()
     reach = gaussian_reach(sigma)
     frames = np.arange(-reach, len(values) + reach)
     return blur(values[frames % period if period else np.clip(frames, 0, len(values) - 1)], sigma)
@@ -121,6 +127,8 @@ def soften(values: Array, sigma: float, period: int = 0) -> Array:
 
 def lasting(weights: Array, frames: float, period: int = 0) -> Array:
     """The weights, held over that many frames to each side and eased, so that none flickers in a quick move."""
+    if frames < _NO_BLUR:
+        return weights.copy()
     return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
 
 
