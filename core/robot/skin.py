@@ -1,0 +1,34 @@
+"""A robot's skin is its collision shapes, so that it is read and solved alike with its visual meshes and without."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.convex import spread_directions
+from ..rig.skin import Skin
+from .robot import Robot
+from .solids import Solid
+
+_DIRECTIONS = spread_directions(60)
+_TIP = 0.15  # of a leg's length: skin this near a limb's tip is its foot or hand
+
+
+def robot_skin(robot: Robot) -> Skin:
+    """Its owners are links: for each shape, the last of the joint that it is on."""
+    linkage, holders = robot.linkage, np.arange(len(robot.linkage))
+    for link in np.flatnonzero(~robot.ends_joint)[::-1]:
+        holders[link] = holders[max(linkage.children[link], key=lambda child: linkage.carries[:, child].sum())]
+    groups = [_surface(solid) for solid in robot.solids]
+    points = np.vstack([np.zeros((0, 3)), *groups])
+    owners = np.repeat(holders[robot.collider.links], [len(group) for group in groups])
+    for tip in np.flatnonzero(~linkage.moves)[1:]:
+        is_near = rot.length(points - linkage.pivots[tip]) < _TIP * robot.leg_length
+        owners[is_near & (owners == linkage.parents[tip])] = tip
+    return Skin(points.astype(np.float32), owners)
+
+
+def _surface(solid: Solid) -> Array:
+    centres, radius = solid.balls
+    return centres[(_DIRECTIONS @ centres.T).argmax(axis=1)] + radius * _DIRECTIONS

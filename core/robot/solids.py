@@ -1,0 +1,197 @@
+"""A robot's collision shapes: how far they are from each other and the floor. A mesh counts as its convex hull."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..maths.convex import gaps_between, spread_directions
+from .description import Form, Shape, point_in
+
+_HULL_DIRECTIONS = spread_directions(400)
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_RIM = np.exp(2j * np.pi * np.arange(32) / 32)
+_SEARCH = (0.3, 0.15, 0.08, 0.04, 0.02)  # radians: the steps by which a normal is fitted to a mesh's own hull
+_AROUND = np.exp(2j * np.pi * np.arange(5) / 5)
+_FRAMES_AT_ONCE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """A box swept by an ellipsoid, at rest. For a mesh they are only a likeness of its `hull`."""
+
+    link: int
+    centre: Array  # (3,)
+    axes: Array  # (3, 3), as columns
+    edges: Array  # (3,): the box's halves
+    radii: Array  # (3,)
+    hull: Array  # (points, 3) about the centre, along `axes`. Empty but for a mesh
+
+    def moved(self, move: Array) -> Solid:
+        scale = np.linalg.norm(move[:3, 0])
+        sizes = (scale * part for part in (self.edges, self.radii, self.hull))
+        return Solid(self.link, point_in(move, self.centre), move[:3, :3] @ self.axes / scale, *sizes)
+
+    @cached_property
+    def balls(self) -> tuple[Array, float]:
+        """The centres and the radius of balls whose convex hull it is."""
+        corners, radius = np.unique(_CORNERS * self.edges, axis=0), 0.0
+        if len(self.hull):
+            points = self.hull
+        elif np.ptp(self.radii) < 1e-9:
+            points, radius = corners, float(self.radii[0])
+        elif self.radii[2]:
+            points = self.radii * rot.unit(_HULL_DIRECTIONS * self.radii)
+        else:
+            points = (corners[:, None] + self.radii * np.column_stack([_RIM.real, _RIM.imag, 0 * _RIM.real])).reshape(
+                -1, 3
+            )
+        return self.centre + points @ self.axes.T, radius
+
+
+def solid_of(shape: Shape, link: int, vertices: Array | None) -> Solid:
+    """`vertices` are a mesh's, as its file has them."""
+    none, size, axes = np.zeros(3), np.abs(shape.size), shape.place[:3, :3]
+    if vertices is not None:
+        return _fitted(link, point_in(shape.place, vertices * shape.size), rot.from_6d(rot.to_6d(axes)).astype(float))
+    edges, radii = {
+        Form.BOX: (size, none),
+        Form.CYLINDER: (size * (0, 0, 1), size * (1, 1, 0)),
+        Form.CAPSULE: (size * (0, 0, 1), size[[0, 0, 0]]),
+    }.get(shape.form, (none, size))
+    return Solid(link, shape.place[:3, 3], axes, edges, radii, np.zeros((0, 3)))
+
+
+def _fitted(link: int, points: Array, axes: Array) -> Solid:
+    """Along the mesh's own axes or its principal ones, whichever give the smaller box."""
+    points = points[np.unique((_HULL_DIRECTIONS.astype(np.float32) @ points.astype(np.float32).T).argmax(axis=1))]
+    principal = np.linalg.eigh(np.cov(points.T, bias=True).reshape(3, 3))[1]
+    axes = min(axes, principal, key=lambda frame: np.ptp(points @ frame, axis=0).prod())
+    along = points @ axes
+    middle, halves = (along.max(axis=0) + along.min(axis=0)) / 2, np.ptp(along, axis=0) / 2
+    radii = np.full(3, 0.7 * halves.min())
+    return Solid(link, axes @ middle, axes, halves - radii, radii, along - middle)
+
+
+@dataclass(frozen=True, eq=False)
+class Touches:
+    """One row for each pair of solids that is near on each frame."""
+
+    frames: Array
+    pairs: Array
+    gaps: Array  # under 0 where they overlap
+    normals: Array  # (rows, 3): from the first to the second
+    points: Array  # (rows, 3)
+
+
+class Collider:
+    """The solids as arrays about their links' pivots. Poses are the links' `rotations` and `points`, by frame."""
+
+    def __init__(self, solids: Sequence[Solid], pairs: Array, pivots: Array) -> None:
+        self.pairs, self.links = pairs.reshape(-1, 2), np.array([solid.link for solid in solids], int)
+        self._centres, self._edges, self._radii = (
+            np.array([getattr(solid, name) for solid in solids], np.float32).reshape(-1, 3)
+            for name in ("centre", "edges", "radii")
+        )
+        self._centres -= pivots[self.links]
+        self._axes = np.array([solid.axes for solid in solids], np.float32).reshape(-1, 3, 3)
+        self._is_mesh = np.array([len(solid.hull) > 0 for solid in solids], bool)
+        most = max((len(solid.hull) for solid in solids), default=0)
+        self._hulls = np.array([np.resize(solid.hull, (most, 3)) for solid in solids], np.float32)
+        balls = [solid.balls for solid in solids]
+        self._bounds = np.array(
+            [rot.length(at - solid.centre).max() + r for solid, (at, r) in zip(solids, balls, strict=True)]
+        )
+        # A mesh may stand this far out of its likeness.
+        self._slack = float(
+            max((np.ptp(solid.hull, axis=0).min() * 0.3 for solid in solids if len(solid.hull)), default=0)
+        )
+        counts = [len(at) for at, _ in balls]
+        self.ball_links, self.ball_radii = np.repeat(self.links, counts), np.repeat([r for _, r in balls], counts)
+        self.ball_offsets = np.vstack([np.zeros((0, 3)), *(at for at, _ in balls)]) - pivots[self.ball_links]
+
+    def bottoms(self, rotations: Array, points: Array, balls: Array) -> Array:
+        """(frames, n, 3): the lowest points of these balls, (n,) or (frames, n)."""
+        frames, links = np.arange(len(points))[:, None], self.ball_links[balls]
+        centres = points[frames, links] + rot.rotate(rotations[frames, links], self.ball_offsets[balls])
+        centres[..., 2] -= self.ball_radii[balls]
+        return centres
+
+    def lowest(self, rotations: Array, balls: Array, up: Array = rot.IDENTITY[2]) -> Array:
+        """(frames,): which of these balls, all on one link, reaches farthest against `up`."""
+        along = up @ rotations[:, self.ball_links[balls[0]]]
+        return balls[(along @ self.ball_offsets[balls].T - self.ball_radii[balls]).argmin(axis=1)]
+
+    @cached_property
+    def balls_by_link(self) -> list[Array]:
+        return [np.flatnonzero(self.ball_links == link) for link in np.unique(self.ball_links)]
+
+    def touches(self, rotations: Array, points: Array, within: float) -> Touches:
+        starts = range(0, len(points), _FRAMES_AT_ONCE)
+        parts = [
+            self._touches(rotations[at : at + _FRAMES_AT_ONCE], points[at : at + _FRAMES_AT_ONCE], within)
+            for at in starts
+        ]
+        parts = [replace(part, frames=part.frames + at) for part, at in zip(parts, starts, strict=True)]
+        return Touches(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def _touches(self, rotations: Array, points: Array, within: float) -> Touches:
+        count, turns = len(points), rotations[:, self.links]
+        # Transposed, a solid's frames are one run of memory.
+        centres = np.ascontiguousarray((points[:, self.links] + rot.rotate(turns, self._centres)).T, np.float32)
+        axes = np.ascontiguousarray(rot.compose(turns, self._axes).T, np.float32)
+        between = centres.take(self.pairs[:, 0], axis=1) - centres.take(self.pairs[:, 1], axis=1)
+        reach = self._bounds[self.pairs].sum(axis=1, keepdims=True) + within
+        pairs, frames = np.nonzero(np.einsum("ipf,ipf->pf", between, between) < reach * reach)
+        both = self.pairs[pairs]
+        centres, axes = (
+            np.stack([values.reshape(*values.shape[:-2], -1).take(side * count + frames, axis=-1) for side in both.T])
+            for values in (centres, axes)
+        )
+        edges, radii = (
+            np.stack([values.T.take(side, axis=1) for side in both.T]) for values in (self._edges, self._radii)
+        )
+        found = gaps_between(centres, axes, edges, radii, within + 2 * self._slack)
+        centres, axes = centres.transpose(2, 0, 1), axes.transpose(3, 0, 2, 1)
+        near, gaps, normals = found.pairs, found.sizes, found.normals
+        if len(meshes := np.flatnonzero(self._is_mesh[both[near]].any(axis=1))):
+            some = near[meshes]
+            gaps[meshes], normals[meshes] = self._between_hulls(
+                centres[some], axes[some], both[some], normals[meshes], within
+            )
+        kept = gaps < within
+        return Touches(frames[near][kept], pairs[near][kept], gaps[kept], normals[kept], found.points[kept])
+
+    def _between_hulls(
+        self, centres: Array, axes: Array, both: Array, normals: Array, within: float
+    ) -> tuple[Array, Array]:
+        """The gaps along the best normals near these, by the meshes' own vertices."""
+
+        def gaps_along(some: Array, tried: Array) -> Array:
+            gaps = rot.rotate(tried, centres[some, 1] - centres[some, 0])
+            for side, sign in enumerate((1, -1)):
+                along, solids = (sign * tried @ axes[some, side]).astype(np.float32), both[some, side]
+                plain = rot.rotate(np.abs(along), self._edges[solids]) + rot.length(along * self._radii[solids, None])
+                meshed = (along @ self._hulls[solids].swapaxes(1, 2)).max(axis=2)
+                gaps -= np.where(self._is_mesh[solids, None], meshed, plain)
+            return gaps
+
+        gaps = gaps_along(np.arange(len(both)), normals[:, None])[:, 0]
+        for number, step in enumerate(_SEARCH):
+            some = np.flatnonzero(gaps < within)
+            first, around = rot.unit(rot.cross(normals[some], np.array([0.48, 0.6, 0.64]))), _AROUND * (-1) ** number
+            sideways = (
+                first[:, None] * around.real[:, None] + rot.cross(normals[some], first)[:, None] * around.imag[:, None]
+            )
+            tried = rot.unit(normals[some, None] + step * sideways)
+            found = gaps_along(some, tried)
+            better = np.flatnonzero(found.max(axis=1) > gaps[some])
+            best = found[better].argmax(axis=1)
+            gaps[some[better]], normals[some[better]] = found[better, best], tried[better, best]
+        return gaps, normals
