@@ -29,7 +29,7 @@ _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
 # A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
 # skin can always be cleared, and give way less.
-_DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
+DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
 _PUSHES = 20  # a one-sided row with a force of one over this counts in full
 _SPACING = 2.6  # times a round's smoothing: how far apart the frames that it solves may be
 _FRAMES_AT_ONCE = 64  # their matrices fit in the processor's cache
@@ -81,7 +81,7 @@ def minimise(
         yield None
         found = [term.rows(state) for term in terms]
         outcome = yield from _step(state, found, pushing[some], strain[some], damping)
-        step, pushing, strain = _between(frames, len(pose), *outcome)
+        step, pushing, strain = between(frames, len(pose), *outcome)
         unknowns = unknowns + step / np.sqrt(1 + rot.dot(step, step) / longest**2)[..., None]
         if len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
@@ -115,8 +115,7 @@ def _step(
     table = RowTable(state, [own for own in found if isinstance(own, Rows)])
     onset = np.clip(table.residuals / np.float32(_ONSET), 0, 1)
     active = table.weights * np.where(table.one_sided, np.maximum(onset, pushed), 1)
-    doubt = np.where(table.one_sided, _ONE_SIDED_DOUBT, _DOUBT).astype(np.float32)
-    active = active / np.sqrt(1 + np.square(doubt * table.residuals * active))
+    active = doubted(active, table.residuals, np.where(table.one_sided, _ONE_SIDED_DOUBT, DOUBT))
     step, pushing, strain = pull / precision, np.zeros_like(active), np.zeros_like(strained)
     for start in range(0, len(step), _FRAMES_AT_ONCE):
         yield None
@@ -137,7 +136,12 @@ def _step(
     return step, pushing, strain
 
 
-def _between(frames: Array, count: int, *tables: Array) -> Sequence[Array]:
+def doubted(scales: Array, residuals: Array, doubts: Array) -> Array:
+    """The rows' weights, with each tolerance widened by that share of its residual."""
+    return scales / np.sqrt(1 + np.square(doubts.astype(np.float32) * residuals * scales))
+
+
+def between(frames: Array, count: int, *tables: Array) -> Sequence[Array]:
     """Tables that have a row for each of these frames, on all frames, with straight lines between."""
     if len(frames) == count:
         return tables

@@ -12,7 +12,8 @@ from ..terms.term import Rows, State
 class RowTable:
     """The unknowns come in threes: the root's shift, then each joint's rotation about its own axes."""
 
-    def __init__(self, state: State, found: list[Rows]) -> None:
+    def __init__(self, state: State, found: list[Rows], carries: Array | None = None) -> None:
+        """`carries` is the body's, unless the pose is of another tree."""
         self._state, self._length = state, np.float32(state.body.anatomy.leg_length)
         count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
         self.residuals, self.weights, self._shares = np.empty((3, count, total), np.float32)
@@ -28,9 +29,24 @@ class RowTable:
             if rows.points is not None:
                 self._points.transpose(1, 2, 0)[:, own], self._linear[own] = rows.points / self._length, True
                 self.residuals[:, own] /= self._length
-        carries, hips = state.body.carries, state.body.hips
+        carries, hips = state.body.carries if carries is None else carries, state.body.hips
         self._moves = np.zeros((len(carries) + 1, len(carries)), np.float32)  # ROOT_ONLY, then GROUND, at the end
         self._moves[:-2, 1:], self._moves[:-2, 0], self._moves[-2, 0] = carries[:-1], carries[:-1, hips], 1
+
+    def by_joint_values(self, frames: slice, axes: Array, slides: Array) -> Array:
+        """(frames, rows, 6 + links): the Jacobian where the root shifts and turns, and each link has one joint."""
+        pose = self._state.pose
+        directions, points = (values[:, frames].transpose(1, 2, 0) for values in (self._directions, self._points))
+        spins = rot.rotate(pose.rotations[frames, :-1], axes)
+        spins = np.concatenate([np.broadcast_to(np.tile(rot.IDENTITY, (2, 1)), (len(spins), 6, 3)), spins], axis=1)
+        movers = np.r_[0, 0, 0, 1, 1, 1, 1 + np.arange(len(axes))]
+        pivots = pose.points[frames].take(np.maximum(movers - 1, 0), axis=1) / self._length
+        shifts = np.r_[np.ones(3), np.zeros(3), slides / self._length].astype(np.float32)[:, None]
+        twists = np.concatenate([spins * (shifts == 0), np.where(shifts, spins * shifts, rot.cross(pivots, spins))], 2)
+        reach = _reach(self._moves[:, movers], self._joints[frames], self._bases[frames], self._shares[frames])
+        wrenches = _wrenches(directions, points, self._linear[:, None])
+        reach *= np.ascontiguousarray(wrenches) @ np.ascontiguousarray(twists.swapaxes(1, 2))
+        return reach
 
     def linearised(self, frames: Array, chosen: Array) -> Linearised:
         """`chosen` (frames, n) are the rows that count on each."""
@@ -44,14 +60,8 @@ class RowTable:
         moved = self._moves[used].any(axis=0)
         moved[0] = True
         movers = np.flatnonzero(moved)
-        moves, owners = self._moves[:, movers], movers[1:] - 1
-        reach = moves.take(bases, axis=0)
-        reach *= -shares[..., None]
-        reach += moves.take(joints, axis=0)
-        linear = self._linear[chosen][..., None]
-        wrenches = np.concatenate(
-            [np.where(linear, rot.cross(points, directions), directions), directions * linear], axis=2
-        )
+        reach, owners = _reach(self._moves[:, movers], joints, bases, shares), movers[1:] - 1
+        wrenches = _wrenches(directions, points, self._linear[chosen][..., None])
         # With the frames last, as the pose has them, each product runs along them.
         pivots = pose.points.T.take(frames, 2).take(owners, 1) / self._length
         turns = pose.rotations.T.take(frames, 3).take(owners, 2)
@@ -63,6 +73,18 @@ class RowTable:
             twists[3 + axis, :, 1:] = pivots[after] * spins[last] - pivots[last] * spins[after]
         twists, pivots = np.ascontiguousarray(twists.transpose(3, 0, 1, 2)), pivots.T
         return Linearised(movers, wrenches, twists, reach, points, pivots)
+
+
+def _reach(moves: Array, joints: Array, bases: Array, shares: Array) -> Array:
+    """(frames, rows, movers): how much of each mover's motion a row sees."""
+    reach = moves.take(bases, axis=0)
+    reach *= -shares[..., None]
+    reach += moves.take(joints, axis=0)
+    return reach
+
+
+def _wrenches(directions: Array, points: Array, linear: Array) -> Array:
+    return np.concatenate([np.where(linear, rot.cross(points, directions), directions), directions * linear], axis=2)
 
 
 class Linearised:
