@@ -1,0 +1,1 @@
+"""Robots' files: URDF and MJCF in, and joint angles in and out."""
