@@ -111,7 +111,8 @@ class Stream:
         pose.points[:, :-1, 2] += settings.floor_offset
         values = self._channels.blend(mix, wander)
         self._frame += 1
-        return Solved(self._channels.carry_out(values, pose, root), root, mix.clips[:, -1], footing.down)
+        channels = self._channels.carry_out(values, pose.cut(slice(None)), root)
+        return Solved(channels, root, mix.clips[:, -1], footing.down, pose, values, np.zeros(1, np.float32))
 
     def _poses(self, frame: SourceFrame) -> LimbPoses:
         return self._mapping.read_source(frame.motion, frame.track, frame.floor)

@@ -19,7 +19,7 @@ from .matching.variation import wandering
 from .plan import Goals, Plan
 from .posing import feet, whole_body
 from .posing.body import Matched
-from .posing.pose import Pose
+from .posing.pose import GROUND, Pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,10 @@ class Solved:
     root: Track
     examples: Array  # (frames,): which of the library's clips has most part in each frame
     down: Array  # (frames, limbs) bool
+    # What `ChannelSolver.carry_out` made the channels from.
+    pose: Pose
+    blended: dict[str, Array]
+    heights: Array  # (frames,): of the animator's ground under the root, above the level floor
 
 
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
@@ -43,7 +47,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     matched = plan.body.blend(mix, wandering(plan.settings, seen, clip.fps, clip.period))
     yield None
     if goals is None:
-        pose, down = matched.pose, matched.down > 0.5
+        pose, down, heights = matched.pose, matched.down > 0.5, np.zeros(len(frames), np.float32)
         if plan.copied is not None:
             published.copy_back(pose, plan.mapping, plan.copied[clip.fold(seen)])
     else:
@@ -52,9 +56,9 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
         body, cues = goals.whole_body, plan.cues(goals, posed)
         follow = follow_weights(plan.mapping, body.proportions, body.pairs, cues)
         pose, _ = yield from body.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=own)
-        down = footing.down & (footing.near > 0.5)
+        down, heights = footing.down & (footing.near > 0.5), footing.under_trunk[own, 0]
     yield None
-    return _channels(plan, pose.cut(own), mix.cut(around).cut(own), frames, down[own])
+    return _channels(plan, pose.cut(own), mix.cut(around).cut(own), frames, down[own], heights)
 
 
 def _window(plan: Plan, frames: Array, margin: int) -> Array:
@@ -84,9 +88,12 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
     return feet.over_terrain(body, mapping, footing, cues, fps)
 
 
-def _channels(plan: Plan, pose: Pose, mix: Mix, frames: Array, down: Array) -> Solved:
-    pose.points[:, :-1, 2] += plan.settings.floor_offset
+def _channels(plan: Plan, pose: Pose, mix: Mix, frames: Array, down: Array, heights: Array) -> Solved:
+    pose.points[:, :GROUND, 2] += plan.settings.floor_offset
+    pose.points[:, GROUND, 2] = heights
     root = plan.root.at(frames)
-    values = plan.channels.blend(mix, wandering(plan.settings, frames, plan.clip.fps, plan.clip.period))
+    blended = plan.channels.blend(mix, wandering(plan.settings, frames, plan.clip.fps, plan.clip.period))
+    spare = blended | {"locations": np.copy(blended["locations"])}
+    channels = plan.channels.carry_out(spare, pose.cut(slice(None)), root)
     strongest = mix.clips[np.arange(len(frames)), mix.weights.argmax(axis=1)]
-    return Solved(plan.channels.carry_out(values, pose, root), root, strongest, down)
+    return Solved(channels, root, strongest, down, pose, blended, heights)
