@@ -13,6 +13,7 @@ from ...maths.arrays import Array
 from ...motion.clip import Clip
 from ...motion.root_track import Track, raised
 from ...rig.armature import Channels, Take
+from ...robot.rigged import RiggedRobot
 from ..matching.blend import BlendTable, pick
 from ..matching.library import Library
 from ..matching.rounds import Mix
@@ -35,6 +36,7 @@ class Keying:
     pinned: Array  # (bones, 3) bool: locked location axes
     limits: Lookup[int, Limits]
     switches: Array  # (properties,) bool
+    robot: RiggedRobot | None = None
 
 
 class ChannelSolver:
