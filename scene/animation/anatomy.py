@@ -17,6 +17,7 @@ from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.activity import Activity
 from ...core.rig.armature import Rig, split_world
 from ...core.rig.skeleton import Motion
+from ..robot.stored import skin_of_robot
 from .armatures import gather_matrices, nearest_joint, read_rig
 from .humanoid import telling_names
 from .sampling import frame_range, sample_motion
@@ -49,7 +50,7 @@ def read_body(
         {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
         _stored_stance(rig, arrays) if body.stance and with_stance else None,
     )
-    skin = read_skin(rig, arrays.skeleton.names, arrays.placement)
+    skin = skin_of_robot(rig, arrays) or read_skin(rig, arrays.skeleton.names, arrays.placement)
     names = arrays.skeleton.names
     told = replace(arrays.skeleton, names=telling_names(rig, names))
     anatomy = read_anatomy(told, motions, skin, arrays.placement[:3, 3], overrides)
