@@ -1,0 +1,52 @@
+"""Whether a game should repeat a clip. A blow ends in the pose that it starts from, as a cycle does, and is none."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ..rig.skeleton import Motion, Skeleton
+from .cycles import cycle_period, whole_poses
+
+_SAYS_LOOP = re.compile(r"loop|cycle|idle", re.IGNORECASE)
+_SAYS_ONCE = re.compile(
+    r"attack|punch|kick|bite|slash|shoot|throw|jump|death|dodge|(?<![a-z])(hit|die|roll|enter|exit|start|stop|land)",
+    re.IGNORECASE,
+)
+_SAYS_GAIT = re.compile(r"walk|jog|sprint|trot|gallop|swim|fly|flap|crawl|sneak|strafe|(?<![a-z])run", re.IGNORECASE)
+_NEARLY_CLOSED = 0.03  # body sizes between the first pose and the last, on the joint that is farthest off
+_GENTLE = 0.6  # body sizes a second: no joint of a body that idles moves faster
+_AT_REST = 0.25  # of its top speed: a clip that is slower than this at its ends sets out from rest
+_SEAM_SECONDS = 0.05
+_MOST_FRAMES = 600
+
+
+def named_as_loop(name: str) -> bool | None:
+    """None for a name that does not tell."""
+    if _SAYS_LOOP.search(name):
+        return True
+    return False if _SAYS_ONCE.search(name) else True if _SAYS_GAIT.search(name) else None
+
+
+def repeats(name: str, skeleton: Skeleton, motion: Motion) -> bool:
+    """It must come back to its first pose, or nearly. Then its name decides, or else its motion does."""
+    if len(motion) < 4 or (named := named_as_loop(name)) is False:
+        return False
+    if not cycle_period(skeleton, motion):
+        first, last = whole_poses(skeleton, motion.cut(np.array([0, -1])))
+        is_near = np.linalg.norm(last - first, axis=-1).max() < _NEARLY_CLOSED
+        if not (is_near or (_SAYS_LOOP.search(name) and cycle_period(skeleton, motion, "ROUGH"))):
+            return False
+        return bool(named or _speeds(skeleton, motion).max() < _GENTLE)
+    if named:
+        return True
+    speeds, seam = _speeds(skeleton, motion), max(1, round(_SEAM_SECONDS * motion.fps))
+    return bool(speeds.max() < _GENTLE or np.r_[speeds[:seam], speeds[-seam:]].mean() > _AT_REST * speeds.max())
+
+
+def _speeds(skeleton: Skeleton, motion: Motion) -> np.ndarray:
+    """Of the fastest joint about the hips, on each frame."""
+    step = 1 + len(motion) // _MOST_FRAMES
+    poses = whole_poses(skeleton, motion.cut(slice(None, None, step)))
+    return np.linalg.norm(np.diff(poses, axis=0), axis=-1).max(axis=1) * motion.fps / step
