@@ -14,8 +14,10 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import finish
 from ..scene.animation.actions import scene_fps
-from ..scene.batch.batch import batch_steps, unknown_in_filter
-from ..scene.batch.clips import files_in
+from ..scene.clips import results as clip_results
+from ..scene.clips.baking import Result
+from ..scene.clips.batch import batch_steps, unknown_in_filter
+from ..scene.clips.sources import files_in
 from ..scene.files import Imported, import_file
 from ..scene.files.exporters.clips import exported_name
 from ..scene.files.exporters.presets import PRESETS
@@ -24,7 +26,7 @@ from ..scene.files.paths import is_among, suffix_of
 from ..scene.files.scratch import set_scene_fps
 from ..scene.review.showing import show_action
 from ..scene.setup import pairs
-from . import reporting, settings, setup
+from . import rebuild, reporting, settings, setup
 from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, own_clips, write_output
 
 _FASTEST = 1000  # frames a second
@@ -41,10 +43,11 @@ def add_parser(commands: Any) -> None:
         "batch",
         help="transfer and review many clips",
         description="Transfer every clip to one character, review each, and export those that pass. "
+        "With no --source, bake again the clips that are saved in a .blend target. "
         "Exit status 3 means that a clip needs confirming, and 4 that one failed.",
     )
     add = parser.add_argument
-    add("--source", type=Path, nargs="+", action="extend", required=True, metavar="PATH", help="files or folders")
+    add("--source", type=Path, nargs="+", action="extend", metavar="PATH", help="files or folders")
     add("--only", metavar="NAMES", help='take only these clips: "Walk*, Run"')
     setup.add_target_arguments(parser)
     add("--names", metavar="PATTERN", help="how results are named; by default {target}_{clip}")
@@ -56,6 +59,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if not options.source:
+        return rebuild.run(options)
     inputs = [*options.source, options.target, options.pairs, *options.example]
     if options.output:
         check_output(options, inputs)
@@ -73,11 +78,9 @@ def run(options: argparse.Namespace) -> int:
     if options.fps:
         set_scene_fps(scene, options.fps)
     reference = _set_source(target, files, options)
-    # The results must get their own names, though the clip and the character both have a "Walk".
-    in_the_way = bpy.data.actions if output != ".blend" else reference.actions.values() if reference else ()
-    for action in [action for action in in_the_way if not action.library]:
-        action.name = f"{action.name} (input)"
     results = finish(batch_steps(target, scene, files, bool(options.report), reporting.print_entry))
+    in_the_way = bpy.data.actions if output != ".blend" else reference.actions.values() if reference else ()
+    results = _with_their_names(target, results, set(in_the_way))
     results = [replace(result, entry=reporting.decide(result.entry, result.action, options)) for result in results]
     setup.warn_of_pairs(target, any_clip=True)
     reporting.warn_of_unknown(unknown_in_filter(target, results))
@@ -96,10 +99,21 @@ def run(options: argparse.Namespace) -> int:
         written = []
         raise
     finally:
-        keys = {result.key for result in written}
-        entries = [replace(result.entry, exported=result.key in keys) for result in results]
+        keys = {result.row for result in written}
+        entries = [replace(result.entry, exported=result.row in keys) for result in results]
         judged = reporting.conclude(target.name, entries, options)
     return status or judged
+
+
+def _with_their_names(target: bpy.types.Object, results: list[Result], inputs: set[bpy.types.Action]) -> list[Result]:
+    """The results must get their own names, though the clip and the character both have a "Walk"."""
+    for action in inputs - {result.action for result in results}:
+        if not action.library:
+            action.name = f"{action.name} (input)"
+    for result in results:
+        if result.action:
+            clip_results.give_name(target.m2m.clips[result.row])
+    return [replace(r, entry=replace(r.entry, action=r.action.name)) if r.action else r for r in results]
 
 
 def _files(options: argparse.Namespace) -> tuple[list[Path], bool]:

@@ -11,7 +11,7 @@ import bpy
 from ..core.errors import UserError
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import frame_range
-from ..scene.batch.clips import matches, unknown_patterns
+from ..scene.clips.finding import matches, unknown_patterns
 from ..scene.files import EXPORT_SUFFIXES, Exported, export
 from ..scene.files.blend import save_blend
 from ..scene.files.export_list import chosen_clip

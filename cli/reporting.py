@@ -11,7 +11,7 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.review.report import Entry, summary
-from ..scene.batch.clips import matches, unknown_patterns
+from ..scene.clips.finding import matches, unknown_patterns
 from ..scene.files.paths import is_among
 from ..scene.review.reports import check_report, write_report
 from ..scene.review.verdicts import held_back

@@ -8,7 +8,9 @@ import math
 import bpy
 
 from ..core.errors import UserError
+from ..scene.animation.actions import clip_name
 from ..scene.files.importers.importing import listed
+from ..scene.setup.examples import fitting_actions
 
 _NOT_SETTINGS = {
     "name",
@@ -16,9 +18,13 @@ _NOT_SETTINGS = {
     "preview",
     "live",
     "held_state",
+    "has_clip_list",
+    "seniority",
+    "directed_speed",
 }
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 _BONE_LISTS = ("feet", "excluded")
+_POSES = ("start_pose", "end_pose")
 BATCH_SETTINGS = ("batch_input", "batch_folder", "batch_filter", "add_pairs", "name_pattern", "keep", "report_path")
 
 
@@ -31,10 +37,18 @@ def apply(target: bpy.types.Object, assignment: str) -> None:
     if name in _BONE_LISTS:
         _set_bones(target, name, text)
         return
+    if name in _POSES:
+        _set_pose(target, name, text)
+        return
     setup = target.m2m
     owner = setup if name in setup.bl_rna.properties else setup.delivery
     field = owner.bl_rna.properties.get(name)
-    if field is None or name in _NOT_SETTINGS or name.startswith("active_") or field.type in ("POINTER", "COLLECTION"):
+    if (
+        field is None
+        or name in _NOT_SETTINGS
+        or name.startswith(("active_", "proposed_"))
+        or field.type in ("POINTER", "COLLECTION")
+    ):
         fields = (*setup.bl_rna.properties, *setup.delivery.bl_rna.properties)
         meant = [own.identifier for own in fields if own.name.casefold() == name.replace("_", " ").casefold()]
         raise UserError(
@@ -70,3 +84,14 @@ def _set_bones(target: bpy.types.Object, name: str, text: str) -> None:
     rows.clear()
     for bone in bones:
         rows.add().bone = bone
+
+
+def _set_pose(target: bpy.types.Object, name: str, text: str) -> None:
+    """By the action's name, with or without a prefix such as "Armature|". Nothing clears it."""
+    actions = [*fitting_actions(target, poses=True), *(row.action for row in target.m2m.clips if row.action)]
+    named = [action for action in actions if action.name == text]
+    named = named or [action for action in actions if clip_name(action).casefold() == text.casefold()]
+    if text and not named:
+        known = listed(list(dict.fromkeys(map(clip_name, actions))))
+        raise UserError(f'The setting "{name}" takes an action of the target, which has {known}, and not "{text}".')
+    setattr(target.m2m, name, named[0] if text else None)

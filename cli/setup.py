@@ -11,6 +11,7 @@ import bpy
 from ..core.errors import UserError
 from ..scene.animation.actions import assign
 from ..scene.animation.sampling import playing_action
+from ..scene.clips import switching
 from ..scene.files import SOURCE_SUFFIXES, Imported, import_file
 from ..scene.files.blend import is_open, open_blend
 from ..scene.files.importers.importing import contents_of_open_file, listed, unnumbered
@@ -87,6 +88,7 @@ def open_target(options: argparse.Namespace) -> bpy.types.Object:
         print(f'Target: "{file.rig.name}". An export leaves out {listed(others)}, with any meshes.')
     setup = file.rig.m2m
     setup.preview = False
+    switching.start_draft(file.rig)
     if options.example or options.example_action or options.no_examples:
         setup.examples.clear()
         chosen = example_files.add_named(file, options.example, options.example_action, bpy.context.scene)

@@ -10,6 +10,7 @@ import bpy
 
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import playing_action
+from ..scene.clips.baking import list_bake
 from ..scene.files.paths import check_readable
 from ..scene.review.review import review_action
 from ..scene.transfer.bake import bake
@@ -40,6 +41,7 @@ def run(options: argparse.Namespace) -> int:
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
     action = bake(target, bpy.context.scene, clip and f"{target.name}_{clip}")
+    list_bake(target, action, bpy.context.scene)
     setup.warn_of_pairs(target)
     keeps_settings = options.output.suffix.lower() == ".blend"
     for name in settings.BATCH_SETTINGS:

@@ -15,5 +15,6 @@ REGISTERED: tuple[str, ...] = (
     "bake",
     "live",
     "review",
+    "clips",
     "batch",
 )

@@ -45,8 +45,10 @@ def target_of(context: bpy.types.Context) -> bpy.types.Object:
 class SteppedOperator(ReportingOperator):
     """Long work. From a button it shows progress and stops on Esc; from a script it runs straight through."""
 
+    keeps_work_when_stopped = False
+
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        """The work. When it is closed early it must leave nothing behind."""
+        """The work. When it is closed early it must leave nothing half done."""
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
@@ -63,11 +65,17 @@ class SteppedOperator(ReportingOperator):
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
+    def execute_from_browser(self, context: bpy.types.Context) -> set[str]:
+        """The file browser calls `execute`, and from there the work should show its progress too."""
+        if self.options.is_invoke and not bpy.app.background:
+            return SteppedOperator.invoke(self, context, None)
+        return ReportingOperator.execute(self, context)
+
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if event.type == "ESC":
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} stopped.")
-            return {"CANCELLED"}
+            return {"FINISHED" if self.keeps_work_when_stopped else "CANCELLED"}  # which makes an undo step
         if event.type == "LEFTMOUSE":
             # The work may have started under a button or slider that is still held, and must be let go.
             is_first, self._saw_mouse = not self._saw_mouse, True

@@ -10,9 +10,9 @@ from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
 from ..scene.animation.sampling import stand_at_start
+from ..scene.clips import baking, results, rows, switching
 from ..scene.preview import check_editable
 from ..scene.review.review import review_steps
-from ..scene.transfer import updating
 from ..scene.transfer.bake import bake_steps, play_alone
 from ._base import SteppedOperator, target_of
 
@@ -27,7 +27,7 @@ class M2M_OT_bake(SteppedOperator):
     bl_options = {"UNDO"}
 
     update: bpy.props.BoolProperty(
-        name="Update", description="Rewrite the last bake in place, if there is one", options={"SKIP_SAVE"}
+        name="Update", description="Rewrite this clip's result in place, if it has one", options={"SKIP_SAVE"}
     )
     discard_edits: bpy.props.BoolProperty(
         name="Discard Edits", description="Update it even if its keys were edited", options={"SKIP_SAVE"}
@@ -36,9 +36,9 @@ class M2M_OT_bake(SteppedOperator):
     @classmethod
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
         target = context.scene.m2m.target
-        if properties.update and target and (earlier := updating.last_bake(target)):
+        if properties.update and target and (earlier := results.last_bake(target)):
             return f'Rewrite "{earlier.name}" in place. It asks first if its keys were edited'
-        return ""
+        return "Rewrite this clip's result in place. It has none yet" if properties.update else ""
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -47,11 +47,13 @@ class M2M_OT_bake(SteppedOperator):
         return target is None or preview.recording(target) is None
 
     def _needs_consent(self, earlier: bpy.types.Action | None) -> bool:
-        return earlier is not None and not self.discard_edits and updating.is_edited(earlier)
+        return earlier is not None and not self.discard_edits and results.is_edited(earlier)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         target = context.scene.m2m.target
-        earlier = updating.last_bake(target) if self.update and target and not bpy.app.background else None
+        if target and not bpy.app.background:
+            switching.take_in_hand(target)
+        earlier = results.last_bake(target) if self.update and target and not bpy.app.background else None
         if earlier is None or not self._needs_consent(earlier):
             return super().invoke(context, event)
         context.window_manager.popup_menu(_ask, title=f'The keys of "{earlier.name}" were edited', icon="QUESTION")
@@ -60,7 +62,9 @@ class M2M_OT_bake(SteppedOperator):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         target, scene = target_of(context), context.scene
         check_editable(target)
-        earlier = updating.last_bake(target) if self.update else None
+        if row := rows.open_row(target):
+            baking.check_source(row)
+        earlier = results.last_bake(target) if self.update else None
         if earlier is not None and self._needs_consent(earlier):
             raise UserError(f'The keys of "{earlier.name}" were edited, so bake anew or pass discard_edits=True.')
         reviewing = target.m2m.delivery.review_after_bake
@@ -73,15 +77,22 @@ class M2M_OT_bake(SteppedOperator):
                 unless_finished.pop_all()
             else:
                 stand_at_start(target, scene)
-                updating.rewrite(target, earlier, action)
+                results.rewrite(target, earlier, action)
                 action = earlier
-            target.m2m.delivery.last_bake = action
-            if not any(strip.id_data == target for strip in updating.strips_of(action)):  # or it would play twice
+            self._list(target, action, scene)
+            if not any(strip.id_data == target for strip in results.strips_of(action)):  # or it would play twice
                 play_alone(target, action)
         first, last = map(round, action.frame_range)
         level = "WARNING" if reviewing and action.m2m_review.verdict != "PASS" else "INFO"
         done = "Updated" if earlier else "Baked"
         self.report({level}, f'{done} "{action.name}", frames {first} to {last}. {verdict}'.strip())
+
+    def _list(self, target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> None:
+        if not self.update:
+            switching.start_anew_if_replayed(target, keeps_direction=True)
+        baking.list_bake(target, action, scene)
+        if not (self.update or switching.is_in_use_as(target, switching.Use.LIST)):
+            switching.last_use[target.session_uid] = switching.Use.SCRIPT
 
 
 def _ask(menu: bpy.types.UIPopupMenu, context: bpy.types.Context) -> None:

@@ -1,95 +1,93 @@
-"""Running a batch, and its list of results."""
+"""Baking many clips: those of the list that are out of date, or a batch."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
 
 from ..core.errors import UserError
-from ..core.review.report import summary
+from ..core.review.report import Entry, summary
 from ..core.steps import Steps
-from ..scene.batch.batch import batch_steps, forget_clips, unknown_in_filter
+from ..scene import preview
+from ..scene.clips import rows, showing, switching
+from ..scene.clips.baking import bake_all_steps, entry_of
+from ..scene.clips.batch import batch_steps, unknown_in_filter
 from ..scene.files.importers.importing import listed
-from ..scene.review import showing
 from ..scene.review.reports import check_report, write_report
-from ._base import ReportingOperator, SteppedOperator, target_of
+from ._base import SteppedOperator, target_of
 
 
-class M2M_OT_batch(SteppedOperator):
-    """Bake and review every clip with this set-up. A second run replaces its own results, unless you edited them"""
-
-    bl_idname = "m2m.batch"
-    bl_label = "Run Batch"
+class _ManyClips(SteppedOperator):
     bl_options = {"UNDO"}
-
-    def steps(self, context: bpy.types.Context) -> Steps[None]:
-        target = target_of(context)
-        typed = target.m2m.delivery.report_path
-        report = Path(bpy.path.abspath(typed)) if typed else None
-        if report:
-            if typed.startswith("//") and not bpy.data.is_saved:
-                raise UserError(f'Save this file first, or give the report "{typed}" a full path.')
-            check_report(report)
-        results = yield from batch_steps(target, context.scene, with_pictures=report is not None)
-        entries = [result.entry for result in results]
-        clean = all(entry.verdict in ("PASS", "SKIPPED") for entry in entries)
-        unknown = unknown_in_filter(target, results)
-        missed = f" No clip is named {listed(unknown, 'or')}." * bool(unknown)
-        self.report({"INFO" if clean and not unknown else "WARNING"}, f"{summary(entries)}.{missed}")
-        if report:
-            try:
-                write_report(report, target.name, entries)
-            except UserError as error:
-                self.warn(str(error))  # the results stand, and must get their undo step
-
-
-class _ClipOperator(ReportingOperator):
-    bl_options = {"UNDO", "INTERNAL"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         target = context.scene.m2m.target
-        cls.poll_message_set("Select a clip.")
-        return target is not None and showing.chosen_clip(target) is not None
+        cls.poll_message_set("Stop recording first.")
+        return target is None or preview.recording(target) is None
+
+    @staticmethod
+    def report_path(target: bpy.types.Object) -> Path | None:
+        if not (typed := target.m2m.delivery.report_path):
+            return None
+        if typed.startswith("//") and not bpy.data.is_saved:
+            raise UserError(f'Save this file first, or give the report "{typed}" a full path.')
+        check_report(path := Path(bpy.path.abspath(typed)))
+        return path
+
+    def write_report(self, path: Path | None, target: bpy.types.Object, entries: Sequence[Entry]) -> None:
+        try:
+            if path:
+                write_report(path, target.name, entries)
+        except UserError as error:
+            self.warn(str(error))  # the results stand, and must get their undo step
 
 
-class M2M_OT_play_clip(_ClipOperator):
-    """Play the selected result over and over, or stop. This sets the timeline's preview range"""
+def _level(entries: Sequence[Entry]) -> str:
+    return "INFO" if all(entry.verdict in ("PASS", "SKIPPED") for entry in entries) else "WARNING"
 
-    bl_idname = "m2m.play_clip"
-    bl_label = "Play Clip"
 
-    def run(self, context: bpy.types.Context) -> None:
+class M2M_OT_bake_all(_ManyClips):
+    """Bake every clip that is out of date, each into its own action. Esc stops it, and keeps those that are done"""
+
+    bl_idname = "m2m.bake_all"
+    bl_label = "Bake All"
+    keeps_work_when_stopped = True
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        target, scene = target_of(context), context.scene
+        report, switching.last_use[target.session_uid] = self.report_path(target), switching.Use.LIST
+        results = yield from bake_all_steps(target, scene, with_pictures=report is not None)
+        baked = {result.row: result.entry for result in results}
+        if (row := rows.open_row(target)) and row.name in baked and row.action and not bpy.app.background:
+            showing.show(row, scene)
+        for name, entry in baked.items():
+            if entry.verdict == "ERROR":
+                self.warn(f"{name}: {entry.error}")
+        entries = list(baked.values())
+        counts = summary(entries) if target.m2m.delivery.review_after_bake else "not reviewed"
+        done = f"Baked {sum(bool(result.action) for result in results)} of {len(target.m2m.clips)} clips: {counts}."
+        self.report({_level(entries)}, done if entries else "Every clip is up to date.")
+        whole = [baked.get(row.name) or entry_of(row, scene) for row in target.m2m.clips if not row.is_fixed]
+        self.write_report(report, target, whole)
+
+
+class M2M_OT_batch(_ManyClips):
+    """Add, bake and review the clips that the batch settings name, with this set-up as their defaults"""
+
+    bl_idname = "m2m.batch"
+    bl_label = "Run Batch"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
         target = target_of(context)
-        clip = target.m2m.delivery.clips[target.m2m.delivery.active_clip]
-        if context.screen and context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)
-            context.scene.use_preview_range = False
-            return
-        if clip.action is None:
-            raise UserError(f'"{clip.label}" has no result to play.')
-        showing.show_action(target, clip.action, context.scene)
-        showing.loop_over(clip.action, context.scene)
-        context.scene.frame_set(context.scene.frame_preview_start)
-        if not bpy.app.background:
-            bpy.ops.screen.animation_play()
+        report = self.report_path(target)
+        results = yield from batch_steps(target, context.scene, with_pictures=report is not None)
+        entries, unknown = [result.entry for result in results], unknown_in_filter(target, results)
+        missed = f" No clip is named {listed(unknown, 'or')}." * bool(unknown)
+        self.report({"WARNING" if unknown else _level(entries)}, f"{summary(entries)}.{missed}")
+        self.write_report(report, target, entries)
 
 
-class M2M_OT_remove_clips(_ClipOperator):
-    """Delete results of the batch. One that you have edited, or that is in use, only leaves the list"""
-
-    bl_idname = "m2m.remove_clips"
-    bl_label = "Delete Results"
-
-    every: bpy.props.BoolProperty(name="All", description="Not only the selected one", options={"SKIP_SAVE"})
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        return context.window_manager.invoke_confirm(self, event) if self.every else self.execute(context)
-
-    def run(self, context: bpy.types.Context) -> None:
-        delivery = target_of(context).m2m.delivery
-        forget_clips(target_of(context), range(len(delivery.clips)) if self.every else [delivery.active_clip])
-
-
-classes = (M2M_OT_batch, M2M_OT_play_clip, M2M_OT_remove_clips)
+classes = (M2M_OT_bake_all, M2M_OT_batch)

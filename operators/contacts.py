@@ -1,4 +1,4 @@
-"""Dragging contacts in the Timeline's bands."""
+"""Dragging contacts, pins and ranges in the Timeline's bands."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import bpy
 
-from ..scene.setup.directing import move_contact
+from ..scene.clips.switching import take_in_hand
+from ..scene.setup.directing import move_contact, move_row
 from ..scene.viewport import timeline
 from ._base import ReportingOperator, target_of
 
@@ -14,15 +15,15 @@ _keymaps: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
 
 class M2M_OT_drag_contact(ReportingOperator):
-    """Drag a contact or one of its ends, or drag over a gap to add one. Ctrl-click removes one"""
+    """Drag a contact, a pin or a range, or one of its ends. A gap gets a new contact. Ctrl-click removes one"""
 
     bl_idname = "m2m.drag_contact"
-    bl_label = "Edit Contact"
+    bl_label = "Edit Band"
     bl_options = {"UNDO", "INTERNAL"}
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         drag = timeline.grab(context, event.mouse_region_x, event.mouse_region_y)
-        if drag is None or (event.ctrl and drag.before is None):
+        if drag is None or (event.ctrl and (drag.before is None or drag.row)):
             return {"PASS_THROUGH"}
         self._drag = replace(drag, after=None) if event.ctrl else drag
         if event.ctrl:
@@ -46,7 +47,12 @@ class M2M_OT_drag_contact(ReportingOperator):
         timeline.dragged = None
 
     def run(self, context: bpy.types.Context) -> None:
-        move_contact(target_of(context), self._drag.bone, self._drag.before, self._drag.after)
+        target, drag = target_of(context), self._drag
+        take_in_hand(target)
+        if drag.row and drag.after:
+            move_row(target, *drag.row, drag.after)
+        else:
+            move_contact(target, drag.bone, drag.before, drag.after)
 
 
 classes = (M2M_OT_drag_contact,)

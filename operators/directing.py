@@ -9,6 +9,7 @@ from ..core.errors import UserError
 from ..core.steps import Steps
 from ..properties.keeping import keep_used_by
 from ..scene import preview
+from ..scene.clips.switching import take_in_hand
 from ..scene.setup import directing
 from ..scene.transfer.corrections import key_zero
 from ._base import ReportingOperator, SteppedOperator, target_of
@@ -43,6 +44,7 @@ class M2M_OT_add_pin(_OnSelectedBones):
         target = target_of(context)
         span = directing.chosen_frames(target, context.scene)
         preview.check_editable(target)
+        take_in_hand(target)
         depsgraph = context.evaluated_depsgraph_get()
         markers = [directing.add_pin(target, bone, span, self.look_at, depsgraph) for bone in self.bones(context)]
         bpy.ops.object.mode_set(mode="OBJECT")  # or the empty could not be dragged
@@ -62,6 +64,7 @@ class M2M_OT_add_contact(_OnSelectedBones):
 
     def run(self, context: bpy.types.Context) -> None:
         span = directing.chosen_frames(target_of(context), context.scene)
+        take_in_hand(target_of(context))
         for bone in self.bones(context):
             directing.move_contact(target_of(context), bone, *((None, span) if self.is_down else (span, None)))
 
@@ -73,6 +76,7 @@ class M2M_OT_zero_key(_OnSelectedBones):
     bl_label = "Zero Key"
 
     def run(self, context: bpy.types.Context) -> None:
+        take_in_hand(target_of(context))
         key_zero(target_of(context), self.bones(context), context.scene.frame_current_final)
 
 
@@ -85,6 +89,7 @@ class M2M_OT_add_range(ReportingOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         target = target_of(context)
+        take_in_hand(target)
         directing.add_row(target, "range", directing.chosen_frames(target, context.scene), follow=target.m2m.follow)
 
 

@@ -1,26 +1,28 @@
-"""Exporting clips, and the list that chooses them."""
+"""Exporting clips."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.errors import UserError
 from ..core.steps import Steps
 from ..properties.delivery import RELATIVE_PATH
 from ..scene import preview
 from ..scene.animation.sampling import played_layers, playing_action
+from ..scene.clips import views
+from ..scene.clips.staleness import Survey
 from ..scene.files import EXPORT_SUFFIXES, Exported
-from ..scene.files.export_list import fill_list, ticked_clips
+from ..scene.files.export_list import ticked_clips
 from ..scene.files.exporters.clips import ChosenClip
 from ..scene.files.exporters.exporting import ExportOptions, export_steps
 from ..scene.files.exporters.presets import PRESETS
+from ..scene.files.importers.importing import listed
 from ..scene.files.paths import is_among
 from ..scene.review import verdicts
-from ..scene.setup.pairs import remove_items
-from ._base import ReportingOperator, SteppedOperator, target_of
+from ._base import SteppedOperator, target_of
 from .files import glob_of
 
 # By the target's session_uid. The Export panel shows it.
@@ -50,7 +52,7 @@ class M2M_OT_export(SteppedOperator):
         items=(
             ("BAKES", "All Bakes", "Every bake of the target that its review does not hold back"),
             ("ACTIVE", "Active Action", "What the target plays, mixed with its NLA strips, as one clip"),
-            ("LIST", "Ticked Clips", "The clips that are ticked in the Export panel, with their names and order"),
+            ("LIST", "Ticked Clips", "The clips that are ticked in the Clips panel, with their names and order"),
         ),
     )
     in_place: BoolProperty(name="In Place", description="Leave the travel out, for a game that moves the character")
@@ -69,6 +71,8 @@ class M2M_OT_export(SteppedOperator):
         return context.scene.m2m.target is not None
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if self.clips == "LIST" and target_of(context).m2m.clips:
+            views.refresh_export_list(target_of(context))
         beside = bpy.path.abspath(self.filepath) or bpy.data.filepath
         folder, self._shown_preset = Path(beside).parent if beside else Path.home(), self.preset
         self.filepath = str(folder / (bpy.path.clean_name(target_of(context).name) + PRESETS[self.preset].suffix))
@@ -86,10 +90,7 @@ class M2M_OT_export(SteppedOperator):
         return True
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        # The file browser calls this, and from there the work should show its progress too.
-        if self.options.is_invoke and not bpy.app.background:
-            return SteppedOperator.invoke(self, context, None)
-        return super().execute(context)
+        return self.execute_from_browser(context)
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         target = target_of(context)
@@ -99,12 +100,14 @@ class M2M_OT_export(SteppedOperator):
             raise UserError(f"Nothing was exported: {reason}")
         clips = [ChosenClip(action) for action in layers] or self._accepted(target)
         actions, path = {clip.action for clip in clips}, Path(bpy.path.abspath(self.filepath))
-        if is_among(
-            path, (Path(row.origin) for row in target.m2m.delivery.clips if row.file and row.action in actions)
-        ):
+        if is_among(path, (Path(row.origin) for row in target.m2m.clips if row.file and row.action in actions)):
             raise UserError(f'"{path.name}" is a clip that the batch read, so choose another name.')
         options = ExportOptions(self.preset, self.in_place, self.animation_only, layered=bool(layers))
         exported = yield from export_steps(target, clips, path, context.scene, options)
+        if self.clips == "LIST":
+            stale = Survey().stale_rows(target, context.scene)
+            if names := [name for name in stale if target.m2m.clips[name].action in actions]:
+                self.warn(f"Out of date, so Bake All would change them: {listed(names)}.")
         last_export[target.session_uid] = exported
         self.report({"INFO" if exported.matches else "WARNING"}, exported.message)
 
@@ -125,55 +128,4 @@ class M2M_OT_export(SteppedOperator):
         return [clip for clip in offered if clip not in reasons]
 
 
-class M2M_OT_list_export_clips(ReportingOperator):
-    """List the target's bakes and its own actions, to tick, name and order them for export"""
-
-    bl_idname = "m2m.list_export_clips"
-    bl_label = "Choose Clips"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    def run(self, context: bpy.types.Context) -> None:
-        if not fill_list(target_of(context)):
-            self.report({"INFO"}, "There is no other bake or action that fits the target")
-
-
-class M2M_OT_move_export_clip(ReportingOperator):
-    """Move the clip up or down in the file's order"""
-
-    bl_idname = "m2m.move_export_clip"
-    bl_label = "Move Clip"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    step: IntProperty(name="Step", description="-1 is up, and 1 down", default=1, min=-1, max=1)
-
-    def run(self, context: bpy.types.Context) -> None:
-        listed = target_of(context).m2m_export
-        if not 0 <= (place := listed.active_clip + self.step) < len(listed.clips):
-            return
-        try:
-            listed.clips.move(listed.active_clip, place)
-        except TypeError:
-            raise UserError("That row comes from a linked file, and can only be moved there.") from None
-        listed.active_clip = place
-
-
-class M2M_OT_remove_export_clips(ReportingOperator):
-    """Take clips off the list. Their actions stay in the file"""
-
-    bl_idname = "m2m.remove_export_clips"
-    bl_label = "Remove Clips"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    every: BoolProperty(name="Every Clip", description="Empty the list", options={"SKIP_SAVE"})
-
-    @classmethod
-    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return "Empty the list, and export every bake again" if properties.every else "Take this clip off the list"
-
-    def run(self, context: bpy.types.Context) -> None:
-        listed = target_of(context).m2m_export
-        remove_items(listed.clips, [row for row in range(len(listed.clips)) if self.every or row == listed.active_clip])
-        listed.active_clip = max(0, min(listed.active_clip, len(listed.clips) - 1))
-
-
-classes = (M2M_OT_export, M2M_OT_list_export_clips, M2M_OT_move_export_clip, M2M_OT_remove_export_clips)
+classes = (M2M_OT_export,)

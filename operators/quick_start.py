@@ -7,10 +7,12 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import Steps
 from ..scene import preview
+from ..scene.clips.switching import take_in_hand
 from ..scene.setup.examples import propose_examples
 from ..scene.setup.pairs import auto_pair, source_of
 from ..scene.viewport import following, picking
 from ..scene.viewport.figures import can_be_drawn
+from ..scene.viewport.placing import move_clear
 from ._base import SteppedOperator, target_of
 
 
@@ -25,6 +27,8 @@ class M2M_OT_quick_start(SteppedOperator):
         target, scene = target_of(context), context.scene
         preview.check_editable(target)
         _set_up(target, scene)
+        take_in_hand(target)
+        move_clear(target)
         target.m2m.preview = True
         yield from preview.catch_up_steps()
         if note := preview.note(target):

@@ -11,5 +11,5 @@ REGISTERED: tuple[str, ...] = (
     "live",
     "export",
     "review",
-    "batch",
+    "clips",
 )

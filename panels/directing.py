@@ -6,7 +6,10 @@ from typing import Any
 
 import bpy
 
+from ..scene import preview
+from ..scene.clips.results import last_bake
 from ..scene.transfer.direction import faults
+from ..scene.transfer.reaching import Miss, misses_of
 from ..scene.viewport.timeline import has_room
 from ._base import SidebarPanel, field, paragraph
 
@@ -56,6 +59,10 @@ def _list(layout: bpy.types.UILayout, context: bpy.types.Context, kind: str, whe
     return rows[active]
 
 
+def _baked_misses(target: bpy.types.Object) -> list[Miss]:
+    return misses_of(last_bake(target)) if target.m2m.pins and not target.m2m.preview else []
+
+
 class M2M_PT_direct(SidebarPanel):
     bl_label = "Direct"
     bl_description = "Fix some frames, and keep the fix through every bake"
@@ -80,6 +87,8 @@ class M2M_PT_direct(SidebarPanel):
         scale = context.preferences.system.ui_scale or 1.0
         if fault := next(faults(target), None):
             paragraph(layout, context, fault, "ERROR")
+        elif misses := preview.misses(target) or _baked_misses(target):
+            paragraph(layout, context, " ".join(miss.sentence for miss in misses), "ERROR")
         elif target.m2m.live or target.m2m.method == "PAPER":
             paragraph(layout, context, "Pins, contacts and the ground do not apply to Live Input or As Published.")
         elif target.m2m.preview and context.scene.m2m.show_bands and not has_room(context.screen, scale):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import bpy
 
 from ..scene import preview
+from ..scene.clips.results import last_bake
+from ..scene.clips.rows import open_row
 from ..scene.transfer.transfer import missing
-from ..scene.transfer.updating import last_bake
 from ._base import SidebarPanel, paragraph
 
 
@@ -18,7 +19,7 @@ class M2M_PT_bake(SidebarPanel):
         layout, scene, target = self.layout, context.scene, context.scene.m2m.target
         lacking = missing(target)
         setup, is_previewing = target.m2m, target.m2m.preview
-        is_starting = bool(lacking) or not (is_previewing or last_bake(target))
+        is_starting = bool(lacking) or not (is_previewing or setup.clips)
         if is_starting and setup.source and all(pair.is_proposed for pair in setup.pairs):
             row = layout.row()
             row.scale_y = 1.0 if setup.pairs else 1.4
@@ -31,15 +32,16 @@ class M2M_PT_bake(SidebarPanel):
         buttons = row.row(align=True)
         buttons.enabled = not lacking
         buttons.operator("m2m.bake", icon="ACTION")
-        if last_bake(target):
-            row = layout.row()
-            row.enabled = not lacking
-            row.operator("m2m.bake", text="Update Bake", icon="FILE_REFRESH").update = True
+        row = layout.row()
+        row.enabled = bool(last_bake(target)) and not lacking
+        row.operator("m2m.bake", text="Update Bake", icon="FILE_REFRESH").update = True
         row = layout.row(align=True)
         row.prop(scene.m2m, "side_by_side", toggle=True)
         row.prop(scene.m2m, "follow_view", toggle=True)
 
-        if lacking:
+        if getattr(open_row(target), "is_fixed", False):
+            paragraph(layout, context, "This action is exported as it is.")
+        elif lacking:
             paragraph(layout, context, lacking)
         elif note := preview.note(target):
             paragraph(layout, context, note, "ERROR")

@@ -36,7 +36,7 @@ class M2M_PT_bake_options(SidebarPanel):
 
 class M2M_PT_review(SidebarPanel):
     bl_label = "Review"
-    bl_order = 70  # below the batch's list, which would otherwise jump as each clip's findings appear
+    bl_order = 70  # below the list of clips, which would otherwise jump as each clip's findings appear
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, action = self.layout, playing_action(context.scene.m2m.target)

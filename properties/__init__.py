@@ -7,6 +7,7 @@ REGISTERED = (
     "body",
     "export_list",
     "live",
+    "clips",
     "solving",
     "setup",
     "keeping",

@@ -24,9 +24,9 @@ RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0)
 
 
 def _clip_chosen(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene.review.showing import show_chosen_clip
-
-    show_chosen_clip(self.id_data, context.scene)
+    setup = self.id_data.m2m
+    if 0 <= self.active_clip < len(self.clips) and (index := setup.clips.find(self.clips[self.active_clip].name)) >= 0:
+        setup.active_clip = index
 
 
 class M2M_FindingBone(bpy.types.PropertyGroup):
@@ -55,8 +55,8 @@ class M2M_Review(bpy.types.PropertyGroup):
     made_with: saved(StringProperty, "Made With", "The pairs and settings that the bake is judged by, as JSON")
 
 
-class M2M_Clip(bpy.types.PropertyGroup):
-    """One row of a batch. Its `name` is unique, and is the same on every run."""
+class M2M_BatchRow(bpy.types.PropertyGroup):
+    """A view of the clip that has this `name`. The fields after `mapping` are read from earlier releases' files."""
 
     label: saved(StringProperty, "Clip", "The source clip's name")
     action: saved(
@@ -90,7 +90,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         precision=4,
     )
     review_after_bake: saved(BoolProperty, "Review After Bake", "Check every bake for faults", default=True)
-    last_bake: saved(PointerProperty, "Last Bake", "The action that Update Bake rewrites", type=bpy.types.Action)
+    last_bake: saved(PointerProperty, "Last Bake", "As earlier releases stored it", type=bpy.types.Action)
 
     batch_input: saved(
         EnumProperty,
@@ -138,11 +138,11 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         options=RELATIVE_PATH,
         override={"LIBRARY_OVERRIDABLE"},
     )
-    clips: saved(CollectionProperty, "Results", "The clips of the batches run so far", type=M2M_Clip)
+    clips: saved(CollectionProperty, "Results", "The clips of the batches run so far", type=M2M_BatchRow)
     active_clip: saved(IntProperty, "Clip", "Click a clip to see it on the target", update=_clip_chosen)
 
 
-classes = (M2M_FindingBone, M2M_Finding, M2M_Review, M2M_Clip, M2M_Delivery)
+classes = (M2M_FindingBone, M2M_Finding, M2M_Review, M2M_BatchRow, M2M_Delivery)
 
 
 def register() -> None:

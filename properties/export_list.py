@@ -1,27 +1,29 @@
-"""The list of clips to export."""
+"""The clips to export: a view of the list of clips, which scripts can also write."""
 
 import uuid
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, PointerProperty, StringProperty
 
 from ._shared import LOOP_ITEMS, keeping, saved
 
 
-def _named(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+def _edited(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.clips import views
+
     self.name = self.name or uuid.uuid4().hex  # a library override loses the items that have no name
+    views.follow_export_edit(self)
 
 
 class M2M_ExportClip(bpy.types.PropertyGroup):
-    action: saved(PointerProperty, "Action", "The clip", type=bpy.types.Action, update=keeping("action", _named))
-    use: saved(BoolProperty, "Export", "Put this clip in the file", default=True)
-    label: saved(StringProperty, "Name", "The clip's name in the file. Empty uses the action's")
-    loop: saved(EnumProperty, "Loop", "Whether an engine should repeat the clip", items=LOOP_ITEMS)
+    action: saved(PointerProperty, "Action", "The clip", type=bpy.types.Action, update=keeping("action", _edited))
+    use: saved(BoolProperty, "Export", "Put this clip in the file", default=True, update=_edited)
+    label: saved(StringProperty, "Name", "The clip's name in the file. Empty uses the action's", update=_edited)
+    loop: saved(EnumProperty, "Loop", "Whether an engine should repeat the clip", items=LOOP_ITEMS, update=_edited)
 
 
 class M2M_ExportList(bpy.types.PropertyGroup):
     clips: saved(CollectionProperty, "Clips", "The clips to export, in their order in the file", type=M2M_ExportClip)
-    active_clip: saved(IntProperty, "Clip", "The clip to name, move or remove")
 
 
 classes = (M2M_ExportClip, M2M_ExportList)

@@ -25,7 +25,8 @@ def keep_used_by(rig: bpy.types.Object) -> None:
     """`held_action` is left out: it stands in for the rig's own use of the action, which the preview gives back."""
     setup = rig.m2m
     listed = [row.action for row in (*setup.examples, *setup.delivery.clips)] + [row.example for row in setup.ranges]
-    for block in (setup.source, setup.source_action, setup.corrections, *listed):
+    listed += [row.action for row in setup.clips]
+    for block in (setup.source, setup.source_action, setup.corrections, setup.start_pose, setup.end_pose, *listed):
         keep(block)
 
 

@@ -11,6 +11,7 @@ from bpy.props import (
 )
 
 from ._shared import changed, keeping, saved, setting
+from .clips import M2M_Clip, M2M_Defaults
 from .delivery import M2M_Delivery
 from .directing import M2M_Contact, M2M_Pin, M2M_Range
 from .pairing import M2M_Example, M2M_Pair
@@ -22,18 +23,42 @@ def _is_armature(self: bpy.types.PropertyGroup, candidate: bpy.types.Object) -> 
 
 
 def _source_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene.setup.changing_source import carry_over
+    from ..scene.clips import showing, switching
 
-    carry_over(self.id_data, context.scene)
-    # A default is not written to the file, and a later version must be able to read this one.
-    self.format_version = self.format_version
+    switching.source_chosen(self.id_data, context.scene)
+    showing.follow_choice(self.id_data, context.scene)
     changed(self, context)
 
 
-def _corrections_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene.animation.actions import mark_as_corrections
+def _action_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.clips import showing, switching
 
-    mark_as_corrections(self.corrections)
+    switching.action_chosen(self.id_data, context.scene)
+    showing.follow_choice(self.id_data, context.scene)
+    changed(self, context)
+
+
+def _clip_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.clips import showing
+
+    showing.row_chosen(self.id_data, context.scene)
+
+
+def _speed_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.clips import retiming
+
+    retiming.follow_speed(self.id_data, context.scene)
+    changed(self, context)
+
+
+def _pose_field(name: str, label: str, description: str) -> object:
+    return saved(PointerProperty, label, description, type=bpy.types.Action, update=keeping(name, changed))
+
+
+def _corrections_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from ..scene.clips import switching
+
+    switching.corrections_chosen(self.id_data)
     changed(self, context)
 
 
@@ -52,6 +77,13 @@ def _side_by_side_changed(self: bpy.types.PropertyGroup, context: bpy.types.Cont
 
 class M2M_Setup(SolverSettings, bpy.types.PropertyGroup):
     format_version: saved(IntProperty, "Format Version", "The layout of this set-up", default=1)
+    has_clip_list: saved(BoolProperty, "Has Clip List", "Off in a set-up that was saved before there were clips")
+    seniority: saved(IntProperty, "Seniority", "Of two rigs that list one result, it belongs to the lower number")
+    clips: saved(CollectionProperty, "Clips", "The character's clips, each with a set-up of its own", type=M2M_Clip)
+    active_clip: saved(
+        IntProperty, "Clip", "Click a clip to play and direct it", default=-1, min=-1, update=_clip_changed
+    )
+    defaults: saved(PointerProperty, "Defaults", "What a new clip starts from", type=M2M_Defaults)
 
     source: saved(
         PointerProperty,
@@ -64,17 +96,33 @@ class M2M_Setup(SolverSettings, bpy.types.PropertyGroup):
     source_action: saved(
         PointerProperty,
         "Action",
-        "The action to transfer. Empty uses whatever the source plays",
+        "The action to transfer. Each has a clip of its own. Empty uses whatever the source plays",
         type=bpy.types.Action,
-        update=keeping("source_action", changed),
+        update=keeping("source_action", _action_changed),
     )
     source_fps: setting(
         FloatProperty, "Frame Rate", "The rate the source's motion was made for. 0 uses the scene's", min=0, max=1000
     )
+    speed: saved(
+        FloatProperty,
+        "Speed",
+        "Play the clip faster or slower. Its direction stays on the same moments",
+        default=1.0,
+        min=0.1,
+        max=10.0,
+        soft_min=0.25,
+        soft_max=4.0,
+        update=_speed_changed,
+    )
+    directed_speed: saved(FloatProperty, "Directed Speed", "The Speed that the direction's frames are for", default=1.0)
+    start_pose: _pose_field("start_pose", "Start Pose", "The clip leaves this action's first pose, such as the idle's")
+    end_pose: _pose_field("end_pose", "End Pose", "The clip ends in this action's first pose, such as the idle's")
     examples: saved(CollectionProperty, "Examples", "Actions that show how the target moves", type=M2M_Example)
     active_example: saved(IntProperty, "Example", "The selected example")
     pairs: saved(CollectionProperty, "Pairs", "Which target bone follows which source bone", type=M2M_Pair)
     active_pair: saved(IntProperty, "Pair", "The selected pair")
+    proposed_examples: saved(StringProperty, "Proposed Examples", "Their names as they were proposed, a line each")
+    proposed_pairs: saved(IntProperty, "Proposed Pairs", "How many pairs Auto Pair last proposed")
 
     preview: setting(BoolProperty, "Preview", "Show the result on the target as the scene plays, without keying it")
     live: setting(BoolProperty, "Live Input", "Follow the source as it is posed or streamed, not its keys")

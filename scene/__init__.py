@@ -7,5 +7,6 @@ REGISTERED: tuple[str, ...] = (
     "preview.handlers",
     "live.listening",
     "viewport.following",
+    "clips.handlers",
     "setup.library_overrides",
 )

@@ -28,6 +28,7 @@ class Entry:
     frames: tuple[int, int] | None = None
     fps: float | None = None
     loops: bool = False
+    ground_speed: float | None = None  # of a cycle, in metres a second
     footfalls: tuple[tuple[int, str], ...] = ()  # the frame, and the foot's bone
     pairs: tuple[tuple[str, str], ...] = ()  # source bone, target bone
     carried: bool = False  # the pairs were moved onto another source skeleton
@@ -78,6 +79,7 @@ def _entry_data(entry: Entry) -> dict[str, object]:
         "frames": entry.frames,
         "fps": entry.fps,
         "loop": entry.loops,
+        "ground_speed": entry.ground_speed,
         "footfalls": [
             {"bone": bone, "frame": frame, "time": round((frame - entry.frames[0]) / entry.fps, 4)}
             for frame, bone in entry.footfalls
@@ -147,6 +149,7 @@ def _section(number: int, entry: Entry) -> str:
         entry.file and f"from {entry.file}",
         entry.action and f"action {entry.action}",
         entry.frames and f"frames {entry.frames[0]} to {entry.frames[1]} at {entry.fps:g} fps",
+        "a loop" * entry.loops + (f" at {entry.ground_speed:.3g} m/s" if entry.ground_speed else ""),
     ]
     parts = [
         f"<h2>{_badge(entry.verdict)} {escape(entry.clip)}</h2>",

@@ -18,6 +18,7 @@ from ...core.maths.arrays import Array
 HAS_SLOTS = bpy.app.version >= (4, 4)
 _SOURCE_MARK = "m2m_source"
 _CORRECTIONS_MARK = "m2m_corrections"
+_MADE, _CHOSEN = 1, 2  # as that mark: made to hold corrections, or an action of the user's that is used so
 _ALIGNED = 3  # a type of handle
 CONSTANT, LINEAR, BEZIER = 0, 1, 2  # keyframe interpolations, as foreach_get and foreach_set number them
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
@@ -87,9 +88,21 @@ def bones_keyed(action: bpy.types.Action) -> set[str]:
     return {bone for bone, _ in map(split_path, paths) if bone is not None}
 
 
-def mark_as_corrections(action: bpy.types.Action | None) -> None:
-    if action is not None and not action.library:
-        action[_CORRECTIONS_MARK] = True
+def mark_as_corrections(action: bpy.types.Action) -> None:
+    action[_CORRECTIONS_MARK] = _MADE
+
+
+def mark_as_chosen_corrections(action: bpy.types.Action | None) -> None:
+    if action is not None and not (action.library or is_corrections(action)):
+        action[_CORRECTIONS_MARK] = _CHOSEN
+
+
+def is_chosen_corrections(action: bpy.types.Action) -> bool:
+    return not action.library and action.get(_CORRECTIONS_MARK) == _CHOSEN
+
+
+def unmark_corrections(action: bpy.types.Action) -> None:
+    del action[_CORRECTIONS_MARK]
 
 
 def is_corrections(action: bpy.types.Action) -> bool:
@@ -102,8 +115,18 @@ def mark_as_clip(action: bpy.types.Action, source: bpy.types.Object, name: str) 
     action[_SOURCE_MARK] = {"rig": source.name, "clip": name, "action": action.name}
 
 
-def came_with(action: bpy.types.Action, source: bpy.types.Object | None) -> bool:
-    return source is not None and action.get(_SOURCE_MARK, {}).get("rig") == source.name
+def note_keys_as_imported(action: bpy.types.Action) -> None:
+    action[_SOURCE_MARK]["keys"] = motion_digest(action)
+
+
+def keys_as_imported(action: bpy.types.Action) -> str:
+    """Its `motion_digest` of then."""
+    return str(action.get(_SOURCE_MARK, {}).get("keys", ""))
+
+
+def imported_with(action: bpy.types.Action) -> str | None:
+    """The name of the source that it came with."""
+    return action.get(_SOURCE_MARK, {}).get("rig")
 
 
 def clip_name(action: bpy.types.Action) -> str:
@@ -154,8 +177,25 @@ def remove_curves(action: bpy.types.Action, rig: bpy.types.Object, curves: Itera
         owner.fcurves.remove(curve)
 
 
-def copy_curve(curve: bpy.types.FCurve, action: bpy.types.Action, rig: bpy.types.Object) -> None:
-    """A baked curve, into another action."""
+def copy_curves(made: bpy.types.Action, action: bpy.types.Action, rig: bpy.types.Object) -> None:
+    """A bake's curves, in place of those that another action has for the rig."""
+    remove_curves(action, rig, curves_of(action, rig))
+    for curve in curves_of(made):
+        _copy_curve(curve, action, rig)
+
+
+def stretch_keys(action: bpy.types.Action, about: float, stretch: float) -> None:
+    """In time. The frame `about` stays where it is."""
+    for curve in curves_of(action):
+        for part in ("co", "handle_left", "handle_right"):
+            points = np.empty(2 * len(curve.keyframe_points), np.float32)
+            curve.keyframe_points.foreach_get(part, points)
+            points[::2] = about + (points[::2] - about) * stretch
+            curve.keyframe_points.foreach_set(part, points)
+    action.update_tag()
+
+
+def _copy_curve(curve: bpy.types.FCurve, action: bpy.types.Action, rig: bpy.types.Object) -> None:
     made = _new_curve(_curve_owner(action, rig), curve.data_path, curve.array_index, curve.group.name)
     made.auto_smoothing = curve.auto_smoothing
     made.keyframe_points.add(len(curve.keyframe_points))
@@ -204,6 +244,11 @@ def _checksum(curve: bpy.types.FCurve, key_data: Iterable[Array]) -> int:
 def keys_digest(action: bpy.types.Action) -> str:
     """Changes when a key, a handle or a curve does."""
     return str(sum(_checksum(curve, _key_data(curve).values()) for curve in curves_of(action)))
+
+
+def motion_digest(action: bpy.types.Action) -> str:
+    """Changes when its keys or its frame range do."""
+    return f"{keys_digest(action)} {action.use_frame_range and tuple(action.frame_range)}"
 
 
 def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[int]:

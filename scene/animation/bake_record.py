@@ -25,6 +25,10 @@ class BakeRecord:
     ground: str | None = None  # the name of the mesh that it walks over
     directed: tuple[int, ...] | None = None  # the first and last frame of each pin, range, contact and the corrections
     bands: str | None = None  # which example plays and which feet are down, as JSON
+    ground_speed: float | None = None  # of a cycle, in metres a second
+    start_pose: bpy.types.Action | None = None  # the actions whose first poses it leaves and reaches
+    end_pose: bpy.types.Action | None = None
+    unreached: str | None = None  # the pins that it misses, as JSON
 
     def store(self, action: bpy.types.Action) -> None:
         of_live_take = {"live": self.live, "standing": self.standing}

@@ -59,3 +59,13 @@ def save_blend(path: Path) -> None:
                 bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
         except RuntimeError as error:
             raise UserError(f'"{path}" could not be saved.') from error
+        _check_whole(draft, path)
+
+
+def _check_whole(draft: Path, path: Path) -> None:
+    """Blender reports no error if the disk fills up as it writes the end of a compressed file."""
+    try:
+        with silenced(), bpy.data.temp_data() as data, data.libraries.load(str(draft)):
+            pass
+    except OSError as error:
+        raise UserError(f'"{path}" could not be saved whole. Is the disk full?') from error

@@ -1,29 +1,11 @@
-"""A target's list of clips to export: its bakes, and its own actions."""
+"""The clips that the export list chooses."""
 
 from __future__ import annotations
 
 import bpy
 
 from ...core.errors import UserError
-from ..review.verdicts import bakes_of
-from ..setup.examples import fitting_actions
 from .exporters.clips import ChosenClip, exported_name
-
-
-def unlisted(target: bpy.types.Object, actions: list[bpy.types.Action]) -> list[bpy.types.Action]:
-    listed = {row.action for row in target.m2m_export.clips}
-    return [action for action in actions if action not in listed]
-
-
-def fill_list(target: bpy.types.Object) -> int:
-    """Add the bakes, ticked, and the character's own actions, not ticked. Returns how many were new."""
-    rows = target.m2m_export.clips
-    before = len(rows)
-    for actions, use in ((bakes_of(target), True), (fitting_actions(target), False)):
-        for action in unlisted(target, actions):
-            row = rows.add()
-            row.action, row.use = action, use
-    return len(rows) - before
 
 
 def chosen_clip(

@@ -5,18 +5,22 @@ from __future__ import annotations
 import bpy
 
 from ..transfer.bands import Bands
+from ..transfer.reaching import Miss
 from . import handlers
 from .live_session import LiveSession
 from .manager import previews
 from .session import check_editable
+from .stash import detach_corrections
 
 __all__ = [
     "bands",
     "catch_up_steps",
     "check_editable",
+    "detach_corrections",
     "guarded",
     "is_free",
     "live_session_of",
+    "misses",
     "note",
     "paused",
     "recording",
@@ -64,3 +68,8 @@ def live_session_of(target: bpy.types.Object) -> LiveSession | None:
     """If the target is ready to follow live input."""
     session = previews.sessions.get(target.session_uid)
     return session if isinstance(session, LiveSession) and session.can_show(target) else None
+
+
+def misses(target: bpy.types.Object) -> list[Miss]:
+    """The pins that are not reached, on the frames that are solved so far."""
+    return previews.sessions[target.session_uid].transfer.reach.misses() if shown_range(target) else []

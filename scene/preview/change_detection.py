@@ -18,6 +18,7 @@ from ..animation.armatures import gather
 from ..animation.channels import COLUMNS, object_row, read_rows
 from ..animation.mechanism import rest_of, settings_of
 from ..animation.sampling import playing_action
+from ..people.shape_keys import face_actions
 from .stash import is_held, is_moved
 
 _LOCKS = (("lock_location", 3), ("lock_rotation", 3), ("lock_scale", 3))
@@ -49,6 +50,7 @@ class _Note:
             ]
             self.fixed += [self._settings(track) for track in data.nla_tracks]
         self.playing: list[Any] = [self._use(playing_action(item))]
+        self.fixed += map(self._use, face_actions(item))
         if data and not is_held(item):
             self.playing += [actions.slot_name(item), data.use_nla, data.use_tweak_mode]
             self.playing += [data.action_influence, data.action_blend_type, data.action_extrapolation]

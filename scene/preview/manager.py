@@ -11,6 +11,7 @@ import bpy
 
 from ...core.errors import UserError
 from ...core.steps import Steps
+from ..clips.sharing import separate_corrections
 from . import stash
 from .live_session import LiveSession
 from .session import Change, Session, State
@@ -141,6 +142,7 @@ class Manager:
                 with self._without_refresh():
                     stash.copy_action(item, [target for _, target in self.running()])
                 self.stop(item)
+                separate_corrections(item)  # the original's may be open in the editors
 
     def stop_copies(self) -> None:
         """Blender reports no object that was copied along with its scene, or into one that is not shown."""

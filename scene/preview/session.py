@@ -134,7 +134,7 @@ class Session:
         self.is_posed = is_posed and not self.is_live
         if not (is_posing or self.is_posed):
             self.follow_edits(target)
-        examples = [example.action for example in setup.examples]
+        examples = [setup.start_pose, setup.end_pose, *(example.action for example in setup.examples)]
         self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         self._look_at_objects(target)
         stamp = self._stamp_of(target, scene)
@@ -166,6 +166,7 @@ class Session:
         """What the transfer notices by itself, once it is asked to update."""
         setup, source = target.m2m, target.m2m.source
         blocks = [source, *([] if self.is_live else [setup.source_action]), *(row.action for row in setup.examples)]
+        blocks += [setup.start_pose, setup.end_pose]
         places = [parent_matrix(target) if stash.is_moved(target) else world_matrix(target)]
         places += [world_matrix(source)] if source and not self.is_live else []
         return (

@@ -27,6 +27,8 @@ from ..animation.channels import (
     write_property,
     write_rows,
 )
+from ..clips.sharing import separate_corrections
+from ..people import shape_keys
 from .edits import follow_edits
 from .record import Record, bone_lengths, constraint_names, mode_names, read_record, write_record, write_row
 
@@ -61,7 +63,9 @@ def attach_corrections(rig: bpy.types.Object) -> None:
     """Make a held rig's corrections its active action, so that the animation editors show their keys."""
     wanted = rig.m2m.corrections if rig.m2m.corrections and actions.is_corrections(rig.m2m.corrections) else None
     if is_held(rig) and not is_overruled(rig) and wanted != (rig.animation_data and rig.animation_data.action):
-        actions.assign(rig, wanted)
+        if wanted:
+            separate_corrections(rig)  # the editors change them in place
+        actions.assign(rig, wanted and rig.m2m.corrections)
 
 
 def detach_corrections(rig: bpy.types.Object) -> None:
@@ -88,6 +92,7 @@ def cover(rig: bpy.types.Object, addresses: Sequence[Sequence[Any]], moves_objec
     """Also keep these properties (data path, index) and the object's transform. Their own values must be in place."""
     own = read_record(rig)
     covered = dict.fromkeys([(path, index) for path, index, *_ in addresses] + _DELTAS * moves_object)
+    shape_keys.set_aside(rig, (path for path, _ in covered))
     values = [(path, index, read_property(rig, path, index)) for path, index in covered]
     properties = [item for item in values if item[2] is not None]
     placement = object_row(rig).tolist() if moves_object else None
@@ -154,6 +159,7 @@ def release(rig: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> 
         return
     detach_corrections(rig)
     put_back(rig)
+    shape_keys.give_back(rig)
     own, action, data = read_record(rig), rig.m2m.held_action, rig.animation_data
     tweaking = data is not None and data.use_tweak_mode
     if data is not None:

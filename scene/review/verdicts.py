@@ -59,9 +59,9 @@ def findings_of(action: bpy.types.Action) -> list[Finding]:
     ]
 
 
-def batch_results(target: bpy.types.Object) -> list[bpy.types.Action]:
-    """The actions in the target's batch list, whatever their verdicts."""
-    return [clip.action for clip in target.m2m.delivery.clips if clip.action is not None]
+def _results(target: bpy.types.Object) -> list[bpy.types.Action]:
+    """Those of the target's clips, whatever their verdicts."""
+    return [row.action for row in target.m2m.clips if row.action is not None and is_bake(row.action)]
 
 
 def held_back(action: bpy.types.Action) -> str | None:
@@ -75,9 +75,9 @@ def held_back(action: bpy.types.Action) -> str | None:
 
 
 def bakes_of(target: bpy.types.Object) -> list[bpy.types.Action]:
-    """The batch's results, then every other bake that fits the target and is not in another rig's batch."""
-    results = batch_results(target)
-    listed = {action for rig in bpy.data.objects if rig.type == "ARMATURE" for action in batch_results(rig)}
+    """Its clips' results, then every other bake that fits the target and is no result of another rig's."""
+    results = _results(target)
+    listed = {action for rig in bpy.data.objects if rig.type == "ARMATURE" for action in _results(rig)}
     bones = set(target.data.bones.keys())
     others = [action for action in bpy.data.actions if is_bake(action) and action not in listed]
     return results + [action for action in others if bones_keyed(action) <= bones]

@@ -15,12 +15,16 @@ from ..animation.anatomy import read_activity
 from ..animation.armatures import nearest_joint, read_rig
 
 
+def has_same_tree(first: bpy.types.Object, second: bpy.types.Object) -> bool:
+    trees = [[(bone.name, bone.parent and bone.parent.name) for bone in rig.data.bones] for rig in (first, second)]
+    return trees[0] == trees[1]
+
+
 def counterparts(
     old: bpy.types.Object, bones: Sequence[str], new: bpy.types.Object, scene: bpy.types.Scene
 ) -> dict[str, str]:
     """For each of the old rig's `bones` that has one, the new rig's bone with the same job."""
-    trees = [[(bone.name, bone.parent and bone.parent.name) for bone in rig.data.bones] for rig in (old, new)]
-    if trees[0] == trees[1]:
+    if has_same_tree(old, new):
         return {bone: bone for bone in bones}
     bodies, arrays = [read_activity(rig, None, scene, "AUTO").anatomy for rig in (old, new)], read_rig(old)
     found, joints = auto.counterparts(*bodies), {bone: nearest_joint(arrays, bone) for bone in bones}

@@ -14,6 +14,8 @@ from ...core.steps import Steps, within
 from .. import preview
 from ..animation.anatomy import read_target_body
 from ..animation.armatures import nearest_joint, read_rig
+from ..clips import rows as rows_of_clips
+from ..clips import state
 from ..transfer.bands import Span
 from ..transfer.inputs import Inputs
 from .pairs import remove_items, source_of
@@ -42,15 +44,31 @@ def add_row(target: bpy.types.Object, kind: str, span: Span, **values: Any) -> A
     return row
 
 
+def move_row(target: bpy.types.Object, kind: str, index: int, span: Span) -> None:
+    row = getattr(target.m2m, f"{kind}s")[index]
+    row.frame_start, row.frame_end = span
+    setattr(target.m2m, f"active_{kind}", index)
+
+
 def remove_row(target: bpy.types.Object, kind: str, index: int) -> None:
     """A pin's empty goes with it, unless it has since been put to other use."""
     rows = getattr(target.m2m, f"{kind}s")
     marker = rows[index].object if kind == "pin" else None
     remove_items(rows, [index])
     setattr(target.m2m, f"active_{kind}", max(0, min(index, len(rows) - 1)))
-    if marker and marker.get("m2m_pin") and marker.users <= len(marker.users_collection) and not marker.children:
-        bpy.data.objects.remove(marker)
+    if marker:
+        if (row := rows_of_clips.open_row(target)) and not row.is_fixed:
+            rows_of_clips.store(row, state.read(target))  # what it stored last may point at the empty too
+        delete_if_unused(marker)
     preview.refresh(target)
+
+
+def delete_if_unused(marker: bpy.types.Object) -> None:
+    """Only an empty that was made for a pin. A constraint, a driver or a child is not counted in `users`."""
+    users = bpy.data.user_map(subset=[marker])[marker]
+    holders = {*marker.users_collection, *(scene for scene in marker.users_scene if scene.camera != marker)}
+    if marker.get("m2m_pin") and users <= holders and not marker.animation_data:
+        bpy.data.objects.remove(marker)
 
 
 def add_pin(
@@ -87,7 +105,7 @@ def find_loop_steps(target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[S
     """Set the bake's frame range to the source's best cycle, and turn Loop on."""
     setup, source = target.m2m, source_of(target)
     with preview.paused():
-        reading = Inputs().source_steps(target, source, setup.source_action, setup.source_fps, scene)
+        reading = Inputs().source_steps(target, scene)
         _, clip, timing = yield from within(reading, 0, 0.6)
         cycle = yield from within(find_cycle(clip.anatomy.skeleton, clip.motion), 0.6, 1)
     if cycle is None:

@@ -8,10 +8,11 @@ import bpy
 import numpy as np
 
 from .. import preview
-from ..animation.actions import bones_keyed, came_with, clip_name, curves_of, is_corrections
+from ..animation.actions import bones_keyed, clip_name, curves_of, imported_with, is_corrections
 from ..animation.anatomy import read_activity
 from ..animation.bake_record import is_bake
 from ..animation.sampling import playing_action
+from ..clips.state import stored_value
 
 MOST_PROPOSED = 8  # a few good examples match better, and sooner, than a whole pack
 _FITS = 0.8  # the share of an action's bones that the rig must have; exporters drop a few helpers
@@ -43,6 +44,13 @@ def actions_on(rig: bpy.types.Object) -> set[bpy.types.Action]:
     return found - {None}
 
 
+def actions_of_other_sources(target: bpy.types.Object) -> set[bpy.types.Action]:
+    """Those that came with the sources of the target's other clips."""
+    sources = {stored_value(row, "source") for row in target.m2m.clips} - {None, target.m2m.source}
+    names = {source.name for source in sources}
+    return {action for action in bpy.data.actions if imported_with(action) in names}
+
+
 def fitting_actions(target: bpy.types.Object, poses: bool = False) -> list[bpy.types.Action]:
     """The actions that move this rig's bones, or with `poses` only key them. Bakes and other rigs' are left out."""
     others = [rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig != target]
@@ -50,14 +58,17 @@ def fitting_actions(target: bpy.types.Object, poses: bool = False) -> list[bpy.t
     other_bones = [set(rig.data.bones.keys()) for rig in others]
     source = target.m2m.source
     source_actions = {target.m2m.source_action, *(actions_on(source) if source else ())}
+    source_actions |= actions_of_other_sources(target) | {row.played for row in target.m2m.clips}
 
     def fits(action: bpy.types.Action) -> bool:
+        is_sources = action in source_actions or (source is not None and imported_with(action) == source.name)
+        if is_bake(action) or is_corrections(action) or (is_sources and action not in target_actions):
+            return False
         keyed = bones_keyed(action)
         shared = len(keyed & target_bones)
-        if not keyed or shared < _FITS * len(keyed) or is_bake(action) or is_corrections(action):
+        if not keyed or shared < _FITS * len(keyed):
             return False
-        is_sources = action in source_actions or came_with(action, source)
-        if (is_sources or any(len(keyed & bones) > shared for bones in other_bones)) and action not in target_actions:
+        if any(len(keyed & bones) > shared for bones in other_bones) and action not in target_actions:
             return False
         return poses or moves(action, target)
 
@@ -91,7 +102,18 @@ def propose_examples(target: bpy.types.Object, any_clip: bool = False) -> list[b
     added = [action for action in suited(actions, clip, goes_down) if action not in present]
     for action in added:
         add_example(target, action)
+    if added and not present:
+        setup.proposed_examples = _names_of_examples(target)
     return added
+
+
+def _names_of_examples(target: bpy.types.Object) -> str:
+    return "\n".join(row.action.name for row in target.m2m.examples if row.action)
+
+
+def are_as_proposed(target: bpy.types.Object) -> bool:
+    """Whether the animator has left the choice of examples to the add-on."""
+    return bool(target.m2m.examples) and target.m2m.proposed_examples == _names_of_examples(target)
 
 
 def suited(actions: list[bpy.types.Action], clip: str = "", goes_down: bool = False) -> list[bpy.types.Action]:

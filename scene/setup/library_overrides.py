@@ -7,12 +7,13 @@ whole group as replaced, cannot apply that, and every value in it is gone on the
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-_GROUPS = ("m2m", "m2m.delivery", "m2m_body")
+_GROUPS = ("m2m", "m2m.delivery", "m2m.defaults", "m2m_body")
 
 
 def _mend(blocks: Iterable[bpy.types.ID]) -> None:
@@ -20,7 +21,8 @@ def _mend(blocks: Iterable[bpy.types.ID]) -> None:
         override = rig.override_library
         if override is None or not isinstance(rig, bpy.types.Object) or rig.type != "ARMATURE" or rig.library:
             continue
-        _ = override.reference.m2m.delivery, override.reference.m2m_body  # reading makes the groups, in memory only
+        for group in _GROUPS:
+            attrgetter(group)(override.reference)  # reading makes the groups, in memory only
         if whole := [item for item in override.properties if item.rna_path in _GROUPS]:
             for item in whole:
                 override.properties.remove(item)

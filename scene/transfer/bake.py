@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import json
+import warnings
+from collections.abc import Iterable
+from dataclasses import astuple
 
 import bpy
 import numpy as np
 
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
-from ...core.pairing.formats import NamedPair
 from ...core.steps import Steps, finish, within
 from ...properties.keeping import keep
 from .. import preview
@@ -17,6 +19,8 @@ from ..animation import actions, sampling
 from ..animation.actions import Curve
 from ..animation.bake_record import BakeRecord
 from ..animation.footfalls import mark_footfalls
+from ..caveats import Caveat
+from ..people.shape_keys import make_way
 from .corrections import corrected
 from .direction import directed_frames, ground_of
 from .key_reduction import reduce_steps
@@ -27,9 +31,9 @@ _FRAMES_AT_ONCE = 512  # many enough to hide numpy's overhead, and few enough to
 
 
 def bake(
-    target: bpy.types.Object, scene: bpy.types.Scene, name: str | None = None, assign: bool = True, **overrides: object
+    target: bpy.types.Object, scene: bpy.types.Scene, name: str | None = None, assign: bool = True
 ) -> bpy.types.Action:
-    return finish(bake_steps(target, scene, name, assign, **overrides))  # type: ignore[arg-type]
+    return finish(bake_steps(target, scene, name, assign))
 
 
 def bake_steps(
@@ -37,34 +41,30 @@ def bake_steps(
     scene: bpy.types.Scene,
     name: str | None = None,
     assign: bool = True,
-    source: bpy.types.Object | None = None,
-    source_action: bpy.types.Action | None = None,
-    source_fps: float | None = None,
-    pairs: Sequence[NamedPair] | None = None,
     transfer: Transfer | None = None,
 ) -> Steps[bpy.types.Action]:
-    """The source and pairs, if given, stand in for the set-up's. A `transfer` keeps the examples between clips."""
-    options, clip = target.m2m.delivery, source_action if source or source_action else target.m2m.source_action
+    """A `transfer` keeps the examples between clips."""
+    setup, options = target.m2m, target.m2m.delivery
     with preview.paused():
         transfer = transfer or Transfer()
-        yield from within(transfer.update_steps(target, scene, source, source_action, source_fps, pairs), 0.0, 0.35)
-        keys, timing = _key_frames(transfer, options), transfer.timing
-        loops = bool(transfer.period and keys[-1] - keys[0] + 1 == transfer.count)
+        yield from within(transfer.update_steps(target, scene), 0.0, 0.35)
+        keys, timing, loops = _key_frames(transfer, options), transfer.timing, transfer.loops
         recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
-        frames, bands, is_directed = keys + transfer.first, transfer.notes.bands(), not (source or source_action)
+        frames, bands, misses = keys + transfer.first, transfer.notes.bands(), transfer.reach.misses()
+        ground_speed = round(transfer.pace.speed() * scene.unit_settings.scale_length, 4) if loops else None
+        joined = [transfer.first + frame for join in transfer.joins for frame in join.span]
         del transfer  # a long bake's keys are its largest part, and need not share the memory with its samples
         curves: Iterable[Curve] = recording.take_curves(frames)
-        if target.m2m.corrections and is_directed:
+        if setup.corrections:
             curves = corrected(target, curves, frames)
         if options.reduce_keys:
             curves = yield from within(reduce_steps(target, scene, list(curves), options.tolerance), 0.8, 0.9)
 
-        source = source or target.m2m.source
-        clip = clip or sampling.playing_action(source)
-        name = name or f"{target.name}_{(clip or source).name}"
+        clip = setup.source_action or sampling.playing_action(setup.source)
+        name = name or f"{target.name}_{(clip or setup.source).name}"
         action, digest = yield from within(action_steps(target, name, curves), 0.9, 1.0)
         BakeRecord(
-            source=source.name,
+            source=setup.source.name,
             action=clip.name if clip else "",
             fps=timing.source_fps,
             first=timing.first,
@@ -73,12 +73,18 @@ def bake_steps(
             loop=loops,
             standing=recording.layout.standing,
             digest=digest,
-            mirror=target.m2m.mirror,
+            mirror=setup.mirror,
             ground=ground.name if (ground := ground_of(target)) else None,
-            directed=(is_directed and directed_frames(target)) or None,
+            directed=(*directed_frames(target), *joined) or None,
             bands=bands.to_json(),
+            ground_speed=ground_speed,
+            start_pose=setup.start_pose,
+            end_pose=setup.end_pose,
+            unreached=json.dumps([astuple(miss) for miss in misses]) if misses else None,
         ).store(action)
         mark_footfalls(action, bands.contacts, frames[0], frames[-1])
+    for miss in misses:
+        warnings.warn(miss.sentence, Caveat, stacklevel=1)
     if assign:
         play_alone(target, action)
     return action
@@ -97,20 +103,18 @@ def _record_steps(transfer: Transfer, keys: Array) -> Steps[Recording]:
 
 def _key_frames(transfer: Transfer, options: bpy.types.PropertyGroup) -> Array:
     """Counted from the result's first frame."""
-    first, last = 0, transfer.count - 1
-    if options.use_range:
-        first, last = max(first, options.frame_start - transfer.first), min(last, options.frame_end - transfer.first)
-        if last < first:
-            raise UserError(
-                f"The frame range {options.frame_start} to {options.frame_end} holds none of the source, "
-                f"which runs from frame {transfer.first} to {transfer.first + transfer.count - 1}."
-            )
+    first, last = transfer.span
+    if last < first:
+        raise UserError(
+            f"The frame range {options.frame_start} to {options.frame_end} holds none of the source, "
+            f"which runs from frame {transfer.first} to {transfer.first + transfer.count - 1}."
+        )
     return np.union1d(np.arange(first, last, options.step), [last]).astype(int)
 
 
-def play_alone(target: bpy.types.Object, action: bpy.types.Action) -> None:
+def play_alone(target: bpy.types.Object, action: bpy.types.Action, keeps_preview: bool = False) -> None:
     """Make the target play the action as it was baked. The action that it replaces stays in the file."""
-    if target.m2m.preview:
+    if target.m2m.preview and not keeps_preview:
         target.m2m.preview = False
     sampling.stand_at_start(target, bpy.context.scene)
     data = target.animation_data or target.animation_data_create()
@@ -120,4 +124,5 @@ def play_alone(target: bpy.types.Object, action: bpy.types.Action) -> None:
     for track in data.nla_tracks:
         if track.is_solo:  # it would silence the action
             track.is_solo = False
+    make_way(target, action)
     actions.assign(target, action)

@@ -26,6 +26,7 @@ from ..animation.channels import (
     rotation_channel,
     to_matrices,
 )
+from ..clips.sharing import separate_corrections
 
 Channel = tuple[str, str]  # a bone, and "location", "scale" or one of its rotations
 
@@ -109,12 +110,19 @@ def key_zero(target: bpy.types.Object, bones: Iterable[str], frame: float) -> No
                 set_key(target, actions.bone_path(bone, name), index, frame, value)
 
 
-def set_key(target: bpy.types.Object, data_path: str, index: int, frame: float, value: float) -> None:
+def editable_corrections(target: bpy.types.Object) -> bpy.types.Action:
+    """The open clip's corrections, which no other clip or rig uses. They are made if need be."""
     setup = target.m2m
     if setup.corrections is None or setup.corrections.library:
         action = setup.corrections.copy() if setup.corrections else bpy.data.actions.new(f"{target.name}_Corrections")
         keep(action)
+        actions.mark_as_corrections(action)
         setup.corrections = action
-    curve = actions.ensure_curve(setup.corrections, target, data_path, index)
-    curve.keyframe_points.insert(frame, value)
-    setup.corrections.update_tag()
+    separate_corrections(target)
+    return setup.corrections
+
+
+def set_key(target: bpy.types.Object, data_path: str, index: int, frame: float, value: float) -> None:
+    action = editable_corrections(target)
+    actions.ensure_curve(action, target, data_path, index).keyframe_points.insert(frame, value)
+    action.update_tag()

@@ -9,12 +9,13 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.direction import ContactEdit, Direction, FrameRange, Pin
+from ...core.direction import ContactEdit, Direction, FrameRange, Pin, Terrain
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
 from ...core.maths.filters import smoothstep
 from ...core.memo import Memo
 from ...core.rig.armature import no_bone
+from ..animation.actions import bones_keyed
 from ..animation.armatures import nearest_joint, world_matrix
 from ..animation.object_paths import world_positions
 from ..animation.sampling import moves_by_itself
@@ -24,18 +25,18 @@ from .inputs import Target, Timing
 _HOLD_SECONDS = 0.08  # a pin has its full weight this long before and after, since the solve smooths over time
 
 
-def _exists(item: bpy.types.Object | None) -> bool:
+def exists(item: bpy.types.Object | None) -> bool:
     """An object that was deleted lingers for as long as a set-up points at it."""
     return item is not None and bool(item.users_collection or item.use_fake_user)
 
 
 def ground_of(target: bpy.types.Object) -> bpy.types.Object | None:
-    return target.m2m.ground if _exists(target.m2m.ground) else None
+    return target.m2m.ground if exists(target.m2m.ground) else None
 
 
 def pins_of(target: bpy.types.Object) -> list[Any]:
     """A row that is half filled in is being worked on."""
-    return [row for row in target.m2m.pins if row.bone and _exists(row.object)]
+    return [row for row in target.m2m.pins if row.bone and exists(row.object)]
 
 
 def objects_of(target: bpy.types.Object) -> list[bpy.types.Object]:
@@ -54,6 +55,9 @@ def faults(target: bpy.types.Object) -> Iterator[str]:
     for row in pins:
         if row.object == target:
             yield f'"{row.bone}" is pinned to the target itself. Choose another object.'
+    for bone in sorted(bones_keyed(setup.corrections)) if setup.corrections else ():
+        if bone not in target.data.bones:
+            yield f'{no_bone(target.name, bone)} The corrections "{setup.corrections.name}" have keys for it.'
     for row in setup.ranges:
         if row.example and all(example.action != row.example for example in setup.examples):
             yield f'A range uses "{row.example.name}", which is not one of the examples.'
@@ -112,17 +116,16 @@ class DirectionReader:
             for row in setup.contacts
             if row.bone
         ]
-        terrain = self.read_ground(target, scene, solved).terrain
+        terrain = self._terrain(target, scene, solved)
         pins = [pin for pin in pins if pin.weights.any()]
         return Direction(tuple(pins), tuple(ranges), tuple(contacts), terrain, setup.patch_size * timing.fps / 30)
 
-    def read_ground(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Direction:
-        """All that holds for any clip."""
+    def _terrain(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Terrain | None:
         if (ground := ground_of(target)) is None:
-            return Direction()
+            return None
         size = solved.library.anatomy.leg_length
         read = partial(read_ground, ground, scene, size, solved.upright)
-        return Direction(terrain=self._memo.keep("ground", (self._state(ground), size, solved.upright.tobytes()), read))
+        return self._memo.keep("ground", (self._state(ground), size, solved.upright.tobytes()), read)
 
 
 def _limb_joint(solved: Target, bone: str) -> int:

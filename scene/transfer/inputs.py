@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import bpy
@@ -15,7 +16,8 @@ from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
-from ...core.motion import cycles
+from ...core.motion import cycles, looping
+from ...core.motion.clip import split
 from ...core.motion.loops import closed
 from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Rig, Take, check_size, no_bone
@@ -27,7 +29,10 @@ from ...core.steps import Steps, within
 from ..animation import actions, sampling
 from ..animation.anatomy import corrections_of, read_body, read_target_body
 from ..animation.armatures import nearest_joint, read_rig, world_matrix
+from ..animation.bake_record import record_of
 from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
+from ..people.face import FaceKeys, face_keys
+from ..people.performance import expression_values
 from . import control_rigs
 
 _SHORTEST_LOOP = 4  # frames
@@ -62,10 +67,9 @@ class Target:
     upright: Array  # (3, 3): from the world to the space that it is solved in
 
 
-def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedPair] | None = None) -> str:
+def missing(target: bpy.types.Object) -> str:
     """The first thing that the set-up lacks, or "". Cheap enough to ask while drawing."""
-    setup = target.m2m
-    source = source or setup.source
+    setup, source = target.m2m, target.m2m.source
     if target.type != "ARMATURE":
         return f'"{target.name}" is not an armature.'
     if source is None:
@@ -74,7 +78,7 @@ def missing(target: bpy.types.Object, source: Any = None, pairs: Sequence[NamedP
         return f'The source "{source.name}" is not an armature.'
     if source == target:
         return f'"{target.name}" is both the source and the target. Choose another source.'
-    pairs = _complete(pairs_of(target) if pairs is None else pairs)
+    pairs = _complete(pairs_of(target))
     if not pairs:
         return "Pair at least one source bone with a target bone."
     named = [(source, pair.source) for pair in pairs] + [(target, pair.target) for pair in pairs]
@@ -155,20 +159,20 @@ class Inputs:
     def source_rig(self, source: bpy.types.Object, scene: bpy.types.Scene) -> Rig:
         return self._standing(self._source, source, sampling.playing_action(source), scene)[0]
 
-    def source_steps(
-        self, target: bpy.types.Object, source: bpy.types.Object, action: Any, fps: float, scene: bpy.types.Scene
-    ) -> Steps[tuple[Rig, SourceMotion, Timing]]:
-        memo, setup, played = self._source, target.m2m, action or sampling.playing_action(source)
+    def source_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[tuple[Rig, SourceMotion, Timing]]:
+        memo, setup, source, action = self._source, target.m2m, target.m2m.source, target.m2m.source_action
+        played = action or sampling.playing_action(source)
         arrays, _ = self._standing(memo, source, played, scene)
         scene_fps = actions.scene_fps(scene)
+        fps = (setup.source_fps or scene_fps) * setup.speed
 
         def timing() -> Steps[Timing]:
             first, last = sampling.frame_range(source, action, scene)
             if action and not ((keys := Keys(source, action)).bones or keys.object):
                 raise UserError(f'The action "{action.name}" animates no bone of "{source.name}".')
-            steps = (last - first) * scene_fps / (fps or scene_fps)
+            steps = (last - first) * scene_fps / fps
             count = _length_checked((played or source).name, first, last, steps, len(arrays.bones))
-            step, fitted = (fps or scene_fps) / scene_fps, (last - first) / (count - 1)
+            step, fitted = fps / scene_fps, (last - first) / (count - 1)
             if abs(fitted - step) * count > 1e-3 and count > 3:
                 # The result stays in step with its source, unless that is a cycle, which must fit whole frames.
                 ends = np.array([first, first + step, last - step, last])
@@ -196,6 +200,48 @@ class Inputs:
             memo.keep("source", (motion, setup.source_facing, setup.keys_only, corrections_of(source)), describe),
             times,
         )
+
+    def repeats(self, target: bpy.types.Object, clip: SourceMotion) -> tuple[bool, str]:
+        """Whether a game should repeat the clip, and the Loop setting that closes it if so."""
+        setup = target.m2m
+        if setup.loop != "AUTO":
+            return setup.loop == "ON", setup.loop
+        played, skeleton = setup.source_action or sampling.playing_action(setup.source), clip.anatomy.skeleton
+        name = actions.clip_name(played) if played else ""
+
+        def judge() -> tuple[bool, str]:
+            is_loop = looping.repeats(name, skeleton, clip.motion)
+            return is_loop, "ON" if is_loop and not cycles.cycle_period(skeleton, clip.motion) else "AUTO"
+
+        return self._source.keep("repeats", (clip, name), judge)
+
+    def pose_steps(
+        self, target: bpy.types.Object, solved: Target, field: str, scene: bpy.types.Scene
+    ) -> Steps[Library | None]:
+        """The action of the set-up's `start_pose` or `end_pose`, read as an example is."""
+        if (action := getattr(target.m2m, field)) is None:
+            return None
+
+        def read() -> Steps[Library]:
+            arrays, _ = self._standing(self._target, target, sampling.playing_action(target), scene)
+            if not Keys(target, action).bones:
+                raise UserError(f'The {field.replace("_", " ")} "{action.name}" animates no bone of "{target.name}".')
+            row = SimpleNamespace(action=action, use_range=False, fps=0.0)
+            take = yield from _example(target, arrays, row, partial(Keys, target), solved.properties, scene)
+            take = replace(take, bones=take.bones.turned(solved.upright)) if solved.upright[2, 2] < 0.5 else take
+            library = solved.library
+            clip = split(library.anatomy, library.anatomy.measure(take.joints(library.rig)))
+            return replace(library, takes=(take,), clips=(clip,))
+
+        return (
+            yield from self._target.keep_steps(field, (solved.library, _uid(action), record_of(action).digest), read)
+        )
+
+    def face(self, target: bpy.types.Object, timing: Timing, scene: bpy.types.Scene) -> FaceKeys:
+        source, action = target.m2m.source, target.m2m.source_action
+        clip = _uid(source), _uid(action), _uid(sampling.playing_action(source)), timing
+        expressions = self._source.keep("face", clip, partial(expression_values, source, action, scene, timing.frames))
+        return face_keys(expressions, target, timing.count)
 
     def cut_loop(self, target: bpy.types.Object, clip: SourceMotion, timing: Timing) -> tuple[SourceMotion, Timing]:
         """With Loop on, the bake's frame range is the cycle: it is cut out and closed before it is solved."""

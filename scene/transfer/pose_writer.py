@@ -74,10 +74,10 @@ class Mover:
         location = row[COLUMNS["location"]] + to_parent @ (standing - now)[:3, 3]
         return Mover(mode, home, to_parent, complex(flat(standing[:3, 3])), location, frame, turn)
 
-    def channels(self, root: Track) -> tuple[Array, Array]:
+    def channels(self, root: Track, heights: Array | float) -> tuple[Array, Array]:
         moves = root.to_world(np.full(len(root.path), self.origin - self.home)) - self.origin
         turns = self.frame.T @ rot.about_z(root.heading) @ self.frame @ self.turn
-        return self.location + raised(moves, 0.0) @ self.to_parent.T, turns.astype(np.float32)
+        return self.location + raised(moves, heights) @ self.to_parent.T, turns.astype(np.float32)
 
 
 class Layout:
@@ -111,12 +111,13 @@ class Layout:
         same = (self.names, self.modes, self.properties) == (other.names, other.modes, other.properties)
         return same and np.array_equal(self.written, other.written)
 
-    def with_object(self, channels: Channels, root: Track) -> Channels:
+    def with_object(self, channels: Channels, root: Track, heights: Array | float = 0.0) -> Channels:
+        """`heights` are those of the ground under the root."""
         if not all(np.isfinite(part.sum()) for part in vars(channels).values()):
             raise UserError(f'The result on "{self.name}" is not a number. Look for bones of no length or no scale.')
         if self.mover is None:
             return channels
-        locations, turns = self.mover.channels(root)
+        locations, turns = self.mover.channels(root, heights)
         return Channels(
             np.concatenate([channels.locations, locations[:, None]], axis=1, dtype=np.float32),
             np.concatenate([channels.rotations, turns[:, None]], axis=1),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import bpy
@@ -13,8 +12,8 @@ from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
-from ...core.pairing.formats import NamedPair
 from ...core.rig.armature import Channels
+from ...core.solver.joins import Join, joins_of
 from ...core.solver.plan import Planner
 from ...core.solver.solve import solve
 from ...core.steps import Steps, finish, within
@@ -22,8 +21,10 @@ from ..animation.channels import Property
 from . import inputs
 from .bands import BandNotes
 from .direction import DirectionReader
-from .inputs import Inputs, missing
+from .inputs import Inputs, Timing, missing
+from .pace import Pace
 from .pose_writer import Layout, Mover
+from .reaching import Reach
 
 __all__ = ["Transfer", "missing"]
 
@@ -39,6 +40,12 @@ class _Block:
     rows: Array
 
 
+def _span(delivery: bpy.types.PropertyGroup, timing: Timing) -> tuple[int, int]:
+    if not delivery.use_range:
+        return 0, timing.count - 1
+    return max(0, delivery.frame_start - timing.first), min(timing.count - 1, delivery.frame_end - timing.first)
+
+
 class Transfer:
     def __init__(self) -> None:
         self._planner = Planner()
@@ -52,7 +59,9 @@ class Transfer:
         self._glimpse: tuple[int, _Block] | None = None
         self.first = self.count = self.period = 0
         self.properties: tuple[Property, ...] = ()
-        self.moves_object = False
+        self.moves_object = self.loops = False
+        self.span = (0, 0)  # the first and last frame to bake, counted from the result's first
+        self.joins: list[Join] = []
 
     def forget(self, source: bool = False, target: bool = False) -> None:
         """Keys, constraints or a rest pose were edited."""
@@ -62,59 +71,59 @@ class Transfer:
         """A pin's object or the ground was edited."""
         self._direction.forget(uid)
 
-    def update_steps(
-        self,
-        target: bpy.types.Object,
-        scene: bpy.types.Scene,
-        source: bpy.types.Object | None = None,
-        source_action: bpy.types.Action | None = None,
-        source_fps: float | None = None,
-        pairs: Sequence[NamedPair] | None = None,
-    ) -> Steps[None]:
-        """Bring it in line with the set-up, which the arguments overrule. The target's own pose must be in place."""
+    def update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
+        """Bring it in line with the set-up. The target's own pose must be in place."""
         setup = target.m2m
-        if problem := missing(target, source, pairs):
+        if problem := missing(target):
             raise UserError(problem)
-        action = source_action if source or source_action else setup.source_action
-        fps = setup.source_fps if source_fps is None else source_fps
-        reading = self._inputs.source_steps(target, source or setup.source, action, fps, scene)
-        source_rig, motion, self.timing = yield from within(reading, 0.0, 0.45)
+        source_rig, motion, self.timing = yield from within(self._inputs.source_steps(target, scene), 0.0, 0.45)
         motion, timing = self._inputs.cut_loop(target, motion, self.timing)
         own = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
-        joints = inputs.read_pairs(
-            source_rig, own.library.rig, own.keying, inputs.pairs_of(target) if pairs is None else pairs
-        )
-        settings = inputs.read_settings(target)
-        settings = replace(settings, neutral_frame=settings.neutral_frame - timing.first)
-        if source or source_action:  # the rest was made for the frames of the set-up's own clip
-            direction = self._direction.read_ground(target, scene, own)
-        else:
-            direction = self._direction.read(target, scene, own, timing)
-        if (solved_for := (motion, own.library, own.keying, joints, settings, direction)) != self._solved_for:
+        start_pose = yield from within(self._inputs.pose_steps(target, own, "start_pose", scene), 0.9, 0.9)
+        end_pose = yield from within(self._inputs.pose_steps(target, own, "end_pose", scene), 0.9, 0.9)
+        joints = inputs.read_pairs(source_rig, own.library.rig, own.keying, inputs.pairs_of(target))
+        settings, (repeats, loop) = inputs.read_settings(target), self._inputs.repeats(target, motion)
+        settings = replace(settings, neutral_frame=settings.neutral_frame - timing.first, loop=loop)
+        settings = replace(settings, keep_facing=settings.keep_facing or start_pose is not None)
+        direction = self._direction.read(target, scene, own, timing)
+        self.span = _span(setup.delivery, timing)
+        poses = (start_pose, end_pose, self.span) if start_pose or end_pose else None
+        self._face = face = self._inputs.face(target, timing, scene)
+        solved_for = motion, own.library, own.keying, joints, settings, direction, poses, face
+        if solved_for != self._solved_for:
             self._was_changed, self._glimpse = self._solved_for is not None, None
             self._solved_for, self._blocks, self._started = None, {}, {}
             preparing = self._planner.prepare(motion, own.library, own.keying, joints, settings, direction)
             self.plan = yield from within(preparing, 0.9, 1.0)
             self._solved_for, anatomy = solved_for, own.library.anatomy
+            self.joins = joins_of(self.plan, *poses) if poses and self.span[0] < self.span[1] else []
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
+            self.reach, self.pace = Reach(self.plan, direction.pins, timing.first), Pace(self.plan)
+        self.loops = bool(repeats and self.plan.clip.period and self.span == (0, timing.count - 1))
+        self.loops &= setup.start_pose == setup.end_pose
         self.first, self.count, self.period = timing.first, timing.count, self.plan.clip.period
-        self.properties, self.moves_object = own.properties, settings.root_carrier == "OBJECT"
+        self.properties, self.moves_object = own.properties + face.properties, settings.root_carrier == "OBJECT"
         channels, home = self.plan.channels, own.library.anatomy.home
         self.layout = self._memo.keep(
             "layout",
-            (channels,),
+            (channels, self.properties),
             lambda: Layout(
-                target, channels, own.properties, Mover.of(target, own.standing, home) if self.moves_object else None
+                target, channels, self.properties, Mover.of(target, own.standing, home) if self.moves_object else None
             ),
         )
 
     def solve_steps(self, start: int, stop: int) -> Steps[Channels]:
         """The channels of the result's frames `start` to `stop`, counted from 0."""
         solved = yield from solve(self.plan, start, stop)
+        for join in self.joins:
+            solved = yield from join.over(solved, start)
         self.notes.add(start, solved.examples, solved.down)
-        return self.layout.with_object(solved.channels, solved.root)
+        self.reach.add(start, solved)
+        self.pace.add(start, solved)
+        channels = self._face.added_to(solved.channels, slice(start, stop))
+        return self.layout.with_object(channels, solved.root, solved.heights)
 
     def show(self, target: bpy.types.Object, frame: float) -> None:
         """Before and after the clip its ends are held, as they are in a bake."""

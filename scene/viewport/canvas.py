@@ -86,16 +86,22 @@ class Canvas:
             outlines = corners[:, :1] + np.diff(corners, axis=1) * _SQUARE
             self._fill(outlines, np.column_stack([colours, np.full(len(corners), alpha)]))
 
-    def caption(self, box: Array, text: str, colour: Sequence[float], on_plate: bool = False) -> float:
-        """Text at the left of a box (2, 2), if it fits. Returns where it ends."""
-        (width, height), padding = box[1] - box[0], 3 * self.scale
-        size = min(10.0, height / self.scale + 1)
-        if not text or (length := self._measure(text, size)[0] + 2 * padding) > width:
-            return float(box[0, 0])
+    def caption(self, box: Array, text: str, colour: Sequence[float], on_plate: bool = False) -> None:
+        """Text at the left of a box (2, 2), if it fits."""
+        width, height = box[1] - box[0]
+        if not text or (length := self.caption_width(text, height)) > width:
+            return
         if on_plate:
             self._fill(box[0] + (length, height) * _SQUARE, np.array([_PLATE]))
-        self._write(box[0] + (padding, (height - 0.7 * size * self.scale) / 2), text, colour)
-        return float(box[0, 0] + length)
+        self._write(
+            box[0] + (3 * self.scale, (height - 0.7 * self._caption_size(height) * self.scale) / 2), text, colour
+        )
+
+    def caption_width(self, text: str, height: float) -> float:
+        return float(self._measure(text, self._caption_size(height))[0] + 6 * self.scale)
+
+    def _caption_size(self, height: float) -> float:
+        return min(10.0, height / self.scale + 1)
 
     def _measure(self, text: str, size: float) -> Array:
         blf.size(_FONT, size * self.scale)

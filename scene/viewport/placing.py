@@ -11,6 +11,7 @@ from ..animation.sampling import moves_by_itself, object_curves
 from .figures import Figure, bounds, can_be_drawn, size_of
 
 _ALIKE = 2.0  # sizes within this ratio are left as they are
+_DEPTH = 0.05  # of the smaller size: a T-pose has almost none
 _GAP = 0.5  # of the target's size
 
 
@@ -27,6 +28,34 @@ def set_beside(source: bpy.types.Object, target: bpy.types.Object) -> None:
     x = target_box[0, 0] - _GAP * size_of(target_box) - scale * source_box[1, 0]
     y = target_box[:, 1].mean() - scale * source_box[:, 1].mean()
     _transform(source, np.array([x, y, 0.0]), scale)
+
+
+def move_clear(target: bpy.types.Object) -> None:
+    """Move a source that stands in the target to its side, unless something in the world depends on its place."""
+    source = target.m2m.source
+    if (
+        source is None
+        or source.type != "ARMATURE"
+        or source == target
+        or source.library
+        or target.m2m.pins
+        or _reaches_out(source)
+    ):
+        return
+    bpy.context.view_layer.update()
+    if not (can_be_drawn(source) and can_be_drawn(target)) or target in source.children_recursive:
+        return
+    source_box, target_box = bounds(Figure.of(source)), bounds(Figure.of(target))
+    depth = _DEPTH * min(size_of(source_box), size_of(target_box))
+    if ((source_box[0] < target_box[1] + depth) & (target_box[0] < source_box[1] + depth)).all() and not source.parent:
+        _transform(source, np.array([target_box[0, 0] - _GAP * size_of(target_box) - source_box[1, 0], 0, 0]), 1.0)
+
+
+def _reaches_out(source: bpy.types.Object) -> bool:
+    """Whether a constraint ties it to an object that would stay behind."""
+    constraints = [constraint for owner in (source, *source.pose.bones) for constraint in owner.constraints]
+    aims = {getattr(constraint, field, None) for constraint in constraints for field in ("target", "pole_target")}
+    return bool(aims - {None, source, *source.children_recursive})
 
 
 def _transform(source: bpy.types.Object, shift: Array, scale: float) -> None:

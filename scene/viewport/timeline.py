@@ -21,7 +21,8 @@ from .canvas import BLACK, WHITE, Canvas
 # Pixels at interface scale 1.
 _SCROLLBAR, _MARKERS, _RULER, _KEYS, _HANDLE = 14, 42, 24, 20, 5
 _TALLEST, _LEGIBLE, _THINNEST = 15, 8, 3
-_TRACK, _CONTACT, _EDITED, _DIRECTED = (0.1, 0.1, 0.1), (0.45, 0.62, 0.5), (0.55, 0.95, 0.6), (0.75, 0.7, 1.0)
+_TRACK, _CONTACT, _EDITED = (0.1, 0.1, 0.1), (0.45, 0.62, 0.5), (0.55, 0.95, 0.6)
+_PIN, _RANGE = (0.75, 0.7, 1.0), (0.55, 0.6, 0.8)
 _FINDINGS = {"REVIEW": (1.0, 0.75, 0.3), "FAIL": (1.0, 0.35, 0.3)}
 
 
@@ -29,6 +30,7 @@ class Block(NamedTuple):
     span: Span
     colour: Colour
     text: str = ""
+    row: tuple[str, int] | None = None  # the pin or range that it stands for: its kind, and its index
 
 
 class Row(NamedTuple):
@@ -39,11 +41,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Drag:
-    bone: str
+    bone: str  # or the name of the band
     start: float  # the frame under the pointer when it was pressed
     before: Span | None
     ends: tuple[bool, bool]  # which of them move
     after: Span | None
+    row: tuple[str, int] | None = None  # as a block's, and None for a contact
 
     def to(self, frame: float) -> Drag:
         first, last = self.before or (round(self.start),) * 2
@@ -71,8 +74,11 @@ def rows_of(scene: bpy.types.Scene) -> list[Row]:
         rows.append(Row("Last Review" if target.m2m.preview else "Review", blocks))
     if bands is None:
         return rows
-    directed = [Block(_span(row), _DIRECTED, "Range") for row in target.m2m.ranges]
-    if directed := directed + [Block(_span(row), _DIRECTED, row.bone) for row in pins_of(target)]:
+    setup, pins = target.m2m, pins_of(target)
+    directed = [Block(_span(row), _RANGE, "Range", ("range", n)) for n, row in enumerate(setup.ranges)]
+    if directed := directed + [
+        Block(_span(row), _PIN, row.bone, ("pin", n)) for n, row in enumerate(setup.pins) if row in pins
+    ]:
         rows.append(Row("Directed", directed))
     if played := [(name.split("|")[-1], spans) for name, spans in bands.examples.items()]:
         blocks = [Block(span, colour_of(n), name) for n, (name, spans) in enumerate(played) for span in spans]
@@ -125,18 +131,24 @@ def _is_timeline(context: bpy.types.Context) -> bool:
 
 def grab(context: bpy.types.Context, x: int, y: int) -> Drag | None:
     """What a press of the mouse takes hold of. Contacts are edited in the preview, where the change shows."""
-    if not (_is_timeline(context) and (rows := rows_of(context.scene)) and context.scene.m2m.target.m2m.preview):
+    if not (_is_timeline(context) and (rows := rows_of(context.scene))):
         return None
     placing = Placing(context, len(rows))
-    if not placing.bottom < y < placing.top or not (row := rows[int((placing.top - y) // placing.height)]).is_foot:
+    if not placing.bottom < y < placing.top:
         return None
-    frame = placing.left + x / placing.pixels_a_frame
-    for span, *_ in row.blocks:
-        (left, _), (right, _) = placing.box(0, span)
-        if left <= x <= right:
+    row, frame = rows[int((placing.top - y) // placing.height)], placing.left + x / placing.pixels_a_frame
+    edits_contacts = row.is_foot and context.scene.m2m.target.m2m.preview
+    for block in reversed(row.blocks):  # the one that is drawn on top
+        (left, _), (right, _) = placing.box(0, block.span)
+        if left <= x <= right and (edits_contacts or block.row):
             handle = min(_HANDLE * placing.scale, (right - left) / 3)
-            return Drag(row.name, frame, span, (x < right - handle, x > left + handle), span)
-    return Drag(row.name, frame, None, (False, True), None)
+            return Drag(row.name, frame, block.span, (x < right - handle, x > left + handle), block.span, block.row)
+    return Drag(row.name, frame, None, (False, True), None) if edits_contacts else None
+
+
+def label_start(width: float, taken: tuple[float, float], region_width: float) -> float:
+    """Where a band's label goes: before the pixels that the bands have `taken`, or after them, or at the far end."""
+    return 0.0 if width <= taken[0] else max(0.0, min(taken[1], region_width - width))
 
 
 def _draw() -> None:
@@ -147,19 +159,21 @@ def _draw() -> None:
     last = placing.left + size[0] / placing.pixels_a_frame
     with Canvas(size, np.array(size), placing.scale) as canvas:
         canvas.boxes(np.array([[[0, placing.bottom], [size[0], placing.top]]]), [_TRACK], alpha=0.6)
+        spans = np.array([block.span for row in rows for block in row.blocks] or [(0, 0)])
+        taken = placing.x(spans.min() - 0.5), placing.x(spans.max() + 0.5)
         for number, row in enumerate(rows[: placing.rows]):
             blocks = [block for block in row.blocks if block.span[1] >= placing.left - 1 and block.span[0] <= last + 1]
-            if dragged and row.is_foot and row.name == dragged.bone and dragged.after:
-                blocks = [*(block for block in blocks if block.span != dragged.before), Block(dragged.after, WHITE)]
+            if dragged and row.name == dragged.bone and dragged.after:
+                others = [block for block in blocks if (block.span, block.row) != (dragged.before, dragged.row)]
+                blocks = [*others, Block(dragged.after, WHITE)]
             boxes = np.array([placing.box(number, block.span) for block in blocks]).reshape(-1, 2, 2)
             canvas.boxes(boxes, [block.colour for block in blocks], alpha=0.85)
             if placing.height >= _LEGIBLE * placing.scale:
                 low = placing.top - (number + 1) * placing.height
-                margin = canvas.caption(
-                    np.array([[0, low], [size[0], low + placing.height - 1]]), row.name, WHITE, True
-                )
-                for box, block in zip(np.maximum(boxes, (margin, 0)), blocks, strict=True):
+                for box, block in zip(np.maximum(boxes, 0), blocks, strict=True):
                     canvas.caption(box, block.text, BLACK)
+                left = label_start(canvas.caption_width(row.name, placing.height - 1), taken, size[0])
+                canvas.caption(np.array([[left, low], [size[0] + 1, low + placing.height - 1]]), row.name, WHITE, True)
 
 
 def register() -> None:

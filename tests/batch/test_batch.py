@@ -8,8 +8,8 @@ import pytest
 import rigs
 
 from motion2motion.scene.animation.actions import assign, curves_of
-from motion2motion.scene.batch.batch import batch_steps
-from motion2motion.scene.batch.clips import matches, unknown_patterns
+from motion2motion.scene.clips.batch import batch_steps
+from motion2motion.scene.clips.finding import matches, unknown_patterns
 from motion2motion.scene.files import export
 from motion2motion.scene.review import verdicts
 from motion2motion.scene.setup.pairs import pairs_of
@@ -124,7 +124,6 @@ def test_choosing_a_row_shows_its_result_beside_its_source(target):
     assert target.animation_data.action == clips["Stroll"].action
     start, end = rigs.places(rigs.play(target, [1, 49], ["hips"]))[:, 0, 1]
     assert start - end > 0.5
-    bpy.ops.m2m.play_clip()
     assert (bpy.context.scene.frame_preview_start, bpy.context.scene.frame_preview_end) == (1, 49)
 
 

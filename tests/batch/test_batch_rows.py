@@ -5,7 +5,9 @@ import pytest
 import rigs
 
 from motion2motion.scene.animation.actions import curves_of
+from motion2motion.scene.clips import migration
 from motion2motion.scene.files import export
+from motion2motion.scene.review import verdicts
 
 
 @pytest.fixture
@@ -31,11 +33,17 @@ def run(target, folder=None):
 
 
 def as_release_1(target):
+    """Its rows knew no origin and no names, and its bakes had no markers, bands or digest."""
     for row in target.m2m.delivery.clips:
-        for name in ("origin", "file_digest", "names_digest"):
-            row.property_unset(name)
+        row.digest = verdicts.digest(row.action)
         while markers := row.action.pose_markers:
             markers.remove(markers[0])
+        for key in ("bands", "digest"):
+            del row.action["m2m_bake"][key]
+    setup = target.m2m
+    setup.clips.clear()
+    setup.has_clip_list, setup.defaults.stored = False, ""
+    migration.migrate(target)
 
 
 @pytest.mark.parametrize("old", [False, True])
@@ -88,7 +96,7 @@ def test_a_result_that_was_touched_outlives_a_second_run_and_its_row(target, old
             as_release_1(target)
         touch(rows[0].action)
         touched = rows[0].action.session_uid
-        run(target) if number % 2 == old else bpy.ops.m2m.remove_clips()
+        run(target) if number % 2 == old else bpy.ops.m2m.remove_clips(every=True)
         assert touched in [action.session_uid for action in bpy.data.actions if action.use_fake_user], name
 
 

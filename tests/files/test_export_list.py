@@ -28,9 +28,9 @@ def test_the_list_ticks_names_and_orders_bakes_and_own_actions(tmp_path):
     bpy.ops.m2m.list_export_clips()
     listed = target.m2m_export
     assert [(row.action.name, row.use) for row in listed.clips] == [(bake.name, True), ("Trot", False)]
-    listed.clips[0].label, listed.clips[1].use, listed.active_clip = " Stroll ", True, 1
-    bpy.ops.m2m.move_export_clip(step=-1)
-    bpy.ops.m2m.move_export_clip(step=-1)
+    listed.clips[0].label, listed.clips[1].use, target.m2m.active_clip = " Stroll ", True, 1
+    bpy.ops.m2m.move_clip(step=-1)
+    bpy.ops.m2m.move_clip(step=-1)
     bpy.ops.wm.open_mainfile(filepath=str(save_with_blender(tmp_path / "saved.blend")))
 
     def exported():
@@ -42,7 +42,7 @@ def test_the_list_ticks_names_and_orders_bakes_and_own_actions(tmp_path):
     listed.clips[0].label = "Stroll"
     with pytest.raises(RuntimeError, match='Two clips in the list are named "Stroll"'):
         exported()
-    bpy.ops.m2m.remove_export_clips()
+    bpy.ops.m2m.remove_clips()
     assert exported() == ["Stroll"] and bpy.data.actions["Trot"].use_fake_user
     listed.clips[0].use = False
     with pytest.raises(RuntimeError, match="has no ticked clip"):

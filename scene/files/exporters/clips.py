@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,7 @@ import numpy as np
 from ....core.errors import UserError
 from ....core.maths.arrays import Array
 from ....core.maths.filters import smooth
+from ....core.motion.looping import named_as_loop
 from ...animation.actions import curves_of, scene_fps
 from ...animation.bake_record import is_bake, record_of
 from ...animation.world_poses import world_poses
@@ -20,9 +20,6 @@ from ..plain_rig import affine
 from .skeleton import ExportSkeleton
 
 _PATH_SMOOTHING = 0.25  # seconds: the hips' sway within a step stays, and their travel goes
-# These start and end in the idle pose, so that nothing but their names tells them from cycles.
-_ONE_SHOT = re.compile(r"attack|punch|kick|bite|slash|shoot|throw|jump|(?<![a-z])hit", re.IGNORECASE)
-_REPEATS = re.compile(r"idle|loop|cycle", re.IGNORECASE)
 _LONGEST_NAME = 63  # bytes: an action's name in Blender
 
 
@@ -41,6 +38,7 @@ class SampledClip:
     moves: dict[str, Array]
     loop: str  # AUTO until an engine preset has settled it
     is_bake: bool
+    ground_speed: float | None = None  # of a cycle, in the scene's units a second
 
     def __len__(self) -> int:
         return len(next(iter(self.moves.values())))
@@ -90,10 +88,11 @@ def sample_clip(
             loop = "ON"
         elif is_bake(action):
             loop = "ON" if record_of(action).loop else "OFF"
-        elif _ONE_SHOT.search(action.name) and not _REPEATS.search(action.name):
+        elif named_as_loop(action.name) is False:
             loop = "OFF"
     moves = {bone: poses[bone] @ np.linalg.inv(rest) for bone, rest in skeleton.rests.items()}
-    return SampledClip(name, moves, loop, is_bake(action))
+    speed = None if layered else record_of(action).ground_speed
+    return SampledClip(name, moves, loop, is_bake(action), speed and speed / scene.unit_settings.scale_length)
 
 
 def held_in_place(clip: SampledClip, skeleton: ExportSkeleton, fps: float) -> SampledClip:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import bpy
@@ -14,6 +15,7 @@ from ....core.steps import Steps, finish, within
 from ... import preview
 from ...animation.actions import scene_fps
 from ...animation.armatures import read_rig
+from ...animation.bake_record import record_of
 from ...animation.sampling import standing_matrix
 from ..importers.importing import listed
 from ..paths import atomic, check_writable, legible, suffix_of, temporary_folder
@@ -22,6 +24,7 @@ from .checking import largest_difference
 from .clips import ChosenClip, SampledClip, check_clips, exported_name, held_in_place, sample_clip
 from .export_rig import Character, uniform
 from .faces import Faces, lost_shapes, on_objects, sample_face
+from .joins import with_root_at_joins
 from .meshes import attachments_of, meshes_of
 from .presets import PRESETS
 from .root_motion import plan_root, rooted
@@ -124,10 +127,25 @@ def _character_steps(
     to_metres = uniform(1.0 if suffix == ".bvh" else scene.unit_settings.scale_length)  # BVH has no units
     clips: dict[str, SampledClip] = {}
     faces: Faces = {}
+
+    @cache
+    def joined(action: bpy.types.Action) -> SampledClip:
+        listed_as = next((clip for clip in chosen if clip.action == action), ChosenClip(action))
+        clip = sample_clip(target, listed_as, "", in_scene, scene, False)
+        return rooted(clip, rooting) if rooting else clip
+
     for wanted in chosen[-1:] if options.layered else dict.fromkeys(chosen):
         name = exported_name(wanted.name or wanted.action.name, clips)
         clip = sample_clip(target, wanted, name, in_scene, scene, options.layered)
         sampled, clip = len(clip), rooted(clip, rooting) if rooting else clip
+        record = record_of(None if options.layered else wanted.action)
+        if rooting and (record.start_pose or record.end_pose):
+            start, end = (pose and joined(pose) for pose in (record.start_pose, record.end_pose))
+            clip = with_root_at_joins(clip, start, end, rooting.root, skeleton.hips)
+        speed = (
+            round(clip.ground_speed * scene.unit_settings.scale_length, 4) if clip.ground_speed is not None else None
+        )
+        clip = replace(clip, ground_speed=speed if clip.loop == "ON" else None)
         clip = held_in_place(clip, skeleton, fps) if options.in_place else clip
         clips[name] = replace(clip.moved(to_metres), name=name + preset.loop_suffix * (clip.loop == "ON"))
         action = None if options.layered else wanted.action

@@ -43,6 +43,10 @@ def write(path: Path, character: Character) -> None:
     for clip in character.clips:
         keys = key_nodes(file.tree, clip.moves, character.skeleton, character.tolerance)
         file.add_take(clip.name, keys, character.faces[clip.name], len(clip), character.fps)
+        if clip.ground_speed is not None:
+            file.add_number(
+                character.skeleton.lineage(character.skeleton.hips)[0], f"ground_speed {clip.name}", clip.ground_speed
+            )
     file.save(path)
 
 

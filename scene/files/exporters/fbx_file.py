@@ -175,6 +175,13 @@ class FbxFile:
         summary = [Record(b"FileName", (title + b".tak",), b"S"), *times]
         child(self._root, b"Takes").elems.append(Record(b"Take", (title,), b"S", summary))
 
+    def add_number(self, bone: str, name: str, value: float) -> None:
+        """A user property of the bone's node, which engines hand to an import script."""
+        node = next(item for item in child(self._root, b"Objects").elems if item.props[0] == self._models[bone])
+        child(node, b"Properties70").elems.append(
+            Record(b"P", (name.encode(), b"double", b"Number", b"U", value), b"SSSSD")
+        )
+
     def _add_curves(self, kind: bytes, axes: Sequence[bytes], ticks: Array, values: Array) -> int:
         firsts = dict(zip(axes, values[0].tolist(), strict=True))
         defaults = [Record(b"P", (axis, b"Number", b"", b"A", first), b"SSSSD") for axis, first in firsts.items()]

@@ -86,6 +86,13 @@ def _add_clips(document: Document, binary: bytes, character: Character) -> bytes
                 channels.append({"sampler": len(samplers), "target": {"node": node, "path": "weights"}})
                 samplers.append({"input": times, "output": accessor(np.array(weights).T.reshape(-1, 1))})
         document.setdefault("animations", []).append({"name": clip.name, "channels": channels, "samplers": samplers})
+        if clip.ground_speed is not None:
+            document["animations"][-1]["extras"] = {"ground_speed": clip.ground_speed}
+            # Engines that drop an animation's extras keep a node's.
+            extras = document["nodes"][document["scenes"][0]["nodes"][0]].setdefault("extras", {})
+            extras.setdefault("ground_speeds", {})[clip.name.removesuffix(character.preset.loop_suffix)] = (
+                clip.ground_speed
+            )
     document["bufferViews"].append({"buffer": 0, "byteOffset": len(binary), "byteLength": len(added)})
     document["buffers"][0]["byteLength"] = len(binary) + len(added)
     return binary + added

@@ -10,7 +10,7 @@ import numpy as np
 from ....core.anatomy.anatomy import Anatomy
 from ....core.maths import rotation as rot
 from ....core.maths.arrays import Array
-from ....core.motion.clip import split
+from ....core.motion.clip import Clip, split
 from ....core.motion.root_track import flat, raised, yaw_of
 from ....core.rig.armature import Rig
 from ....core.rig.skeleton import Motion
@@ -88,7 +88,8 @@ def plan_root(
 
 def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
     """A clip of the scene on `rooting.skeleton`. It starts at the origin, facing the front, and a loop is closed."""
-    travel, facing, period = _travel(clip, rooting)
+    travel, facing, found = _travel(clip, rooting)
+    period = found.period
     clip, root, count = clip.moved(rooting.to_front), rooting.root, len(clip)
     moves, keyed = clip.moves, clip.moves.get(root)
     leg_length = rooting.anatomy.leg_length
@@ -106,7 +107,9 @@ def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
         lap = travel[count] @ np.linalg.pinv(travel[0])
         moves = {bone: np.concatenate([move, lap @ move[:1]]) for bone, move in moves.items()}
     back = np.linalg.inv(start)
-    return replace(clip, moves={bone: back @ move for bone, move in moves.items()}, loop="ON" if period else "OFF")
+    speed = float(np.abs(found.support.velocity).mean()) if clip.ground_speed is None else clip.ground_speed
+    clip = replace(clip, loop="ON" if period else "OFF", ground_speed=speed if period else None)
+    return replace(clip, moves={bone: back @ move for bone, move in moves.items()})
 
 
 def _on_floor(heading: Array, path: Array) -> Array:
@@ -148,8 +151,8 @@ def _own_facing(target: bpy.types.Object, anatomy: Anatomy, scene: bpy.types.Sce
     return float(np.pi / 2 * np.round(yaw / (np.pi / 2)) * (abs(yaw) > _STANCE_TURN))
 
 
-def _travel(clip: SampledClip, rooting: Rooting) -> tuple[Array, float, int]:
-    """The move of the ground frame under the body, the way that it faces on the whole, and the clip's period.
+def _travel(clip: SampledClip, rooting: Rooting) -> tuple[Array, float, Clip]:
+    """The move of the ground frame under the body, the way that it faces on the whole, and the clip as it splits.
 
     A loop has a move for its closing frame.
     """
@@ -162,7 +165,7 @@ def _travel(clip: SampledClip, rooting: Rooting) -> tuple[Array, float, int]:
     heading, path = found.track.heading, found.track.path
     to_front = rooting.to_front @ affine(anatomy.upright.T)
     travel = _on_floor(heading, path - anatomy.home * np.exp(1j * heading))
-    return to_front @ travel @ np.linalg.inv(to_front), facing, found.period
+    return to_front @ travel @ np.linalg.inv(to_front), facing, found
 
 
 def _carries(keyed: Array, travel: Array, leg_length: float) -> bool:

@@ -1,1 +1,0 @@
-"""One set-up over many clips."""

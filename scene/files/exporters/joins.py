@@ -1,0 +1,35 @@
+"""An engine plays bones relative to the root. So where a clip meets another's first pose, their roots must agree."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....core.maths import rotation as rot
+from ....core.maths.filters import lerp, smoothstep
+from ....core.motion.root_track import flat, raised, yaw_of
+from ..plain_rig import affine
+from .clips import SampledClip
+
+
+def with_root_at_joins(
+    clip: SampledClip, start: SampledClip | None, end: SampledClip | None, root: str, hips: str
+) -> SampledClip:
+    """`start` and `end` are the clips whose first poses it leaves and reaches. All three have their root motion."""
+    travel, body = clip.moves[root], clip.moves[hips]
+    gaps = np.array(
+        [
+            np.linalg.inv(travel[frame]) @ body[frame] @ np.linalg.inv(other.moves[hips][0]) @ other.moves[root][0]
+            for frame, other in ((0, start), (-1, end))
+            if other is not None
+        ]
+    )
+    shares, turns = smoothstep(np.linspace(0, 1, len(clip))), np.unwrap(np.angle(yaw_of(gaps[:, :3, :3])))
+    shifts = flat(gaps[:, :3, 3])
+    heading, path = (lerp(ends[0], ends[-1], shares) for ends in (turns, shifts))
+    moved = travel @ affine(rot.about_z(heading), raised(path, 0))
+    back = np.linalg.inv(moved[0])
+    back[2, 3] = 0  # a root that starts on raised ground stays there
+    riders = [bone for bone, move in clip.moves.items() if np.array_equal(move, travel) and bone != hips]
+    return replace(clip, moves={bone: back @ (moved if bone in riders else move) for bone, move in clip.moves.items()})
