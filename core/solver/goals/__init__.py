@@ -1,1 +1,0 @@
-"""What the source asks of the target."""

@@ -1,3 +1,0 @@
-from ..correspondence.mapping import Mapping, map_pairs
-
-__all__ = ["Mapping", "map_pairs"]
