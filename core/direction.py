@@ -84,12 +84,25 @@ class Direction:
                 values[max(own.first, 0) : max(own.last + 1, 0)] = own.follow
         return soften(values, _RANGE_EASE_SECONDS * fps).clip(0, 1) if self.ranges else values
 
-    def examples(self, count: int) -> Array:
+    def gaits(self, otherwise: str, count: int) -> Array:
+        """(frames,): the Gait setting."""
+        choices = np.full(count, str(otherwise), "U6")
+        for span in self.ranges:
+            if span.gait is not None:
+                choices[max(span.first, 0) : max(span.last + 1, 0)] = span.gait
+        return choices
+
+    def chosen_examples(self, count: int) -> Array:
         """(frames,): the example that must play, or -1."""
         chosen = np.full(count, -1)
         for own in self.ranges:
             if own.example >= 0:
                 chosen[max(own.first, 0) : max(own.last + 1, 0)] = own.example
+        return chosen
+
+    def examples(self, count: int) -> Array:
+        """The same, as the matcher is told it."""
+        chosen = self.chosen_examples(count)
         # A patch takes the example if any of its context must, so each stretch would spread into the free frames.
         edges = [0, *(np.flatnonzero(np.diff(chosen)) + 1).tolist(), count]
         free = np.pad(chosen < 0, 1)

@@ -22,6 +22,7 @@ _STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, 
 _CREEP = 0.1  # a treadmill slower than this is a character standing
 _AT_REST = 0.1  # of a clip: feet that all stand still for this long are on no treadmill, however they swing in a jump
 _LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
+_SPRINTING_DUTY = 18
 _LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 _STEP_SECONDS = 0.25  # a foot that rests this long above the floor stands on something
@@ -151,5 +152,7 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     if rot.length(drift) < least:
         return np.zeros(2)
     along = low @ rot.unit(drift)
-    speed = np.median(along[along > 0])
+    # A sprinter's foot is down for much less than half of the time, and keeps pace with the floor only then.
+    bearing = velocities[heights <= np.percentile(heights, _SPRINTING_DUTY, axis=0)] @ rot.unit(drift)
+    speed = max(np.median(along[along > 0]), np.median(bearing))
     return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)

@@ -1,4 +1,4 @@
-"""All that is global: the bodies' correspondence, the source's goals, the root's track and the footing."""
+"""The stages that see the whole clip: read the action, find how the bodies correspond, and cast the action."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ..direction import Direction
 from ..maths.arrays import Array
 from ..memo import Memo
 from ..motion import sparse_keys
+from ..motion.action import read_action
 from ..motion.clip import Clip, split
 from ..motion.mirror import mirrored
 from ..motion.root_track import Track
@@ -21,11 +22,9 @@ from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from ..steps import Steps
 from . import published
-from .casting import path
-from .casting.cues import Cues
-from .casting.limbs import LimbGoals, limb_goals
-from .casting.schedule import Footing, plan_footing
-from .casting.trunk import TrunkGoals, trunk_goals
+from .casting import follow_through, path
+from .casting.cast import Cast, Gestures, cast_gestures, cast_lags, cast_steps
+from .casting.gaits import Gaits
 from .channels.from_pose import ChannelSolver, Keying
 from .correspondence.mapping import LimbPoses, Mapping, map_pairs
 from .correspondence.proportions import Proportions, find_proportions, read_library
@@ -46,20 +45,6 @@ class SourceMotion:
 
 
 @dataclass(frozen=True, eq=False)
-class Goals:
-    """What is asked of the target over the whole clip. Arrays have the clip's rows."""
-
-    whole_body: WholeBody
-    trunk: TrunkGoals
-    limbs: LimbGoals
-    footing: Footing
-    walked: Track  # the root's track with the treadmill of a clip in place: the frame in which feet stand still
-    follow: Array
-    edits: Array  # (rows, limbs): the animator's changes to the contacts
-    direction: Direction
-
-
-@dataclass(frozen=True, eq=False)
 class Plan:
     """With this, any run of frames is a function of a bounded window of the source."""
 
@@ -71,29 +56,13 @@ class Plan:
     matcher: Matcher
     root: Track
     channels: ChannelSolver
-    goals: Goals | None = None  # None for the published method, which only matches
+    goals: Cast | None = None  # None for the published method, which only matches
+    whole_body: WholeBody | None = None
     copied: Array | None = None  # (rows, pairs, 3, 3): the rotations that it copies back, if it does
-
-    def cues(self, goals: Goals, frames: Array) -> Cues:
-        rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
-        pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in goals.direction.pins)
-        return Cues(
-            trunk=goals.trunk.cut(rows),
-            limbs=goals.limbs.cut(rows),
-            footing=goals.footing.cut(rows),
-            support=self.clip.support.cut(rows),
-            follow=goals.follow[rows],
-            root=self.root.at(frames),
-            grounded=self.clip.grounded,
-            rows=rows,
-            keyed=self.keyed and self.keyed.cut(rows),
-            pins=pins,
-            terrain=goals.direction.terrain,
-        )
 
 
 class Planner:
-    """Keeps each stage until one of its own inputs changes."""
+    """Keeps each stage until one of its inputs changes."""
 
     def __init__(self) -> None:
         self._memo = Memo()
@@ -107,48 +76,117 @@ class Planner:
         settings: Settings,
         direction: Direction,
     ) -> Steps[Plan]:
-        keep, keep_steps, anatomy = self._memo.keep, self._memo.keep_steps, library.anatomy
+        keep = self._memo.keep
         clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(_split, source, settings))
         yield None
         inputs = (source.anatomy, library, [(pair.source, pair.target) for pair in pairs])
-        mapping = keep("mapping", inputs, partial(map_pairs, source.anatomy, anatomy, pairs, library.has_examples))
-        pinned, carrier = {pin.joint for pin in direction.pins}, settings.root_carrier
-        body = keep("body", (mapping, keying, pinned), partial(build_body, mapping, library, keying, pinned))
-        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned))
-        channels = keep("channels", (body, carrier), wire)
+        mapping = keep(
+            "mapping", inputs, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
+        )
+        chains = follow_through.free_chains(mapping, settings.follow_through * (settings.method != "PAPER"))
+        body, channels = self._rig(mapping, library, keying, settings, direction, chains)
         yield None
-        chosen, size = direction.examples(len(clip)), settings.patch_size
-        travel = settings.stride_scale, settings.root_motion
         if settings.method == "PAPER":
-            settings = replace(settings, variation=0)
-            raw = keep("raw", (mapping, clip, size), partial(published.describe, mapping, library, clip, keyed, size))
-            matcher = self._matcher(library, raw, settings, chosen)
-            root = yield from keep_steps("played", (matcher, travel), partial(path.as_played, clip, matcher, settings))
-            copied = published.source_rotations(mapping, clip) if settings.copy_back else None
-            return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, copied=copied)
+            return (yield from self._as_published(clip, keyed, mapping, body, channels, settings, direction))
 
+        # Read the action.
+        action = keep("action", (clip,), partial(read_action, source.anatomy, clip))
+        examples, poses, proportions = self._correspond(mapping, library, clip, settings)
+
+        # Cast posture, effort and tone. The examples are matched to those.
+        sizes = settings.exaggeration, [(pair.exaggeration, pair.weight * bool(mapping.leads)) for pair in pairs]
+        play = partial(cast_gestures, mapping, proportions, clip, action, poses, pairs, settings.exaggeration)
+        gestures = keep("gestures", (proportions, sizes), play)
+        yield None
+        matcher = self._match(mapping, library, proportions, examples, clip, keyed, gestures, settings, direction)
+        yield None
+
+        # Cast travel and steps.
+        travel = settings.stride_scale, settings.root_motion, settings.keep_facing
+        course = (proportions, travel, settings.root_motion == "EXAMPLES" and matcher)
+        tracks = partial(path.tracks, mapping, clip, proportions.stride, matcher, settings)
+        root, walked = yield from self._memo.keep_steps("root", course, tracks)
+        gaits = keep("gaits", (mapping, clip.grounded), partial(Gaits, library, mapping, not clip.grounded))
+        follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
+        asked = settings.plant_feet, settings.gait, direction.contacts, direction.ranges, Gaits.heeded(follow).tobytes()
+        step = partial(
+            cast_steps, gaits, proportions, clip, keyed, action, gestures, walked, settings, direction, follow
+        )
+        steps = keep("steps", (gestures, walked, asked), step)
+        yield None
+
+        # Cast follow-through.
+        lags = keep(
+            "lags", (steps, bool(chains)), partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
+        )
+        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction)
+        volumes = keep("volumes", (body,), partial(find_volumes, body)) if mapping.can_collide else None
+        whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
+        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, cast, whole_body)
+
+    def _rig(
+        self,
+        mapping: Mapping,
+        library: Library,
+        keying: Keying,
+        settings: Settings,
+        direction: Direction,
+        chains: Sequence[follow_through.FreeChain],
+    ) -> tuple[PosableBody, ChannelSolver]:
+        """The joints that are solved, and their way to the channels."""
+        pinned, carrier = {pin.joint for pin in direction.pins}, settings.root_carrier
+        sprung = {joint for chain in chains for joint in chain.joints}
+        build = partial(build_body, mapping, library, keying, pinned, sprung)
+        body = self._memo.keep("body", (mapping, keying, pinned, sprung), build)
+        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned))
+        return body, self._memo.keep("channels", (body, carrier), wire)
+
+    def _correspond(
+        self, mapping: Mapping, library: Library, clip: Clip, settings: Settings
+    ) -> tuple[LimbPoses, LimbPoses, Proportions]:
+        """The paired parts in the examples and in the source, and the scales and usual poses between them."""
+        keep = self._memo.keep
         examples = keep("examples", (mapping,), partial(read_library, mapping, library))
         poses = keep("poses", (mapping, clip), partial(mapping.read_clip, clip, clip.floor, of_source=True))
         neutral = settings.neutral, int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == "FRAME")
         measure = partial(find_proportions, mapping, library, examples, poses, clip.support, clip.grounded, *neutral)
-        proportions = keep("proportions", (poses, neutral), measure)
-        trunk, limbs = keep("goals", (proportions,), partial(_goals, mapping, proportions, poses, clip))
-        yield None
+        return examples, poses, keep("proportions", (poses, neutral), measure)
+
+    def _match(
+        self,
+        mapping: Mapping,
+        library: Library,
+        proportions: Proportions,
+        examples: LimbPoses,
+        clip: Clip,
+        keyed: KeyedFrames | None,
+        gestures: Gestures,
+        settings: Settings,
+        direction: Direction,
+    ) -> Matcher:
+        trunk, limbs, size = gestures.trunk, gestures.limbs, settings.patch_size
         features = partial(describe, mapping, library, proportions, examples, clip, trunk, limbs, keyed, size)
-        matcher = self._matcher(library, keep("features", (proportions, size), features), settings, chosen)
-        yield None
-        course = (proportions, travel, settings.keep_facing, settings.root_motion == "EXAMPLES" and matcher)
-        tracks = partial(path.tracks, mapping, clip, proportions.stride, matcher, settings)
-        root, walked = yield from keep_steps("root", course, tracks)
-        limb_joints = [set(anatomy.skeleton.subtree(limb.joints[0])) for limb in anatomy.limbs]
-        edits = direction.contact_edits(limb_joints, len(clip))
-        step = partial(plan_footing, mapping, library, proportions, clip, poses, trunk, walked, settings, edits, keyed)
-        footing = keep("footing", (walked, settings.plant_feet, direction.contacts), step)
-        volumes = keep("volumes", (body,), partial(find_volumes, body)) if mapping.can_collide else None
-        whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
-        follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
-        goals = Goals(whole_body, trunk, limbs, footing, walked, follow, edits, direction)
-        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, goals)
+        described = self._memo.keep("features", (gestures, size), features)
+        return self._matcher(library, described, settings, direction.examples(len(clip)))
+
+    def _as_published(
+        self,
+        clip: Clip,
+        keyed: KeyedFrames | None,
+        mapping: Mapping,
+        body: PosableBody,
+        channels: ChannelSolver,
+        settings: Settings,
+        direction: Direction,
+    ) -> Steps[Plan]:
+        settings, library, size = replace(settings, variation=0), body.library, settings.patch_size
+        features = partial(published.describe, mapping, library, clip, keyed, size)
+        raw = self._memo.keep("raw", (mapping, clip, size), features)
+        matcher = self._matcher(library, raw, settings, direction.examples(len(clip)))
+        inputs = matcher, settings.stride_scale, settings.root_motion
+        root = yield from self._memo.keep_steps("played", inputs, partial(path.as_played, clip, matcher, settings))
+        copied = published.source_rotations(mapping, clip) if settings.copy_back else None
+        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, copied=copied)
 
     def _matcher(self, library: Library, features: Features, settings: Settings, chosen: Array) -> Matcher:
         is_noisy = bool(settings.variation or features.is_plain)
@@ -164,8 +202,3 @@ def _split(source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames 
     motion = source.motion if keyed is None else sparse_keys.from_keys(source.motion, keyed)
     clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
     return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
-
-
-def _goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, clip: Clip) -> tuple[TrunkGoals, LimbGoals]:
-    trunk = trunk_goals(mapping, proportions, poses, clip.support, clip.grounded, clip.fps, clip.period)
-    return trunk, limb_goals(mapping, proportions, poses, trunk, clip.fps, clip.period)

@@ -48,6 +48,8 @@ def describe(mapping: Mapping, library: Library, clip: Clip, keyed: KeyedFrames 
     return Features(strip, grid, source, weights, own, rest, free, is_plain=True)
 
 
-def copy_back(pose: Pose, mapping: Mapping, rotations: Array) -> None:
+def copied_back(matched: Pose, mapping: Mapping, rotations: Array) -> Pose:
+    pose = matched.cut(slice(None))
     pose.local[:, pose.tree.indices[_pairs(mapping)[1]]] = rotations
     pose.update()
+    return pose

@@ -1,4 +1,4 @@
-"""The whole method, stage by stage: match and blend, goals, one solve, channels."""
+"""The stages that solve any run of frames of a plan: match and blend, one solve, channels."""
 
 from __future__ import annotations
 
@@ -12,14 +12,16 @@ from ..rig.armature import Channels
 from ..steps import Steps
 from . import published
 from .casting import locking
+from .casting.cast import Cast
 from .casting.cues import follow_weights
 from .casting.schedule import Footing
 from .matching.rounds import Mix
 from .matching.variation import wandering
-from .plan import Goals, Plan
+from .plan import Plan
 from .posing import feet, whole_body
 from .posing.body import Matched
 from .posing.pose import GROUND, Pose
+from .posing.whole_body import WholeBody
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,34 +38,46 @@ class Solved:
 
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     """Frames `start` to `stop` of the source, counted from 0."""
-    clip, goals, frames = plan.clip, plan.goals, np.arange(start, stop)
+    clip, cast, solver, frames = plan.clip, plan.goals, plan.whole_body, np.arange(start, stop)
+    if cast is None or solver is None:
+        return (yield from _as_published(plan, frames))
     posed = _window(plan, frames, whole_body.margin(clip.fps))
-    terrain = feet.terrain_margin(clip.fps) if goals and goals.direction.terrain else 0
+    terrain = feet.terrain_margin(clip.fps) if cast.direction.terrain else 0
     seen = _window(plan, posed, locking.margin(clip.fps) + terrain)
-    own, around = _within(frames, posed), _within(posed, seen)
+    wanted, around = _within(frames, posed), _within(posed, seen)
 
-    mix = yield from plan.matcher.mix(seen)
+    # Match and blend.
+    mix = cast.steered((yield from plan.matcher.mix(seen)), seen)
     yield None
     matched = plan.body.blend(mix, wandering(plan.settings, seen, clip.fps, clip.period))
     yield None
-    if goals is None:
-        pose, down, heights = matched.pose, matched.down > 0.5, np.zeros(len(frames), np.float32)
-        if plan.copied is not None:
-            published.copy_back(pose, plan.mapping, plan.copied[clip.fold(seen)])
-    else:
-        footing = _footing(plan, goals, matched, seen).cut(around)
-        yield None
-        body, cues = goals.whole_body, plan.cues(goals, posed)
-        follow = follow_weights(plan.mapping, body.proportions, body.pairs, cues)
-        pose, _ = yield from body.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=own)
-        down, heights = footing.down & (footing.near > 0.5), footing.under_trunk[own, 0]
+
+    # Finish the contact schedule with the feet that step as the match does.
+    footing = _footing(plan, cast, solver, matched, seen).cut(around)
     yield None
-    return _channels(plan, pose.cut(own), mix.cut(around).cut(own), frames, down[own], heights)
+
+    # One solve.
+    cues = cast.cues(posed)
+    follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
+    pose, _ = yield from solver.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=wanted)
+    yield None
+
+    down, heights = (footing.down & (footing.near > 0.5))[wanted], footing.under_trunk[wanted, 0]
+    return _channels(plan, pose.cut(wanted), mix.cut(around).cut(wanted), frames, down, heights)
+
+
+def _as_published(plan: Plan, frames: Array) -> Steps[Solved]:
+    mix = yield from plan.matcher.mix(frames)
+    yield None
+    matched = plan.body.blend(mix)
+    pose = matched.pose
+    if plan.copied is not None:
+        pose = published.copied_back(pose, plan.mapping, plan.copied[plan.clip.fold(frames)])
+    yield None
+    return _channels(plan, pose, mix, frames, matched.down > 0.5, np.zeros(len(frames), np.float32))
 
 
 def _window(plan: Plan, frames: Array, margin: int) -> Array:
-    if plan.goals is None:
-        return frames
     if plan.keyed is not None:
         margin += 3 * int(np.diff(np.flatnonzero(np.tile(plan.keyed.marks, 2))).max())
     start, stop = frames[0] - margin, frames[-1] + 1 + margin
@@ -74,12 +88,12 @@ def _within(frames: Array, window: Array) -> slice:
     return slice(frames[0] - window[0], frames[-1] + 1 - window[0])
 
 
-def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footing:
+def _footing(plan: Plan, cast: Cast, solver: WholeBody, matched: Matched, frames: Array) -> Footing:
     body, mapping, fps, plants = plan.body, plan.mapping, plan.clip.fps, plan.settings.plant_feet
-    cues, walked, proportions = plan.cues(goals, frames), goals.walked.at(frames), goals.whole_body.proportions
-    follow = follow_weights(mapping, proportions, goals.whole_body.pairs, cues)
-    edits = goals.edits[plan.clip.fold(frames)]
-    tips, down = feet.matched_feet(body, mapping, proportions, matched, cues, follow)
+    cues, walked = cast.cues(frames), cast.walked.at(frames)
+    follow = follow_weights(mapping, solver.proportions, solver.pairs, cues)
+    edits = cast.steps.edits[plan.clip.fold(frames)]
+    tips, down = feet.matched_feet(body, mapping, solver.proportions, matched, cues, follow)
     tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps, edits > 0)
     footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
     if plants:
@@ -88,10 +102,10 @@ def _footing(plan: Plan, goals: Goals, matched: Matched, frames: Array) -> Footi
     return feet.over_terrain(body, mapping, footing, cues, fps)
 
 
-def _channels(plan: Plan, pose: Pose, mix: Mix, frames: Array, down: Array, heights: Array) -> Solved:
+def _channels(plan: Plan, solved: Pose, mix: Mix, frames: Array, down: Array, heights: Array) -> Solved:
+    pose, root = solved.cut(slice(None)), plan.root.at(frames)
     pose.points[:, :GROUND, 2] += plan.settings.floor_offset
     pose.points[:, GROUND, 2] = heights
-    root = plan.root.at(frames)
     blended = plan.channels.blend(mix, wandering(plan.settings, frames, plan.clip.fps, plan.clip.period))
     spare = blended | {"locations": np.copy(blended["locations"])}
     channels = plan.channels.carry_out(spare, pose.cut(slice(None)), root)

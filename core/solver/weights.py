@@ -9,6 +9,9 @@ SPINE_TIP = 0.03  # the tip of a spine, neck or tail, which is nearly straight a
 PELVIS = 0.03
 CHEST = 0.05
 HEAD = 0.03
+CARRIED_CHEST = 0.015  # in the target's gait
+LUNGE = 0.04
+GRAVITY = 0.04  # the height of a part that is slack
 PIN = 0.001
 FLOOR = 0.003
 SUPPORT = 0.01  # daylight under a body whose source is on the floor
@@ -17,6 +20,7 @@ COLLISION = 0.006
 # Goals, in radians.
 FOOT_ROLL = 0.05  # a foot's rotation against the floor, but for its pitch
 FOOT_PITCH = 0.08  # looser, so that a leg that is too short rolls onto its toes
+AIM = 0.15  # a head in a lunge
 LOOK = 0.01
 RANGE = 0.01
 

@@ -18,6 +18,19 @@ _NOD = {"spine": 0.0, "head": 2.5, "tail": 4.0}
 _LAG_SECONDS = {"spine": 0.0, "head": 0.1, "tail": 0.3}  # by the part's end
 
 
+Turns = dict[int, Array]  # by joint: (frames, 3) rotation vectors, in the stance's axes
+
+
+def added(first: Turns, second: Turns) -> Turns:
+    return first | {joint: turns + first.get(joint, 0) for joint, turns in second.items()}
+
+
+def against_parents(body: Anatomy, swings: Turns) -> Turns:
+    """Small turns of bones in the world, as turns at their joints. Any other bone goes with its parent."""
+    lines = {joint: body.skeleton.lineage(joint)[-2::-1] for joint in swings}
+    return {joint: swings[joint] - next((swings[j] for j in line if j in swings), 0) for joint, line in lines.items()}
+
+
 def midline(anatomy: Anatomy) -> list[tuple[int, str, float, float]]:
     """Each joint that bends: its part, how far along that it is, and its share of the part's length."""
     found = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from ...motion.sparse_keys import KeyedFrames
 from ...settings import Pair
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
+from .carriage import Turns
+from .effort import Effort
 from .limbs import LimbGoals, crosswise
 from .schedule import Footing
 from .trunk import TrunkGoals
@@ -42,6 +44,12 @@ class Cues:
     keyed: KeyedFrames | None = None
     pins: tuple[Pin, ...] = ()
     terrain: Terrain | None = None
+    effort: Effort | None = None
+    tone: Array = field(default_factory=lambda: np.ones(1, np.float32))
+    pacing: Array = field(default_factory=lambda: np.zeros(1, np.float32))  # 1 where the target takes its gait
+    riding: Array = field(default_factory=lambda: np.ones(1, np.float32))  # (chains,): which then let the source go
+    shifts: Array = field(default_factory=lambda: np.zeros((1, 3), np.float32))  # of the pelvis, by a made gait
+    turns: Turns = field(default_factory=dict)  # by a made gait, and by follow-through
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,7 @@ class FollowWeights:
 
     body: Array  # (frames,)
     posture: Array  # (frames,)
+    bounds: Array  # (frames,): how far the floor and the skin hold, whoever's steps are taken
     links: Array  # (frames, links): how far each bone turns as its source does
     trust: Array  # (frames, links): how far that overrules the ranges of the examples
     chains: Array  # (frames, chains)
@@ -81,13 +90,19 @@ def follow_weights(mapping: Mapping, proportions: Proportions, pairs: Sequence[P
     # Between like limbs the source's pose is never out of character, so nothing of the match need remain.
     like = lerp(links, 1, ramp(links, (_IN_FULL, _INSISTENT)))
     across = lerp(1, yields, crosswise(mapping, proportions) * bool(target.limbs))
+    # What only goes along with the source's steps lets go with them, and so does what a slack body cannot hold up.
+    slack = (1 - cues.tone[:, None]) * np.float32(1 - mapping.body_likeness)
+    riding = np.append(np.broadcast_to(cues.riding, len(mapping.chains)), np.float32(1))
+    kept = (1 - cues.pacing[:, None] * riding) * (1 - slack)
+    kept_links, bounds = kept[:, [link.chain for link in mapping.links]], smoothstep(cues.follow * overall / _IN_FULL)
     return FollowWeights(
-        cues.follow * overall,
-        smoothstep(cues.follow * overall / _IN_FULL),
-        lerp(unlike, like, likeness),
-        likeness * smoothstep(links / _INSISTENT),
-        chains * across,
-        smoothstep(chains / _IN_FULL),
+        body=cues.follow * overall * (1 - cues.pacing),
+        posture=bounds * (1 - cues.pacing),
+        bounds=bounds,
+        links=lerp(unlike, like, likeness) * kept_links,
+        trust=likeness * smoothstep(links / _INSISTENT) * kept_links,
+        chains=chains * across * kept[:, :-1],
+        footfalls=smoothstep(chains / _IN_FULL),
     )
 
 

@@ -10,8 +10,10 @@ from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, saturate, slope, smoothstep, soften
-from ..correspondence.mapping import LimbPoses, Mapping
+from ...motion.action import Action
+from ..correspondence.mapping import LimbPoses, Mapping, limb_with
 from ..correspondence.proportions import Proportions
+from ..matching.library import Library
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
@@ -21,6 +23,8 @@ _EASY_REACH = 0.94  # of its bones
 _TOUCH, _HOLD = (0.28, 0.42), (0.55, 0.75)
 _AS_ONE = 10  # hands on one thing move this many times as fast as they part
 _GRIP_SECONDS = 0.25
+_OUT_OF_STEP = (0.4, 0.7)  # of a chain's variance: with more than this out of time with the legs, it is a gesture
+_HELD = (0.05, 0.1)  # of its length
 _BIG_FOOT = 1.2  # times the length of the source's, to scale
 _FOOT_NEAR = (0.4, 0.8)  # in leg lengths
 
@@ -70,6 +74,7 @@ def limb_goals(
         shortened = np.maximum(rot.length(neutral) - rot.length(poses.spans), 0) * scales[:, 0]
         lacking = (rot.length(usual) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
         spans *= 1 + (across * np.maximum(lacking, 0))[..., None]
+    spans = _curled(mapping, spans, rot.rotate(trunk.tilts[:, None], usual))
     # Beyond its reach a limb is only stretched toward the place.
     bones = np.array([chain.target.length(mapping.target.skeleton) for chain in mapping.chains], np.float32)
     sizes, easy = rot.length(spans), np.maximum(_EASY_REACH * bones, rot.length(usual))
@@ -77,6 +82,43 @@ def limb_goals(
     rotations = rot.compose(poses.rotations, proportions.corrections)
     _flatten_big_feet(mapping, proportions, poses, trunk, rotations)
     return LimbGoals(rotations, spans, *_grips(mapping, proportions, poses, fps, period))
+
+
+def _curled(mapping: Mapping, spans: Array, usual: Array) -> Array:
+    """A tail or a trunk cannot shoot out as the limb that it is paired with does, so it plays that by curling."""
+    source, target = mapping.source, mapping.target
+    played = [
+        limb_with(source, chain.pairs[-1].source) >= 0 > limb_with(target, chain.pairs[-1].target)
+        for chain in mapping.chains
+    ]
+    if not any(played):
+        return spans
+    ways = rot.unit(usual)
+    curls = rot.unit(rot.cross(ways, target.left))
+    curls *= np.where(curls[:1] @ (UP + 0.5 * target.forward) < 0, -1, 1)[..., None]
+    along = rot.dot(spans - usual, ways)[..., None]
+    curled = rot.unit(spans + along * (curls * np.sign(ways[:1] @ (target.forward + 0.5 * UP))[..., None] - ways))
+    return np.where(np.array(played)[:, None], curled * rot.length(usual)[..., None], spans).astype(np.float32)
+
+
+def in_step(mapping: Mapping, library: Library, poses: LimbPoses, action: Action, weights: Array) -> Array:
+    """(chains,): 1 for a chain that only goes along with the source's legs on the frames that have `weights`."""
+    target, ends = mapping.target, [chain.target.joints[-1] for chain in mapping.chains]
+    if not weights.any() or not ends:
+        return np.zeros(len(ends), np.float32)
+    angles = 2 * np.pi * action.phase[:, None] * [1, 2]
+    waves = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(angles))]) * weights[:, None]
+    swings = (poses.spans - np.average(poses.spans, axis=0, weights=weights)) * weights[:, None, None]
+    swings = swings.reshape(len(weights), -1)
+    left = swings - waves @ np.linalg.lstsq(waves, swings, rcond=None)[0]
+    whole, rest = (np.square(part).reshape(len(weights), -1, 3).sum(axis=(0, 2)) for part in (swings, left))
+    lengths = np.array([chain.source.length(mapping.source.skeleton) for chain in mapping.chains])
+    riding = 1 - ramp(rest / np.maximum(whole, 1e-12), _OUT_OF_STEP)
+    # An arm that holds something is kept, and so is one that no example would take over.
+    held = 1 - ramp(np.sqrt(whole / np.square(weights).sum()) / lengths, _HELD) * library.has_examples
+    riding *= 1 - held * (target.sides[ends] != 0)
+    is_leg = [0 <= limb_with(target, end) < len(target.legs) for end in ends]
+    return np.where(np.logical_or(is_leg, not target.legs), 1, riding).astype(np.float32)
 
 
 def _flatten_big_feet(

@@ -16,8 +16,9 @@ from ...motion.sparse_keys import KeyedFrames
 from ...settings import Settings
 from ..correspondence.mapping import LimbPoses, Mapping
 from ..correspondence.proportions import Proportions
-from ..matching.library import Library
 from . import locking, made_gait
+from .effort import Effort
+from .gaits import Gaits, Pacing
 from .trunk import TrunkGoals
 
 # In leg lengths.
@@ -143,13 +144,31 @@ def unlocked_footing(
     )
 
 
+def with_gait(gaits: Gaits, footing: Footing, pacing: Pacing, air: Array) -> Footing:
+    """The legs take the target's gait as far as `pacing` says. `air` (frames,) is the height of a leap."""
+    if not (gaits.on_legs and pacing.weight.any()):
+        return footing
+    strides, shares, legs = gaits.strides(pacing), pacing.weight[:, None], len(gaits.body.legs)
+    tips, down, near, slopes = (
+        np.copy(values) for values in (footing.tips, footing.down, footing.near, footing.slopes)
+    )
+    tips[:, :legs] = lerp(tips[:, :legs], strides.tips + air[:, None, None] * UP, shares[..., None])
+    landed = air[:, None] < _AIRBORNE * gaits.body.leg_length
+    down[:, :legs] = np.where(shares > 0.5, strides.down & landed, down[:, :legs])
+    down[:, legs:] &= shares < 0.5
+    near = lerp(near, np.arange(near.shape[1]) < legs, shares).astype(np.float32)
+    slopes[:, :legs] += strides.curls
+    return replace(footing, tips=tips, down=down, near=near, slopes=slopes)
+
+
 def plan_footing(
-    mapping: Mapping,
-    library: Library,
+    gaits: Gaits,
     proportions: Proportions,
     clip: Clip,
     poses: LimbPoses,
     trunk: TrunkGoals,
+    effort: Effort,
+    pacing: Pacing,
     walked: Track,
     settings: Settings,
     edits: Array,
@@ -159,6 +178,7 @@ def plan_footing(
 
     The sparser the source's keys, the less its own contacts are believed.
     """
+    mapping, library = gaits.mapping, gaits.library
     plants, sparseness = settings.plant_feet, keyed.sparseness if keyed else 0.0
     target, count, fps, legs = mapping.target, len(clip), clip.fps, len(mapping.target.legs)
     frames = np.arange(-count, 2 * count) if clip.period else np.arange(count)
@@ -168,6 +188,7 @@ def plan_footing(
     if clip.travels:
         # The root's path is smoothed, and drifts on after a landing. The pelvis says where the body really is.
         places += (trunk.points[:, :1] - proportions.usual.trunk[:, :1]) * LEVEL
+    places += (effort.shift[rows] * LEVEL)[:, None]
     stands, lifts = np.ones(places.shape[:2], bool), np.zeros(places.shape[:2], np.float32)
     if legs and plants:
         landed = support.air < _AIRBORNE * mapping.source.leg_length
@@ -178,9 +199,13 @@ def plan_footing(
     strides = made_gait.strides_of(mapping, clip, rows) if legs and mapping.source.legs else None
     poses, places = poses.cut(rows), places + lifts[..., None] * UP
     footing = unlocked_footing(mapping, proportions, poses, support, trunk, places, strides, settings.stride_scale, fps)
-    down = np.where(edits[rows], edits[rows] > 0, footing.down & (stands | (footing.led > 0.5)) & plants)
+    footing = replace(footing, down=footing.down & (stands | (footing.led > 0.5)))
+    footing = with_gait(gaits, footing, pacing.cut(rows), support.air * proportions.rise)
+    down = np.where(edits[rows], edits[rows] > 0, footing.down & plants)
     # The target's own skeleton, on the spot: whoever keyed it meant the feet to go where they go.
-    faithful = (max(mapping.sameness * (not clip.travels), sparseness) * footing.led)[..., None]
+    faithful = (max(mapping.sameness * (not clip.travels), sparseness) * footing.led * (1 - pacing.weight[rows, None]))[
+        ..., None
+    ]
     tips = footing.tips + (1 - faithful) * locking.lock(footing.tips, down, track, target.leg_length, fps)
     planted = soften(down.astype(np.float32), _PLANTING_SECONDS * fps)
     tips[..., 2] *= 1 - (1 - faithful[..., 0]) * np.maximum(down, planted)

@@ -19,6 +19,7 @@ from ...rig.skeleton import Motion
 from ...settings import Pair
 from .links import Chain, ChainPair, Link, find_chains, find_links, pair_above, route
 
+_JAW = 3  # joints: a longer branch of the head is a trunk or a tongue, and swings by itself
 _SAME_PROPORTIONS = 0.02  # bones whose ratios spread by less are one skeleton's, and by three times this are not
 
 
@@ -58,6 +59,7 @@ class Mapping:
     links: tuple[Link, ...]
     sameness: float  # 1 if the paired parts are one skeleton, at any size and in any rest pose
     implied_hips: bool  # the hips are linked although the animator did not pair them
+    leads: tuple[Pair, ...] = ()  # from a limb to the head or the trunk, which play its effort and not its rotations
 
     @cached_property
     def trunk_likeness(self) -> float:
@@ -66,6 +68,12 @@ class Mapping:
     @cached_property
     def body_likeness(self) -> float:
         return max(self.sameness, likeness.body_likeness(self.source, self.target))
+
+    @cached_property
+    def lies_alike(self) -> float:
+        """1 between people and on the source's skeleton, where a slack body needs only to copy the source's."""
+        is_upright = smoothstep(4 * likeness.trunk_direction(self.target)[2] - 2.6)
+        return max(self.sameness, self.body_likeness * float(is_upright))
 
     @cached_property
     def chain_likeness(self) -> Array:
@@ -84,6 +92,11 @@ class Mapping:
             for number, chain in enumerate(self.chains)
             if 0 <= chain.source.limb < len(self.source.legs) and 0 <= chain.target.limb < len(self.target.legs)
         ]
+
+    @cached_property
+    def leads_pelvis(self) -> bool:
+        """Whether any pair says where the pelvis goes."""
+        return bool(self.legs) or any(link.target == self.target.hips for link in self.links)
 
     @cached_property
     def has_forelegs(self) -> bool:
@@ -168,14 +181,33 @@ def map_pairs(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], has_examp
         # Root bones get the travel, paired or not. Hips paired to one mean the body that it carries.
         if pair.target not in roots:
             by_target.setdefault(pair.target, Pair(pair.source, pair.target))
-    chosen = list(by_target.values())
+    leads = tuple(pair for pair in by_target.values() if _leads(source, target, pair))
+    chosen = [pair for pair in by_target.values() if pair not in leads]
     sameness = _sameness(source, target, chosen)
     wants_hips = sameness or likeness.body_likeness(source, target) or not has_examples
     wants_hips = wants_hips or any(pair.source == hips.source and pair.target in roots for pair in pairs)
-    implied = bool(wants_hips) and hips.target not in by_target
+    implied = bool(wants_hips) and all(pair.target != hips.target for pair in chosen)
     chains = find_chains(source, target, chosen)
     links = find_links(source, target, [hips, *chosen] if implied else chosen, chains)
-    return Mapping(source, target, tuple(chains), tuple(links), sameness, implied)
+    return Mapping(source, target, tuple(chains), tuple(links), sameness, implied, leads)
+
+
+def limb_with(body: Anatomy, joint: int) -> int:
+    """Which of the body's limbs the joint is on, or -1."""
+    line = body.skeleton.lineage(joint)
+    return next((number for number, limb in enumerate(body.limbs) if limb.joints[0] in line), -1)
+
+
+def _leads(source: Anatomy, target: Anatomy, pair: Pair) -> bool:
+    part = target.part_with(pair.target)
+    is_trunk = bool(target.limbs) and (pair.target == target.hips or (part is not None and part.kind == "spine"))
+    is_head = (part is not None and part.kind == "head") or (
+        bool(target.all("head"))
+        and target.skeleton.parents[pair.target] == target.head.joint
+        and not target.sides[pair.target]
+        and len(target.skeleton.subtree(pair.target)) <= _JAW
+    )
+    return limb_with(source, pair.source) >= 0 and (is_trunk or is_head)
 
 
 def _sameness(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> float:

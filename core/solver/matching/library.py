@@ -12,6 +12,7 @@ from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smoothstep
+from ...motion.action import read_tone
 from ...motion.clip import WALKING_PACE, Clip, Support, split, stillness
 from ...motion.contacts import limb_tips
 from ...motion.cycles import opening_length
@@ -183,6 +184,27 @@ class Library:
         """(rows,): 1 where the example is not stepping by itself."""
         is_still = stillness(self.support.velocity, self.anatomy.leg_length)
         return (self.grounded * self.upright * is_still).astype(np.float32)
+
+    @cached_property
+    def tone(self) -> Array:
+        """(rows,): as `Action.tone`."""
+        postures = np.split(self.posture[:, :3], self.starts[1:])
+        return np.concatenate([read_tone(self.anatomy, *pair) for pair in zip(self.clips, postures, strict=True)])
+
+    def _moment(self, row: int) -> tuple[int, float]:
+        clip = int(np.searchsorted(self.starts, row, "right") - 1)
+        return clip, float(row - self.starts[clip])
+
+    @cached_property
+    def stillest(self) -> tuple[int, float]:
+        """The example and the frame of it that come nearest to the way that they stand."""
+        return self._moment(int(np.argmin(rot.length(self.style - self.standing(self.style)) - self.stands)))
+
+    @cached_property
+    def slackest(self) -> tuple[int, float]:
+        """The last moment at which an example lies slack or, if none does, the `stillest`."""
+        slack = np.flatnonzero(self.tone < self.tone.min() + 0.01)
+        return self._moment(int(slack[-1])) if self.tone.min() < 0.5 else self.stillest
 
     def standing(self, rows: Array) -> Array:
         """The value while standing, or the neutral one if no example stands."""

@@ -30,6 +30,13 @@ class Mix(ByFrame):
     tempos: Array  # (frames, patches)
     weights: Array  # (frames, patches), adding up to 1
 
+    def toward(self, other: Mix, shares: Array) -> Mix:
+        """Both, with these `shares` (frames,) of the other."""
+        weights = np.hstack([self.weights * (1 - shares[:, None]), other.weights * shares[:, None]], dtype=np.float32)
+        pairs = (self.clips, other.clips), (self.times, other.times), (self.tempos, other.tempos)
+        clips, times, tempos = map(np.hstack, pairs)
+        return Mix(clips, times, tempos, weights)
+
 
 def hann(offsets: Array, size: int) -> Array:
     """The weight of a patch on a frame that is `offsets` from its start."""

@@ -50,6 +50,7 @@ class Matched:
     upright: Array  # the share that is on its feet
     grounded: Array  # the share that does not fly
     air: Array
+    slack: Array  # the share that lies slack
 
     def cut(self, frames: slice) -> Matched:
         return Matched(self.pose.cut(frames), *(values[frames] for values in list(vars(self).values())[1:]))
@@ -107,10 +108,10 @@ class PosableBody:
 
     @cached_property
     def flesh(self) -> list[Array]:
-        """Each joint's probes, with those of the joints that only ride on it. Hair and clothes give way."""
+        """Each joint's probes, with those of the joints that only ride on it. Unsolved hair gives way."""
         anatomy, heads = self.anatomy, self.anatomy.skeleton.heads
         groups = [[np.zeros((0, 3), np.float32)] for _ in self.tree.joints]
-        for joint in anatomy.solid:
+        for joint in sorted({*anatomy.solid, *self.tree.joints}):
             index = self.tree.indices[joint]
             groups[index].append(anatomy.probes[joint] + heads[joint] - heads[self.tree.joints[index]])
         return [outermost(np.concatenate(group)) for group in groups]
@@ -163,7 +164,10 @@ class PosableBody:
     @cached_property
     def _table(self) -> BlendTable:
         library, support = self.library, self.library.support
-        state = np.stack([support.stepping * library.grounded, library.upright, library.grounded, support.air], axis=1)
+        state = np.stack(
+            [support.stepping * library.grounded, library.upright, library.grounded, support.air, 1 - library.tone],
+            axis=1,
+        )
         fields = {"local": self.local, "offsets": self.offsets, "down": support.touches & library.grounded[:, None]}
         return BlendTable(library, fields | {"state": state})
 
@@ -187,13 +191,16 @@ def moved_joints(mapping: Mapping, pinned: Collection[int]) -> set[int]:
     return {target.hips, *(link.target for link in mapping.links)}.union(*reaching)
 
 
-def build_body(mapping: Mapping, library: Library, keying: Keying, pinned: Collection[int]) -> PosableBody:
+def build_body(
+    mapping: Mapping, library: Library, keying: Keying, pinned: Collection[int], sprung: Collection[int] = ()
+) -> PosableBody:
+    """`sprung` are the joints that follow through."""
     anatomy, bones = mapping.target, library.rig.joint_bones.tolist()
     linked = [link.target for link in mapping.links]
     twisting = find_twist_bones(anatomy, linked)
     ends = [limb.tip.joint for limb in anatomy.limbs] + [max(part.joints) for part in anatomy.parts if not part.side]
     ends += [chain.target.tip.joint for chain in mapping.chains]
-    tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *twisting]), moved_joints(mapping, pinned)
+    tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *sprung, *twisting]), moved_joints(mapping, pinned)
     # The limits that count for a joint are those of the control that turns it.
     turning = [c for c in keying.wiring.controls if c.turn_space is not None and c.carrier >= 0]
     turning = [c for c in turning if c.is_sure or c.carrier in moved]

@@ -83,10 +83,13 @@ def choose_feet(
         planned[:, limb] = lerp(unled, firm, footing.led[:, limb] * follow.footfalls[:, number])
         near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
     planned *= 1 - lies
+    paced = cues.pacing[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
+    planned = lerp(planned, 1, paced)
     gaps, planned_contacts = footing.tips - tips, planned
     if cues.keyed is not None:
-        gaps = lerp(through_keys(cues.keyed)(gaps), gaps, footing.planted[..., None] * cues.keyed.between(1, 0))
-        planned_contacts = planned * (1 - cues.keyed.sparseness * footing.led)
+        exact = np.maximum(footing.planted * cues.keyed.between(1, 0), paced)
+        gaps = lerp(through_keys(cues.keyed)(gaps), gaps, exact[..., None])
+        planned_contacts = planned * (1 - cues.keyed.sparseness * footing.led * (1 - paced))
     planted = lerp(down.astype(np.float32), footing.planted, planned_contacts)
     unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
     is_leg = np.arange(len(unpaired)) < len(anatomy.legs)
@@ -126,4 +129,6 @@ def over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues,
         trunk[:, 2] = trunk[:, 1]
     tilts = rot.cross(slopes, UP) / np.sqrt(1 + rot.dot(slopes, slopes) / 2)[..., None]
     tilts = soften(tilts, _STEP_UP_SECONDS * fps / 2)
-    return replace(feet, levels=feet.levels + levels, slopes=tilts, under_trunk=soften(trunk, _SETTLE_SECONDS * fps))
+    return replace(
+        feet, levels=feet.levels + levels, slopes=feet.slopes + tilts, under_trunk=soften(trunk, _SETTLE_SECONDS * fps)
+    )

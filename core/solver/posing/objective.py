@@ -22,6 +22,7 @@ from ..casting.schedule import Footing
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
 from ..terms.floor import Floor, Resting, Surface
+from ..terms.gravity import Gravity
 from ..terms.orientation import Orientation
 from ..terms.points import Points
 from ..terms.term import State, Term
@@ -40,8 +41,10 @@ _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at t
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
 _SUPPORTING = 0.6  # of the other hand's throw: that foot has the body to carry
 _NECK_GIVE = 0.15
-_HAND_CLEARANCE = 0.08
+_CLEARANCE = 0.08
+_LEFT_THE_FLOOR = (0, 0.3)
 _SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
+_SLIGHTEST = 0.02  # a smaller lunge has no direction
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
 
 
@@ -63,7 +66,7 @@ class Objective:
     @cached_property
     def on_floor(self) -> Array:
         """(frames,): 0 where the source or the match flies."""
-        return np.maximum(self.matched.grounded, self.follow.posture) * self.cues.grounded
+        return np.maximum(self.matched.grounded, self.follow.bounds) * self.cues.grounded
 
     @cached_property
     def _own_way(self) -> Array:
@@ -83,16 +86,20 @@ class Objective:
     def _ground(self) -> Array:
         return (self.cues.support.ground * self.proportions.stride).astype(np.float32)
 
-    def trunk(self, pose: Pose) -> Points:
+    def trunk(self, pose: Pose) -> list[Term]:
         """It also shifts the pose to where its pelvis is wanted."""
         body, goals, anatomy = self.body, self.cues.trunk, self.body.anatomy
         follows = (self.follow.posture * self.cues.grounded)[:, None]
         wanted = self._trunk_points(goals.heeded * follows * (1 - self._own_way * _OWN_HEIGHTS))
+        wanted += self.cues.shifts[:, None]
         body.shift(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
+        (carried, reached), lunging = self._lunge(pose), self._lunging
+        body.shift(pose, carried)
+        wanted += carried[:, None]
         # A stout trunk cannot lie as low as a slim one, and a neck can make up for only so much of a big head.
         depths = self.surface.depths(State(body, pose, pose.offsets))
-        head = np.isin(body.fleshy, body.trunk.indices[2:])
-        neck = head * (depths - _NECK_GIVE * anatomy.leg_length) * goals.tumbling[:, None]
+        is_head = np.isin(body.fleshy, body.trunk.indices[2:])
+        neck = is_head * (depths - _NECK_GIVE * anatomy.leg_length) * goals.tumbling[:, None]
         depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
         lifts = (soften(depths, LIFT_SECONDS * self.fps) * goals.postured[:, 0] * self.on_floor)[:, None] * follows * UP
         if not anatomy.limbs:  # a snake that rears keeps its belly down
@@ -117,19 +124,68 @@ class Objective:
         firmness[:, 0] = 1 / weights.PELVIS
         firmness[:, 1, 2] = heeded[:, 0] / weights.CHEST
         firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head"))
+        # A gait carries the chest as it does the pelvis, or swinging front legs would lift it.
+        pacing, chest = self.cues.pacing, body.trunk.at(pose)[:, 1, 2]
+        wanted[:, 1, 2], firmness[:, 1, 2] = (
+            lerp(wanted[:, 1, 2], chest, pacing * (1 - np.minimum(sloping[:, 0], 1))),
+            lerp(firmness[:, 1, 2], 1 / weights.CARRIED_CHEST, pacing),
+        )
+        firmness[:, 1:, 2] *= 1 - self._slack[:, None] ** 2
         for chain, span in zip(self.mapping.chains, self.proportions.usual.spans[0], strict=True):
             if not anatomy.limbs and chain.target.joints[0] == anatomy.hips and span[2] < 0:
                 # A snake that hangs from its head strikes with that, and stays where it is with its belly.
                 belly = body.anchors([chain.target.tip])
-                return Points(belly, belly.at(pose), firmness[:, :1])
-        return Points(body.trunk, wanted, firmness)
+                return [Points(belly, belly.at(pose), firmness[:, :1])]
+        if not lunging.any():
+            return [Points(body.trunk, wanted, firmness)]
+        # The head goes the rest of the way on its neck, and keeps its aim.
+        head = body.trunk.cut([2])
+        wanted[:, 2, :2], firmness[:, 2, :2] = (head.at(pose)[:, 0] + reached)[:, :2], lunging[:, None] / weights.LUNGE
+        wanted[:, 2, 2] += reached[:, 2]
+        firmness[:, 2, 2] *= 1 - 0.8 * ramp(rot.length(reached) / anatomy.leg_length, (0, 0.1))
+        aim = np.repeat(lunging[:, None, None] / np.float32(weights.AIM), 3, axis=2)
+        return [
+            Points(body.trunk, wanted, firmness),
+            Orientation(head.indices, pose.rotations[:, head.indices], rot.IDENTITY, aim),
+        ]
+
+    def _lunge(self, pose: Pose) -> tuple[Array, Array]:
+        """What the pose lacks of the effort, as the pelvis's share and the neck's: (frames, 3)."""
+        body, effort, length = self.body, self.cues.effort, self.body.anatomy.leg_length
+        if effort is None or not effort.weight.any():
+            return (np.zeros((len(pose), 3), np.float32),) * 2
+        heeded = self.follow.posture[:, None] * (1 - self._own_way)
+        delivered = (body.trunk.at(pose) - body.trunk.at(self.matched.pose))[:, 2] * LEVEL
+        sizes = rot.dot(effort.lunge, effort.lunge) + (_SLIGHTEST * length) ** 2
+        lacking = heeded * np.clip(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
+        return lacking * effort.shift, lacking * (effort.lunge - effort.shift * LEVEL)
+
+    @cached_property
+    def _lunging(self) -> Array:
+        effort = self.cues.effort
+        if effort is None or not self.body.anatomy.all("head"):
+            return np.zeros(len(self.follow.body), np.float32)
+        return (
+            effort.weight
+            * self.follow.posture
+            * ramp(rot.length((effort.lunge - effort.shift) * LEVEL) / self.body.anatomy.leg_length, (0, 0.1))
+        )
+
+    @cached_property
+    def _slack(self) -> Array:
+        """(frames,)"""
+        heeded = self.follow.posture * self.on_floor * (1 - self._own_way[:, 0]) * (1 - self.matched.slack)
+        return (1 - self.cues.tone) * heeded * (1 - self.mapping.lies_alike)
+
+    def gravity(self) -> list[Term]:
+        falls = (np.square(self._slack[:, None]) / weights.GRAVITY).astype(np.float32)
+        return [Gravity(self.surface, falls)] if falls.any() else []
 
     def _trunk_points(self, postured: Array) -> Array:
         """(frames, 3, 3): the matched pelvis, chest and head, moved as the source's are."""
         goals, follow, matched, mapping = self.cues.trunk, self.follow, self.matched, self.mapping
         floor, shown = np.float32(self.body.library.floor), self.body.trunk.at(matched.pose)
-        has_legs = bool(mapping.legs) or mapping.target.hips in [link.target for link in mapping.links]
-        shares = lerp(follow.body * has_legs, follow.posture, self.proportions.body_likeness)
+        shares = lerp(follow.body * mapping.leads_pelvis, follow.posture, self.proportions.body_likeness)
         shares = np.maximum(shares, goals.postured[:, 0] * follow.posture)
         gaps = goals.points[:, 0] + floor * UP - shown[:, 0]
         axes = LEVEL + UP * np.minimum(matched.upright, self.on_floor)[:, None]
@@ -170,6 +226,12 @@ class Objective:
         ]
         firmness = np.zeros((count, len(bases)), np.float32)
         firmness[:, columns] = smoothstep(3 * placed) / np.array(tolerances)
+        firmness[
+            :,
+            body.carries[anchors.indices, body.trunk.indices[2]]
+            | body.carries[body.trunk.indices[2], anchors.indices]
+            & (body.anatomy.sides[np.array(body.tree.joints)[anchors.indices]] == 0),
+        ] *= 1 - self._lunging[:, None]
         # A like arm has its shape already. Its hand stays in line with the source's, whatever its elbow must do.
         arms = [n for limb, n in mapping.chain_of_limb.items() if limb >= len(body.anatomy.legs)]
         kept = (self.follow.chains * self.proportions.likeness)[:, arms] / weights.LIKE_TIP
@@ -246,17 +308,18 @@ class Objective:
         axes = np.stack([anatomy.left, anatomy.forward, UP])
         return Orientation(ends, wanted, axes, firmness[..., None] / tolerances)
 
-    def floor(self) -> list[Term]:
+    def floor(self, tips: Tips) -> list[Term]:
         body, length, firmness = self.body, self.body.anatomy.leg_length, self.on_floor[:, None]
         # What an example does is right: a rig may be made to stand a little deep, and bare bones are only a guess.
         depths = np.maximum(body.library.floor - body.lowest(self.matched.pose)[0], 0)
-        allowed = depths * (1 - self.follow.posture[:, None] * (body.anatomy.skin is not None))
+        allowed = depths * (1 - self.follow.bounds[:, None] * (body.anatomy.skin is not None))
         allowed[:, body.soles] = np.maximum(allowed[:, body.soles], -body.library.sole_floors[:, None])
-        # Long arms would drag their hands along the floor, where the source's swing free.
-        arms = slice(len(body.anatomy.legs), None)
+        # A limb that has left the floor swings clear of it, unless the body is down there too.
         is_up = ramp(self.cues.trunk.posture[:, :1], _UP_ON_ITS_FEET) * self.follow.posture[:, None]
-        swinging = (1 - self.feet.near[:, arms]) * is_up
-        allowed[:, body.soles[arms]] -= (_HAND_CLEARANCE * length * swinging)[..., None]
+        swinging = (
+            ramp(1 - tips.near[:, : len(body.soles)], _LEFT_THE_FLOOR) * is_up * (1 - self.cues.trunk.rolled[:, None])
+        )
+        allowed[:, body.soles] -= (_CLEARANCE * length * swinging)[..., None]
         air = self.cues.support.air[:, None]
         daylight = (
             air * self.proportions.rise

@@ -61,14 +61,14 @@ def tilt(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> None:
 
 
 def carry(body: PosableBody, pose: Pose, matched: Matched, cues: Cues, follow: FollowWeights) -> None:
-    """Bend the spine, neck and tail into a turn, and sway them where no example does."""
-    joints = [joint for joint, *_ in carriage.midline(body.anatomy)]
-    made = (1 - matched.steps) * cues.support.stepping
-    bends = cues.trunk.bends * follow.posture[:, None, None] + cues.trunk.sways * made[:, None, None]
-    bends *= np.array([joint not in body.fixed for joint in joints], np.float32)[:, None]
-    if bends.any():
-        indices = body.tree.indices[joints]
-        pose.local[:, indices] = rot.compose(pose.local[:, indices], rot.from_vector(bends))
+    """Bend the body into a turn and with a gait that no example shows, and let its free chains lag."""
+    made = (1 - matched.steps) * cues.support.stepping * (1 - cues.pacing)
+    bends = cues.trunk.bends * follow.bounds[:, None, None] + cues.trunk.sways * made[:, None, None]
+    carried = {joint: bends[:, n] for n, (joint, *_) in enumerate(carriage.midline(body.anatomy))}
+    turns = carriage.added(carried, cues.turns)
+    if joints := [j for j, turn in turns.items() if j in body.tree.joints and j not in body.fixed and turn.any()]:
+        indices, vectors = body.tree.indices[joints], np.stack([turns[j] for j in joints], axis=1, dtype=np.float32)
+        pose.local[:, indices] = rot.compose(pose.local[:, indices], rot.from_vector(vectors))
         pose.update(indices)
 
 

@@ -63,13 +63,13 @@ class WholeBody:
             objective.trunk(pose)
             return pose, [], None  # one bare skeleton onto itself needs no more than its rotations
         ranges = JointRanges.entering(body, pose, objective.trust)
-        terms: list[Term] = [Prior(), ranges, objective.trunk(pose), *objective.pins(pose)]
+        terms: list[Term] = [Prior(), ranges, *objective.trunk(pose), *objective.pins(pose)]
         yield None
         tips = objective.tips(pose, moved)
-        terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor()]
+        terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
         start.swing_arms(body, pose, tips)
         if self.volumes is not None:
-            terms.append(SelfCollision(self.volumes, follow.posture[:, None] / np.float32(weights.COLLISION)))
+            terms.append(SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION)))
         return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(

@@ -1,0 +1,120 @@
+"""Free chains lag the part that carries them, as damped springs that its acceleration drives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...anatomy.anatomy import UP, Anatomy, onward
+from ...anatomy.likeness import trunk_direction
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp, saturate
+from ...motion.action import rate_of
+from ..correspondence.mapping import Mapping
+from .carriage import Turns
+
+_HERTZ = np.array([2.6, 1.7, 1.15])  # of the springs at a chain's base, its middle and its tip
+_DAMPING = 0.45
+REACH_SECONDS = 1.4  # by then the slowest has died away
+# By kind: the radians that a chain bends for each leg length that it lags, the share of a turn that it is left behind
+# by, and the most that it bends.
+_GIVE = {"tail": (4.2, 1.1, np.radians(75)), "head": (0.9, 0.35, np.radians(18)), "other": (3.0, 0.8, np.radians(40))}
+_SHORTEST = 0.04  # in body sizes: a shorter branch is an eyelid or a lip
+_EAR = re.compile(r"(?<![a-z])ear|(?<=[a-z])Ear|^Ear|(?<![A-Za-z])Ear|[Aa]ntenn")
+
+
+@dataclass(frozen=True)
+class FreeChain:
+    kind: str  # tail, head or other
+    joints: tuple[int, ...]
+    amount: float
+
+
+def free_chains(mapping: Mapping, amount: float, excluded: Collection[int] = ()) -> tuple[FreeChain, ...]:
+    """`amount` is the Follow-Through setting. Between people, hair and clothes take only what it has over 1."""
+    body, linked = mapping.target, {link.target for link in mapping.links}
+    are_people = mapping.body_likeness > 0.5 and trunk_direction(body)[2] > 0.8
+    trunk, found = set(body.skeleton.lineage(body.pelvis.joint)), []
+    for part in body.parts:
+        if (part.kind == "tail" or (part.kind == "head" and not are_people)) and not linked.intersection(part.joints):
+            found.append(FreeChain(part.kind, tuple(joint for joint in part.joints if joint not in trunk), amount))
+    for branch in _branches(body):
+        if not linked.intersection(body.skeleton.subtree(branch[0])):
+            found.append(FreeChain("other", branch, amount - are_people))
+    found = [chain for chain in found if chain.amount > 0 and chain.joints and not set(chain.joints) & set(excluded)]
+    return tuple(found) if body.limbs else ()
+
+
+def _branches(body: Anatomy) -> list[tuple[int, ...]]:
+    """Ears, feelers, a trunk, hair and clothes: chains that hang from the body's middle. A jaw is too short a one."""
+    skeleton, primary, found = body.skeleton, set(body.primary), []
+    starts = [child for joint in body.primary if not body.sides[joint] for child in skeleton.children[joint]]
+    for start in starts:
+        if start in primary:
+            continue
+        line = onward(body.main_child, start)
+        while len(children := skeleton.children[line[-1]]) == 1:
+            line.append(children[0])
+        moving = [joint for joint in line if len(body.probes[joint]) or body.dress[joint]]
+        length = skeleton.length_of(line) + rot.length(skeleton.tails[line[-1]] - skeleton.heads[line[-1]])
+        is_loose = (
+            body.dress[start] or _EAR.search(skeleton.names[start]) or len(moving) > (1 if body.sides[start] else 3)
+        )
+        if len(skeleton.children[start]) > 1 and body.dress[start]:
+            starts += skeleton.children[start]  # the root of a skirt or of a head of hair
+        elif moving and is_loose and length > _SHORTEST * body.size:
+            found.append(tuple(moving))
+    return found
+
+
+def kernels(fps: float) -> Array:
+    """(taps, springs): the lag that a unit of acceleration leaves on each later frame."""
+    seconds, rates = (np.arange(round(REACH_SECONDS * fps))[:, None] + 0.5) / fps, 2 * np.pi * _HERTZ
+    ringing = rates * np.sqrt(1 - _DAMPING**2)
+    return (-np.exp(-_DAMPING * rates * seconds) * np.sin(ringing * seconds) / ringing / fps).astype(np.float32)
+
+
+def accelerations(velocity: Array, heading: Array, offsets: Array, tilts: Array, fps: float, period: int) -> Array:
+    """(frames, 6): the trunk's, along and about the ground frame's axes.
+
+    `velocity` (complex) and `heading`'s rate are the ground frame's, per second. `offsets` and `tilts` are the trunk's
+    in it. Lengths are in leg lengths.
+    """
+    path = rate_of(velocity, fps, period) + 1j * heading * velocity
+    moving = rate_of(rate_of(offsets, fps, period), fps, period) + np.column_stack([path.real, path.imag, 0 * heading])
+    spin = rate_of(tilts, fps, period) @ tilts.swapaxes(1, 2)
+    spin = np.column_stack([spin[:, 2, 1], spin[:, 0, 2], spin[:, 1, 0]]) + heading[:, None] * UP
+    return np.hstack([moving, rate_of(spin, fps, period)], dtype=np.float32)
+
+
+def lags(driving: Array, fps: float, period: int) -> Array:
+    """(frames, springs, 6): how far each spring is left behind by these `accelerations`. Only the past counts."""
+    taps = kernels(fps)
+    past = np.arange(1 - len(taps), len(driving))
+    wide = driving[past % period] if period else driving[past.clip(0)] * (past >= 0)[:, None]
+    springs = [[np.convolve(column, kernel, "valid") for column in wide.T] for kernel in taps.T]
+    return np.array(springs, np.float32).transpose(2, 0, 1)
+
+
+def turns(body: Anatomy, chains: tuple[FreeChain, ...], lag: Array, tilts: Array, tone: Array) -> Turns:
+    """Each chain's bends for these rows of `lags`. `tilts` are the trunk's, and a body without `tone` has no spring."""
+    lag = rot.unrotate(tilts[:, None, None], lag.reshape(*lag.shape[:2], 2, 3))
+    found: Turns = {}
+    for chain in chains:
+        joints, (sway, drag, most) = list(chain.joints), _GIVE[chain.kind]
+        bones = (body.skeleton.tails - body.skeleton.heads)[joints]
+        along = np.cumsum(rot.length(bones)) / max(rot.length(bones).sum(), 1e-12)
+        at = along * (len(_HERTZ) - 1) * (1 if chain.kind == "tail" else 0.5)
+        springs = np.maximum(1 - np.abs(at[:, None] - np.arange(len(_HERTZ))), 0).astype(np.float32)
+        moved, turned = np.einsum("js,fskc->kfjc", springs, lag)
+        ways = rot.unit(bones)
+        swings = sway * rot.cross(ways, moved) + drag * (turned - ways * rot.dot(turned, ways)[..., None])
+        sizes = rot.length(swings)
+        swings *= (saturate(sizes, most / 2, most) / np.maximum(sizes, 1e-12))[..., None]
+        swings *= (chain.amount * lerp(0.25, 1, along) * tone[:, None])[..., None]
+        found |= dict(zip(joints, np.diff(swings, axis=1, prepend=0).swapaxes(0, 1), strict=True))
+    return found

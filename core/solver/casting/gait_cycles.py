@@ -1,0 +1,162 @@
+"""One stride of each gait that the target has: read from an example, or made from a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from ...anatomy.anatomy import Anatomy
+from ...maths.arrays import Array
+from ...maths.filters import lerp, smoothstep
+from ...motion.action import body_axes, bounding, passings
+from ..matching.library import Library
+from ..matching.rounds import Mix
+
+SWING_SAMPLES = 17
+_PHASES = 48
+_SEAM = 0.2  # of a stride: its end is blended into what comes before its start
+_STRAIGHT = np.radians(30)  # an example that travels further off its heading is a strafe
+_BEARS = (0.3, 0.05)  # of its lift, and in leg lengths: a foot under both of these bears weight
+_LEAST_SWEEP = 0.08
+
+
+class Style(IntEnum):
+    WALK = 0
+    RUN = 1  # a trot, on four legs
+    GALLOP = 2
+
+
+@dataclass(frozen=True)
+class _Row:
+    pace: float  # in leg lengths a second
+    frequency: float  # strides a second
+    duty: float  # the share of a stride that a foot is down
+    lift: float  # in leg lengths
+    across: float  # of a stride: from a left leg to the right one beside it
+    along: float  # from a leg to the one in front of it
+
+
+# Frequencies follow from the stride that animals take at a Froude number, 2.3 Fr^0.3 leg lengths (Alexander, 1976).
+TABLE = {
+    Style.WALK: _Row(1.2, 1.0, 0.62, 0.11, 0.5, 0.25),
+    Style.RUN: _Row(3.0, 1.5, 0.36, 0.24, 0.5, 0.5),
+    Style.GALLOP: _Row(5.5, 1.9, 0.23, 0.3, 0.13, 0.4),
+}
+_WAVE = 0.3  # as `along`, for a walk on six legs or more. At speed they go in two sets, as a trot does
+
+
+@dataclass(frozen=True, eq=False)
+class GaitCycle:
+    """Lengths are in leg lengths. Phases are in strides, from when the left hind leg passes under the body."""
+
+    style: Style
+    pace: float
+    frequency: float
+    phases: Array  # (legs,): the middle of each foot's contact
+    duties: Array  # (legs,)
+    sweeps: Array  # (legs,): how far each goes back while it is down
+    centres: Array  # (legs,) complex, ahead and left: the middle of each contact, from where the foot stands
+    swings: Array  # (SWING_SAMPLES, legs, 3): its way through the air, from that middle: ahead, left and up
+    played: Played  # the pose that goes with it
+    is_made: bool
+
+
+@dataclass(frozen=True)
+class Played:
+    """One stride of an example. With no length, it is a pose that is held."""
+
+    example: int
+    start: float
+    length: float
+    lead: float = 0.0  # of a stride: from its start to phase 0
+
+    def mix(self, phases: Array) -> Mix:
+        within = ((phases + self.lead) % 1)[:, None]
+        seam = smoothstep((within - 1) / _SEAM + 1).astype(np.float32)
+        times = self.start + self.length * (within - [0, 1])
+        return Mix(
+            np.full(times.shape, self.example), times, np.ones_like(seam.repeat(2, 1)), np.hstack([1 - seam, seam])
+        )
+
+
+def ranks(body: Anatomy) -> Array:
+    """(legs,): how many legs are behind each on its own side."""
+    sides = [leg.part.side for leg in body.legs]
+    return np.array([sides[:number].count(side) for number, side in enumerate(sides)], int)
+
+
+def made_cycle(body: Anatomy, style: Style, played: Played) -> GaitCycle:
+    row, order, count = TABLE[style], ranks(body), len(body.legs)
+    along = _WAVE if style == Style.WALK and count > 4 else row.along
+    phases = order * along + row.across * np.array([leg.part.side < 0 for leg in body.legs])
+    # A short leg keeps up by staying down for less of the stride.
+    lengths = np.minimum([leg.reach / body.leg_length for leg in body.legs], 1) * body.ride_height**0.5
+    duties = row.duty * np.sqrt(lengths)
+    sweeps = row.pace * duties / row.frequency
+    # The foot leaves and meets the floor at about the floor's speed, so it swings on a little past each end.
+    s = np.linspace(0, 1, SWING_SAMPLES)[:, None]
+    ahead = sweeps * (smoothstep(s) - 0.5 - np.minimum((1 - duties) / duties, 2.5) * s * (1 - s) * (1 - 2 * s))
+    early = s ** lerp(1, 0.7, style > Style.WALK)  # a runner's heel comes up behind it
+    up = row.lift * lengths * body.ride_height * np.sin(np.pi * early) ** 1.3 * (s < 1)
+    swings = np.stack([ahead, 0 * ahead, np.nan_to_num(up)], axis=2)
+    centres = np.zeros(count, complex)
+    return GaitCycle(style, row.pace, row.frequency, phases, duties, sweeps, centres, swings, played, True)
+
+
+def example_cycle(library: Library, number: int) -> GaitCycle | None:
+    """None if the example does not walk or run straight ahead."""
+    body, clip, legs = library.anatomy, library.clips[number], len(library.anatomy.legs)
+    rows = slice(library.starts[number], library.starts[number] + len(clip))
+    steps = clip.support.stepping * library.grounded[rows] * library.upright[rows]
+    way = (clip.support.velocity * steps).sum() / complex(*body.forward[:2])
+    if not legs or steps.mean() < 0.5 or abs(np.angle(way)) > _STRAIGHT:
+        return None
+    tips = (library.tips[:, :legs] - library.standing(library.tips)[:legs]) @ body_axes(body).T
+    tips[..., 2] = library.support.heights[:, :legs]
+    tips /= np.float32(body.leg_length)
+    hind = tips[rows, [body.limbs.index(leg) for leg in body.hind], 0]
+    if (played := _one_stride(number, passings(hind[:, 0], steps, clip.period), len(clip), clip.period)) is None:
+        return None
+    mix = played.mix(np.arange(_PHASES) / _PHASES)
+    parts = (library.sample(tips.reshape(len(tips), -1), mix.clips[:, n], mix.times[:, n]) for n in (0, 1))
+    cycle = sum(part * weights[:, None] for part, weights in zip(parts, mix.weights.T, strict=True))
+    feet = [_foot_cycle(foot) for foot in np.reshape(cycle, (_PHASES, legs, 3)).swapaxes(0, 1)]
+    phases, duties, sweeps, centres, swings = map(np.array, zip(*feet, strict=True))
+    if sweeps.min() < _LEAST_SWEEP:
+        return None
+    frequency = clip.fps / played.length
+    pace = float(np.mean(sweeps / duties) * frequency)
+    is_bound = np.average(bounding(hind, clip.fps, clip.period), weights=steps) > 0.5
+    style = Style.GALLOP if is_bound else Style.RUN if duties.mean() < 0.45 and pace > 1.8 else Style.WALK
+    return GaitCycle(style, pace, frequency, phases, duties, sweeps, centres, swings.swapaxes(0, 1), played, False)
+
+
+def _one_stride(number: int, marks: Array, count: int, period: int) -> Played | None:
+    """`marks` are the frames on which the left hind leg passes."""
+    if period and len(marks):
+        return Played(number, float(marks[0]), period / len(marks))
+    if len(marks) > 1:
+        lengths = np.diff(marks)
+        usual = int(np.abs(lengths - np.median(lengths))[::-1].argmin())
+        return Played(number, float(marks[-2 - usual]), float(lengths[-1 - usual]))
+    return Played(number, 0.0, float(count), float(marks[0]) / count) if len(marks) else None  # it does not quite close
+
+
+def _foot_cycle(tips: Array) -> tuple[float, float, float, complex, Array]:
+    """One foot's values of a `GaitCycle`, from its tip at each phase."""
+    heights, backward = tips[:, 2] - tips[:, 2].min(), np.roll(tips[:, 0], 1) - np.roll(tips[:, 0], -1)
+    low = heights <= min(_BEARS[0] * heights.max(), _BEARS[1]) + 0.01
+    bears = low & (backward > 0.25 * backward[low].max())
+    deepest = int(np.argmax(np.where(bears, backward - 10 * heights * backward.max(), -np.inf)))
+    around = np.roll(bears, -deepest)
+    first, last = deepest - max(int(around[::-1].argmin()), 2), deepest + max(int(around.argmin()) - 1, 2)
+    moments = np.linspace(last, first + _PHASES, SWING_SAMPLES)
+    swing = np.stack([np.interp(moments, np.arange(_PHASES), axis, period=_PHASES) for axis in tips.T], axis=1)
+    centre, sweep = (swing[0] + swing[-1]) / 2, swing[-1, 0] - swing[0, 0]
+    # The contact is a straight line on the floor, so the swing must start and end on it.
+    misses = swing[[0, -1]] - centre * [1, 1, 0] - np.outer([-0.5, 0.5], [sweep, 0, 0])
+    swing = swing - centre * [1, 1, 0] - lerp(misses[0], misses[1], np.linspace(0, 1, SWING_SAMPLES)[:, None])
+    swing[:, 2] = np.maximum(swing[:, 2], 0)
+    return (first + last) / 2 / _PHASES, (last - first) / _PHASES, sweep, complex(*centre[:2]), swing
