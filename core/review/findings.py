@@ -32,6 +32,7 @@ TITLES = {
     "not_carried": "Not carried over",
     "direction": "Wrong direction",
     "timing": "Wrong timing",
+    "pin_not_reached": "Pin not reached",
     "loop_seam": "Loop seam",
     "not_covered": "No example like this",
     "no_source": "Source not compared",
