@@ -1,4 +1,4 @@
-"""A robot's foot cannot skim the floor as a keyed or captured one does, so its source's contacts are read widely."""
+"""A robot's foot cannot skim or scuff the floor as a keyed or captured one does. It stands, or it steps."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy
+from ...anatomy.anatomy import Anatomy, Limb
 from ...maths.arrays import Array
 from ...maths.filters import tidy
 from ...motion.clip import Clip
@@ -14,41 +14,47 @@ from ...motion.contacts import LOW
 from ...motion.root_track import flat
 
 _GRAZES = 0.07  # in leg lengths above its usual lowest: a heel or a toe may be on the floor
-_STILL = 0.3  # leg lengths a second
-_LEFT_BEHIND = 0.55  # of the body's speed: a foot that gets on more slowly is being stood on
+_STILL, _STILL_SHARE = 0.22, 0.17  # leg lengths a second, and of the body's speed
+_SCUFFS = 1.2  # times that: a foot that is all this quick is taking a step, however low
+_LEFT_BEHIND = 0.55  # of the body's speed: on a treadmill, a foot that gets on more slowly is being stood on
 _BRIEFEST_SECONDS = 0.07
 
 
 def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
-    """A foot is also down while any joint of it is low and is left behind by the body."""
+    """A foot is down while any joint of it is low and still, and never while all of it moves."""
     if not (clip.grounded and anatomy.legs):
         return clip
-    support, length, down = clip.support, anatomy.leg_length, clip.support.down.copy()
-    rows = np.arange(len(clip))
-    pace = (support.velocity * np.exp(1j * clip.track.heading[rows]))[:, None] / length
+    support, down = clip.support, clip.support.down.copy()
+    pace = (support.velocity * np.exp(1j * clip.track.heading[: len(clip)]))[:, None] / anatomy.leg_length
     for number, leg in enumerate(anatomy.legs):
-        points = np.concatenate(
-            [clip.motion.positions[:, leg.joints[leg.joints.index(leg.end) :]], leg.tip.at(clip.motion)[:, None]],
-            axis=1,
-        )
-        heights = (points[rows, :, 2] - support.levels[:, number, None]) / length
-        is_low = heights - np.percentile(heights, 5, axis=0) < _GRAZES
-        steps = (np.diff(flat(points), axis=0) + clip.treadmill) * clip.fps / length
-        steps = steps[np.minimum(rows, len(steps) - 1)]
-        onward = (steps * np.conj(pace)).real / np.maximum(np.abs(pace), 1e-9)
-        # A cycle on the spot is keyed by eye, and its feet may go back faster than the floor does.
-        is_slow = np.abs(steps) < _STILL + _LEFT_BEHIND / 2 * np.abs(pace)
-        is_slow |= (onward < _LEFT_BEHIND * np.abs(pace)) & bool(clip.treadmill)
-        stays = (is_low & _shifted(is_low, -1, clip.period) & is_slow).any(axis=1) & (
-            support.heights[:, number] < 2 * LOW * length
-        )
-        down[:, number] |= stays | _shifted(stays, 1, clip.period)
-    shortest, legs = max(1, round(_BRIEFEST_SECONDS * clip.fps)), len(anatomy.legs)
-    laps = 3 if clip.period else 1
-    down[:, :legs] = tidy(np.tile(down[:, :legs], (laps, 1)), shortest)[laps // 2 * len(down) :][: len(down)]
+        heights, steps = _foot(clip, leg, support.levels[:, number], anatomy.leg_length)
+        is_low = (heights < _GRAZES) & (support.heights[:, number, None] < 2 * LOW * anatomy.leg_length)
+        unrest = np.abs(steps) / (_STILL + _STILL_SHARE * np.abs(pace))
+        if clip.treadmill:  # such a cycle is keyed by eye, and its feet may go back faster than the floor does
+            unrest = (steps / pace).real / _LEFT_BEHIND if np.abs(pace).all() else unrest
+        stays = (is_low & _later(is_low, 1, clip.period) & (unrest < 1)).any(axis=1)
+        firm = stays | _later(stays, -1, clip.period)
+        if clip.treadmill:
+            laps, shortest = (
+                np.tile(firm | down[:, number], 3 if clip.period else 1),
+                round(_BRIEFEST_SECONDS * clip.fps),
+            )
+            down[:, number] = tidy(laps, max(1, shortest))[clip.period :][: len(clip)]
+        else:
+            moves = (unrest > _SCUFFS).all(axis=1)
+            down[:, number] = firm | (down[:, number] & ~moves & ~_later(moves, -1, clip.period))
     return replace(clip, support=replace(support, down=down, touches=support.touches | down))
 
 
-def _shifted(marks: Array, frames: int, period: int) -> Array:
-    rows = np.arange(len(marks)) - frames
+def _foot(clip: Clip, leg: Limb, levels: Array, leg_length: float) -> tuple[Array, Array]:
+    """For its joints and its tip, by row: the height above their usual lowest, and the velocity to the next row."""
+    joints, rows = clip.motion.positions[:, leg.joints[leg.joints.index(leg.end) :]], np.arange(len(clip))
+    points = np.concatenate([joints, leg.tip.at(clip.motion)[:, None]], axis=1)
+    heights = points[rows, :, 2] - levels[:, None]
+    steps = (np.diff(flat(points), axis=0) + clip.treadmill)[np.minimum(rows, len(points) - 2)]
+    return (heights - np.percentile(heights, 5, axis=0)) / leg_length, steps * clip.fps / leg_length
+
+
+def _later(marks: Array, frames: int, period: int) -> Array:
+    rows = np.arange(len(marks)) + frames
     return marks[rows % period if period else rows.clip(0, len(marks) - 1)]

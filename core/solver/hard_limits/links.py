@@ -14,12 +14,13 @@ from ...maths.arrays import Array
 from ...maths.filters import lerp, nearest_marks, ramp, soften
 from ...motion.root_track import Track
 from ...rig.armature import Channels
-from ...robot.rigged import RiggedRobot
+from ...settings import Settings
 from ...steps import Steps
 from ..casting.schedule import Footing
 from ..channels.from_pose import ChannelSolver
 from ..posing.body import Anchors, PosableBody
 from ..posing.pose import JointTree, Pose
+from ..solve import Solved
 from ..terms.points import Points
 from ..terms.term import State, Term
 from . import footing, tolerances
@@ -29,9 +30,9 @@ from .terms import AboveFloor, Bearings, LinksApart, Soles
 
 # The limbs first swing from the stance to where they point, then meet the floor and each other. Then the joints are
 # brought within their speeds, each foot's spot is chosen, and the last rounds hold it there.
-_AIMING = (Round(0.12, 30, 0.9), Round(0.09, 30, 0.9), Round(0.06, 30, 0.7), Round(0.04, 30, 0.5))
-_MEETING = (Round(0.04, 40, 0.4), Round(0.025, 40, 0.3), Round(0, 60, 0.2))
-_HOLDING = (Round(0, 60, 0.2), Round(0, 100, 0.1), Round(0, 200, 0.05))
+_AIMING = (Round(0.1, 5, 1.0), Round(0.07, 5, 1.0), Round(0.05, 5, 0.7))
+_MEETING = (Round(0.05, 20, 0.5, 0.03), Round(0.03, 30, 0.4, 0.1), Round(0, 40, 0.3, 0.3), Round(0, 60, 0.2))
+_HOLDING = (Round(0, 60, 0.2), Round(0, 60, 0.2), Round(0, 100, 0.1), Round(0, 200, 0.05))
 ACCELERATION = 420.0  # radians a second squared: 27° of change in a joint's step at 30 frames a second
 _CALM = 0.4  # of that: sharper corners are rounded between rounds, so that the last ones have room
 _SAFE = 0.995  # of a speed limit, and
@@ -52,18 +53,18 @@ _NEAR = 0.04
 class Guide:
     """What the body's own rounds found, by frame and in the ground frame."""
 
-    pose: Pose
-    feet: Footing | None  # None where nothing is planted
+    solved: Solved
     walked: Track
     pins: Sequence[Pin]
     rows: Array
 
 
 class LinkSolver:
-    def __init__(
-        self, body: PosableBody, channels: ChannelSolver, rigged: RiggedRobot, fps: float, plants: bool
-    ) -> None:
-        self.body, self.channels, self.rigged, self.fps, self.plants = body, channels, rigged, fps, plants
+    def __init__(self, body: PosableBody, channels: ChannelSolver, settings: Settings, fps: float) -> None:
+        if (rigged := channels.keying.robot) is None:
+            raise TypeError("The rig is not a robot.")
+        self.body, self.channels, self.rigged, self.fps = body, channels, rigged, fps
+        self.plants, self._floor = settings.plant_feet, rigged.robot.floor + settings.floor_offset
         self.robot = robot = rigged.robot
         self.length, linkage = body.anatomy.leg_length, robot.linkage
         joint_bones = body.library.rig.joint_bones
@@ -120,13 +121,10 @@ class LinkSolver:
         rounds = sum(spell.reach(self.fps) for spell in (*_AIMING, *_MEETING, *_HOLDING))
         return rounds + len(_HOLDING) + len(_MEETING) * EASING_PASSES + self.bounds.reach + footing.margin(self.fps)
 
-    def solve(self, guide: Guide) -> Steps[tuple[Pose, Array]]:
-        """The body's pose with its root where the links need it, and the joints' values (frames, links)."""
+    def solve(self, guide: Guide, wanted: slice) -> Steps[Solved]:
         goals = self.goals(guide)
         problem, bounds, soles = goals.problem, self.bounds, goals.soles
-        unknowns = yield from problem.advance(
-            self.start(len(guide.pose)), goals.aims + goals.limits, _AIMING, bounds.in_range
-        )
+        unknowns = yield from problem.advance(self.start(len(guide.rows)), goals.aims, _AIMING, bounds.in_range)
         for spell in _MEETING:
             unknowns[:, ROOT:] = bounds.eased(unknowns[:, ROOT:], _CALM)
             unknowns = yield from problem.advance(unknowns, goals.terms(soles), [spell], bounds.in_range)
@@ -135,20 +133,37 @@ class LinkSolver:
             pose = problem.state_of(unknowns, slice(None)).pose
             soles = goals.planted(footing.held(soles, pose, goals.down, guide.walked, self.length, self.fps))
         unknowns = yield from problem.advance(unknowns, goals.terms(soles), _HOLDING, bounds.in_time)
-        return self.outcome(guide, goals, unknowns)
+        return self.outcome(guide.solved, goals, unknowns, wanted)
 
     def start(self, count: int) -> Array:
         rest = np.clip(self.robot.linkage.rest[self.free], self.bounds.low, self.bounds.high)
         return np.tile(np.r_[np.zeros(ROOT), rest], (count, 1))
 
-    def outcome(self, guide: Guide, goals: Goals, unknowns: Array) -> tuple[Pose, Array]:
-        links, pose = goals.problem.state_of(unknowns, slice(None)).pose, guide.pose.cut(slice(None))
-        pose.local[:, self.body.hips] = links.rotations[:, 0] @ self._stance[self.body.hips].T
-        pose.offsets[:, self.body.hips] = links.points[:, 0]
-        pose.update()
-        return pose, self._values(unknowns)
+    def outcome(self, solved: Solved, goals: Goals, unknowns: Array, wanted: slice = slice(None)) -> Solved:
+        """The `wanted` frames, with the body's joints where the links are."""
+        links, pose = goals.problem.state_of(unknowns[wanted], wanted).pose, solved.pose.cut(wanted)
+        joint_links = self._joint_links[list(self.body.tree.joints)]
+        joints = np.flatnonzero(joint_links >= 0)
+        pose.rotations[:, joints] = rot.compose(
+            links.rotations[:, joint_links[joints]], rot.inverse(self._stance[joints])
+        )
+        pose.points[:, joints] = links.points[:, joint_links[joints]]
+        root, blended = solved.root.at(wanted), {name: values[wanted] for name, values in solved.blended.items()}
+        spare = blended | {"locations": np.copy(blended["locations"])}
+        channels = self.channels.carry_out(spare, pose.cut(slice(None)), root)
+        return replace(
+            solved,
+            channels=self._keyed(channels, self._values(unknowns[wanted])),
+            root=root,
+            examples=solved.examples[wanted],
+            down=solved.down[wanted],
+            pose=pose,
+            blended=blended,
+            heights=solved.heights[wanted],
+            footing=solved.footing and solved.footing.cut(wanted),
+        )
 
-    def keyed(self, channels: Channels, values: Array) -> Channels:
+    def _keyed(self, channels: Channels, values: Array) -> Channels:
         """With each joint's bone at its value."""
         linkage, bones, steps = self.robot.linkage, self.channels.bones, self.rigged.steps(values)
         links = np.flatnonzero(np.isin(self.rigged.bones, bones) & (linkage.parents >= 0))
@@ -169,9 +184,9 @@ class LinkSolver:
         return State(self.body, Pose(self._tree, local, offsets), unknowns, frames)
 
     def goals(self, guide: Guide) -> Goals:
-        robot, linkage, count = self.robot, self.robot.linkage, len(guide.pose)
-        rotations = rot.compose(guide.pose.rotations[:, :-1], self._stance)[:, self._guides]
-        points = guide.pose.points[:, self._guides]
+        robot, linkage, count = self.robot, self.robot.linkage, len(guide.rows)
+        rotations = rot.compose(guide.solved.pose.rotations[:, :-1], self._stance)[:, self._guides]
+        points = guide.solved.pose.points[:, self._guides]
         coupling = np.zeros((ROOT + len(linkage), ROOT + len(self.free)), np.float32)
         coupling[:ROOT, :ROOT], coupling[ROOT:, ROOT:] = np.eye(ROOT), self._follows
         carries, state_of = (
@@ -187,10 +202,9 @@ class LinkSolver:
             grips = np.repeat(pin.grip[:, None, None], 3, axis=2) / tolerances.PIN
             pins.append(Points(Anchors(link, np.zeros((1, 3), np.float32)), points[:, link], grips))
             loose *= 1 - pin.grip[:, None] * linkage.carries[link, self._sole_links]
-        levels, soles, down = np.full((count, len(linkage)), robot.floor), None, loose < 0
-        if guide.feet is not None and self._limbs:
-            feet = guide.feet
-            down = (feet.down & (feet.near > 0.5))[:, self._limbs] & (loose > 0.5)
+        levels, soles, down = np.full((count, len(linkage)), self._floor), None, loose < 0
+        if (feet := guide.solved.footing) is not None and self._limbs:
+            down = guide.solved.down[:, self._limbs] & (loose > 0.5)
             levels += feet.levels.min(axis=1, keepdims=True)
             soles = self._sole_goals(feet, down, loose, rotations, points, levels)
         root = Points(
@@ -235,7 +249,7 @@ class LinkSolver:
         )
         clearance = max(_CLEARANCE * self.length, _LEAST_CLEARANCE * self.robot.scale)
         lifts = clearance * np.minimum(apart / (_LIFT_SECONDS * self.fps), 1) * self._is_foot * loose
-        ground = self.robot.floor + feet.levels[:, limbs]
+        ground = self._floor + feet.levels[:, limbs]
         ground = lerp(ground, np.minimum(ground, lowest[..., 2]), uneven)
         levels[:, links] = ground + lifts * self.plants
         places[..., 2] = np.where(down, ground, np.maximum(lowest[..., 2], levels[:, links]))

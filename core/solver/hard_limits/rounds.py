@@ -23,7 +23,7 @@ from . import tolerances
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
 _FRAMES_AT_ONCE = 48
 _ACTIVE_SETS = 12
-_RELEASES = 2  # after this many, nothing leaves the set, or it could go round in a circle
+_RELEASES = 2  # after this many, no joint leaves its bound, or it could go round in a circle
 _STIFF = 1e11  # a bound's weight, far above any term's
 _ONE_SIDED_DOUBT = 0.01
 _SPACING = 1.7  # times a round's smoothing: how far apart the frames that it solves may be
@@ -34,6 +34,7 @@ class Round:
     seconds: float  # its step is smoothed over this long, so that frames agree on which way a limb goes
     damping: float  # per square radian
     longest: float  # radians
+    firmness: float = 1.0  # of the floor and of collisions. A pose that is still far off must not be wrenched by them
 
     def spacing(self, fps: float) -> int:
         return max(1, int(_SPACING * self.seconds * fps))
@@ -82,7 +83,7 @@ class Problem:
             steps = []
             for start in range(0, len(state.pose), _FRAMES_AT_ONCE):
                 some = slice(start, start + _FRAMES_AT_ONCE)
-                steps.append(self._step(table, some, *(values[some] for values in given)))
+                steps.append(self._step(table, some, spell.firmness, *(values[some] for values in given)))
                 yield None
             step = between(np.flatnonzero(is_solved), len(unknowns), np.concatenate(steps))[0]
             unknowns = unknowns + np.clip(soften(step, spell.seconds * self.fps), low, high)
@@ -97,10 +98,12 @@ class Problem:
         pull[1:-1, ROOT:] += np.diff(values, 2, axis=0) / 3 * tolerances.STEADY**-2
         return precision, pull
 
-    def _step(self, table: RowTable, frames: slice, precision: Array, pull: Array, low: Array, high: Array) -> Array:
+    def _step(
+        self, table: RowTable, frames: slice, firmness: float, precision: Array, pull: Array, low: Array, high: Array
+    ) -> Array:
         residuals, is_bound = table.residuals[frames], table.one_sided
         doubts = np.where(is_bound, _ONE_SIDED_DOUBT * (residuals > 0), DOUBT)
-        scales = doubted(table.weights[frames], residuals, doubts)
+        scales = doubted(table.weights[frames] * np.where(is_bound, np.float32(firmness), 1), residuals, doubts)
         jacobian = table.by_joint_values(frames, self.linkage.axes.astype(np.float32), self.linkage.slides)
         jacobian *= scales[..., None]
         jacobian = (
@@ -122,7 +125,7 @@ class Problem:
             before = pressed, stopped
             pressed, stopped = depths > (limits @ step[..., None])[..., 0], (step > high) * 1 - (step < low)
             if attempt >= _RELEASES:
-                pressed, stopped = pressed | before[0], np.where(before[1], before[1], stopped)
+                stopped = np.where(before[1], before[1], stopped)
             some = np.flatnonzero((pressed != before[0]).any(axis=1) | (stopped != before[1]).any(axis=1))
             if not len(some):
                 break

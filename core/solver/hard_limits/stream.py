@@ -8,9 +8,12 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...motion.root_track import flat, raised
+from ...motion.root_track import Track, flat, raised
+from ...settings import Settings
 from ...steps import finish
-from ..posing.pose import Pose
+from ..channels.from_pose import ChannelSolver
+from ..posing.body import PosableBody
+from ..solve import Solved
 from . import footing
 from .links import Guide, LinkSolver
 from .rounds import ROOT, Round
@@ -21,14 +24,15 @@ _STRETCH = 0.25  # in leg lengths: a foot whose spot is this far from where it i
 
 
 class LinkStream:
-    def __init__(self, links: LinkSolver) -> None:
-        self.links = links
+    def __init__(self, body: PosableBody, channels: ChannelSolver, settings: Settings, fps: float) -> None:
+        self.links = links = LinkSolver(body, channels, settings, fps)
         self._earlier = self._latest = links.start(1)
         self._is_first = True
         self._contacts: tuple[Array, Array, Array] | None = None  # which soles are down, each one's point and its spot
 
-    def push(self, guide: Guide) -> tuple[Pose, Array]:
-        """As `LinkSolver.solve`, for a guide of one frame."""
+    def push(self, solved: Solved, walked: Track) -> Solved:
+        """One solved frame, within the limits. `walked` is the track in which its planted feet stand still."""
+        guide = Guide(solved, walked, (), np.zeros(1, int))
         links, goals = self.links, self.links.goals(guide)
         soles, bounds, rounds = goals.soles, links.bounds, _FIRST
         if not self._is_first:
@@ -50,4 +54,4 @@ class LinkStream:
             offsets = footing.bearing_points(soles.collider, soles.balls, pose.rotations, pose.points, links.length)
             points = replace(soles, offsets=offsets).points(pose.rotations, pose.points)[0]
             self._contacts = goals.down, offsets, guide.walked.to_world(flat(points))
-        return links.outcome(guide, goals, unknowns)
+        return links.outcome(solved, goals, unknowns)
