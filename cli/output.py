@@ -9,6 +9,8 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
+from ..core.robot.trajectory import ROOT_COLUMNS, column_names
+from ..core.steps import finish
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import frame_range
 from ..scene.clips.finding import matches, unknown_patterns
@@ -19,14 +21,22 @@ from ..scene.files.exporters.clips import ChosenClip
 from ..scene.files.exporters.presets import PRESETS
 from ..scene.files.importers.importing import listed
 from ..scene.files.paths import check_writable, is_among, suffix_of
+from ..scene.files.robots.motion import MAX_RATE, MOTION_SUFFIXES, Written, write_steps
+from ..scene.robot.stored import stored_robot
 from ..scene.setup.examples import fitting_actions
 
-OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, ".blend")
+OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, *MOTION_SUFFIXES, ".blend")
 EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should
 
 
 def warn(sentence: str) -> None:
     print(f"motion2motion: warning: {sentence}", file=sys.stderr)
+
+
+def frame_rate(text: str) -> float:
+    if not 1 <= (fps := float(text)) <= MAX_RATE:
+        raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_RATE:g}")
+    return fps
 
 
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,9 +66,21 @@ def check_output(options: argparse.Namespace, inputs: list[Path | None]) -> None
         raise UserError("--animation-only and --own-clips are for exports, and a .blend file holds everything.")
     if is_blend and (options.in_place or options.preset != "generic"):
         raise UserError("--preset and --in-place are for exports. For a .blend file, try --set root_motion=in_place.")
+    if is_motion_file(path) and (options.animation_only or options.own_clips or options.preset != "generic"):
+        raise UserError("--preset, --animation-only and --own-clips are for engines, and not for joint angles.")
     check_writable(path)
     if is_among(path, inputs):
         raise UserError(f'The output "{path}" is also an input, so choose another name.')
+
+
+def is_motion_file(path: Path) -> bool:
+    return path.suffix.lower() in MOTION_SUFFIXES
+
+
+def check_robot(target: bpy.types.Object, options: argparse.Namespace) -> None:
+    """Joint angles need a robot. Trainers keep their own list of its joints, so say in what order they come."""
+    if is_motion_file(options.output):
+        print(f"Columns: {', '.join([*ROOT_COLUMNS, *column_names(stored_robot(target))])}")
 
 
 def write_output(
@@ -82,10 +104,12 @@ def write_output(
                 "play at another speed in it. A batch with no --fps keeps the target's rate."
             )
         return 0
+    if is_motion_file(path):
+        return report_export(finish(write_steps(target, actions[0], path, scene, scene_fps(scene), options.in_place)))
     clips, preset = [*actions, *own], options.preset.upper()
     return report_export(export(target, clips, path, scene, preset, options.in_place, options.animation_only))
 
 
-def report_export(exported: Exported) -> int:
+def report_export(exported: Exported | Written) -> int:
     print(exported.message, file=sys.stdout if exported.matches else sys.stderr)
     return 0 if exported.matches else EXPORT_DIFFERS

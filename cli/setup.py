@@ -9,6 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
+from ..core.robot.reading import ROBOT_SUFFIXES
 from ..scene.animation.actions import assign
 from ..scene.animation.sampling import playing_action
 from ..scene.clips import switching
@@ -27,6 +28,13 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--source", type=Path, required=True, metavar="FILE", help="the motion to transfer")
     parser.add_argument("--source-action", metavar="NAME", help="which of the source file's actions")
     parser.add_argument("--source-armature", metavar="NAME", help="which armature, if the file animates several")
+    add_source_robot_argument(parser)
+
+
+def add_source_robot_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--source-robot", type=Path, metavar="FILE", help="whose joint angles the source holds, if not the target's"
+    )
 
 
 def add_target_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +68,7 @@ def choose_rig(file: Imported, name: str | None, action_names: list[str], flag: 
 
 def open_target_file(path: Path, armature: str | None, action_names: list[str]) -> Imported:
     """The character in the current scene, which takes the file's frame rate. A .blend file is opened."""
-    if suffix_of(path, SOURCE_SUFFIXES) == ".blend":
+    if suffix_of(path, (*SOURCE_SUFFIXES, *ROBOT_SUFFIXES)) == ".blend":
         open_blend(path)
         file = contents_of_open_file(path, bpy.context.scene)
         if armature is None and bpy.context.scene.m2m.target in file.armatures:
@@ -122,9 +130,17 @@ def _source_file(path: Path, target: bpy.types.Object) -> Imported:
     return replace(file, armatures=others)
 
 
-def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Imported:
-    """Import the source, and give the scene its frame rate."""
+def load_source_robot(target: bpy.types.Object, options: argparse.Namespace) -> None:
+    """Files of joint angles that are imported after this are read as that robot's."""
+    if options.source_robot is not None:
+        suffix_of(options.source_robot, ROBOT_SUFFIXES)
+        target.m2m.source = import_file(options.source_robot, bpy.context.scene).rig
+
+
+def load_source(target: bpy.types.Object, options: argparse.Namespace, fps: float | None = None) -> Imported:
+    """Import the source, and give the scene this frame rate, or else the source's."""
     scene, name = bpy.context.scene, options.source_action
+    load_source_robot(target, options)
     file = _source_file(options.source, target)
     file = choose_rig(file, options.source_armature, [name] if name else [], "--source-armature")
     setup, playing = target.m2m, playing_action(file.rig)
@@ -138,8 +154,9 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace) -> Import
         raise UserError(f'"{file.path.name}" holds {listed(list(file.actions))}, so choose one with --source-action.')
     elif file.actions and not file.plays:
         assign(file.rig, next(iter(file.actions.values())))
-    set_scene_fps(scene, (settings.is_set("source_fps", options) and setup.source_fps) or file.fps)
-    setup.source_fps = 0
+    source_fps = (settings.is_set("source_fps", options) and setup.source_fps) or file.fps
+    set_scene_fps(scene, fps or source_fps)
+    setup.source_fps = source_fps if fps else 0
     return file
 
 

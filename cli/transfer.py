@@ -8,11 +8,13 @@ from typing import Any
 
 import bpy
 
+from ..core.robot.trajectory import CSV_RATE
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import playing_action
 from ..scene.clips.baking import list_bake
 from ..scene.files.paths import check_readable
 from ..scene.review.review import review_action
+from ..scene.robot.stored import is_robot
 from ..scene.transfer.bake import bake
 from . import output, settings, setup
 
@@ -21,21 +23,28 @@ def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "transfer",
         help="transfer one clip to a character",
-        description="Transfer one clip to a character. Formats go by extension: BVH, FBX, glTF, GLB and .blend.",
+        description="Transfer one clip to a character. Formats go by extension: BVH, FBX, glTF, GLB and .blend, "
+        "and for robots URDF and MJCF in, and CSV and NPZ out.",
     )
     setup.add_source_arguments(parser)
     setup.add_target_arguments(parser)
     parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--fps", type=output.frame_rate, help="the result's rate; by default the source's, or 30 for a robot"
+    )
     output.add_export_arguments(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    output.check_output(options, [options.source, options.target, options.pairs, *options.example])
+    output.check_output(
+        options, [options.source, options.target, options.pairs, options.source_robot, *options.example]
+    )
     check_readable(options.source)
     target = setup.open_target(options)
     own_fps, own_clips = scene_fps(bpy.context.scene), output.own_clips(target, options)
-    source = setup.load_source(target, options)
+    output.check_robot(target, options)
+    source = setup.load_source(target, options, options.fps or (CSV_RATE if is_robot(target) else None))
     setup.set_examples(target, options, own_fps)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.

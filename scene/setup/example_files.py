@@ -9,8 +9,11 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import UserError
+from ...core.robot.trajectory import is_robot_motion
 from ..files.importers.adopting import adopt
+from ..files.importers.contents import FileAction
 from ..files.importers.importing import Imported, import_file, listed
+from ..files.robots.motion import read_action
 from ..files.scratch import removed_on_error
 from .examples import add_example, fitting_actions, suited
 
@@ -54,6 +57,9 @@ def add_named(
 
 def _import_for(target: bpy.types.Object, path: Path, scene: bpy.types.Scene) -> Imported:
     """The file, with the armature that is most like the target as its main one."""
+    if is_robot_motion(path):
+        action, fps = read_action(target, path)
+        return Imported(path, [target], target, [FileAction(target, action.name, action)], fps, [action])
     file = import_file(path, scene, retime=False)
     bones = set(target.data.bones.keys())
     return replace(file, rig=max([file.rig, *file.armatures], key=lambda rig: len(bones & set(rig.data.bones.keys()))))

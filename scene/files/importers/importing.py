@@ -12,6 +12,7 @@ from ....core.errors import UserError, within_memory
 from ...animation.actions import assign, bones_keyed, scene_fps
 from .. import timing
 from ..paths import check_readable, legible, suffix_of
+from ..robots.readers import robot_reader
 from ..scratch import remove_data, removed_on_error, scratch_scene
 from .blend import actions_among, read_blend
 from .bvh import read_bvh
@@ -114,7 +115,7 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
     """
     path = Path(path)
     check_readable(path)
-    reader = _READERS[suffix_of(path, SOURCE_SUFFIXES)]
+    reader = robot_reader(path, scene) or _READERS[suffix_of(path, SOURCE_SUFFIXES)]
     with within_memory(path.name), removed_on_error() as new:
         # A whole rate, since the glTF importer gets fractional ones wrong.
         with scratch_scene(scene.render.fps) as scratch:
