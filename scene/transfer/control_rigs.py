@@ -34,6 +34,7 @@ from ..animation.channels import (
 )
 from ..animation.mechanism import mechanism_of
 from ..animation.stand_in import stand_in
+from ..robot.keying import with_robot
 from .pose_writer import rotation_rows
 
 _MECHANISM_PREFIXES = ("MCH-", "ORG-", "DEF-", "VIS_")  # Rigify's convention, which hand-made rigs have taken up
@@ -124,7 +125,8 @@ def keying_steps(
     else:
         inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
         wiring = plain_wiring(arrays, anatomy.hips, keyed.any(axis=1), connected, inherits)
-    return Keying(wiring, keyed, _stale_channels(arrays, keyed), np.zeros(len(order), bool), pinned, limits, switches)
+    keying = Keying(wiring, keyed, _stale_channels(arrays, keyed), np.zeros(len(order), bool), pinned, limits, switches)
+    return with_robot(keying, rig, arrays)
 
 
 def _candidates(rig: bpy.types.Object, arrays: Rig, keyed: Array) -> Array:
