@@ -13,9 +13,10 @@ from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.rig.armature import Channels
+from ...core.solver.hard_limits.stage import RobotStage
 from ...core.solver.joins import Join, joins_of
 from ...core.solver.plan import Planner
-from ...core.solver.solve import solve
+from ...core.solver.solve import Solved, solve
 from ...core.steps import Steps, finish, within
 from ..animation.channels import Property
 from . import inputs
@@ -97,6 +98,7 @@ class Transfer:
             self.plan = yield from within(preparing, 0.9, 1.0)
             self._solved_for, anatomy = solved_for, own.library.anatomy
             self.joins = joins_of(self.plan, *poses) if poses and self.span[0] < self.span[1] else []
+            self._robot = RobotStage(self.plan, wraps=not self.joins) if own.keying.robot else None
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
@@ -116,14 +118,19 @@ class Transfer:
 
     def solve_steps(self, start: int, stop: int) -> Steps[Channels]:
         """The channels of the result's frames `start` to `stop`, counted from 0."""
-        solved = yield from solve(self.plan, start, stop)
-        for join in self.joins:
-            solved = yield from join.over(solved, start)
+        solve_body = self._body_steps
+        solved = yield from self._robot.solve(solve_body, start, stop) if self._robot else solve_body(start, stop)
         self.notes.add(start, solved.examples, solved.down)
         self.reach.add(start, solved)
         self.pace.add(start, solved)
         channels = self._face.added_to(solved.channels, slice(start, stop))
         return self.layout.with_object(channels, solved.root, solved.heights)
+
+    def _body_steps(self, start: int, stop: int) -> Steps[Solved]:
+        solved = yield from solve(self.plan, start, stop)
+        for join in self.joins:
+            solved = yield from join.over(solved, start)
+        return solved
 
     def show(self, target: bpy.types.Object, frame: float) -> None:
         """Before and after the clip its ends are held, as they are in a bake."""

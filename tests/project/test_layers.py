@@ -28,7 +28,7 @@ def test_core_imports_only_itself_numpy_and_the_standard_library():
 
 
 def test_each_folder_of_core_imports_only_those_before_it():
-    order = ["maths", "rig", "anatomy", "motion", "people", "solver", "live", "pairing", "review", "viewport"]
+    order = ["maths", "rig", "robot", "anatomy", "motion", "people", "solver", "live", "pairing", "review", "viewport"]
     assert {path.parent.name for path in (ROOT / "core").glob("*/__init__.py")} == set(order)
     uses = {
         (folder, name.split(".")[2], path.name)
