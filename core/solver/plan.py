@@ -28,6 +28,7 @@ from .casting.gaits import Gaits
 from .channels.from_pose import ChannelSolver, Keying
 from .correspondence.mapping import LimbPoses, Mapping, map_pairs
 from .correspondence.proportions import Proportions, find_proportions, read_library
+from .hard_limits.contacts import with_firm_contacts
 from .matching.describing import describe
 from .matching.features import Features
 from .matching.library import Library
@@ -78,6 +79,8 @@ class Planner:
     ) -> Steps[Plan]:
         keep = self._memo.keep
         clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(_split, source, settings))
+        if keying.robot:
+            clip = keep("firm contacts", (clip,), partial(with_firm_contacts, source.anatomy, clip))
         yield None
         inputs = (source.anatomy, library, [(pair.source, pair.target) for pair in pairs])
         mapping = keep(
@@ -120,7 +123,8 @@ class Planner:
             "lags", (steps, bool(chains)), partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
         )
         cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction)
-        volumes = keep("volumes", (body,), partial(find_volumes, body)) if mapping.can_collide else None
+        collides = mapping.can_collide and not keying.robot  # a robot's own shapes meet in `hard_limits`
+        volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, cast, whole_body)
 

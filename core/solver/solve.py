@@ -34,6 +34,7 @@ class Solved:
     pose: Pose
     blended: dict[str, Array]
     heights: Array  # (frames,): of the animator's ground under the root, above the level floor
+    footing: Footing | None = None  # what was asked of the feet
 
 
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
@@ -63,7 +64,8 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     yield None
 
     down, heights = (footing.down & (footing.near > 0.5))[wanted], footing.under_trunk[wanted, 0]
-    return _channels(plan, pose.cut(wanted), mix.cut(around).cut(wanted), frames, down, heights)
+    solved = _channels(plan, pose.cut(wanted), mix.cut(around).cut(wanted), frames, down, heights)
+    return replace(solved, footing=footing.cut(wanted))
 
 
 def _as_published(plan: Plan, frames: Array) -> Steps[Solved]:
