@@ -9,7 +9,6 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ..anatomy.anatomy import UP
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import lerp, smoothstep
@@ -35,6 +34,7 @@ _STEP_FROM = 0.015  # in leg lengths: a foot that is nearer its place than this 
 _STEP_HEIGHT = (0.05, 0.25, 0.12)  # in leg lengths: the least, what a step adds for its length, and the most
 _ON_FLOOR = 0.08  # in leg lengths
 _SLOTS = ((0.0, 0.5), (0.45, 0.95))  # of a join: when the first legs and the others take a made step
+_SHORTEST_STEP = 0.35  # of a join
 _PASSES = 2  # of the solve. The second mends what the first one's smoothing leaves
 
 
@@ -153,18 +153,15 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
     lengths = rot.length(tips.at(held) - tips.at(played)) / size
     soles = body.lowest(held.cut(slice(1)))[0][0]
     stands = soles[body.soles[:legs]].min(axis=1) < soles.min() + _ON_FLOOR * size
-    progress, is_made = _step_progress(body, down[:, :legs], lengths)
+    needs_step = lengths.max(axis=0) > _STEP_FROM
+    progress = _step_progress(body, down[:, :legs], lengths[0], needs_step)
     shares = smoothstep(progress).astype(np.float32)
+    places = lerp(held.points[:, ends], played.points[:, ends], shares[..., None])
     least, growth, most = _STEP_HEIGHT
-    lifts = (
-        np.abs(np.sin(np.pi * progress)) ** 0.7
-        * np.minimum(least + growth * lengths.max(axis=0), most)
-        * size
-        * is_made
-    )
-    places = (
-        lerp(held.points[:, ends], played.points[:, ends], shares[..., None]) + lifts[..., None].astype(np.float32) * UP
-    )
+    arcs = np.sin(np.pi * progress) * np.minimum(least + growth * lengths.max(axis=0), most) * size * needs_step
+    # A foot that the clip lifts anyway rises only by what is lacking.
+    lifted = shares * (played.points[:, ends, 2] - played.points[:, ends, 2].min(axis=0))
+    places[..., 2] += np.hypot(arcs, lifted) - lifted
     turns = rot.mix(held.rotations[:, ends], played.rotations[:, ends], shares)
     for leg, end in enumerate(ends.tolist()):
         toes = np.flatnonzero(body.carries[:GROUND, end] & (np.arange(len(body.tree.joints)) != end) & stands[leg])
@@ -188,30 +185,28 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
     for name in ("local", "offsets"):
         getattr(pose, name)[[0, -1]] = getattr(eased, name)[[0, -1]]
     pose.update()
-    stepping = (progress > 0) & (progress < 1) & is_made & stands
+    stepping = (progress > 0) & (progress < 1) & needs_step & stands
     planted = np.where(stands & (progress <= 0), True, down[:, :legs] & ~stepping)
     return pose, np.concatenate([planted, down[:, legs:]], axis=1)
 
 
-def _step_progress(body: PosableBody, down: Array, lengths: Array) -> tuple[Array, Array]:
-    """(frames, legs) from 0 to 1, and (legs,) whether the step is made. A swing that the clip has serves first."""
+def _step_progress(body: PosableBody, down: Array, lengths: Array, needs_step: Array) -> Array:
+    """(frames, legs) from 0 to 1. A swing that the clip has serves as the step, if enough of it is in the join."""
     count, legs = down.shape
-    frames, shortest = np.arange(count), max(2, count // 4)
-    progress, is_made = np.zeros((count, legs)), np.zeros(legs, bool)
+    frames, progress = np.arange(count), np.zeros((count, legs))
     sides = [leg.part.side for leg in body.anatomy.legs]
     # Diagonal legs step together, as in a trot, so that the body is always held up.
     groups = [(sides[:leg].count(side) + (side < 0)) % 2 for leg, side in enumerate(sides)]
-    leading = groups[int(lengths[0].argmax())]
+    leading = groups[int(lengths.argmax())]
     for leg in range(legs):
         lifts = int(np.argmin(down[:, leg])) if not down[:, leg].all() else count
         lands = lifts + int(np.argmax(np.append(down[lifts:, leg], True)))
         first, last = max(lifts - 1, 0), min(lands, count - 1)
-        if last - first < shortest:
-            is_made[leg] = lengths[:, leg].max() > _STEP_FROM
-            slot = _SLOTS[groups[leg] != leading] if is_made[leg] else (0, 1)
+        if last - first < _SHORTEST_STEP * count:
+            slot = _SLOTS[groups[leg] != leading] if needs_step[leg] else (0, 1)
             first, last = (round(share * (count - 1)) for share in slot)
         progress[:, leg] = np.clip((frames - first) / max(last - first, 1), 0, 1)
-    return progress, is_made
+    return progress
 
 
 def _offset(channels: Channels, near: Channels, exact: Channels, fade: Array, switches: Array) -> Channels:
