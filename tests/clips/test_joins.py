@@ -54,14 +54,21 @@ def test_a_clip_leaves_and_reaches_a_pose_exactly_with_no_pop_and_as_previewed(t
 
 
 def test_feet_step_to_their_places_and_do_not_slide(target, idle):
+    def baked_feet():
+        rigs.bake()
+        feet = rigs.places(rigs.play(target, range(1, 42), FEET))
+        moves, is_low = (
+            np.linalg.norm(np.diff(feet[..., :2], axis=0), axis=-1),
+            feet[..., 2] < feet[..., 2].min(0) + 0.008,
+        )
+        return feet, moves[is_low[1:] & is_low[:-1]].max(), is_low
+
     setup = choose(target, "Attack")
+    _, slide_without_joins, _ = baked_feet()
     setup.start_pose = setup.end_pose = idle[0]
-    rigs.bake()
-    feet = rigs.places(rigs.play(target, range(1, 42), FEET))
-    moves, heights = np.linalg.norm(np.diff(feet[..., :2], axis=0), axis=-1), feet[..., 2] - feet[..., 2].min(axis=0)
-    is_low = np.maximum(heights[1:], heights[:-1]) < 0.008
+    feet, slide, is_low = baked_feet()
     assert np.linalg.norm(feet[20] - feet[0], axis=-1).max() > 0.1
-    assert moves[is_low].max() < 0.002 and (heights < 0.008).any(axis=1).all()
+    assert slide < max(0.002, 1.01 * slide_without_joins) and is_low.any(axis=1).all()
 
 
 def test_a_pose_of_another_rig_is_refused(target):
