@@ -35,6 +35,7 @@ from ..animation.skin import read_skin
 from ..people.findings import face_findings
 from ..setup.pairs import pairs_of
 from ..transfer.ground import read_ground
+from ..transfer.reaching import misses_of
 from . import verdicts
 
 # The settings that a review heeds.
@@ -122,7 +123,7 @@ def review_steps(
     if source:
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
-        findings = worst_first(findings)
+    findings = worst_first([*findings, *(miss.finding for miss in misses_of(action))])
     gone = [_SOURCE_GONE] * (source is None and _had_source(action))
     gone += [_GROUND_GONE] * bool(record_of(action).ground and not result.terrain)
     if gone:
@@ -246,7 +247,8 @@ def source_for(
 ) -> Source:
     """`rig` playing `played` as the source of a bake, with the pairs and settings of now."""
     frames, whole = _source_frames(target, bake, scene)
-    settings = replace(asked_for(target), mirror=record_of(bake).mirror)
+    settings, record = asked_for(target), record_of(bake)
+    settings = replace(settings, mirror=record.mirror, keep_facing=settings.keep_facing or bool(record.start_pose))
     return Source(rig, played, frames, pairs_of(target), settings if whole else replace(settings, loop="OFF"))
 
 

@@ -77,6 +77,7 @@ class DirectionReader:
 
     def __init__(self) -> None:
         self._memo = Memo()
+        self.pin_frames: list[slice] = []  # those that each pin of the last direction names, without its easing
         self._edits: dict[int, int] = {}  # how often each object was edited, by its session_uid
 
     def forget(self, uid: int) -> None:
@@ -91,14 +92,16 @@ class DirectionReader:
         if fault := next(faults(target), None):
             raise UserError(fault)
         setup, rig, first = target.m2m, solved.library.rig, timing.first
-        pins = []
+        pins, self.pin_frames = [], []
         names: set[Any] = {"ground"}
         for row in pins_of(target):
             joint, frames = nearest_joint(rig, row.bone), (row.frame_start, row.frame_end, row.ease)
             name = (self._state(row.object), joint, frames, row.look_at)
             names.add(name)
             read = partial(_pin, row, joint, scene, timing, solved.upright)
-            pins.append(self._memo.keep(name, (timing, solved.library), read))
+            if (pin := self._memo.keep(name, (timing, solved.library), read)).weights.any():
+                pins.append(pin)
+                self.pin_frames.append(slice(max(row.frame_start - first, 0), max(row.frame_end - first + 1, 0)))
         self._memo.retain(names)
         examples = [row.action for row in setup.examples if row.action]
         ranges = [
@@ -117,7 +120,6 @@ class DirectionReader:
             if row.bone
         ]
         terrain = self._terrain(target, scene, solved)
-        pins = [pin for pin in pins if pin.weights.any()]
         return Direction(tuple(pins), tuple(ranges), tuple(contacts), terrain, setup.patch_size * timing.fps / 30)
 
     def _terrain(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Terrain | None:

@@ -13,6 +13,7 @@ from ...core.direction import Pin
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.motion.root_track import flat, raised
+from ...core.review.findings import Finding, Frames
 from ...core.solver.plan import Plan
 from ...core.solver.solve import Solved
 from ..animation.bake_record import record_of
@@ -32,6 +33,11 @@ class Miss:
     def sentence(self) -> str:
         return f'"{self.bone}" cannot reach its pin: it is {self.distance:.3g} m short on frame {self.worst}.'
 
+    @property
+    def finding(self) -> Finding:
+        message = f"{self.sentence} Move the pin nearer, or to frames on which the body is nearer."
+        return Finding("pin_not_reached", "REVIEW", message, (self.bone,), Frames(self.first, self.last, self.worst))
+
 
 def misses_of(bake: bpy.types.Action | None) -> list[Miss]:
     return [Miss(*miss) for miss in json.loads(record_of(bake).unreached or "[]")]
@@ -40,22 +46,24 @@ def misses_of(bake: bpy.types.Action | None) -> list[Miss]:
 class Reach:
     """Filled in as frames are solved, in any order."""
 
-    def __init__(self, plan: Plan, pins: Sequence[Pin], first: int) -> None:
+    def __init__(self, plan: Plan, pins: Sequence[Pin], frames: Sequence[slice], first: int) -> None:
+        """`frames` are those on which each pin should be met."""
         self._body, self._first = plan.body, first
-        self._pins = [pin for pin in pins if not pin.looks and plan.goals]
-        self._gaps: list[Array] = [np.zeros(len(pin.weights)) for pin in self._pins]
+        self._pins = [(pin, span) for pin, span in zip(pins, frames, strict=True) if not pin.looks and plan.whole_body]
+        self._gaps: list[Array] = [np.zeros(len(pin.weights)) for pin, _ in self._pins]
 
     def add(self, start: int, solved: Solved) -> None:
         frames = slice(start, start + len(solved.channels))
-        for pin, gaps in zip(self._pins, self._gaps, strict=True):
+        for (pin, _), gaps in zip(self._pins, self._gaps, strict=True):
             local = solved.pose.points[:, self._body.tree.indices[pin.joint]]
             places = raised(solved.root.to_world(flat(local)), local[:, 2])
-            gaps[frames] = rot.length(places - pin.points[frames]) * (pin.weights[frames] >= 1)
+            gaps[frames] = rot.length(places - pin.points[frames])
 
     def misses(self) -> list[Miss]:
         anatomy, found = self._body.anatomy, []
-        for pin, gaps in zip(self._pins, self._gaps, strict=True):
+        for (pin, span), all_gaps in zip(self._pins, self._gaps, strict=True):
+            gaps, start = all_gaps[span], self._first + span.start
             if len(short := np.flatnonzero(gaps > _REACHED * anatomy.leg_length)):
-                first, last, worst = (self._first + int(frame) for frame in (short[0], short[-1], gaps.argmax()))
+                first, last, worst = (start + int(frame) for frame in (short[0], short[-1], gaps.argmax()))
                 found.append(Miss(anatomy.skeleton.names[pin.joint], first, last, worst, float(gaps.max())))
         return found

@@ -102,7 +102,8 @@ class Transfer:
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
-            self.reach, self.pace = Reach(self.plan, direction.pins, timing.first), Pace(self.plan)
+            self.reach = Reach(self.plan, direction.pins, self._direction.pin_frames, timing.first)
+            self.pace = Pace(self.plan)
         self.loops = bool(repeats and self.plan.clip.period and self.span == (0, timing.count - 1))
         self.loops &= setup.start_pose == setup.end_pose
         self.first, self.count, self.period = timing.first, timing.count, self.plan.clip.period
