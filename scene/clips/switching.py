@@ -131,8 +131,8 @@ def open_clip(target: bpy.types.Object, name: str, scene: bpy.types.Scene) -> No
 def _show_markers(state: State, shown: bool) -> None:
     """The empties that were made for one clip's pins would clutter the others."""
     for marker in (pin["object"] for pin in state.get("pins", ()) if "object" in pin):
-        if marker.get("m2m_pin") and marker.name in bpy.context.view_layer.objects:
-            with suppress(RuntimeError):  # the layer is not up to date
+        if marker.get("m2m_pin"):
+            with suppress(RuntimeError):  # it is not in this view layer
                 marker.hide_set(not shown)
 
 
@@ -151,6 +151,11 @@ def _with(state: State, name: str, value: bpy.types.ID | None) -> State:
     return states.without(state, [name]) | ({name: value} if value else {})
 
 
+def _handed_on(state: State) -> State:
+    """What a script's next clip starts from: every setting that lasted from bake to bake before there were clips."""
+    return states.without(state, DIRECTION, ["speed", "directed_speed", "start_pose", "end_pose"])
+
+
 def source_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     if states.is_writing():
         return
@@ -161,7 +166,7 @@ def source_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         with preview.paused():
             leave(target, _with(state, "source", before))
             is_handed_on = not (row.is_fixed or is_in_use_as(target, Use.LIST))
-            start = states.without(_with(state, "source", before), DIRECTION) if is_handed_on else None
+            start = _handed_on(_with(state, "source", before)) if is_handed_on else None
             start = start or states.without(rows.defaults_of(target), OF_MOTION, ["source_fps"])
             states.write(target, _with(start, "source", source))
             target.m2m_body.paired_source = getattr(start.get("source"), "name", "")
@@ -195,7 +200,7 @@ def action_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
             row = twins[0]
             last_use.pop(target.session_uid, None)
         elif is_handed_on:
-            start = _with(states.without(state, DIRECTION), "source_action", played)
+            start = _with(_handed_on(state), "source_action", played)
             row = rows.add(target, rows.title_of(start), start)
             rows.set_overrides(row, rows.differences(start, rows.defaults_of(target)))
         else:

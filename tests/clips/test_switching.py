@@ -11,7 +11,7 @@ from motion2motion.scene.clips import editing
 from motion2motion.scene.setup import directing
 from motion2motion.scene.transfer import corrections
 
-BOWL = (2, -0.75, 0.55)
+BOWL = (2, -0.6, 0.5)
 FRAMES = range(1, 25, 4)
 
 
