@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
+from ...core.maths.linear import split_linear
 from ..animation.actions import Curve, bone_path, new_action
 from ..animation.armatures import gather_matrices
 from ..animation.channels import from_matrices, rotation_channel
@@ -60,13 +60,6 @@ def affine(linear: ArrayLike, shift: ArrayLike = 0.0) -> Array:
 def rest_matrices(rig: bpy.types.Object) -> dict[str, Array]:
     """In armature space, parents first."""
     return dict(zip(rig.data.bones.keys(), gather_matrices(rig.data.bones, "matrix_local").astype(float), strict=True))
-
-
-def split_linear(linear: Array) -> tuple[Array, Array]:
-    """`[..., 3, 3]` as a rotation and a scale. Where it is sheared, the bone's own axis (Y) is kept exactly."""
-    columns = rot.inverse(linear)
-    axes = rot.from_6d(columns[..., 1:, :].reshape(*columns.shape[:-2], 6))[..., [2, 0, 1], :]
-    return rot.inverse(axes), rot.dot(axes, columns)
 
 
 def key_poses(name: str, rig: bpy.types.Object, poses: Mapping[str, Array], scaled: bool = True) -> bpy.types.Action:

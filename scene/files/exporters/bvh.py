@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from ....core.maths.arrays import Array
+from ....core.maths.linear import split_linear
 from ..importers import bvh_text
 from ..importers.bvh import BVH_ROTATION_ORDER
-from ..plain_rig import Y_UP_TO_Z_UP, affine, split_linear
+from ..plain_rig import Y_UP_TO_Z_UP, affine
 from .checking import ReadBack
 from .export_rig import Character
 from .faces import Faces

@@ -11,7 +11,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.maths.arrays import Array
-from ..plain_rig import BoneShape, affine, new_armature, split_linear
+from ....core.maths.linear import split_linear
+from ..plain_rig import BoneShape, affine, new_armature
 from ..scratch import removed_afterwards, scratch_scene
 from .clips import SampledClip
 from .faces import Faces

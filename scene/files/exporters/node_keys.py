@@ -10,9 +10,10 @@ import numpy as np
 
 from ....core.maths.arrays import Array
 from ....core.maths.key_reduction import first_keys, pruned, refined
+from ....core.maths.linear import split_linear
 from ....core.steps import Steps, finish
 from ...animation.channels import from_matrices, to_matrices
-from ..plain_rig import affine, inverted, split_linear
+from ..plain_rig import affine, inverted
 from .skeleton import ExportSkeleton
 
 _UNMOVED = 2e-5  # in body sizes, radians or of a scale of 1: what float32 matrices leave behind

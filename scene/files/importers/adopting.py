@@ -12,9 +12,10 @@ import numpy as np
 from ....core.errors import UserError
 from ....core.maths import rotation as rot
 from ....core.maths.arrays import Array
+from ....core.maths.linear import split_linear
 from ...animation.armatures import world_matrix
 from ...animation.world_poses import world_poses
-from ..plain_rig import key_turns, rest_matrices, split_linear
+from ..plain_rig import key_turns, rest_matrices
 
 _SAME = 1e-4  # between two rest matrices, with lengths as a share of the rig's size
 _LEAST_SHARED = 0.5  # of the target's deforming bones; below this it is another character
