@@ -18,6 +18,7 @@ from ..motion.clip import Clip, split
 from ..motion.contacts import LOW
 from ..motion.mirror import mirrored
 from ..motion.root_track import flat
+from ..rig.armature import Rig, Take
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from .character import Character, local_turns
@@ -35,6 +36,7 @@ class Performance:
     motion: Motion  # measured from the stance
     terrain: Terrain | None = None  # the ground, if it is not the character's level floor
     halfway: tuple[Array, Motion] | None = None  # some frames, and the poses half a frame after them
+    bones: tuple[Rig, Take] | None = None  # all of them, with their scale
 
     def __len__(self) -> int:
         return len(self.motion)

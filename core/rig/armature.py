@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Rig:
     placement: Array  # (4, 4): armature space to world space, evenly scaled
     skeleton: Skeleton  # the deforming bones, with anatomical parents
     joint_bones: Array  # (joints,): each joint's index in `bones`
+    unscaled: frozenset[int] = frozenset()  # the bones that do not inherit their parent's scale
 
     @property
     def scale(self) -> float:
@@ -55,8 +56,9 @@ class Rig:
         """About the world's origin."""
         bones, skeleton = self.bones.turned(rotation), self.skeleton.turned(rotation)
         placement = np.vstack([rotation @ self.placement[:3], self.placement[3:]])
-        return Rig(
-            self.name, bones, rotation @ self.axes, rotation @ self.location_axes, placement, skeleton, self.joint_bones
+        axes, location_axes = rotation @ self.axes, rotation @ self.location_axes
+        return replace(
+            self, bones=bones, axes=axes, location_axes=location_axes, placement=placement, skeleton=skeleton
         )
 
 

@@ -65,7 +65,8 @@ def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
     skeleton, joint_bones = joints_of(
         all_bones, gather(bones, "use_deform", kind=bool)[:, 0], lambda: read_skin(rig, names, placement)
     )
-    return Rig(rig.name, all_bones, axes[:-1], location_axes, placement, skeleton, joint_bones)
+    unscaled = frozenset(number for number, bone in enumerate(bones) if bone.inherit_scale.startswith("NONE"))
+    return Rig(rig.name, all_bones, axes[:-1], location_axes, placement, skeleton, joint_bones, unscaled)
 
 
 def skeleton_of(rig: bpy.types.Object) -> Skeleton:

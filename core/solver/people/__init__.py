@@ -1,0 +1,1 @@
+"""Touches, stretch and props, cast from one person onto another."""
