@@ -84,7 +84,7 @@ def _cast(
     stretching = cast_stretch(extras.stretch, frames, rig, keying, shares)
     holdings = tuple(cast_props(extras.props, frames, library, keying))
     written = np.zeros_like(keying.stale)
-    written[np.ix_(rig.joint_bones[list(stretching.tensors)], [ROTATION, SCALE])] = True
+    written[rig.joint_bones[list(stretching.tensors), None], [ROTATION, SCALE]] = True
     written[rig.joint_bones[list(stretching.slides)], LOCATION] = True
     for holding in holdings:
         written[holding.bone, [LOCATION, ROTATION]] = True
