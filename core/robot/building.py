@@ -19,6 +19,7 @@ from .stance import find_stance
 _NO_JOINT = Joint("", False, np.zeros(3), np.zeros(3), 0.0, 0.0)
 _WELDED = {"axes": 0, "slides": False, "rest": 0, "low": 0, "high": 0, "speeds": np.inf, "ratios": 1}
 _OVERLAP = 1e-4  # metres
+_NECK = 0.15  # of a leg's length: how far a head starts above the shoulders
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,11 +180,17 @@ def _with_figure(robot: Robot, figure: Figure) -> Robot:
 
 
 def _with_ends(robot: Robot, figure: Figure) -> Robot:
-    """A limb with no ankle or wrist gets a welded link at its tip, as a foot or a hand to pair and pin."""
+    """A limb with no ankle or wrist gets a welded link at its tip, to pair and pin. So does a head with no neck."""
     old = robot.linkage
     limbs = [limb for limb in (*figure.legs, *figure.arms) if len(limb.joints) < 3 and not old.children[limb.links[-1]]]
     lasts = [limb.links[-1] for limb in limbs]
-    tips = robot.tails[lasts]
+    names, tips = [f"{old.names[link]}_tip" for link in lasts], robot.tails[lasts]
+    reaches = (tips - old.pivots[lasts]) / 8
+    if (chest := _headless_chest(old, figure)) is not None:
+        shoulders = old.pivots[[arm.joints[0][-1] for arm in figure.arms]].mean(axis=0)
+        up = np.array([0, 0, _NECK * robot.leg_length])
+        lasts, names = [*lasts, chest], [*names, f"{old.names[chest]}_head"]
+        tips, reaches = np.vstack([tips, shoulders + up]), np.vstack([reaches, up])
 
     def longer(values: Array, added: object) -> Array:
         return np.concatenate(
@@ -192,13 +199,21 @@ def _with_ends(robot: Robot, figure: Figure) -> Robot:
 
     added = _WELDED | {"parents": lasts, "pivots": tips, "leaders": len(old) + np.arange(len(lasts))}
     arrays = {name: longer(getattr(old, name), value) for name, value in added.items()}
-    names = old.names + tuple(f"{old.names[link]}_tip" for link in lasts)
     return replace(
         robot,
-        linkage=Linkage(names, old.joint_names + ("",) * len(lasts), **arrays),
+        linkage=Linkage((*old.names, *names), old.joint_names + ("",) * len(lasts), **arrays),
         masses=longer(robot.masses, 0),
         centres=longer(robot.centres, tips),
         ends_joint=longer(robot.ends_joint, True),
-        tails=longer(robot.tails, tips + (tips - old.pivots[lasts]) / 8),
+        tails=longer(robot.tails, tips + reaches),
         folds=longer(robot.folds, (-np.inf, np.inf)),
     )
+
+
+def _headless_chest(linkage: Linkage, figure: Figure) -> int | None:
+    """The link that carries a biped's arms, if nothing else on it moves."""
+    if len(figure.legs) != 2 or len(figure.arms) < 2:
+        return None
+    chest = _common_link(linkage, [arm.links[0] for arm in figure.arms])
+    limbs = [limb.links[0] for limb in (*figure.legs, *figure.arms)]
+    return chest if linkage.carries[limbs][:, linkage.children[chest]].any(axis=0).all() else None

@@ -12,7 +12,7 @@ from .robot import Robot
 from .solids import Solid
 
 _DIRECTIONS = spread_directions(60)
-_TIP = 0.15  # of a leg's length: skin this near a limb's tip is its foot or hand
+_TIP = 0.15  # of a leg's length: skin this near a tip, or beyond it, is its foot, hand or head
 
 
 def robot_skin(robot: Robot) -> Skin:
@@ -24,7 +24,8 @@ def robot_skin(robot: Robot) -> Skin:
     points = np.vstack([np.zeros((0, 3)), *groups])
     owners = np.repeat(holders[robot.collider.links], [len(group) for group in groups])
     for tip in np.flatnonzero(~linkage.moves)[1:]:
-        is_near = rot.length(points - linkage.pivots[tip]) < _TIP * robot.leg_length
+        offsets = points - linkage.pivots[tip]
+        is_near = (rot.length(offsets) < _TIP * robot.leg_length) | (offsets @ (robot.tails - linkage.pivots)[tip] > 0)
         owners[is_near & (owners == linkage.parents[tip])] = tip
     return Skin(points.astype(np.float32), owners)
 
