@@ -73,7 +73,7 @@ def read_action(anatomy: Anatomy, clip: Clip) -> Action:
     heights = heights if clip.grounded and anatomy.legs else np.ones_like(heights)
     hind = [TRUNK + anatomy.limbs.index(leg) for leg in anatomy.hind]
     swings = points[:, hind, 0] - points[:, :1, 0]
-    usual = usual_places(points, clip.fps, clip.period)
+    usual = usual_places(points, clip.fps, clip.period, clip.goes_on)
     moves, out = points - usual, [rot.length(at[:, TRUNK:, :2] - at[:, :1, :2]) for at in (points, usual)]
     tone = read_tone(anatomy, clip, heights)
     return Action(
@@ -129,15 +129,19 @@ def stride_phase(swing: Array, stepping: Array, period: int) -> Array:
     return np.interp(frames, marks, np.arange(len(marks))) + beyond
 
 
-def usual_places(points: Array, fps: float, period: int) -> Array:
-    """A running median. A brief gesture has one usual pose: that of the end at which it is more at rest."""
+def usual_places(points: Array, fps: float, period: int, goes_on: bool = False) -> Array:
+    """A running median. A brief gesture has one usual pose: that of the end at which it is more at rest.
+
+    In a motion that `goes_on`, it is the median of the frames before.
+    """
     count, step = len(points), max(1, round(_USUAL_SECONDS * fps / _USUAL_SAMPLES))
     speeds = rot.length(rate_of(points, fps, 0)).max(axis=1)
     end = 0 if speeds[0] <= 2 * speeds[-1] else -1
     rests = speeds[end] <= _AT_REST * np.percentile(speeds, 90)
-    if rests and count < 2 * _USUAL_SECONDS * fps:
+    if rests and not goes_on and count < 2 * _USUAL_SECONDS * fps:
         return points[[end]]
     around = np.arange(0, count + step, step)[:, None] + step * np.arange(-_USUAL_SAMPLES, _USUAL_SAMPLES + 1)
+    around -= step * _USUAL_SAMPLES * goes_on
     around = around % count if period and not rests else around.clip(0, count - 1)
     medians = np.concatenate([np.median(points[part], axis=1) for part in np.array_split(around, 1 + count // 4096)])
     at, shares = np.divmod(np.arange(count) / step, 1)
@@ -171,7 +175,9 @@ def read_tone(anatomy: Anatomy, clip: Clip, heights: Array) -> Array:
     lies *= 1 - ramp(heights[:, PELVIS] * anatomy.ride_height, _DOWN)
     speeds = rot.length(rate_of(clip.motion.positions[:count, anatomy.primary], clip.fps, 0)).max(axis=1) / length
     rests = soften(speeds, _YIELD_SECONDS * clip.fps, clip.period) < _LIMP
-    rests[-1] |= not clip.period and heights[-round(_FALL_SECONDS * clip.fps) :, HEAD].max() > _DOWN[0]
+    rests[-1] |= (
+        not (clip.period or clip.goes_on) and heights[-round(_FALL_SECONDS * clip.fps) :, HEAD].max() > _DOWN[0]
+    )
     # Each spell on the floor is as slack as its slackest rest.
     sunk = np.maximum(1 - ramp(heights.max(axis=1) if anatomy.ride_height < 1 else heights[:, HEAD], _GIVING_WAY), lies)
     spells = np.cumsum(sunk < 1e-3)

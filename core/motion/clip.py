@@ -56,6 +56,7 @@ class Clip:
     sole_floors: Array  # (limbs,)
     grounded: bool  # off for a body that flies or swims
     support: Support
+    goes_on: bool = False  # its last frame is only the latest, as in live input
 
     def __len__(self) -> int:
         return self.period or len(self.motion)
@@ -93,15 +94,15 @@ def stillness(velocity: Array, leg_length: float) -> Array:
     return 1 - smoothstep(2 * np.abs(velocity) / (WALKING_PACE * leg_length) - 1)
 
 
-def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
-    """`motion` has been through `anatomy.measure`."""
+def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | None = None) -> Clip:
+    """`motion` has been through `anatomy.measure`. One that goes on brings its track `so_far`, and is on the floor."""
     leg_length, legs, fps = anatomy.leg_length, len(anatomy.legs), motion.fps
     period = cycle_period(anatomy.skeleton, motion, loop)
     whole = _closed(anatomy, motion) if period == len(motion) else motion
     middle = centre(anatomy, whole)
     path = flat(middle)
     roams = travels(middle, leg_length) or abs(path[-1] - path[0]) > _ARRIVES * leg_length / (5 if period else 1)
-    track = track_of(anatomy, whole, path, roams, period)
+    track = so_far or track_of(anatomy, whole, path, roams, period)
     lowest = np.minimum(lowest_skin(anatomy, whole, anatomy.solid), middle[:, 2])
     contacts = measure_contacts(anatomy, whole, lowest, period)
     treadmill = 0j if roams else complex(flat(contacts.treadmill))
@@ -112,7 +113,8 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
     ):
         treadmill = 0j
     velocity = (slope(track.path, period) * fps + treadmill) * np.exp(-1j * track.heading)
-    grounded = _is_grounded(anatomy, whole, contacts, lowest, roams, hovers)
+    goes_on = so_far is not None
+    grounded = goes_on or _is_grounded(anatomy, whole, contacts, lowest, roams, hovers)
     ground, air = np.zeros((2, len(whole)), np.float32)
     stepping = 1 - stillness(velocity, leg_length)
     if grounded:
@@ -147,9 +149,8 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO") -> Clip:
         yaw_rate,
         stepping.astype(np.float32),
     ).cut(slice(period or None))
-    return Clip(
-        motion, track, period, bool(roams), treadmill / fps, contacts.floor, contacts.sole_floors, grounded, support
-    )
+    floors = contacts.floor, contacts.sole_floors
+    return Clip(motion, track, period, bool(roams), treadmill / fps, *floors, grounded, support, goes_on)
 
 
 def _is_grounded(

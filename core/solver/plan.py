@@ -63,7 +63,7 @@ class Plan:
 
 
 class Planner:
-    """Keeps each stage until one of its inputs changes."""
+    """Keeps each stage until one of its inputs changes. Live input overrides those that must remember the past."""
 
     def __init__(self) -> None:
         self._memo = Memo()
@@ -78,7 +78,7 @@ class Planner:
         direction: Direction,
     ) -> Steps[Plan]:
         keep = self._memo.keep
-        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(_split, source, settings))
+        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(self._read, source, settings))
         if keying.robot:
             clip = keep("firm contacts", (clip,), partial(with_firm_contacts, source.anatomy, clip))
         yield None
@@ -107,9 +107,9 @@ class Planner:
         # Cast travel and steps.
         travel = settings.stride_scale, settings.root_motion, settings.keep_facing
         course = (proportions, travel, settings.root_motion == "EXAMPLES" and matcher)
-        tracks = partial(path.tracks, mapping, clip, proportions.stride, matcher, settings)
+        tracks = partial(self._tracks, mapping, clip, proportions.stride, matcher, settings)
         root, walked = yield from self._memo.keep_steps("root", course, tracks)
-        gaits = keep("gaits", (mapping, clip.grounded), partial(Gaits, library, mapping, not clip.grounded))
+        gaits = keep("gaits", (mapping, clip.grounded), partial(self._gaits, library, mapping, not clip.grounded))
         follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
         asked = settings.plant_feet, settings.gait, direction.contacts, direction.ranges, Gaits.heeded(follow).tobytes()
         step = partial(
@@ -127,6 +127,17 @@ class Planner:
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, cast, whole_body)
+
+    def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
+        return _split(source, settings)
+
+    def _tracks(
+        self, mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
+    ) -> Steps[tuple[Track, Track]]:
+        return path.tracks(mapping, clip, stride, matcher, settings)
+
+    def _gaits(self, library: Library, mapping: Mapping, flies: bool) -> Gaits:
+        return Gaits(library, mapping, flies)
 
     def _rig(
         self,

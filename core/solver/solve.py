@@ -18,7 +18,7 @@ from .casting.schedule import Footing
 from .matching.rounds import Mix
 from .matching.variation import wandering
 from .plan import Plan
-from .posing import feet, whole_body
+from .posing import feet
 from .posing.body import Matched
 from .posing.pose import GROUND, Pose
 from .posing.whole_body import WholeBody
@@ -42,7 +42,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     clip, cast, solver, frames = plan.clip, plan.goals, plan.whole_body, np.arange(start, stop)
     if cast is None or solver is None:
         return (yield from _as_published(plan, frames))
-    posed = _window(plan, frames, whole_body.margin(clip.fps))
+    posed = _window(plan, frames, solver.margin(clip.fps))
     terrain = feet.terrain_margin(clip.fps) if cast.direction.terrain else 0
     seen = _window(plan, posed, locking.margin(clip.fps) + terrain)
     wanted, around = _within(frames, posed), _within(posed, seen)

@@ -51,16 +51,31 @@ def describe(
     patch_size: int,
 ) -> Features:
     grid, size, weights = match_grid(clip, keyed, patch_size)
-    strip, support = lay_out(library, size, clip.fps / grid.step), clip.support
+    strip, pace = lay_out(library, size, clip.fps / grid.step), keyed.between(1, 0) if keyed else 1
     poses = features.pose_features(mapping, proportions, limbs.rotations, limbs.spans)
-    changes = (on_grid(clip, grid, poses, 1) - on_grid(clip, grid, poses, -1)) / 2
-    scale = proportions.stride / mapping.target.leg_length
-    velocity = support.velocity * scale * np.exp(1j * mapping.yaw)
-    ground = features.ground_features(velocity, support.air * scale, support.stepping, trunk.posture)
-    clocks = features.source_clocks(library, np.arange(grid.count) * grid.step / clip.fps, clip.period / clip.fps)
-    clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
-    pace = keyed.between(1, 0) if keyed else 1
-    source = features.joined(on_grid(clip, grid, poses), pace * changes, on_grid(clip, grid, ground), clocks)
+    source = source_features(mapping, library, proportions, clip, trunk, poses, grid, pace)
     shown = features.pose_features(mapping, proportions, examples.rotations, examples.spans)
     paired = features.strip_features(library, strip, shown, float(poses.var(axis=0).sum()), pace)
     return features.balance(library, strip, grid, source, weights, paired)
+
+
+def source_features(
+    mapping: Mapping,
+    library: Library,
+    proportions: Proportions,
+    clip: Clip,
+    trunk: TrunkGoals,
+    poses: Array,
+    grid: Grid,
+    pace: float = 1.0,
+    start: float = 0.0,
+) -> Array:
+    """(places of the grid, columns). `poses` are the clip's `pose_features`, and `start` is its time in seconds."""
+    changes = (on_grid(clip, grid, poses, 1) - on_grid(clip, grid, poses, -1)) / 2
+    support, scale = clip.support, proportions.stride / mapping.target.leg_length
+    velocity = support.velocity * scale * np.exp(1j * mapping.yaw)
+    ground = features.ground_features(velocity, support.air * scale, support.stepping, trunk.posture)
+    seconds = start + np.arange(grid.count) * grid.step / clip.fps
+    clocks = features.source_clocks(library, seconds, clip.period / clip.fps)
+    clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
+    return features.joined(on_grid(clip, grid, poses), pace * changes, on_grid(clip, grid, ground), clocks)

@@ -29,11 +29,6 @@ from .objective import LIFT_SECONDS, Objective, tip_anchors
 from .pose import Pose
 
 
-def margin(fps: float) -> int:
-    """How many frames to each side a frame's pose depends on."""
-    return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps)
-
-
 @dataclass(frozen=True, eq=False)
 class WholeBody:
     body: PosableBody
@@ -42,6 +37,10 @@ class WholeBody:
     proportions: Proportions
     pairs: Sequence[Pair]
     floor_offset: float
+
+    def margin(self, fps: float) -> int:
+        """How many frames to each side a frame's pose depends on."""
+        return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps)
 
     def problem(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
