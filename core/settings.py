@@ -36,6 +36,7 @@ class Settings:
     loop: str = "AUTO"  # AUTO, ON, OFF
     keys_only: bool = False
     mirror: bool = False
+    smooth_jitter: float = 0.0
     root_motion: str = "SOURCE"  # SOURCE, IN_PLACE, EXAMPLES
     root_carrier: str = "ROOT"  # ROOT, HIPS, OBJECT
     keep_facing: bool = False

@@ -131,6 +131,7 @@ class M2M_PT_timing(_Part):
             frames.prop(setup.delivery, "frame_end")
             frames.prop(setup.delivery, "use_range", text="", icon="X", invert_checkbox=True)
         layout.prop(setup, "keys_only")
+        layout.prop(setup, "smooth_jitter")
         layout.prop(setup, "variation")
         _group(layout, setup.variation > 0 or setup.method == "PAPER").prop(setup, "seed")
 

@@ -60,6 +60,9 @@ class SolverSettings:
     )
 
     mirror: setting(BoolProperty, "Mirror", "Exchange the left and the right of the source's motion")
+    smooth_jitter: setting(
+        FloatProperty, "Smooth Jitter", "Take the shake out of a capture, and leave its quick moves sharp", **FACTOR
+    )
     root_motion: setting(
         EnumProperty,
         "Travel",

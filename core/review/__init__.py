@@ -7,7 +7,21 @@ from dataclasses import replace
 from functools import partial
 
 from ..motion import cycles
-from . import collisions, course, coverage, feet, floor, following, grips, joints, posture, smoothness
+from . import (
+    carrying,
+    collisions,
+    course,
+    coverage,
+    feet,
+    floor,
+    following,
+    grips,
+    joints,
+    posture,
+    smoothness,
+    stance,
+    touches,
+)
 from .findings import Finding, worst_first
 from .performance import Origin, Performance
 
@@ -62,6 +76,9 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from late or following.not_following(played, origin, swings)
     yield from posture.lost_posture(played, origin)
     yield from grips.lost_grips(played, origin)
+    yield from touches.lost_touches(played, origin)
+    yield from stance.lost_stance(played, origin)
+    yield from carrying.not_carried(played, origin)
     yield from course.crosswise(played, origin)
     yield from course.facing(played, origin)
     yield from course.travel(played, origin)

@@ -18,6 +18,7 @@ from ..motion.clip import Clip, split
 from ..motion.contacts import LOW
 from ..motion.mirror import mirrored
 from ..motion.root_track import flat
+from ..people.capture import cleaned
 from ..rig.armature import Rig, Take
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
@@ -169,7 +170,7 @@ class Origin:
     @cached_property
     def source(self) -> Performance:
         """As the result should play it."""
-        given = self.given
+        given = replace(self.given, motion=cleaned(self.given.anatomy, self.given.motion, self.settings))
         return replace(given, motion=mirrored(given.anatomy, given.motion)) if self.settings.mirror else given
 
     @cached_property

@@ -18,6 +18,9 @@ from ..motion.clip import Clip, split
 from ..motion.mirror import mirrored
 from ..motion.root_track import Track
 from ..motion.sparse_keys import KeyedFrames
+from ..people.capture import cleaned
+from ..people.extras import Extras
+from ..rig.armature import Channels
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from ..steps import Steps
@@ -33,7 +36,10 @@ from .matching.describing import describe
 from .matching.features import Features
 from .matching.library import Library
 from .matching.rounds import Matcher
+from .people.carried import Carried, carry
+from .people.touching import cast_touches
 from .posing.body import PosableBody, build_body, moved_joints
+from .posing.pose import Pose
 from .posing.whole_body import WholeBody
 from .terms.self_collision import find_volumes
 
@@ -43,6 +49,7 @@ class SourceMotion:
     anatomy: Anatomy
     motion: Motion  # measured from the stance
     keyed: Array | None = None  # (frames,) bool, if only the keyed frames count
+    extras: Extras | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +64,15 @@ class Plan:
     matcher: Matcher
     root: Track
     channels: ChannelSolver
+    carried: Carried
     goals: Cast | None = None  # None for the published method, which only matches
     whole_body: WholeBody | None = None
     copied: Array | None = None  # (rows, pairs, 3, 3): the rotations that it copies back, if it does
+
+    def carry_out(self, blended: dict[str, Array], pose: Pose, root: Track, frames: Array) -> Channels:
+        """As `ChannelSolver.carry_out`, with the stretch and the props of these frames."""
+        channels = self.channels.carry_out(blended, pose, root)
+        return self.carried.over(channels, self.channels.bones, self.clip.fold(frames))
 
 
 class Planner:
@@ -78,7 +91,8 @@ class Planner:
         direction: Direction,
     ) -> Steps[Plan]:
         keep = self._memo.keep
-        clip, keyed = keep("clip", (source, settings.loop, settings.mirror), partial(self._read, source, settings))
+        read_as = source, settings.loop, settings.mirror, settings.smooth_jitter, settings.plant_feet
+        clip, keyed = keep("clip", read_as, partial(self._read, source, settings))
         if keying.robot:
             clip = keep("firm contacts", (clip,), partial(with_firm_contacts, source.anatomy, clip))
         yield None
@@ -87,7 +101,8 @@ class Planner:
             "mapping", inputs, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
         )
         chains = follow_through.free_chains(mapping, settings.follow_through * (settings.method != "PAPER"))
-        body, channels = self._rig(mapping, library, keying, settings, direction, chains)
+        carried = carry(self._memo, source.extras, mapping, library, keying, pairs, settings)
+        body, channels = self._rig(mapping, library, carried.keying, settings, direction, chains)
         yield None
         if settings.method == "PAPER":
             return (yield from self._as_published(clip, keyed, mapping, body, channels, settings, direction))
@@ -116,17 +131,20 @@ class Planner:
             cast_steps, gaits, proportions, clip, keyed, action, gestures, walked, settings, direction, follow
         )
         steps = keep("steps", (gestures, walked, asked), step)
+        touches = (
+            None if keying.robot else cast_touches(self._memo, mapping, proportions, clip, gestures.limbs, steps.edits)
+        )
         yield None
 
         # Cast follow-through.
         lags = keep(
             "lags", (steps, bool(chains)), partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
         )
-        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction)
+        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction, touches)
         collides = mapping.can_collide and not keying.robot  # a robot's own shapes meet in `hard_limits`
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
-        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, cast, whole_body)
+        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, carried, cast, whole_body)
 
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
         return _split(source, settings)
@@ -201,7 +219,9 @@ class Planner:
         inputs = matcher, settings.stride_scale, settings.root_motion
         root = yield from self._memo.keep_steps("played", inputs, partial(path.as_played, clip, matcher, settings))
         copied = published.source_rotations(mapping, clip) if settings.copy_back else None
-        return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, copied=copied)
+        return Plan(
+            settings, clip, keyed, mapping, body, matcher, root, channels, Carried(channels.keying), copied=copied
+        )
 
     def _matcher(self, library: Library, features: Features, settings: Settings, chosen: Array) -> Matcher:
         is_noisy = bool(settings.variation or features.is_plain)
@@ -214,6 +234,7 @@ class Planner:
 def _split(source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
     """The source's clip, and which of its rows count if not all do."""
     keyed = sparse_keys.trusted_frames(source.keyed, source.motion.fps)
-    motion = source.motion if keyed is None else sparse_keys.from_keys(source.motion, keyed)
+    motion = cleaned(source.anatomy, source.motion, settings)
+    motion = motion if keyed is None else sparse_keys.from_keys(motion, keyed)
     clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
     return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))

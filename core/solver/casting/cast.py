@@ -19,6 +19,7 @@ from ...settings import Pair, Settings
 from ..correspondence.mapping import LimbPoses, Mapping
 from ..correspondence.proportions import Proportions
 from ..matching.rounds import Mix
+from ..people.touching import TouchGoals
 from . import follow_through, tone
 from .carriage import added
 from .cues import Cues
@@ -70,6 +71,7 @@ class Cast:
     walked: Track  # the root's track with the treadmill of a clip in place: the frame in which feet stand still
     follow: Array
     direction: Direction
+    touches: TouchGoals | None
 
     def steered(self, mix: Mix, frames: Array) -> Mix:
         """The match, giving way to the target's gait where it takes one, and to a held pose where it is slack."""
@@ -104,6 +106,7 @@ class Cast:
             riding=self.steps.riding,
             shifts=gaits.shifts(pacing),
             turns=added(springs, gaits.turns(pacing) if pacing.weight.any() else {}),
+            touches=self.touches and self.touches.cut(rows),
         )
 
 

@@ -17,6 +17,7 @@ from ...motion.sparse_keys import KeyedFrames
 from ...settings import Pair
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
+from ..people.touching import TouchGoals
 from .carriage import Turns
 from .effort import Effort
 from .limbs import LimbGoals, crosswise
@@ -50,6 +51,7 @@ class Cues:
     riding: Array = field(default_factory=lambda: np.ones(1, np.float32))  # (chains,): which then let the source go
     shifts: Array = field(default_factory=lambda: np.zeros((1, 3), np.float32))  # of the pelvis, by a made gait
     turns: Turns = field(default_factory=dict)  # by a made gait, and by follow-through
+    touches: TouchGoals | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lasting, lerp, ramp, saturate, slope, smoothstep, soften
+from ...maths.filters import lerp, ramp, saturate, smoothstep
 from ...motion.action import Action
 from ..correspondence.mapping import LimbPoses, Mapping, limb_with
 from ..correspondence.proportions import Proportions
@@ -19,10 +19,6 @@ from .trunk import TrunkGoals
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
 _LYING = np.radians((25, 60))
 _EASY_REACH = 0.94  # of its bones
-# In arm lengths, between the wrists: up to the first of each it holds, and from the second it does not.
-_TOUCH, _HOLD = (0.28, 0.42), (0.55, 0.75)
-_AS_ONE = 10  # hands on one thing move this many times as fast as they part
-_GRIP_SECONDS = 0.25
 _OUT_OF_STEP = (0.4, 0.7)  # of a chain's variance: with more than this out of time with the legs, it is a gesture
 _HELD = (0.05, 0.1)  # of its length
 _BIG_FOOT = 1.2  # times the length of the source's, to scale
@@ -35,8 +31,6 @@ class LimbGoals(ByFrame):
 
     rotations: Array  # (frames, links, 3, 3)
     spans: Array  # (frames, chains, 3)
-    grips: Array  # (frames,): how far the two hands are held together
-    between_hands: Array  # (frames, 3): from the right one to the left
 
 
 def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
@@ -44,16 +38,6 @@ def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
     cosines = rot.dot(rot.unit(proportions.neutral.spans[0]), rot.unit(proportions.usual.spans[0]))
     on_midline = mapping.target.sides[[chain.target.joints[-1] for chain in mapping.chains]] == 0
     return (on_midline * smoothstep(np.arccos(cosines.clip(-1, 1)) / _ASKEW - 1)).astype(np.float32)
-
-
-def hands(mapping: Mapping) -> list[int]:
-    """The chains of the left and the right arm, if both are arms on both bodies."""
-    arms = {
-        mapping.target.limbs[chain.target.limb].part.side: number
-        for number, chain in enumerate(mapping.chains)
-        if chain.target.limb >= len(mapping.target.legs) and chain.source.limb >= len(mapping.source.legs)
-    }
-    return [arms[1], arms[-1]] if {1, -1} <= arms.keys() else []
 
 
 def limb_goals(
@@ -81,7 +65,7 @@ def limb_goals(
     spans *= (saturate(sizes, easy, bones) / np.maximum(sizes, 1e-12))[..., None]
     rotations = rot.compose(poses.rotations, proportions.corrections)
     _flatten_big_feet(mapping, proportions, poses, trunk, rotations)
-    return LimbGoals(rotations, spans, *_grips(mapping, proportions, poses, fps, period))
+    return LimbGoals(rotations, spans)
 
 
 def _curled(mapping: Mapping, spans: Array, usual: Array) -> Array:
@@ -139,18 +123,3 @@ def _flatten_big_feet(
             shares = excess * proportions.likeness[number] * near * ramp(trunk.tilts[:, 2, 2], (0.3, 0.7))
             tilts = rot.to_vector(rot.between(rotations[:, links] @ UP, UP))
             rotations[:, links] = rot.compose(rot.from_vector(tilts * shares[:, None, None]), rotations[:, links])
-
-
-def _grips(
-    mapping: Mapping, proportions: Proportions, poses: LimbPoses, fps: float, period: int
-) -> tuple[Array, Array]:
-    """Hands are held together when they touch, or when they are near and move as one."""
-    if not (arms := hands(mapping)):
-        return np.zeros(len(poses), np.float32), np.zeros((len(poses), 3), np.float32)
-    between = poses.tips[:, arms[0]] - poses.tips[:, arms[1]]
-    length = mapping.chains[arms[0]].source.length(mapping.source.skeleton)
-    apart, speeds = rot.length(between) / length, rot.length(slope(poses.spans[:, arms])).min(axis=1)
-    as_one = ramp((speeds - _AS_ONE * np.abs(slope(rot.length(between)))) * fps / length, (0, 0.3))
-    as_one = lasting(ramp(soften(as_one, _GRIP_SECONDS * fps, period), (0.6, 0.9)), 2 * _GRIP_SECONDS * fps, period)
-    grips = np.maximum(1 - ramp(apart, _TOUCH), as_one * (1 - ramp(apart, _HOLD)))
-    return lasting(grips, _GRIP_SECONDS * fps / 2, period), between * proportions.span_scales[arms].mean()

@@ -197,7 +197,7 @@ def build_body(
     """`sprung` are the joints that follow through."""
     anatomy, bones = mapping.target, library.rig.joint_bones.tolist()
     linked = [link.target for link in mapping.links]
-    twisting = find_twist_bones(anatomy, linked)
+    twisting = find_twist_bones(anatomy, mapping.links, bool(keying.wiring.keyable[bones].all()))
     ends = [limb.tip.joint for limb in anatomy.limbs] + [max(part.joints) for part in anatomy.parts if not part.side]
     ends += [chain.target.tip.joint for chain in mapping.chains]
     tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *sprung, *twisting]), moved_joints(mapping, pinned)
@@ -229,7 +229,7 @@ def build_body(
     needed = [*linked, *pinned, *(limb.tip.joint for limb in anatomy.limbs)]
     held = fixed.union(*map(anatomy.skeleton.lineage, needed))
     free = np.flatnonzero([joint not in held and not anatomy.sides[joint] for joint in tree.joints])
-    twist_bones = TwistBones.of(anatomy, tree, twisting)
+    twist_bones = TwistBones(tree, tuple(twisting.values()))
     return PosableBody(library, tree, local, offsets, JointRange.stacked(ranges), fixed, twist_bones, free)
 
 

@@ -17,7 +17,6 @@ from ...motion.root_track import flat, raised
 from ...motion.sparse_keys import Spread
 from .. import weights
 from ..casting.cues import Cues, FollowWeights
-from ..casting.limbs import hands
 from ..casting.schedule import Footing
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
@@ -244,12 +243,6 @@ class Objective:
         standing = self.on_floor * (1 - self.cues.trunk.rolled)
         near = np.pad(feet.near * standing[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
         self._throw_feet(spans, near)
-        arms = hands(mapping)
-        if arms and (grips := self.cues.limbs.grips * self.follow.footfalls[:, arms].min(axis=1)).any():
-            ends = pose.points[:, bases[columns[arms]]] + spans[:, columns[arms]]
-            half = (self.cues.limbs.between_hands - (ends[:, 0] - ends[:, 1])) * grips[:, None] / 2
-            spans[:, columns[arms]] += np.stack([half, -half], axis=1)
-            firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], grips[:, None] / weights.SWINGING)
         surfaces = feet.levels + body.library.floor + body.library.sole_floors
         places = np.pad(feet.tips + surfaces[..., None] * UP, ((0, 0), (0, extra), (0, 0)))
         on_ground = np.pad(1 / lerp(weights.SWINGING, weights.PLANTED, feet.planted), ((0, 0), (0, extra)))

@@ -1,8 +1,8 @@
-"""Twist bones beside a limb's own, which take their share of a hand's or a foot's roll."""
+"""Twist bones, beside a limb's bones or within them, which spread a roll along the limb."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,45 +10,51 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.filters import ramp
+from ...people.twists import Twist, find_twists, roll_of
+from ..correspondence.links import Link
 from .pose import JointTree, Pose
 
-_ON_BONE = 0.1  # of a forearm's length: a twist bone starts this near its line
+_WRUNG = np.radians((150, 180))  # toward a half turn the way round would flip, so the share fades out
 
 
-def find_twist_bones(anatomy: Anatomy, linked: Collection[int]) -> dict[int, int]:
-    """Each unpaired joint that lies along a forearm or a shin, with the paired hand or foot at its end."""
-    skeleton, found = anatomy.skeleton, {}
-    for main in (limb.part.main for limb in anatomy.limbs if limb.part.kind != "wing"):
-        if len(main) == 3 and main[2] in linked and skeleton.parents[main[2]] == main[1]:
-            bone = skeleton.heads[main[2]] - skeleton.heads[main[1]]
-            for joint in set(skeleton.subtree(main[1])[1:]) - set(skeleton.subtree(main[2])) - set(linked):
-                way = (skeleton.heads[joint] - skeleton.heads[main[1]]) / max(float(bone @ bone), 1e-12)
-                if rot.length(rot.cross(way, bone)) < _ON_BONE and 0.1 < way @ bone < 0.9:
-                    found[joint] = main[2]
-    return found
+def find_twist_bones(anatomy: Anatomy, links: Sequence[Link], is_plain: bool) -> dict[int, Twist]:
+    """Those that no twist bone of the source leads. Within a limb of a control rig, the mechanism turns them."""
+    sources = {link.target: link.source for link in links}
+    return {
+        twist.joint: twist
+        for twist in find_twists(anatomy)
+        if twist.roller in sources
+        and sources.get(twist.joint) in (None, sources.get(twist.bone))
+        and (is_plain or not twist.is_within)
+    }
 
 
 @dataclass(frozen=True, eq=False)
 class TwistBones:
-    indices: Array
-    ends: Array  # the hand or foot of each
-    axes: Array  # (bones, 3)
-    shares: Array  # of the roll, less what the twist bone above it has already
-
-    @staticmethod
-    def of(anatomy: Anatomy, tree: JointTree, found: dict[int, int]) -> TwistBones:
-        heads, parents = anatomy.skeleton.heads, anatomy.skeleton.parents
-        joints, ends = list(found), list(found.values())
-        bones = heads[ends] - heads[parents[ends]]
-        shares = rot.dot(heads[joints] - heads[parents[joints]], bones) / rot.dot(bones, bones)
-        return TwistBones(tree.indices[joints], tree.indices[ends], rot.unit(bones), shares)
+    tree: JointTree
+    twists: tuple[Twist, ...]
 
     def roll(self, pose: Pose, matched: Pose) -> None:
-        """Add what the ends have rolled since the match, in which the examples have posed these bones already."""
-        if len(self.indices):
-            since = rot.compose(pose.local[:, self.ends], rot.inverse(matched.local[:, self.ends]))
-            quaternions = rot.to_quaternion(since)
-            rolls = 2 * np.arctan2(rot.dot(quaternions[..., 1:], self.axes), quaternions[..., 0])
-            rolled = rot.from_vector((rolls * self.shares)[..., None] * self.axes)
-            pose.local[:, self.indices] = rot.compose(rolled, pose.local[:, self.indices])
-            pose.update(self.indices)
+        """Add what has rolled since the match, in which the examples have posed these bones already.
+
+        All other joints keep their rotations.
+        """
+        if not self.twists:
+            return
+        indices, rotations = self.tree.indices, pose.rotations.copy()
+        for twist in self.twists:
+            roller, parent = indices[twist.roller], indices[twist.base]
+            now, before = (
+                rot.compose(rot.inverse(p.rotations[:, parent]), p.rotations[:, roller]) for p in (pose, matched)
+            )
+            rolls = rot.wrap_angle(roll_of(now, twist.axis) - roll_of(before, twist.axis))
+            angles: Array = rolls * twist.share * (1 - ramp(np.abs(rolls), _WRUNG))
+            rolled = indices[twist.rolled]
+            rotations[:, rolled] = rot.compose(pose.rotations[:, rolled], rot.from_vector(angles[:, None] * twist.axis))
+        changed = np.flatnonzero(np.isin(self.tree.parents, turned := indices[[twist.rolled for twist in self.twists]]))
+        changed = np.union1d(changed, turned)
+        pose.local[:, changed] = rot.compose(
+            rot.inverse(rotations[:, self.tree.parents[changed]]), rotations[:, changed]
+        )
+        pose.update(changed)

@@ -18,6 +18,7 @@ from ..casting.cues import Cues, FollowWeights, rotation_offsets
 from ..casting.schedule import Footing
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
+from ..people.touch_terms import TouchTerms
 from ..terms.joint_ranges import JointRanges
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes
@@ -65,10 +66,15 @@ class WholeBody:
         terms: list[Term] = [Prior(), ranges, *objective.trunk(pose), *objective.pins(pose)]
         yield None
         tips = objective.tips(pose, moved)
+        touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips)
+        if touches:
+            tips = touches.with_tips(tips)
+            terms += touches.terms()
         terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
         start.swing_arms(body, pose, tips)
         if self.volumes is not None:
-            terms.append(SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION)))
+            collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
+            terms.append(touches.relaxed(collision) if touches else collision)
         return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(
