@@ -89,8 +89,10 @@ class M2M_PT_direct(SidebarPanel):
             paragraph(layout, context, fault, "ERROR")
         elif misses := preview.misses(target) or _baked_misses(target):
             paragraph(layout, context, " ".join(miss.sentence for miss in misses), "ERROR")
-        elif target.m2m.live or target.m2m.method == "PAPER":
-            paragraph(layout, context, "Pins, contacts and the ground do not apply to Live Input or As Published.")
+        elif target.m2m.live:
+            paragraph(layout, context, "Ranges and contacts do not apply to Live Input.")
+        elif target.m2m.method == "PAPER":
+            paragraph(layout, context, "Pins, contacts and the ground do not apply to As Published.")
         elif target.m2m.preview and context.scene.m2m.show_bands and not has_room(context.screen, scale):
             paragraph(layout, context, "Drag the Timeline taller to see the examples and contacts.", "TIME")
 

@@ -19,7 +19,7 @@ from ..animation.armatures import parent_matrix, world_matrix
 from ..animation.channels import read_rows, write_rows
 from ..animation.sampling import object_curves, stand_at_start
 from ..transfer.corrections import Corrections
-from ..transfer.direction import objects_of
+from ..transfer.direction import ground_of, objects_of
 from ..transfer.transfer import Transfer
 from . import edits, stash
 from .change_detection import Watch
@@ -147,7 +147,8 @@ class Session:
         self._stamp, self._lengths = stamp, _list_lengths(setup)
 
     def _look_at_objects(self, target: bpy.types.Object) -> None:
-        items = {} if self.is_live else {item.session_uid: item for item in objects_of(target)}
+        watched = filter(None, [ground_of(target)]) if self.is_live else objects_of(target)  # live pins are not kept
+        items = {item.session_uid: item for item in watched}
         if items.keys() != self.object_watches.keys():
             self.object_watches = {uid: self.object_watches.get(uid) or Watch(is_placed_freely=False) for uid in items}
             self.notice(Change.CERTAIN)

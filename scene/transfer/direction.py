@@ -119,10 +119,10 @@ class DirectionReader:
             for row in setup.contacts
             if row.bone
         ]
-        terrain = self._terrain(target, scene, solved)
+        terrain = self.terrain(target, scene, solved)
         return Direction(tuple(pins), tuple(ranges), tuple(contacts), terrain, setup.patch_size * timing.fps / 30)
 
-    def _terrain(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Terrain | None:
+    def terrain(self, target: bpy.types.Object, scene: bpy.types.Scene, solved: Target) -> Terrain | None:
         if (ground := ground_of(target)) is None:
             return None
         size = solved.library.anatomy.leg_length
@@ -137,11 +137,15 @@ def _limb_joint(solved: Target, bone: str) -> int:
     return joint
 
 
+def pin_weights(row: Any, frames: Array, fps: float) -> Array:
+    held = min(round(_HOLD_SECONDS * fps), row.ease // 2)
+    outside = np.maximum(row.frame_start - frames, frames - row.frame_end)
+    return smoothstep(1 - (outside - held) / (row.ease - held + 1)).astype(np.float32)
+
+
 def _pin(row: Any, joint: int, scene: bpy.types.Scene, timing: Timing, upright: Array) -> Pin:
     frames = timing.first + np.arange(timing.count)
-    held = min(round(_HOLD_SECONDS * timing.fps), row.ease // 2)
-    outside = np.maximum(row.frame_start - frames, frames - row.frame_end)
-    weights = smoothstep(1 - (outside - held) / (row.ease - held + 1)).astype(np.float32)
+    weights = pin_weights(row, frames, timing.fps)
     points = np.zeros((timing.count, 3), np.float32)
     if weights.any():
         points[weights > 0] = world_positions(row.object, scene, frames[weights > 0]) @ upright.T
