@@ -87,9 +87,8 @@ class Join:
         pose.points[:, GROUND, 2] = heights
 
         def carried_out(shown: Pose, frames: slice, track: Track) -> Channels:
-            return plan.channels.carry_out(
-                {name: values[frames].copy() for name, values in blended.items()}, shown.cut(frames), track
-            )
+            spare = {name: values[frames].copy() for name, values in blended.items()}
+            return plan.carry_out(spare, shown.cut(frames), track, self._frames[frames])
 
         # What the joints cannot say, such as fingers and a control rig's poles, is made up for in the channels.
         first, bones, edge = self._goal.takes[0].channels.cut(slice(1)), plan.channels.bones, slice(1)

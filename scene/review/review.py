@@ -41,6 +41,7 @@ from . import verdicts
 # The settings that a review heeds.
 _ASKED_FOR = (
     "follow", "loop", "keys_only", "mirror", "root_motion", "keep_facing", "stride_scale", "source_facing", "neutral",
+    "smooth_jitter", "plant_feet",
     "gait", "exaggeration",
 )  # fmt: skip
 _SOURCE_GONE = Finding("no_source", "NOTE", "Its source is no longer in this file, so it was judged by itself.")
@@ -140,7 +141,7 @@ def _result(
     ground = bpy.data.objects.get(record_of(action).ground or "")
     terrain = read_ground(ground, scene, anatomy.leg_length, anatomy.upright) if ground else None
     take = yield from within(_take(target, rig, action, scene, frames), 0, 0.9)
-    result = Performance(subject.character, anatomy.measure(take.joints(rig)), terrain)
+    result = Performance(subject.character, anatomy.measure(take.joints(rig)), terrain, bones=(rig, take))
     limbs = [joint for limb in subject.character.limbs for joint in limb[1:]]
     is_one_tree = (rig.bones.parents[rig.joint_bones[limbs]] == rig.joint_bones[rig.skeleton.parents[limbs]]).all()
     if is_one_tree or not len(hurried := hurried_frames(result)):
@@ -207,7 +208,7 @@ def _origin(source: Source, target: bpy.types.Object, arrays: Rig, scene: bpy.ty
         for pair in source.pairs
         if pair.source in rig.bones.names and pair.target in keyed
     )
-    return Origin(Performance(Character(anatomy), anatomy.measure(motion)), pairs, source.settings)
+    return Origin(Performance(Character(anatomy), anatomy.measure(motion), bones=(rig, take)), pairs, source.settings)
 
 
 def asked_for(target: bpy.types.Object) -> Settings:

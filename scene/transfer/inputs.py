@@ -20,6 +20,7 @@ from ...core.motion import cycles, looping
 from ...core.motion.clip import split
 from ...core.motion.loops import closed
 from ...core.pairing.formats import NamedPair
+from ...core.people.extras import read_extras
 from ...core.rig.armature import Rig, Take, check_size, no_bone
 from ...core.settings import Pair, Settings
 from ...core.solver.channels.from_pose import Keying
@@ -183,18 +184,18 @@ class Inputs:
 
         def sample() -> Steps[Any]:
             take = yield from sampling.take_steps(source, arrays, action, scene, times.frames, scene_fps)
-            return cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
+            return take, cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
 
         def describe() -> SourceMotion:
             anatomy = read_body(source, arrays, [motion], setup.source_facing)
             keyed = _keyed_frames(source, played, times) if setup.keys_only else None
-            return SourceMotion(anatomy, anatomy.measure(motion), keyed)
+            return SourceMotion(anatomy, anatomy.measure(motion), keyed, read_extras(arrays, anatomy, take))
 
         clip = (_uid(source), _uid(action), _uid(played))
         times = yield from memo.keep_steps(
             "timing", (clip, setup.loop, fps, scene_fps, scene.frame_start, scene.frame_end), timing
         )
-        motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
+        take, motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
         return (
             arrays,
             memo.keep("source", (motion, setup.source_facing, setup.keys_only, corrections_of(source)), describe),
@@ -253,7 +254,8 @@ class Inputs:
 
         def cut() -> SourceMotion:
             motion = closed(clip.anatomy.skeleton, clip.motion.cut(slice(start, stop)))
-            return replace(clip, motion=motion, keyed=None if clip.keyed is None else clip.keyed[start:stop])
+            keyed = None if clip.keyed is None else clip.keyed[start:stop]
+            return replace(clip, motion=motion, keyed=keyed, extras=clip.extras and clip.extras.cut(slice(start, stop)))
 
         source_first, source_last = timing.frames[[start, stop - 1]].tolist()
         part = Timing(timing.first + start, stop - start, source_first, source_last, timing.step, timing.fps)
