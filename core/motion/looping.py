@@ -11,13 +11,16 @@ from .cycles import cycle_period, whole_poses
 
 _SAYS_LOOP = re.compile(r"loop|cycle|idle", re.IGNORECASE)
 _SAYS_ONCE = re.compile(
-    r"attack|punch|kick|bite|slash|shoot|throw|jump|death|dodge|(?<![a-z])(hit|die|roll|enter|exit|start|stop|land)",
+    r"attack|punch|kick|bite|slash|shoot(?!ing)|throw|jump|death|dodge|reload|pick.?up"
+    r"|(?<![a-z])(hit|die|roll|enter|exit|start|stop|land)",
     re.IGNORECASE,
 )
 _SAYS_GAIT = re.compile(r"walk|jog|sprint|trot|gallop|swim|fly|flap|crawl|sneak|strafe|(?<![a-z])run", re.IGNORECASE)
 _NEARLY_CLOSED = 0.03  # body sizes between the first pose and the last, on the joint that is farthest off
+_FRAMES_SHORT = 1.5  # a cycle may leave out its last frame
 _GENTLE = 0.6  # body sizes a second: no joint of a body that idles moves faster
 _AT_REST = 0.25  # of its top speed: a clip that is slower than this at its ends sets out from rest
+_STRIDE_SECONDS = 2.0  # a walk or run that is longer than this is a take, and may end near its start by chance
 _SEAM_SECONDS = 0.05
 _MOST_FRAMES = 600
 
@@ -34,9 +37,13 @@ def repeats(name: str, skeleton: Skeleton, motion: Motion) -> bool:
     if len(motion) < 4 or (named := named_as_loop(name)) is False:
         return False
     if not cycle_period(skeleton, motion):
+        is_meant = _SAYS_LOOP.search(name) or (named and len(motion) < _STRIDE_SECONDS * motion.fps)
         first, last = whole_poses(skeleton, motion.cut(np.array([0, -1])))
-        is_near = np.linalg.norm(last - first, axis=-1).max() < _NEARLY_CLOSED
-        if not (is_near or (_SAYS_LOOP.search(name) and cycle_period(skeleton, motion, "ROUGH"))):
+        a_frame = _speeds(skeleton, motion)[0] / motion.fps
+        is_near = np.linalg.norm(last - first, axis=-1).max() < _NEARLY_CLOSED + _FRAMES_SHORT * a_frame * bool(
+            is_meant
+        )
+        if not (is_near or (is_meant and cycle_period(skeleton, motion, "ROUGH"))):
             return False
         return bool(named or _speeds(skeleton, motion).max() < _GENTLE)
     if named:
