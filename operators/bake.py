@@ -10,7 +10,7 @@ from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
 from ..scene.animation.sampling import stand_at_start
-from ..scene.clips import baking, results, rows, switching
+from ..scene.clips import baking, results, rows, switching, views
 from ..scene.preview import check_editable
 from ..scene.review.review import review_steps
 from ..scene.transfer.bake import bake_steps, play_alone
@@ -91,7 +91,9 @@ class M2M_OT_bake(SteppedOperator):
         if not self.update:
             switching.start_anew_if_replayed(target, keeps_direction=True)
         baking.list_bake(target, action, scene)
-        if not (self.update or switching.is_in_use_as(target, switching.Use.LIST)):
+        if switching.is_in_use_as(target, switching.Use.LIST):
+            views.refresh_export_list(target)
+        elif not self.update:
             switching.last_use[target.session_uid] = switching.Use.SCRIPT
 
 

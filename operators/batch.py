@@ -49,6 +49,12 @@ def _level(entries: Sequence[Entry]) -> str:
     return "INFO" if all(entry.verdict in ("PASS", "SKIPPED") for entry in entries) else "WARNING"
 
 
+def _open_result(target: bpy.types.Object) -> tuple[bpy.types.Action, str] | None:
+    """Changes when the open clip is baked."""
+    row = rows.open_row(target)
+    return (row.action, row.baked_from) if row and row.action else None
+
+
 class M2M_OT_bake_all(_ManyClips):
     """Bake every clip that is out of date, each into its own action. Esc stops it, and keeps those that are done"""
 
@@ -59,10 +65,13 @@ class M2M_OT_bake_all(_ManyClips):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         target, scene = target_of(context), context.scene
         report, switching.last_use[target.session_uid] = self.report_path(target), switching.Use.LIST
-        results = yield from bake_all_steps(target, scene, with_pictures=report is not None)
+        shown = _open_result(target)
+        try:
+            results = yield from bake_all_steps(target, scene, with_pictures=report is not None)
+        finally:
+            if _open_result(target) != shown and not bpy.app.background:
+                showing.show(rows.open_row(target), scene)
         baked = {result.row: result.entry for result in results}
-        if (row := rows.open_row(target)) and row.name in baked and row.action and not bpy.app.background:
-            showing.show(row, scene)
         for name, entry in baked.items():
             if entry.verdict == "ERROR":
                 self.warn(f"{name}: {entry.error}")

@@ -113,6 +113,8 @@ class M2M_OT_export(SteppedOperator):
 
     def _accepted(self, target: bpy.types.Object) -> list[ChosenClip]:
         if self.clips == "LIST":
+            if not target.m2m_export.clips:
+                views.refresh_export_list(target)
             offered = ticked_clips(target)
         else:
             actions = verdicts.bakes_of(target) if self.clips == "BAKES" else [playing_action(target)]
