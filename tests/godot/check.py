@@ -41,6 +41,9 @@ CHARACTERS = {
     "mesh2motion/horse-animations.glb": {},
 }
 SOURCES = {"Walk": "cmu/02_01.bvh", "Dance": "cmu/05_06.bvh"}  # one goes straight, and the other turns
+# Creatures whose own idle is played before and after a person's blow.
+JOINED = {"quaternius/Trex.fbx": "TRex_Idle", "mesh2motion/fox-animations.glb": "Idle"}
+BLOWS, BLOW = "mesh2motion/human-base-animations.glb", "Sword_Attack"
 # In body sizes.
 OFF_THE_BAKE = 0.002
 OPTIMIZED = 0.02  # more, with the importer's optimizer, which drops keys and is on by default
@@ -62,6 +65,34 @@ class Case:
     size: float
     loops: bool = False
     allowed: float = 0.0  # off the bake, for keys that were dropped
+
+    @property
+    def parts(self):
+        return [{"clip": self.clip, "frames": (len(next(iter(self.joints.values()))) - 1) * (1 + self.loops) + 1}]
+
+    def judge(self, result):
+        return judge(self, result)
+
+
+@dataclass(frozen=True)
+class JoinedCase:
+    """Idle, attack, idle, with no blend between them."""
+
+    character: str
+    clips: str
+    parts: list
+    joints: list
+    size: float
+    clip: str = "Idle, Attack, Idle"
+
+    def judge(self, result):
+        yield f"loops {result['loops']}", result["loops"] == [True, False, True]
+        played = np.stack([result["joints"][name] for name in self.joints], axis=1) / self.size
+        seams = np.cumsum([part["frames"] for part in self.parts])[:-1]
+        jump = np.linalg.norm(played[seams] - played[seams - 1], axis=-1).max()
+        yield f"jumps {jump:.2%}", jump < OFF_THE_BAKE
+        blow = np.linalg.norm(played[slice(*seams)] - played[0], axis=-1).max()
+        yield f"strikes {blow:.0%}", blow > 0.1
 
 
 def body_positions(target, action, scene):
@@ -97,6 +128,29 @@ def exported_cases(stem, target, bakes, scene, loops=False):
     ]
 
 
+def joined_case(path, name, idle_name):
+    scene = new_scene()
+    file = import_file(DATA / name, scene)
+    target, idle = file.rig, file.action(idle_name)
+    scene.m2m.target = target
+    bpy.ops.m2m.add_clips(directory=str((DATA / BLOWS).parent), files=[{"name": Path(BLOWS).name}], only=BLOW)
+    target.m2m.start_pose = target.m2m.end_pose = idle
+    bpy.ops.m2m.list_export_clips()
+    rows = {"Attack": target.m2m.clips[BLOW], "Idle": next(row for row in target.m2m.clips if row.action == idle)}
+    for label, row in rows.items():
+        row.use, row.label = True, label
+    bpy.ops.m2m.bake_all()
+    bpy.ops.m2m.export(filepath=str(path), preset="GODOT", clips="LIST", force=True)
+    Path(f"{path}.import").write_text(WITHOUT_OPTIMIZER)
+    frames = {label: round(np.ptp(row.action.frame_range)) + 1 for label, row in rows.items()}
+    parts, skeleton = (
+        [{"clip": clip, "frames": frames[clip]} for clip in ("Idle", "Attack", "Idle")],
+        skeleton_of(target),
+    )
+    joints = [skeleton.names[joint] for joint in skeleton.subtree(find_hips(skeleton))]
+    return JoinedCase(path.name, path.name, parts, joints, skeleton.size)
+
+
 def new_scene():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.context.scene.render.fps = FPS
@@ -104,6 +158,8 @@ def new_scene():
 
 
 def make_cases(folder):
+    for name, idle in JOINED.items():
+        yield joined_case(folder / f"{Path(name).stem}-joined.glb", name, idle)
     for name, settings in CHARACTERS.items():
         scene, bakes = new_scene(), {}
         target = import_file(DATA / name, scene).rig
@@ -131,10 +187,10 @@ def aligned(joints, start, end):
 def judge(case, result):
     """Each figure with whether it holds."""
     yield f"top bones {result['tops']}", len(result["tops"]) == 1
-    if "loops" not in result:
+    if not result["loops"]:
         yield "the clip is missing", False
         return
-    yield "loops" if result["loops"] else "plays once", result["loops"] == case.loops
+    yield "loops" if result["loops"][0] else "plays once", result["loops"] == [case.loops]
     yield f"{result['meshes']} meshes", (result["meshes"] == 0) == (case.clips != case.character)
     # Godot replaces the characters that its paths use.
     played = np.stack([result["joints"][name.replace(":", "_")] for name in case.joints], axis=1)
@@ -157,11 +213,7 @@ def judge(case, result):
 def main(folder, godot):
     motion2motion.register()
     cases = list(make_cases(folder))
-    jobs = [
-        {"character": case.character, "clips": case.clips, "clip": case.clip, "fps": FPS}
-        | {"frames": (len(next(iter(case.joints.values()))) - 1) * (1 + case.loops) + 1}
-        for case in cases
-    ]
+    jobs = [{"character": case.character, "clips": case.clips, "parts": case.parts, "fps": FPS} for case in cases]
     (folder / "jobs.json").write_text(json.dumps(jobs))
     (folder / "project.godot").write_text("config_version=5\n")
     shutil.copy(Path(__file__).with_name("play.gd"), folder)
@@ -170,7 +222,7 @@ def main(folder, godot):
         subprocess.run(command, check=True, timeout=600)
     failed = 0
     for case, result in zip(cases, json.loads((folder / "played.json").read_text()), strict=True):
-        figures = dict(judge(case, result))
+        figures = dict(case.judge(result))
         failed += not all(figures.values())
         said = ", ".join(figure if holds else f"NOT RIGHT: {figure}" for figure, holds in figures.items())
         print(f"{'ok  ' if all(figures.values()) else 'FAIL'} {case.clips} {case.clip}: {said}")

@@ -28,15 +28,18 @@ func play(job: Dictionary) -> Dictionary:
 	player.add_animation_library("clips", library)
 	var tops := Array(skeleton.get_parentless_bones()).map(skeleton.get_bone_name)
 	var result := {"tops": tops, "meshes": clips.find_children("*", "MeshInstance3D").size(), "path": [], "joints": {}}
-	var clip: String = "clips/" + job.clip
-	if player.has_animation(clip):
-		result.loops = player.get_animation(clip).loop_mode == Animation.LOOP_LINEAR
-		player.root_motion_track = NodePath("%s:%s" % [character.get_path_to(skeleton), tops[0]])
-		player.callback_mode_process = AnimationMixer.ANIMATION_CALLBACK_MODE_PROCESS_MANUAL
+	result.loops = []
+	player.root_motion_track = NodePath("%s:%s" % [character.get_path_to(skeleton), tops[0]])
+	player.callback_mode_process = AnimationMixer.ANIMATION_CALLBACK_MODE_PROCESS_MANUAL
+	for part: Dictionary in job.parts:
+		var clip: String = "clips/" + part.clip
+		if not player.has_animation(clip):
+			break
+		result.loops.append(player.get_animation(clip).loop_mode == Animation.LOOP_LINEAR)
 		player.play(clip)
-		for frame in int(job.frames):
+		for frame in int(part.frames):
 			# A hair short at the end, since a player that stops there reports no root motion for its last step.
-			player.advance((1.0 - 0.001 * float(frame == job.frames - 1)) / job.fps if frame else 0.0)
+			player.advance((1.0 - 0.001 * float(frame == part.frames - 1)) / job.fps if frame else 0.0)
 			# As the manual has it, under AnimationMixer.get_root_motion_position.
 			character.quaternion *= player.get_root_motion_rotation()
 			var facing := player.get_root_motion_rotation_accumulator().inverse() * character.quaternion

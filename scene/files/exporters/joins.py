@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.maths import rotation as rot
 from ....core.maths.filters import lerp, smoothstep
-from ....core.motion.root_track import flat, raised, yaw_of
+from ....core.motion.root_track import yaw_of
 from ..plain_rig import affine
 from .clips import SampledClip
 
@@ -26,9 +26,8 @@ def with_root_at_joins(
         ]
     )
     shares, turns = smoothstep(np.linspace(0, 1, len(clip))), np.unwrap(np.angle(yaw_of(gaps[:, :3, :3])))
-    shifts = flat(gaps[:, :3, 3])
-    heading, path = (lerp(ends[0], ends[-1], shares) for ends in (turns, shifts))
-    moved = travel @ affine(rot.about_z(heading), raised(path, 0))
+    heading, shift = lerp(turns[0], turns[-1], shares), lerp(gaps[0, :3, 3], gaps[-1, :3, 3], shares[:, None])
+    moved = travel @ affine(rot.about_z(heading), shift)
     back = np.linalg.inv(moved[0])
     back[2, 3] = 0  # a root that starts on raised ground stays there
     riders = [bone for bone, move in clip.moves.items() if np.array_equal(move, travel) and bone != hips]
