@@ -20,6 +20,7 @@ from ..core.solver.live import DELAY
 from ..core.steps import finish
 from ..scene.animation.actions import scene_fps
 from ..scene.files.scratch import set_scene_fps
+from ..scene.live.keeping import keep_take
 from ..scene.live.listener import SETTLING_SECONDS
 from ..scene.live.performer_rig import PerformerRig
 from ..scene.live.port import DEFAULT_PORT, Port
@@ -96,8 +97,12 @@ def _perform(
     performer, rig = _set_up(target, tracked[: round(SETTLING_SECONDS * _FPS) + 1][-1], options)
     print("Pairs:", *(f"  {pair.source_bone} -> {pair.target_bone}" for pair in target.m2m.pairs), sep="\n")
     live.hear(list(dict.fromkeys(name for sample in tracked for name in sample.face))[:MOST_EXPRESSIONS])
-    finish(live.start_steps(target, bpy.context.scene))
+    scene = bpy.context.scene
+    finish(live.start_steps(target, scene))
     for number, sample in enumerate(samples + samples[-1:] * DELAY):
         live.record(number >= DELAY)
-        live.push(target, rig.in_world(target.m2m.source, performer.pose(sample), _FPS))
-    return live.write_take(target, bpy.context.scene)
+        if target.m2m.pins:
+            scene.frame_set(scene.frame_start + number)
+        live.push(target, [rig.in_world(target.m2m.source, performer.pose(sample), _FPS)])
+    assert live.take is not None
+    return keep_take(live.take, target, scene)[0]

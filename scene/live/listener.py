@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
 from enum import Enum, auto
 
 import bpy
@@ -16,7 +15,7 @@ from .. import preview
 from ..animation.actions import scene_fps
 from ..preview.live_session import LiveSession
 from ..setup.examples import propose_examples
-from ..transfer.live import SourcePose
+from .intake import SourcePose
 from .performer_rig import PerformerRig
 from .port import Port
 from .setting_up import propose_pairs, take_performer
@@ -101,17 +100,16 @@ class Listener:
         if session is None or not session.recording:
             receiver.skip(max(0, receiver.due - round(_LONGEST_QUEUE * receiver.fps)))
             self._follow_cue(self._performer[0], session)
-        if session is None:
+        if session is None or not receiver.due:
             receiver.skip(receiver.due)
             return False
         session.follow(target, self._poses(source, *self._performer))
         return True
 
-    def _poses(self, source: bpy.types.Object, performer: Performer, rig: PerformerRig) -> Iterator[SourcePose]:
-        while self.receiver.due:
-            performance = performer.pose(self.receiver.take())
-            rig.show(source, performance)
-            yield rig.in_world(source, performance, self.receiver.fps)
+    def _poses(self, source: bpy.types.Object, performer: Performer, rig: PerformerRig) -> list[SourcePose]:
+        performances = [performer.pose(self.receiver.take()) for _ in range(self.receiver.due)]
+        rig.show(source, performances[-1])
+        return [rig.in_world(source, performance, self.receiver.fps) for performance in performances]
 
     def _follow_cue(self, performer: Performer, session: LiveSession | None) -> None:
         if self._cue is None or time.monotonic() < self._cue[1] or self.receiver.signal is not Signal.GOOD:

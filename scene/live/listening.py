@@ -14,6 +14,7 @@ from .. import preview
 from ..animation import stand_in
 from ..preview import live_session
 from ..viewport import following
+from .keeping import kept_meanwhile
 from .listener import Listener
 from .port import Port
 
@@ -163,8 +164,8 @@ def _close_all(*_: Any) -> None:
 @persistent
 def _before_save(*_: Any) -> None:
     for target in [item for item in bpy.data.objects if item.type == "ARMATURE"]:
-        if session := preview.recording(target):
-            _saving.enter_context(session.take_in_file(target))
+        if (session := preview.recording(target)) and session.transfer.recorded_frames > 1:
+            _saving.enter_context(kept_meanwhile(session.transfer.take, target, session.scene()))
 
 
 @persistent

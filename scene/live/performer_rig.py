@@ -14,8 +14,8 @@ from ...core.rig.skeleton import Motion
 from ..animation.armatures import gather, gather_matrices, pose_order, world_matrix
 from ..files.plain_rig import BoneShape, affine, new_armature
 from ..files.scratch import scratch_scene
-from ..transfer.live import SourcePose
 from ..viewport.placing import set_beside
+from .intake import SourcePose
 
 NAME = "Performer"
 _TRACKED = "m2m_tracked"  # on the armature: the bones that its tracker sent

@@ -11,6 +11,7 @@ from ...core.live.receiver import Sample
 from ...core.pairing.chains import pair_parts
 from ..animation.anatomy import read_body
 from ..animation.armatures import read_rig
+from ..clips import state, switching
 from ..setup import pairs
 from . import performer_rig
 from .performer_rig import tracked_bones
@@ -22,6 +23,7 @@ def take_performer(target: bpy.types.Object, scene: bpy.types.Scene, sample: Sam
     """Make a rig that fits the sample the target's source. Also returns whether the source has changed."""
     build, setup = Build.of(sample), target.m2m
     tracked = [name for name, is_sent in zip(NAMES, sample.sent, strict=True) if is_sent]
+    switching.start_draft(target)  # a performance must not change the clip that was open
     earlier = setup.source
     if is_new := not (performer_rig.fits(earlier, build, tracked) and earlier.name in scene.objects):
         setup.source = performer_rig.new_rig(build, tracked, target, scene)
@@ -29,9 +31,10 @@ def take_performer(target: bpy.types.Object, scene: bpy.types.Scene, sample: Sam
         if tracked_bones(earlier) is not None and earlier.users <= len(earlier.users_collection):
             bpy.data.batch_remove([earlier, *[earlier.data] * (earlier.data.users == 1)])
             setup.source.name = setup.source.data.name = performer_rig.NAME
-    setup.source_action, setup.source_fps = None, 0
     if setup.source.animation_data:
         setup.source.animation_data.action = None
+    with state.writing():
+        setup.source_action, setup.source_fps = None, 0
     return build, is_new
 
 

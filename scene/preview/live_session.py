@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import repeat
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -14,11 +12,12 @@ from ...core.errors import UserError
 from ...core.steps import Steps
 from ..animation.actions import scene_fps
 from ..animation.mechanism import rest_of
-from ..transfer.live import LiveTransfer, SourcePose
+from ..live import keeping
+from ..live.intake import SourcePose
+from ..transfer.live import LiveTransfer
 from .session import Change, Session, State, is_playing
 
 _LOOK_INTERVAL = 0.25  # seconds
-_LONGEST_CATCH_UP = 0.05  # seconds
 _MOST_CAUGHT_UP = 30  # live frames fed at once after a stall; the rest of a longer one is left out of the take
 
 # The frame rate of each target whose frames come from a listener, and not by the clock. By its session_uid.
@@ -99,14 +98,13 @@ class LiveSession(Session):
         source = target.m2m.source
         if source is not None and source.mode != "EDIT" and self.uid not in streamed:
             self._fed_on = depsgraph.scene.frame_current
-            self.follow(target, repeat(self.transfer.read(source.evaluated_get(depsgraph)), frames))
+            self.follow(target, [self.transfer.read(source.evaluated_get(depsgraph))] * frames)
 
-    def follow(self, target: bpy.types.Object, poses: Iterable[SourcePose]) -> None:
+    def follow(self, target: bpy.types.Object, poses: Sequence[SourcePose]) -> None:
         """Solve these frames, of which there is at least one, and show the last."""
-        recorded, stop = self.transfer.recorded_frames, time.monotonic() + _LONGEST_CATCH_UP
-        for number, pose in enumerate(poses):
-            # Solving every missed frame would make a slow machine fall further behind each time.
-            self.transfer.push(target, pose, bpy.app.background or not number or time.monotonic() < stop)
+        recorded = self.transfer.recorded_frames
+        self.transfer.push(target, poses)
+        for pose in poses:
             if self.transfer.hear(pose.face):
                 self.notice(Change.CERTAIN)
         self.show(target, self.scene())
@@ -118,19 +116,10 @@ class LiveSession(Session):
         self.transfer.record(True)
 
     def end_take(self, target: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Action | None:
-        """The take as an action, if any of it was recorded."""
+        """The target's action, if any of the take was recorded. The performance becomes a clip."""
         if not self.recording:
             return None
         self.recording = False
-        take = self.transfer.write_take(target, scene) if self.transfer.recorded_frames > 1 else None
         self.transfer.record(False)
-        return take
-
-    @contextmanager
-    def take_in_file(self, target: bpy.types.Object) -> Iterator[None]:
-        """Inside, the file holds the take so far."""
-        made = self.transfer.write_actions(target, self.scene()) if self.transfer.recorded_frames > 1 else None
-        try:
-            yield
-        finally:
-            bpy.data.batch_remove([action for action in vars(made).values() if action] if made else [])
+        take, self.transfer.take = self.transfer.take, None
+        return keeping.keep_take(take, target, scene)[0] if take and len(take) > 1 else None

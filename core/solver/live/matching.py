@@ -1,0 +1,88 @@
+"""Matching with no future: one patch for each plan, which then plays on."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...motion.clip import Clip
+from ...settings import Settings
+from ...steps import Steps, finish
+from ..casting.cast import Gestures
+from ..correspondence.mapping import LimbPoses, Mapping
+from ..correspondence.proportions import Proportions
+from ..matching import features
+from ..matching.describing import source_features
+from ..matching.library import Library
+from ..matching.rounds import Matcher, Mix, hann, mix_of
+from ..matching.search import as_query, nearest_patches
+from ..matching.tempos import MATCH_RATE, Grid, lay_out
+from .window import Window
+
+_APART = 2  # frames at the match rate, from one match to the next
+_KEPT = 64  # matches: those of a whole window
+
+
+class RunningMatcher(Matcher):
+    """Both sides' features keep to the first proportions, so that the examples are described once."""
+
+    def __init__(
+        self,
+        window: Window,
+        mapping: Mapping,
+        library: Library,
+        proportions: Proportions,
+        examples: LimbPoses,
+        settings: Settings,
+    ) -> None:
+        strip = lay_out(library, settings.patch_size, MATCH_RATE)
+        shown = features.pose_features(mapping, proportions, examples.rotations, examples.spans)
+        paired = features.strip_features(library, strip, shown, liveliness=1.0)
+        # With a source of zero, the features' `source` is what centres any other.
+        described = features.balance(library, strip, Grid(1, 1, False), 0 * paired[:1], np.ones(1), paired)
+        super().__init__(library, described, settings, np.full(1, -1), np.full(1, -1))
+        self._window, self._mapping, self._proportions = window, mapping, proportions
+        self._step = window.fps / MATCH_RATE
+        self._made: deque[tuple[int, int, int]] = deque(maxlen=_KEPT)  # from, at and which: two frames, and a patch
+
+    def match(self, clip: Clip, gestures: Gestures, alpha: float) -> None:
+        """The patch that is centred on the newest frame. The half of it that is still to come does not count."""
+        strip, described, first = self.strip, self.features, self._window.first
+        now = first + len(clip) - 1
+        if self._made and now - self._made[-1][1] < round(_APART * self._step):
+            return
+        grid, limbs = Grid.over(len(clip), clip.fps, False), gestures.limbs
+        poses = features.pose_features(self._mapping, self._proportions, limbs.rotations, limbs.spans)
+        source = source_features(
+            self._mapping, self.library, self._proportions, clip, gestures.trunk, poses, grid, start=first / clip.fps
+        )
+        seen = strip.lead + strip.size // 2 + 1
+        places, exists = grid.fold(np.arange(grid.count - seen, grid.count))
+        weights = np.repeat(strip.context, strip.size)[:seen] * exists
+        guide, trust = np.zeros((seen, described.free.shape[1]), np.float32), 0.0
+        if self._made:
+            mix, trust = self._mix(places * grid.step), (1 - alpha) * min(1, now / clip.fps)
+            played = self.library.sample(described.free_rows, mix.clips.ravel(), mix.times.ravel())
+            guide = np.einsum("fp,fpc->fc", mix.weights, played.reshape(*mix.weights.shape, -1))
+        wanted = (source[places] + described.source) @ described.axes
+        query = as_query((wanted, alpha * weights), (guide, trust * weights))
+        bias = strip.bias[: described.keys.shape[1] - seen + 1]
+        (best,) = finish(nearest_patches(query, described.keys, bias, seen))
+        self._made.append((first + self._window.seam + 1, now, int(best) + strip.lead))
+
+    def mix(self, frames: Array) -> Steps[Mix]:
+        yield None
+        return self._mix(frames)
+
+    def _mix(self, rows: Array) -> Mix:
+        """A match fades in from the first frame that is shown with it, and out again, so that none cuts in."""
+        size, (shown, made, starts), frames = (
+            self.strip.size,
+            np.array(self._made).T,
+            self._window.first + rows[:, None],
+        )
+        chosen = (np.searchsorted(shown, frames, "right") - 1 - np.arange(size // _APART + 1)).clip(0)
+        weights = hann((frames - shown[chosen]) / self._step, size) + np.float32(1e-6)
+        return mix_of(self.strip, starts[chosen], size // 2 + (frames - made[chosen]) / self._step, weights)
