@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,29 @@ from .arrays import Array
 
 _NO_BLUR = 0.1  # frames: a Gaussian as narrow as this gives a neighbour less than float32 can hold
 
+_BRIEF = 128  # frames: up to here, one product with a banded matrix is the quickest blur
+
 
 def gaussian_reach(sigma: float) -> int:
-    return int(np.ceil(2.5 * sigma))
+    return math.ceil(2.5 * sigma)
+
+
+def _gaussian(sigma: float) -> Array:
+    reach = gaussian_reach(sigma)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return kernel / kernel.sum()
+
+
+@lru_cache(64)
+def _banded(sigma: float, dtype: np.dtype[Any]) -> Array:
+    """Each row is the kernel, one column further on."""
+    wide = np.pad(_gaussian(sigma), _BRIEF - 1).astype(dtype)
+    return np.lib.stride_tricks.sliding_window_view(wide, len(wide) - _BRIEF + 1)[::-1].copy()
+
+
+def clamp(values: Any, low: Any, high: Any) -> Any:
+    """As `np.clip`, which on a few values spends most of its time on its arguments."""
+    return np.minimum(np.maximum(values, low), high)
 
 
 def blur(values: Array, sigma: float) -> Array:
@@ -20,10 +42,11 @@ def blur(values: Array, sigma: float) -> Array:
     reach = gaussian_reach(sigma)
     if reach == 0:
         return values
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    kernel = (kernel / kernel.sum()).astype(values.dtype)
+    if (count := len(values) - 2 * reach) <= _BRIEF and values.size:
+        blurred = _banded(sigma, values.dtype)[:count, : len(values)] @ values.reshape(len(values), -1)
+        return blurred.reshape(count, *values.shape[1:])
+    kernel = _gaussian(sigma).astype(values.dtype)
     if values.size > len(values) * len(kernel) or not values.size:  # more columns than taps
-        count = len(values) - 2 * reach
         return sum(
             (weight * values[tap : tap + count] for tap, weight in enumerate(kernel[1:], 1)), kernel[0] * values[:count]
         )
@@ -38,8 +61,8 @@ def extend(values: Array, frames: Array, period: int = 0) -> Array:
     if period:
         laps, within = np.divmod(frames, period)
         return values[within] + laps.reshape(shape).astype(values.dtype) * (values[period] - values[0])
-    edges = np.clip(frames, 0, last)
-    return 2 * values[edges] - values[np.clip(2 * edges - frames, 0, last)]
+    edges = clamp(frames, 0, last)
+    return 2 * values[edges] - values[clamp(2 * edges - frames, 0, last)]
 
 
 def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True) -> Array:
@@ -48,17 +71,20 @@ def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True
     frames = np.arange(-reach, len(values) + reach)
     if period or keep_trend:
         return blur(extend(values, frames, period), sigma)
-    return blur(values[np.clip(frames, 0, len(values) - 1)], sigma)
+    return blur(values[clamp(frames, 0, len(values) - 1)], sigma)
 
 
 def slope(values: Array, period: int = 0) -> Array:
     """Change per frame, centred."""
+    if not period and len(values) > 1:
+        inner = (values[2:] - values[:-2]) / 2
+        return np.concatenate([values[1:2] - values[:1], inner, values[-1:] - values[-2:-1]])
     wide = extend(values, np.arange(-1, len(values) + 1), period)
     return (wide[2:] - wide[:-2]) / 2
 
 
 def smoothstep(values: Array | float) -> Array:
-    shares: Array = np.asanyarray(values).clip(0, 1)
+    shares: Array = clamp(np.asanyarray(values), 0, 1)
     return shares * shares * (3 - 2 * shares)
 
 
@@ -112,17 +138,24 @@ def widen(values: Array, reach: int, period: int = 0) -> Array:
     """The greatest value within `reach` frames. Here a cycle has `period` values."""
     if reach == 0:
         return values.copy()
-    wide = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "wrap" if period else "edge")
-    return np.lib.stride_tricks.sliding_window_view(wide, 2 * reach + 1, axis=0).max(axis=-1)
+    wide, span = _beyond_ends(values, reach, period and len(values)), 1
+    while span <= 2 * reach:  # each pass doubles the run of frames that a row stands for
+        step = min(span, 2 * reach + 1 - span)
+        wide, span = np.maximum(wide[:-step], wide[step:]), span + step
+    return wide
+
+
+def _beyond_ends(values: Array, reach: int, period: int) -> Array:
+    """With `reach` more frames to each side: those of the cycle, or the ends held."""
+    frames = np.arange(-reach, len(values) + reach)
+    return values[frames % period if period else clamp(frames, 0, len(values) - 1)]
 
 
 def soften(values: Array, sigma: float, period: int = 0) -> Array:
     """A Gaussian of `sigma` frames with the ends held. Here a cycle has `period` values."""
     if sigma < _NO_BLUR:
         return values.copy()
-    reach = gaussian_reach(sigma)
-    frames = np.arange(-reach, len(values) + reach)
-    return blur(values[frames % period if period else np.clip(frames, 0, len(values) - 1)], sigma)
+    return blur(_beyond_ends(values, gaussian_reach(sigma), period), sigma)
 
 
 def lasting(weights: Array, frames: float, period: int = 0) -> Array:
