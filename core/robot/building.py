@@ -19,6 +19,7 @@ from .stance import find_stance
 _NO_JOINT = Joint("", False, np.zeros(3), np.zeros(3), 0.0, 0.0)
 _WELDED = {"axes": 0, "slides": False, "rest": 0, "low": 0, "high": 0, "speeds": np.inf, "ratios": 1}
 _OVERLAP = 1e-4  # metres
+_BALL_FOOT = 0.03  # of a leg's length
 _NECK = 0.15  # of a leg's length: how far a head starts above the shoulders
 
 
@@ -74,7 +75,7 @@ def build_robot(found: Description, vertices_of: Callable[[Shape], Array]) -> Bu
     if len(figure.legs) == 2 and (pelvis := _common_link(robot.linkage, [leg.links[0] for leg in figure.legs])):
         robot, places = _rooted_at(robot, pelvis)
         links, figure = places[links], read_figure(robot.linkage, robot.solids)
-    robot = _with_figure(robot, figure)
+    robot = _with_soles(_with_figure(robot, figure))
     values, folds = find_stance(robot.linkage, figure, found.keyframe is not None)
     robot = rested(replace(robot, folds=folds), values, np.eye(4))
     robot = rested(robot, values, placed(np.eye(3), np.array([0, 0, -robot.floor])))
@@ -177,6 +178,14 @@ def _with_figure(robot: Robot, figure: Figure) -> Robot:
         feet=np.array([leg.links[-1] for leg in figure.legs], int),
         leg_length=max(float(np.mean(lengths)), 1e-3),
     )
+
+
+def _with_soles(robot: Robot) -> Robot:
+    """A foot with no shape gets a ball at its tip, which meets only the floor."""
+    radii, none = np.full(3, _BALL_FOOT * robot.leg_length), np.zeros(3)
+    bare = [int(foot) for foot in robot.feet if not len(robot.sole(foot))]
+    balls = (Solid(foot, robot.tails[foot], np.eye(3), none, radii, np.zeros((0, 3))) for foot in bare)
+    return replace(robot, solids=(*robot.solids, *balls))
 
 
 def _with_ends(robot: Robot, figure: Figure) -> Robot:

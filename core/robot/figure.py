@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
@@ -18,6 +18,8 @@ from .solids import Solid
 _MEET = 0.03  # the axes of one joint pass this near its centre
 _ASIDE = 0.015  # a limb starts this far from the midline
 _TWIG = 0.12  # a branch that reaches less far does not end the limb that it grows on
+_MEET_ON_LIMB = 0.15  # or this near, as a share of the longest link of their chain
+_TOES = 0.03  # of a leg's length: feet that reach this far behind the ankles, and less far ahead, are toes
 _PARALLEL = 0.9  # the cosine between two axes that turn a limb the same way
 _ALONG = 0.8  # that between a limb and an axis that only twists it
 _HANGS = 0.4  # of its length: a leg reaches this far down
@@ -58,7 +60,7 @@ def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
     left, middle = _left(linkage.pivots[1:], size), linkage.pivots[1:].mean(axis=0)
     limbs: list[Limb] = []
     for run in _runs(linkage, tips, size):
-        joints = _joints(linkage, run, size)
+        joints = _joints(linkage, run, tips[run[-1]], size)
         if forks := linkage.children[run[-1]]:
             tails[run[-1]] = linkage.pivots[forks].mean(axis=0)
         goal = tails[run[-1]].copy()
@@ -72,9 +74,12 @@ def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
         on_limb = any(linkage.carries[run[0], limb.links[0]] for limb in limbs)
         reach = rot.length(tails[run[-1]] - linkage.pivots[run[0]])
         if len(run) > 1 and abs(aside) > _ASIDE * size and reach > _TWIG * size and not on_limb:
-            limbs.append(Limb(joints, int(np.sign(aside))))
+            limbs.append(Limb(_from_hip(joints, pivots, tails), int(np.sign(aside))))
     figure = Figure(pivots, tails, ends_joint, (), (), left)
     legs = _legs(figure, limbs)
+    if _faces_backward(figure, legs):
+        left, limbs = -left, [replace(limb, side=-limb.side) for limb in limbs]
+        legs = _legs(figure, limbs)
     return Figure(pivots, tails, ends_joint, legs, tuple(limb for limb in limbs if limb not in legs), left)
 
 
@@ -124,8 +129,10 @@ def _centre(linkage: Linkage, links: Sequence[int]) -> tuple[Array, float]:
     return centre, float(np.sqrt(np.square(rot.rotate(across, centre - pivots)).sum(axis=1).mean()))
 
 
-def _joints(linkage: Linkage, run: list[int], size: float) -> tuple[tuple[int, ...], ...]:
+def _joints(linkage: Linkage, run: list[int], tip: Array, size: float) -> tuple[tuple[int, ...], ...]:
     """The fewest groups of hinges whose axes meet. Among those, the most ball joints, and then the tightest."""
+    longest = rot.length(np.diff(np.vstack([linkage.pivots[run], tip]), axis=0)).max()
+    near = max(_MEET * size, _MEET_ON_LIMB * longest)
 
     @cache
     def best(start: int) -> tuple[Array, tuple[tuple[int, ...], ...]]:
@@ -133,7 +140,7 @@ def _joints(linkage: Linkage, run: list[int], size: float) -> tuple[tuple[int, .
         for stop in range(start + 1, min(start + 3, len(run)) + 1):
             links = tuple(run[start:stop])
             crossed = all(abs(first @ second) < _PARALLEL for first, second in pairwise(linkage.axes[list(links)]))
-            meets = crossed and not linkage.slides[list(links)].any() and _centre(linkage, links)[1] < _MEET * size
+            meets = crossed and not linkage.slides[list(links)].any() and _centre(linkage, links)[1] < near
             if len(links) == 1 or meets:
                 costs, others = best(stop) if stop < len(run) else (np.zeros(3), ())
                 spread = rot.length(linkage.pivots[links[-1]] - linkage.pivots[links[0]])
@@ -145,6 +152,14 @@ def _joints(linkage: Linkage, run: list[int], size: float) -> tuple[tuple[int, .
     return best(0)[1]
 
 
+def _from_hip(joints: tuple[tuple[int, ...], ...], pivots: Array, tails: Array) -> tuple[tuple[int, ...], ...]:
+    """The knee or elbow lies between the two longest links. What comes before, such as a coxa, aims the limb."""
+    lasts = [joint[-1] for joint in joints]
+    lengths = rot.length(tails[lasts] - pivots[lasts])
+    knee = 1 + int(np.minimum(lengths[:-1], lengths[1:]).argmax()) if len(joints) > 2 else 1
+    return (sum(joints[:knee], ()), *joints[knee:])
+
+
 def _legs(figure: Figure, limbs: list[Limb]) -> tuple[Limb, ...]:
     """The limbs that reach lowest when they hang. Where none hangs, the robot lies flat on them all."""
     lengths = np.array([figure.length(limb) for limb in limbs])
@@ -153,3 +168,11 @@ def _legs(figure: Figure, limbs: list[Limb]) -> tuple[Limb, ...]:
         return tuple(limbs)
     lows = hips - lengths
     return tuple(limb for limb, is_low in zip(limbs, lows < lows.min() + _REACHES * lengths, strict=True) if is_low)
+
+
+def _faces_backward(figure: Figure, legs: Sequence[Limb]) -> bool:
+    """Whether a biped's toes point against the usual axis."""
+    if len(legs) != 2 or len(legs[0].joints) < 3:
+        return False
+    ankle, toe = figure.points(legs[0])[-2:]
+    return bool((toe - ankle) @ rot.cross(figure.left, np.eye(3)[2]) < -_TOES * figure.length(legs[0]))

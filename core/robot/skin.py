@@ -13,6 +13,7 @@ from .solids import Solid
 
 _DIRECTIONS = spread_directions(60)
 _TIP = 0.15  # of a leg's length: skin this near a tip, or beyond it, is its foot, hand or head
+_BARE = 0.02  # the same: the radius of a link that has no shape
 
 
 def robot_skin(robot: Robot) -> Skin:
@@ -27,6 +28,11 @@ def robot_skin(robot: Robot) -> Skin:
         offsets = points - linkage.pivots[tip]
         is_near = (rot.length(offsets) < _TIP * robot.leg_length) | (offsets @ (robot.tails - linkage.pivots)[tip] > 0)
         owners[is_near & (owners == linkage.parents[tip])] = tip
+    # Trainers' files often give only the feet and the trunk a shape, and a bone with no skin is no part of a body.
+    bare = np.setdiff1d(np.flatnonzero(robot.ends_joint & linkage.moves), owners)
+    for ends in (linkage.pivots[bare], robot.tails[bare]):
+        points = np.vstack([points, (ends[:, None] + _BARE * robot.leg_length * _DIRECTIONS[:6]).reshape(-1, 3)])
+        owners = np.r_[owners, bare.repeat(6)]
     return Skin(points.astype(np.float32), owners)
 
 

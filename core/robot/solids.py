@@ -13,6 +13,7 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.convex import gaps_between, spread_directions
 from .description import Form, Shape, point_in
+from .hulls import Hulls
 
 _HULL_DIRECTIONS = spread_directions(400)
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
@@ -37,6 +38,12 @@ class Solid:
         scale = np.linalg.norm(move[:3, 0])
         sizes = (scale * part for part in (self.edges, self.radii, self.hull))
         return Solid(self.link, point_in(move, self.centre), move[:3, :3] @ self.axes / scale, *sizes)
+
+    @property
+    def slack(self) -> float:
+        """How far a mesh stands out of its likeness."""
+        outside = rot.length(np.maximum(np.abs(self.hull) - self.edges, 0)) - self.radii[0]
+        return float(outside.max(initial=0))
 
     @cached_property
     def balls(self) -> tuple[Array, float]:
@@ -102,16 +109,12 @@ class Collider:
         self._centres -= pivots[self.links]
         self._axes = np.array([solid.axes for solid in solids], np.float32).reshape(-1, 3, 3)
         self._is_mesh = np.array([len(solid.hull) > 0 for solid in solids], bool)
-        most = max((len(solid.hull) for solid in solids), default=0)
-        self._hulls = np.array([np.resize(solid.hull, (most, 3)) for solid in solids], np.float32)
+        self._hulls = Hulls([solid.hull for solid in solids])
         balls = [solid.balls for solid in solids]
         self._bounds = np.array(
             [rot.length(at - solid.centre).max() + r for solid, (at, r) in zip(solids, balls, strict=True)]
         )
-        # A mesh may stand this far out of its likeness.
-        self._slack = float(
-            max((np.ptp(solid.hull, axis=0).min() * 0.3 for solid in solids if len(solid.hull)), default=0)
-        )
+        self._slack = np.array([solid.slack for solid in solids])
         counts = [len(at) for at, _ in balls]
         self.ball_links, self.ball_radii = np.repeat(self.links, counts), np.repeat([r for _, r in balls], counts)
         self.ball_offsets = np.vstack([np.zeros((0, 3)), *(at for at, _ in balls)]) - pivots[self.ball_links]
@@ -131,6 +134,11 @@ class Collider:
     @cached_property
     def balls_by_link(self) -> list[Array]:
         return [np.flatnonzero(self.ball_links == link) for link in np.unique(self.ball_links)]
+
+    def heights(self, rotations: Array, points: Array) -> Array:
+        """(frames, links with solids): of each one's lowest point."""
+        lowest = np.array([self.lowest(rotations, balls) for balls in self.balls_by_link], int)
+        return self.bottoms(rotations, points, lowest.reshape(-1, len(points)).T)[..., 2]
 
     def touches(self, rotations: Array, points: Array, within: float) -> Touches:
         starts = range(0, len(points), _FRAMES_AT_ONCE)
@@ -157,10 +165,11 @@ class Collider:
         edges, radii = (
             np.stack([values.T.take(side, axis=1) for side in both.T]) for values in (self._edges, self._radii)
         )
-        found = gaps_between(centres, axes, edges, radii, within + 2 * self._slack)
+        found = gaps_between(centres, axes, edges, radii, within + 2 * self._slack.max(initial=0))
         centres, axes = centres.transpose(2, 0, 1), axes.transpose(3, 0, 2, 1)
         near, gaps, normals = found.pairs, found.sizes, found.normals
-        if len(meshes := np.flatnonzero(self._is_mesh[both[near]].any(axis=1))):
+        may_touch = gaps < within + self._slack[both[near]].sum(axis=1)
+        if len(meshes := np.flatnonzero(may_touch & self._is_mesh[both[near]].any(axis=1))):
             some = near[meshes]
             gaps[meshes], normals[meshes] = self._between_hulls(
                 centres[some], axes[some], both[some], normals[meshes], within
@@ -178,7 +187,7 @@ class Collider:
             for side, sign in enumerate((1, -1)):
                 along, solids = (sign * tried @ axes[some, side]).astype(np.float32), both[some, side]
                 plain = rot.rotate(np.abs(along), self._edges[solids]) + rot.length(along * self._radii[solids, None])
-                meshed = (along @ self._hulls[solids].swapaxes(1, 2)).max(axis=2)
+                meshed = self._hulls.reach(solids[:, None], np.ascontiguousarray(along.transpose(2, 0, 1)))
                 gaps -= np.where(self._is_mesh[solids, None], meshed, plain)
             return gaps
 

@@ -1,0 +1,34 @@
+"""How far convex hulls reach in any direction, by looking up their outermost vertices and not by trying them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..maths.arrays import Array
+
+_CELLS = 32  # along each side of the square that the sphere is unfolded to: about 6° each
+
+
+class Hulls:
+    def __init__(self, hulls: Sequence[Array]) -> None:
+        """Each is (points, 3), and may be empty."""
+        x, y = np.meshgrid(*[np.linspace(-1, 1, _CELLS + 1)] * 2, indexing="ij")
+        z = 1 - np.abs(x) - np.abs(y)
+        directions = np.stack([*_folded(x, y, z), z], axis=-1).reshape(-1, 3)
+        outermost = [hull[(directions @ hull.T).argmax(axis=1)] if len(hull) else 0 * directions for hull in hulls]
+        self._outermost = np.array(outermost, np.float32).reshape(-1, 3).T.copy()
+
+    def reach(self, hulls: Array, directions: Array) -> Array:
+        """Along `directions` (3, ...), each with the number of its hull."""
+        x, y, z = directions / np.abs(directions).sum(axis=0)
+        row, column = (np.minimum(((side + 1) * (_CELLS / 2)).astype(int), _CELLS - 1) for side in _folded(x, y, z))
+        first = (hulls * (_CELLS + 1) + row) * (_CELLS + 1) + column
+        corners = (self._outermost.take(first + corner, axis=1) for corner in (0, 1, _CELLS + 1, _CELLS + 2))
+        return np.max([(vertices * directions).sum(axis=0) for vertices in corners], axis=0)
+
+
+def _folded(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+    """The octahedral map, which is its own inverse: the lower half folds out to the square's corners."""
+    return np.where(z < 0, np.copysign(1 - np.abs(y), x), x), np.where(z < 0, np.copysign(1 - np.abs(x), y), y)
