@@ -12,7 +12,7 @@ import numpy as np
 
 from ...maths.arrays import Array
 
-EASING_PASSES = 4
+_EASING_PASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Bounds:
     @property
     def reach(self) -> int:
         """How many frames to each side `entered` looks."""
-        return self._crossing + 2 * EASING_PASSES
+        return self._crossing + 2 * _EASING_PASSES
 
     def entered(self, values: Array) -> Array:
         """A motion near this one that keeps to the limits. A move that is too quick starts earlier and ends later."""
@@ -46,9 +46,9 @@ class Bounds:
                 np.maximum(over, -_least_beside(-over) - speeds),
             )
         values[:, hurried] = (under + over) / 2
-        return self.eased(values, 0.9, 2 * EASING_PASSES)
+        return self.eased(values, 0.9, 2 * _EASING_PASSES)
 
-    def eased(self, values: Array, share: float, passes: int = EASING_PASSES) -> Array:
+    def eased(self, values: Array, share: float, passes: int = _EASING_PASSES) -> Array:
         """With the corners beyond this share of the acceleration limit rounded. It only mixes neighbouring speeds."""
         values, limits = values.copy(), share * self.accelerations
         for _ in range(passes):

@@ -16,15 +16,20 @@ from ..posing.pose import Pose
 from .terms import Soles
 
 _FLAT = np.radians((8, 25))  # a sole that is tilted by less than the first is laid flat, and from the second is left
-_HOLD_SECONDS = 1.2  # a foot's spot is the mean of where it would be over this long to each side
+HOLD_SECONDS = 1.2  # a foot's spot is the mean of where it would be over this long to each side
+MEND_SECONDS = 0.3  # the same, for the little slip that is then left
 _EASE_SECONDS = 0.2  # a correction is gone this long after its contact
+_OFF_SOLE = 1e4  # what is twice `_SOLE` above the lowest point bears no weight, however still it is
+_EDGE_SECONDS = 0.1  # this near the start or the end of its contact, a foot that cannot hold its spot lets go
 # In leg lengths.
+_SLIPPING = 0.25  # a second
 _SOLE = 0.005  # what is this near a foot's lowest point shares its weight
 _STILL = 0.0008  # a frame: a foot turns about the stillest of those points
 
 
 def margin(fps: float) -> int:
-    return int(np.ceil((_HOLD_SECONDS + _EASE_SECONDS) * fps)) + 2
+    """Of `held` twice, and `released`."""
+    return int(np.ceil((HOLD_SECONDS + MEND_SECONDS + 2 * _EASE_SECONDS + 2 * _EDGE_SECONDS) * fps)) + 4
 
 
 def flattened(rotations: Array, shares: Array) -> Array:
@@ -42,31 +47,42 @@ def bearing_points(collider: Collider, soles: list[Array], rotations: Array, poi
     """(frames, soles, 3): the middle of the lowest part of each, from its link's pivot at rest."""
     heights = (collider.bottoms(rotations, points, balls)[..., 2] / (_SOLE * leg_length) for balls in soles)
     return np.stack(
-        [_softmin(own) @ collider.ball_offsets[balls] for own, balls in zip(heights, soles, strict=True)], axis=1
+        [_softmin(lows) @ collider.ball_offsets[balls] for lows, balls in zip(heights, soles, strict=True)], axis=1
     )
 
 
-def slips(soles: Soles, rotations: Array, points: Array, walked: Track, leg_length: float) -> Array:
+def slips(soles: Soles, pose: Pose, walked: Track, leg_length: float) -> Array:
     """(frames - 1, soles) complex: how far each would slide over the ground to the next frame."""
     found = []
     for balls in soles.balls:
-        bottoms = soles.collider.bottoms(rotations, points, balls)
+        bottoms = soles.collider.bottoms(pose.rotations, pose.points, balls)
         steps, heights = np.diff(walked.to_world(flat(bottoms)), axis=0), (bottoms[1:, :, 2] + bottoms[:-1, :, 2]) / 2
         above = (heights - heights.min(axis=1, keepdims=True)) / (_SOLE * leg_length)
-        found.append((_softmin(above**2 + np.abs(steps) / (_STILL * leg_length)) * steps).sum(axis=1))
+        found.append(
+            (_softmin(above**2 + _OFF_SOLE * (above > 2) + np.abs(steps) / (_STILL * leg_length)) * steps).sum(axis=1)
+        )
     return np.column_stack(found)
 
 
-def held(soles: Soles, pose: Pose, down: Array, walked: Track, leg_length: float, fps: float) -> Soles:
+def held(soles: Soles, pose: Pose, down: Array, walked: Track, leg_length: float, fps: float, seconds: float) -> Soles:
     """The goals that take the slip out of this pose's contacts."""
-    stays = down[1:] & down[:-1]
-    slid = np.cumsum(
-        np.vstack([0 * down[:1], slips(soles, pose.rotations, pose.points, walked, leg_length) * stays]), axis=0
-    )
+    slid = np.cumsum(np.vstack([0 * down[:1], slips(soles, pose, walked, leg_length) * down[1:] * down[:-1]]), axis=0)
     soles = replace(soles, offsets=bearing_points(soles.collider, soles.balls, pose.rotations, pose.points, leg_length))
     now = walked.to_world(flat(soles.points(pose.rotations, pose.points)[0]))
-    moves = _eased(_contact_means(slid, down, round(_HOLD_SECONDS * fps)) - slid, down, _EASE_SECONDS * fps)
+    moves = _eased(_contact_means(slid, down, round(seconds * fps)) - slid, down, _EASE_SECONDS * fps)
     return replace(soles, places=raised(walked.to_local(now + moves), soles.places[..., 2]))
+
+
+def released(down: Array, slips: Array, fps: float) -> Array:
+    """The contacts, cut short where a foot slides as it lands or leaves. `slips` are in leg lengths."""
+    slides = down[1:] & down[:-1] & (np.abs(slips) * fps > _SLIPPING)
+    (before, after), kept = nearest_marks(~down), down.copy()
+    for frame, foot in np.argwhere(slides):
+        first, stop = before[frame, foot] + 1, after[frame, foot]
+        early, late = frame + 1 - first, stop - frame - 1
+        if min(early, late) <= _EDGE_SECONDS * fps:
+            kept[slice(first, frame + 1) if early < late else slice(frame + 1, stop), foot] = False
+    return kept
 
 
 def _contact_means(values: Array, down: Array, reach: int) -> Array:

@@ -12,18 +12,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import Array
-from ...maths.filters import gaussian_reach, soften
+from ...maths.filters import soften
 from ...robot.linkage import Linkage
 from ...steps import Steps
 from ..posing.gauss_newton import DOUBT, between, doubted
 from ..posing.jacobian import RowTable
+from ..posing.pose import Pose
 from ..terms.term import Rows, State, Term
 from . import tolerances
 
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
 _FRAMES_AT_ONCE = 48
 _ACTIVE_SETS = 12
-_RELEASES = 2  # after this many, no joint leaves its bound, or it could go round in a circle
+_RELEASES = 6  # after this many, no joint leaves its bound
+_FAR = 10.0  # the root has no bounds
+_JITTER_SECONDS = 0.025
 _STIFF = 1e11  # a bound's weight, far above any term's
 _ONE_SIDED_DOUBT = 0.01
 _SPACING = 1.7  # times a round's smoothing: how far apart the frames that it solves may be
@@ -35,12 +38,10 @@ class Round:
     damping: float  # per square radian
     longest: float  # radians
     firmness: float = 1.0  # of the floor and of collisions. A pose that is still far off must not be wrenched by them
+    steadiness: float = 1.0  # how firmly each frame is drawn to a course with no jitter
 
     def spacing(self, fps: float) -> int:
         return max(1, int(_SPACING * self.seconds * fps))
-
-    def reach(self, fps: float) -> int:
-        return gaussian_reach(self.seconds * fps) + self.spacing(fps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,14 @@ class Problem:
     """The unknowns are (frames, ROOT + free joints)."""
 
     linkage: Linkage
-    carries: Array
     coupling: Array  # (ROOT + links, unknowns): a mimic joint moves with its leader, and a welded link with nothing
     rest: Array  # (free joints,)
     state_of: Callable[[Array, Array | slice], State]  # from the unknowns on some frames
     rows: Array  # they number the frames in their clip, so that any window of it is solved alike
     fps: float
+
+    def pose_of(self, unknowns: Array) -> Pose:
+        return self.state_of(unknowns, slice(None)).pose
 
     def advance(
         self,
@@ -63,39 +66,40 @@ class Problem:
         bounds_of: Callable[[Array], tuple[Array, Array]],
     ) -> Steps[Array]:
         """`bounds_of` gives the least and the greatest step from the joints' values."""
+        carries = np.vstack([self.linkage.carries, 0 * self.linkage.moves])  # the ground comes last
         for spell in rounds:
             is_solved = self.rows % spell.spacing(self.fps) == 0
             is_solved[[0, -1]] = True
             frames = slice(None) if is_solved.all() else np.flatnonzero(is_solved)
             state = self.state_of(unknowns[frames], frames)
             found = [term.rows(state) for term in terms]
-            table = RowTable(state, [rows for rows in found if isinstance(rows, Rows)], self.carries)
+            table = RowTable(state, [rows for rows in found if isinstance(rows, Rows)], carries)
             yield None
-            low, high = (
-                np.pad(bound, ((0, 0), (ROOT, 0)), constant_values=sign * np.inf)
-                for bound, sign in zip(bounds_of(unknowns[:, ROOT:]), (-1, 1), strict=True)
-            )
-            precision, pull = self._priors(unknowns, spell)
-            given = [
-                values[frames]
-                for values in (precision, pull, np.maximum(low, -spell.longest), np.minimum(high, spell.longest))
-            ]
+            least, most = bounds_of(unknowns[:, ROOT:])
+            low, high = np.full(unknowns.shape, -_FAR), np.full(unknowns.shape, _FAR)
+            low[:, ROOT:], high[:, ROOT:] = np.clip([least, most], -spell.longest, spell.longest)
+            given = [values[frames] for values in (*self._priors(unknowns, spell), low, high)]
             steps = []
             for start in range(0, len(state.pose), _FRAMES_AT_ONCE):
                 some = slice(start, start + _FRAMES_AT_ONCE)
                 steps.append(self._step(table, some, spell.firmness, *(values[some] for values in given)))
                 yield None
             step = between(np.flatnonzero(is_solved), len(unknowns), np.concatenate(steps))[0]
-            unknowns = unknowns + np.clip(soften(step, spell.seconds * self.fps), low, high)
+            step = soften(step, spell.seconds * self.fps)
+            step[:, ROOT:] = np.clip(step[:, ROOT:], least, most)
+            unknowns = unknowns + step
         return unknowns
 
     def _priors(self, unknowns: Array, spell: Round) -> tuple[Array, Array]:
         """The diagonal terms and their pull: the damping, the stance, and the frames beside."""
-        precision, pull = np.full(unknowns.shape, float(spell.damping)), np.zeros(unknowns.shape)
-        values = unknowns[:, ROOT:]
-        precision[:, ROOT:] += tolerances.REST**-2 + tolerances.STEADY**-2
-        pull[:, ROOT:] = (self.rest - values) * tolerances.REST**-2
-        pull[1:-1, ROOT:] += np.diff(values, 2, axis=0) / 3 * tolerances.STEADY**-2
+        steady = np.r_[[tolerances.STEADY_PLACE] * 3, [tolerances.STEADY] * (unknowns.shape[1] - 3)] ** -2.0
+        precision, pull = np.tile(spell.damping + spell.steadiness * steady, (len(unknowns), 1)), 0 * unknowns
+        if spell.steadiness and len(unknowns) > 2:
+            # Taken twice, the filter leaves what is slower than a runner's legs as it is.
+            jitter = unknowns - soften(unknowns, _JITTER_SECONDS * self.fps)
+            pull -= (jitter - soften(jitter, _JITTER_SECONDS * self.fps)) * spell.steadiness * steady
+        precision[:, ROOT:] += tolerances.REST**-2
+        pull[:, ROOT:] += (self.rest - unknowns[:, ROOT:]) * tolerances.REST**-2
         return precision, pull
 
     def _step(
@@ -114,19 +118,35 @@ class Problem:
         system = goals.swapaxes(1, 2) @ goals
         pull = pull + (residuals[:, None, :count] @ goals)[:, 0]
 
-        step, some = np.zeros(pull.shape), np.arange(len(pull))
-        pressed, stopped = depths > 0, (high < 1e-7) * (pull > 0) * 1 - (low > -1e-7) * (pull < 0)
-        for attempt in range(_ACTIVE_SETS):
-            rows, stiffness = limits[some] * pressed[some, :, None], _STIFF * (stopped[some] != 0)
-            matrix = system[some] + rows.swapaxes(1, 2) @ rows
-            matrix.reshape(len(some), -1)[:, :: pull.shape[1] + 1] += precision[some] + stiffness
-            wanted = pull[some] + (depths[some, None] @ rows)[:, 0] + stiffness * np.where(stopped > 0, high, low)[some]
-            step[some] = np.linalg.solve(matrix, wanted[..., None])[..., 0]
-            before = pressed, stopped
-            pressed, stopped = depths > (limits @ step[..., None])[..., 0], (step > high) * 1 - (step < low)
-            if attempt >= _RELEASES:
-                stopped = np.where(before[1], before[1], stopped)
-            some = np.flatnonzero((pressed != before[0]).any(axis=1) | (stopped != before[1]).any(axis=1))
-            if not len(some):
-                break
-        return np.clip(step, low, high)
+        system.reshape(len(system), -1)[:, :: pull.shape[1] + 1] += precision
+        return _bounded_minimum(system, pull, limits, depths, low, high)
+
+
+def _bounded_minimum(system: Array, pull: Array, limits: Array, depths: Array, low: Array, high: Array) -> Array:
+    """For each frame, the x from `low` to `high` that minimises xᵀ system x - 2 pull·x + Σ max(depths - limits x, 0)².
+
+    An active set can go round in a circle, so the best of its tries is kept.
+    """
+    best, least, some = np.zeros(pull.shape), np.full(len(pull), np.inf), np.arange(len(pull))
+    pressed, stopped = depths > 0, (high < 1e-7) * (pull > 0) * 1 - (low > -1e-7) * (pull < 0)
+    for attempt in range(_ACTIVE_SETS):
+        rows, stiffness = limits * pressed[..., None], _STIFF * (stopped != 0)
+        matrix = system + rows.swapaxes(1, 2) @ rows
+        matrix.reshape(len(some), -1)[:, :: pull.shape[1] + 1] += stiffness
+        wanted = pull + (depths[:, None] @ rows)[:, 0] + stiffness * np.where(stopped > 0, high, low)
+        step = np.linalg.solve(matrix, wanted[..., None])[..., 0]
+        held = np.clip(step, low, high)
+        misses = np.maximum(depths - (limits @ held[..., None])[..., 0], 0)
+        costs = (((system @ held[..., None])[..., 0] - 2 * pull) * held).sum(axis=1) + (misses * misses).sum(axis=1)
+        best[some[costs < least[some]]] = held[costs < least[some]]
+        least[some] = np.minimum(least[some], costs)
+
+        presses, stops = depths > (limits @ step[..., None])[..., 0], (step > high) * 1 - (step < low)
+        if attempt >= _RELEASES:
+            stops = np.where(stopped, stopped, stops)
+        if not (goes_on := (presses != pressed).any(axis=1) | (stops != stopped).any(axis=1)).any():
+            break
+        some, pressed, stopped, system, pull, limits, depths, low, high = (
+            values[goes_on] for values in (some, presses, stops, system, pull, limits, depths, low, high)
+        )
+    return best

@@ -1,30 +1,90 @@
-"""The last stage of a robot's solve: from the body's solved frames to frames that keep to its hard limits."""
+"""The last stage of a robot's solve: from the body's solved frames to the nearest motion that its hard limits allow."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ...direction import Pin
+from ...maths.arrays import Array
+from ...maths.filters import lasting
+from ...motion.root_track import Track
 from ...steps import Steps
 from ..plan import Plan
 from ..solve import Solved
-from .links import Guide, LinkSolver
+from . import footing
+from .goals import Goals, GoalSetter
+from .links import Links, some_frames
+from .rounds import ROOT, Problem, Round
+
+_AIMING = (Round(0.1, 20, 1.0, 0, 0), Round(0.07, 20, 1.0, 0, 0), Round(0.05, 20, 0.7, 0, 0))
+_MEETING = (
+    Round(0.04, 30, 0.5, 0.03, 0),
+    Round(0.025, 30, 0.4, 0.1, 0.1),
+    Round(0, 30, 0.3, 0.3, 0.5),
+    Round(0, 0, 0.2),
+)
+_HOLDING = (Round(0, 0, 0.2), Round(0, 0, 0.15))
+_MENDING = (Round(0, 0, 0.15), Round(0, 100, 0.1), Round(0, 400, 0.05))
+_CALM = 0.4  # of the acceleration limit: sharper corners are rounded between rounds, so that the last ones have room
+_SPREAD_SECONDS = 0.8  # over this long, what the rounds carry from frame to frame has died away
+_RISE_SECONDS = 0.03
 
 
 class RobotStage:
     def __init__(self, plan: Plan, wraps: bool) -> None:
         """`wraps` says that a cycle's last frames lead into its first."""
-        self._plan, self._wraps = plan, wraps and bool(plan.clip.period)
-        self._links = LinkSolver(plan.body, plan.channels, plan.settings, plan.clip.fps)
+        self._plan, self._wraps, fps = plan, wraps and bool(plan.clip.period), plan.clip.fps
+        self._links = Links(plan.body, plan.channels, fps)
+        self._setter = GoalSetter(self._links, plan.settings)
+        self._margin = round(_SPREAD_SECONDS * fps) + self._links.bounds.reach + footing.margin(fps)
 
     def solve(self, solve_body: Callable[[int, int], Steps[Solved]], start: int, stop: int) -> Steps[Solved]:
         """Frames `start` to `stop`, as `solve_body` gives them for any other rig."""
         plan, cast = self._plan, self._plan.goals
-        first, last = start - self._links.margin, stop + self._links.margin
+        first, last = start - self._margin, stop + self._margin
         if not self._wraps:
             first, last = max(first, 0), min(last, max(len(plan.clip.motion), stop))
         frames, solved = np.arange(first, last), (yield from solve_body(first, last))
         walked, pins = (cast.walked.at(frames), cast.cues(frames).pins) if cast else (solved.root, ())
-        guide = Guide(solved, walked, pins, plan.clip.fold(frames))
-        return (yield from self._links.solve(guide, slice(start - first, stop - first)))
+        unknowns = yield from self._unknowns(solved, walked, pins, plan.clip.fold(frames))
+        wanted = slice(start - first, stop - first)
+        return self._links.carried_out(some_frames(solved, wanted), unknowns[wanted])
+
+    def _unknowns(self, solved: Solved, walked: Track, pins: Sequence[Pin], rows: Array) -> Steps[Array]:
+        links, bounds = self._links, self._links.bounds
+        problem, goals = links.problem(solved.pose, rows), self._setter.goals(solved, pins)
+
+        # The limbs swing from the stance to where they point, and then meet the floor and each other.
+        unknowns = yield from problem.advance(links.standing(len(rows)), goals.aims, _AIMING, bounds.in_range)
+        for spell in _MEETING:
+            unknowns[:, ROOT:] = bounds.eased(unknowns[:, ROOT:], _CALM)
+            unknowns = yield from problem.advance(unknowns, goals.terms, [spell], bounds.in_range)
+
+        # From here on the joints keep to their speeds. Each foot is given its spot.
+        unknowns[:, ROOT:] = bounds.entered(unknowns[:, ROOT:])
+        goals = self._held(goals, problem, unknowns, walked, footing.HOLD_SECONDS)
+        unknowns = yield from problem.advance(unknowns, goals.terms, _HOLDING, bounds.in_time)
+
+        # A foot that cannot hold its spot lands later or leaves sooner.
+        if goals.soles is not None:
+            slips = footing.slips(goals.soles, problem.pose_of(unknowns), walked, links.leg_length)
+            goals = self._setter.goals(solved, pins, footing.released(goals.down, slips / links.leg_length, links.fps))
+        goals = self._held(goals, problem, unknowns, walked, footing.MEND_SECONDS)
+        unknowns = yield from problem.advance(unknowns, goals.terms, _MENDING, bounds.in_time)
+
+        # Where the limits left the last round no way out of the floor, the whole robot rises.
+        pose = problem.pose_of(unknowns)
+        depths = np.maximum(
+            goals.floors - links.robot.collider.heights(pose.rotations, pose.points).min(axis=1, initial=np.inf), 0
+        )
+        unknowns[:, 2] += lasting(depths, _RISE_SECONDS * links.fps) / links.leg_length
+        return unknowns
+
+    def _held(self, goals: Goals, problem: Problem, unknowns: Array, walked: Track, seconds: float) -> Goals:
+        if goals.soles is None:
+            return goals
+        pose, links = problem.pose_of(unknowns), self._links
+        soles = footing.held(goals.soles, pose, goals.down, walked, links.leg_length, links.fps, seconds)
+        return goals.planted(soles, goals.down)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,43 +15,59 @@ from ..channels.from_pose import ChannelSolver
 from ..posing.body import PosableBody
 from ..solve import Solved
 from . import footing
-from .links import Guide, LinkSolver
+from .goals import Goals, GoalSetter
+from .links import Links, some_frames
 from .rounds import ROOT, Round
 
-_FIRST: tuple[Round, ...] = (Round(0, 30, 0.7),) * 6
-_NEXT = (Round(0, 40, 0.3), Round(0, 100, 0.2), Round(0, 200, 0.1))
+_FIRST: tuple[Round, ...] = (Round(0, 30, 0.7, 0.1, 0),) * 6
+_NEXT = (Round(0, 40, 0.4, 1, 0), Round(0, 200, 0.2, 1, 0), Round(0, 400, 0.1, 1, 0))
 _STRETCH = 0.25  # in leg lengths: a foot whose spot is this far from where it is wanted is dragged along
+
+
+@dataclass(frozen=True, eq=False)
+class _Contacts:
+    """Of one frame, by the limbs' ends."""
+
+    down: Array
+    offsets: Array  # as `Soles.offsets`
+    spots: Array  # complex: where those points are on the ground
 
 
 class LinkStream:
     def __init__(self, body: PosableBody, channels: ChannelSolver, settings: Settings, fps: float) -> None:
-        self.links = links = LinkSolver(body, channels, settings, fps)
-        self._earlier = self._latest = links.start(1)
-        self._is_first = True
-        self._contacts: tuple[Array, Array, Array] | None = None  # which soles are down, each one's point and its spot
+        self._links = Links(body, channels, fps)
+        self._setter = GoalSetter(self._links, settings)
+        self._recent: list[Array] = []  # the unknowns of the last two frames
+        self._contacts: _Contacts | None = None
 
     def push(self, solved: Solved, walked: Track) -> Solved:
-        """One solved frame, within the limits. `walked` is the track in which its planted feet stand still."""
-        guide = Guide(solved, walked, (), np.zeros(1, int))
-        links, goals = self.links, self.links.goals(guide)
-        soles, bounds, rounds = goals.soles, links.bounds, _FIRST
-        if not self._is_first:
-            bounds, rounds = bounds.after(self._earlier[:, ROOT:], self._latest[:, ROOT:]), _NEXT
-        if soles is not None and self._contacts is not None:
-            was_down, offsets, spots = self._contacts
-            places = raised(guide.walked.to_local(spots), soles.places[..., 2])
-            stays = (was_down & goals.down & (rot.length(places - soles.places) < _STRETCH * links.length))[..., None]
-            held = replace(
-                soles, offsets=np.where(stays, offsets, soles.offsets), places=np.where(stays, places, soles.places)
-            )
-            soles = replace(held, weights=np.where(stays, goals.planted(soles).weights, soles.weights))
-        unknowns = self._latest.copy()
-        unknowns[:, ROOT:] = np.clip(unknowns[:, ROOT:], bounds.low, bounds.high)
-        unknowns = finish(goals.problem.advance(unknowns, goals.terms(soles), rounds, bounds.in_range))
-        self._earlier, self._latest, self._is_first = unknowns if self._is_first else self._latest, unknowns, False
-        if soles is not None:
-            pose = goals.problem.state_of(unknowns, slice(None)).pose
-            offsets = footing.bearing_points(soles.collider, soles.balls, pose.rotations, pose.points, links.length)
+        """The frames that come next, within the limits. `walked` is the track in which planted feet stand still."""
+        frames = (slice(frame, frame + 1) for frame in range(len(solved.pose)))
+        unknowns = [self._next(some_frames(solved, frame), walked.at(frame)) for frame in frames]
+        return self._links.carried_out(solved, np.concatenate(unknowns))
+
+    def _next(self, solved: Solved, walked: Track) -> Array:
+        links, goals = self._links, self._held(self._setter.goals(solved), walked)
+        problem, unknowns, bounds = links.problem(solved.pose, np.zeros(1, int)), links.standing(1), links.bounds
+        if self._recent:
+            unknowns, bounds = self._recent[-1].copy(), bounds.after(*(each[:, ROOT:] for each in self._recent))
+            unknowns[:, ROOT:] = np.clip(unknowns[:, ROOT:], bounds.low, bounds.high)
+        unknowns = finish(problem.advance(unknowns, goals.terms, _NEXT if self._recent else _FIRST, bounds.in_range))
+        self._recent = [(self._recent or [unknowns])[-1], unknowns]
+        if (soles := goals.soles) is not None:
+            pose = problem.pose_of(unknowns)
+            offsets = footing.bearing_points(soles.collider, soles.balls, pose.rotations, pose.points, links.leg_length)
             points = replace(soles, offsets=offsets).points(pose.rotations, pose.points)[0]
-            self._contacts = goals.down, offsets, guide.walked.to_world(flat(points))
-        return links.outcome(solved, goals, unknowns)
+            self._contacts = _Contacts(goals.down, offsets, walked.to_world(flat(points)))
+        return unknowns
+
+    def _held(self, goals: Goals, walked: Track) -> Goals:
+        """A foot that was down on the frame before stays where it was."""
+        if (soles := goals.soles) is None or (before := self._contacts) is None:
+            return goals
+        places = raised(walked.to_local(before.spots), soles.places[..., 2])
+        stays = before.down & goals.down & (rot.length(places - soles.places) < _STRETCH * self._links.leg_length)
+        offsets, places = (
+            np.where(stays[..., None], *both) for both in ((before.offsets, soles.offsets), (places, soles.places))
+        )
+        return goals.planted(replace(soles, offsets=offsets, places=places), stays)

@@ -1,0 +1,145 @@
+"""What is asked of a robot's links: to point as the body's joints do, to stand where its feet do, and to stay clear."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...direction import Pin
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ...maths.filters import lerp, nearest_marks, ramp, soften
+from ...settings import Settings
+from ..casting.schedule import Footing
+from ..posing.body import Anchors
+from ..solve import Solved
+from ..terms.points import Points
+from ..terms.term import Term
+from . import footing, tolerances
+from .links import Links
+from .terms import AboveFloor, Bearings, LinksApart, Soles
+
+_LIFT_SECONDS = 0.03  # a foot has its clearance this soon after it leaves the floor
+_UNEVEN = (0.02, 0.1)  # radians of slope, between which a sole's height comes to be the body's own
+_LEAST_CLEARANCE = 0.009  # metres, since a floor is no flatter for a small robot
+# In leg lengths.
+_CLEARANCE = 0.012  # of a foot that swings
+_ALOFT = (0.03, 0.2)  # between these heights, a foot with an ankle goes over to following its leg
+_APART = 0.004  # between links
+_NEAR = 0.04
+_PIVOT = np.zeros((1, 3), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Goals:
+    aims: list[Term]
+    pins: list[Term]
+    soles: Soles | None
+    down: Array  # (frames, ends) bool
+    limits: list[Term]
+    floors: Array  # (frames,): the height under which no link may go
+
+    @property
+    def terms(self) -> list[Term]:
+        """Those that are one-sided come last."""
+        return [*self.aims, *self.pins, *filter(None, [self.soles]), *self.limits]
+
+    def planted(self, soles: Soles, held: Array) -> Goals:
+        """With these soles, of which those `held` (frames, ends) stay exactly where they are put."""
+        weights = np.where(held[..., None], 1 / tolerances.PLANTED, soles.weights)
+        return replace(self, soles=replace(soles, weights=weights))
+
+
+class GoalSetter:
+    def __init__(self, links: Links, settings: Settings) -> None:
+        self._links, self._plants = links, settings.plant_feet
+        self._floor, self._firmness = links.robot.floor + settings.floor_offset, _firmness(links)
+        self._apart = _apart(links)
+
+    def goals(self, solved: Solved, pins: Sequence[Pin] = (), kept: Array | bool = True) -> Goals:
+        """`kept` (frames, ends) says which of the body's contacts count."""
+        links, ends, count = self._links, self._links.ends, len(solved.pose)
+        (rotations, points), linkage = links.as_guided(solved.pose), links.robot.linkage
+        pinned: list[Term] = []
+        loose = np.ones((count, len(ends.limbs)), np.float32)
+        for pin in (pin for pin in pins if not pin.looks and links.of_joints[pin.joint] >= 0):
+            link, grips = links.of_joints[[pin.joint]], np.repeat(pin.grip[:, None, None], 3, axis=2)
+            pinned.append(Points(Anchors(link, _PIVOT), points[:, link], grips / tolerances.PIN))
+            loose *= 1 - pin.grip[:, None] * linkage.carries[link, ends.links]
+
+        floors, feet = np.full(count, self._floor), solved.footing if len(ends.limbs) else None
+        floors += feet.levels.min(axis=1) if feet else 0
+        levels, soles, down = np.repeat(floors[:, None], len(linkage), axis=1), None, loose < 0
+        if feet:
+            down = solved.down[:, ends.limbs] & (loose > 0.5) & kept
+            soles, levels[:, ends.links] = self._soles(feet, down, loose, rotations, points)
+            uneven = ramp(rot.length(feet.slopes[:, ends.limbs]), _UNEVEN)
+            shares = feet.planted[:, ends.limbs] * (1 - uneven) * (ends.has_ankle & ends.is_foot)
+            rotations[:, ends.links] = footing.flattened(rotations[:, ends.links], shares)
+
+        limits: list[Term] = [*filter(None, [self._apart])]
+        if links.robot.solids:
+            cornered = [ends.balls[end] for end in np.flatnonzero(ends.has_ankle & ends.is_foot)]
+            limits.append(AboveFloor(links.robot.collider, cornered, levels, 1 / tolerances.FLOOR))
+        return Goals(self._aims(rotations, points, down), pinned, soles, down, limits, floors)
+
+    def _aims(self, rotations: Array, points: Array, down: Array) -> list[Term]:
+        links, ends, guided, count = self._links, self._links.ends, self._links.guided, len(points)
+        firmness, ankles = np.tile(self._firmness, (count, 1, 1)), ends.links[ends.has_ankle]
+        bearing = soften(down[:, ends.has_ankle, None] * 1.0, _LIFT_SECONDS * links.fps)
+        firmness[:, ankles] = lerp(firmness[:, ankles], 1 / tolerances.TRUNK, bearing)
+        return [
+            Points(Anchors(np.zeros(1, int), _PIVOT), points[:, :1], np.full((count, 1, 3), 1 / tolerances.ROOT_PLACE)),
+            Bearings(guided, links.rigged.frames[guided], rotations[:, guided], firmness[:, guided]),
+        ]
+
+    def _soles(self, feet: Footing, down: Array, loose: Array, rotations: Array, points: Array) -> tuple[Soles, Array]:
+        """Also returns the least height of each, (frames, ends)."""
+        links, ends, length = self._links, self._links.ends, self._links.leg_length
+        offsets = footing.bearing_points(links.robot.collider, ends.balls, rotations, points, length)
+        soles = Soles(links.robot.collider, ends.links, ends.balls, offsets, offsets, offsets)
+        places, lowest = soles.points(rotations, points)
+        ground, heights = self._floor + feet.levels[:, ends.limbs], lowest[..., 2]
+        uneven = ramp(rot.length(feet.slopes[:, ends.limbs]), _UNEVEN)
+        ground = lerp(ground, np.minimum(ground, heights), uneven)
+
+        (before, after), frames = nearest_marks(down), np.arange(len(down))[:, None]
+        apart = np.minimum(
+            np.where(before < 0, np.inf, frames - before), np.where(after < len(down), after - frames, np.inf)
+        )
+        clearance = max(_CLEARANCE * length, _LEAST_CLEARANCE * links.robot.scale) * self._plants
+        least = ground + clearance * np.minimum(apart / (_LIFT_SECONDS * links.fps), 1) * ends.is_foot * loose
+
+        # A leg with no ankle cannot bend as its source's does, and goes by its foot alone.
+        is_peg, near = ends.is_foot & ~ends.has_ankle, feet.near[:, ends.limbs]
+        heights = lerp(heights, np.maximum(heights, ground + feet.tips[:, ends.limbs, 2]), is_peg * near * loose)
+        places[..., 2] = np.where(down, ground, np.maximum(heights, least))
+        near = np.maximum(near * (1 - ramp((heights - ground) / length, _ALOFT)), is_peg)
+        level = np.where(down, 1 / tolerances.SETTLING, near / tolerances.SWINGING)
+        weights = np.stack([level, level, np.where(down, 1 / tolerances.PLANTED, level)], axis=2)
+        return replace(soles, places=places, weights=weights * loose[..., None]), least
+
+
+def _firmness(links: Links) -> Array:
+    """(links, 3): about the axes of each one's bone."""
+    anatomy, linkage = links.body.anatomy, links.robot.linkage
+    found = np.full((len(linkage), 3), tolerances.TRUNK, np.float32)
+    for number, limb in enumerate(anatomy.limbs):
+        swing = tolerances.LEG if number < len(anatomy.legs) else tolerances.LIMB
+        found[linkage.carries[:, links.of_joints[limb.end]]] = tolerances.END
+        found[links.of_joints[list(limb.joints[: limb.joints.index(limb.end)])]] = swing, tolerances.TWIST, swing
+    found[0] = tolerances.ROOT_TURN
+    return 1 / found
+
+
+def _apart(links: Links) -> LinksApart | None:
+    """Links that are built close together need be no farther apart than they stand."""
+    robot, gap = links.robot, _APART * links.leg_length
+    if not len(robot.pairs):
+        return None
+    clearances = np.full(len(robot.pairs), gap)
+    touches = robot.collider.touches(*robot.linkage.posed(robot.linkage.rest[None]), 2 * gap)
+    clearances[touches.pairs] = np.maximum(touches.gaps, 0) / 2
+    return LinksApart(robot.collider, clearances, _NEAR * links.leg_length, 1 / tolerances.COLLISION)
