@@ -43,17 +43,19 @@ class M2M_Pair(bpy.types.PropertyGroup):
     )
     confidence: saved(FloatProperty, "Confidence", "How sure Auto Pair was", min=0.0, max=1.0, subtype="FACTOR")
     reason: saved(StringProperty, "Reason", "Why Auto Pair proposed it")
-    proposed_as: saved(StringProperty, "Proposed As", "The two bones as Auto Pair proposed them")
+    proposed_as: saved(StringProperty, "Proposed As", "The two bones and the weight, as Auto Pair proposed them")
 
     @property
     def is_proposed(self) -> bool:
         """Whether Auto Pair made it. Any edit makes it the user's own."""
-        untouched = self.weight == self.exaggeration == 1 and not any(self.rotation_offset)
-        return bool(untouched and self.proposed_as == f"{self.source_bone}\n{self.target_bone}")
+        untouched = self.exaggeration == 1 and not any(self.rotation_offset)
+        return bool(untouched and self.proposed_as == self._as_written())
 
     def mark_proposed(self, confidence: float, reason: str) -> None:
-        self.confidence, self.reason = confidence, reason
-        self.proposed_as = f"{self.source_bone}\n{self.target_bone}"
+        self.confidence, self.reason, self.proposed_as = confidence, reason, self._as_written()
+
+    def _as_written(self) -> str:
+        return f"{self.source_bone}\n{self.target_bone}" + f"\n{self.weight:.6f}" * (self.weight != 1)
 
 
 class M2M_Example(bpy.types.PropertyGroup):

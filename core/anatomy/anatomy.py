@@ -28,6 +28,18 @@ class Overrides:
     feet: tuple[int, ...] = ()  # if given, these are all the feet
     parts: dict[int, str] = field(default_factory=dict)  # LEG, ARM, WING, HEAD, TAIL or SECONDARY
     stance: Motion | None = None  # frames in which it stands
+    front: Array | None = None  # (3,): about the way that its rest pose faces. `facing` overrules it
+    paired: tuple[tuple[int, str, int], ...] = ()  # joints paired by hand, with the kind and side of their partners
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """A second reading that fits nearly as well as the one that was taken."""
+
+    message: str  # what the two differ in, to follow the rig's name
+    joints: tuple[int, ...]  # those in question
+    taken: Overrides  # the corrections that settle it for the reading that was taken
+    other: Overrides  # and for the second
 
 
 NO_OVERRIDES = Overrides()
@@ -87,6 +99,8 @@ class Anatomy:
     skin: Skin | None
     dress: Array  # (joints,) bool: hair and clothes
     has_given_stance: bool  # the animator chose it
+    margin: float = np.inf  # by which this reading outscores the next best, roughly in log odds
+    doubt: Doubt | None = None  # where that is little
 
     @cached_property
     def forward(self) -> Array:

@@ -46,7 +46,9 @@ def without_girdle(skeleton: Skeleton, joints: Sequence[int], from_midline: Arra
         share, slope = length(first) / whole, unit(first)[2]
         is_inboard, is_short = from_midline[kept[0]] < _INBOARD * from_midline[kept[1]], share < 0.4 * most
         is_across = _GIRDLE_SLOPES[0] < slope < _GIRDLE_SLOPES[1]
-        leads_out = sum(map(bool, (is_inboard, is_short, is_across))) >= 2
+        # A shoulder blade starts at the spine's height or above, and leaves a whole leg below it.
+        is_blade = skeleton.heads[kept[0], 2] > skeleton.heads[skeleton.parents[kept[0]], 2] and len(kept) > 4
+        leads_out = sum(map(bool, (is_inboard, is_short, is_across or is_blade))) >= 2
         if not (share < 0.04 or _GIRDLE.search(skeleton.names[kept[0]]) or (leads_out and share < most)):
             break
         kept, most = kept[1:], most if share < 0.04 else _GIRDLE_SHARE / 3
@@ -66,6 +68,9 @@ def leg_joints(skeleton: Skeleton, joints: Sequence[int], bending: Array | None)
     knees = [index for index in hinges if _KNEE_RANGE[0] < shares[index] < _KNEE_RANGE[1] and index < len(joints) - 1]
     knee = knees[0] if knees else 1 + int(np.argmin(np.abs(shares[1:-1] - _KNEE)))
     ankles = [index for index in hinges if shares[index] > shares[knee] + 0.1]
+    # A sprawling leg may bend again above its hip, and its foot is the bone that comes down.
+    ends = skeleton.tails[list(joints), 2]
+    ankles = [index for index in ankles if ends[index] < skeleton.heads[joints[0], 2]] or ankles
     ankle = ankles[0] if ankles else knee + 1 + int(np.argmin(np.abs(shares[knee + 1 :] - _ANKLE)))
     return joints[0], joints[knee], joints[ankle]
 
@@ -85,6 +90,8 @@ def arm_joints(
     skeleton: Skeleton, joints: Sequence[int], from_midline: Array, bending: Array | None
 ) -> tuple[int, ...]:
     """The shoulder, the elbow and the wrist. In a T-pose only proportions tell a collar bone from an upper arm."""
+    if len(joints) == 3 and _lacks_hand(skeleton, joints, from_midline):
+        return tuple(joints[1:])
     if len(joints) <= 3:
         return tuple(joints)
     along = distances_along(skeleton, joints) + 1e-9 * skeleton.size * np.arange(len(joints) + 1)
@@ -103,3 +110,9 @@ def arm_joints(
 
     indices = np.unique(np.linspace(0, len(joints) - 1, 16).round().astype(int))  # a tentacle may have hundreds
     return tuple(joints[index] for index in min(combinations(indices.tolist(), 3), key=misfit))
+
+
+def _lacks_hand(skeleton: Skeleton, joints: Sequence[int], from_midline: Array) -> bool:
+    """Whether three bones are a collar bone, an upper arm and a forearm."""
+    first, second, third = np.diff(distances_along(skeleton, joints))
+    return bool(first < 0.7 * min(second, third) and from_midline[joints[0]] < _INBOARD * from_midline[joints[1]])

@@ -50,7 +50,9 @@ def trunk_likeness(source: Anatomy, target: Anatomy) -> float:
 
 def body_likeness(source: Anatomy, target: Anatomy) -> float:
     """Whether both have the same body plan."""
-    return trunk_likeness(source, target) * (len(source.legs) == len(target.legs))
+    counts = sorted(len(body.legs) for body in (source, target))
+    is_half_person = counts == [0, 2] and all(body.all("arm", 1) for body in (source, target))
+    return trunk_likeness(source, target) * (counts[0] == counts[1] or is_half_person)
 
 
 def part_likeness(source: Anatomy, source_joint: int, target: Anatomy, target_joint: int) -> float:

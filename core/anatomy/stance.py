@@ -35,6 +35,10 @@ class Posed:
     def at_rest(rest: Skeleton) -> Posed:
         return Posed(rest, rest.heads.copy(), np.tile(rot.IDENTITY, (len(rest), 1, 1)))
 
+    def drawn_tails(self) -> Array:
+        """(joints, 3): where the rig itself has its bones end."""
+        return self.heads + rot.rotate(self.rotations, self.rest.tails - self.rest.heads)
+
     def turn(self, joint: int, rotation: Array) -> None:
         """Rotate the joint about its head, with all below it."""
         below = self.rest.subtree(joint)
@@ -174,6 +178,8 @@ def stand_up(pose: Posed, hips: int, parts: Sequence[Part], left: Array, frames:
 
 def hinge_axis(frames: Motion, joints: Sequence[int]) -> Array:
     """The mean axis of the bend at the middle of three joints, in the first one's frame, as long as its sine."""
+    if len(joints) < 3:
+        return np.zeros(3, np.float32)
     upper, lower = rot.unit(np.diff(frames.positions[:, list(joints)], axis=1)).swapaxes(0, 1)
     return rot.unrotate(frames.rotations[:, joints[0]], rot.cross(upper, lower)).mean(axis=0)
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy, Part
-from ..anatomy.joints import shares_along
+from ..anatomy.joints import distances_along, shares_along
 from ..anatomy.likeness import body_likeness
+from ..maths.filters import smoothstep
 from ..maths.rotation import unit
 from ..rig.names import BoneFinder, plain
 from ..rig.sides import side_of
 from .activity import Activity
-from .chains import Joints, pair_fingers, pair_parts
+from .chains import Joints, pair_parts
+from .extremities import pair_accessories, pair_fingers
 
 # Confidences are grades of evidence, not measured rates.
 _SAME_NAME, _SAME_ROLE, _SAME_PART, _OTHER_PART = 1.0, 0.95, 0.75, 0.5
@@ -26,6 +28,7 @@ _STRIKE = 0.12  # in trunk lengths: a head that strays this far about the hips d
 _GESTURE = 2.0  # against the legs' swing: a walker's arms swing up to one and a half times as far
 _OUT_OF_STEP = 0.14  # in limb lengths: a walker's or a runner's arms stay under 0.11
 _IDLE_LIMB = 0.02  # in limb lengths
+_COUNTERWEIGHT = (0.3, 0.8)  # in leg lengths: a tail this long starts to be, and is, what a level trunk balances on
 _STILL = 1e-3  # radians
 _NUMBERED = re.compile(r"(bone|joint|jnt|node|j|b)?[\d_]*")
 
@@ -36,6 +39,7 @@ class Proposal:
     target: int
     confidence: float
     reason: str
+    weight: float = 1.0
 
 
 def propose(
@@ -47,21 +51,21 @@ def propose(
     """
     source = clip.anatomy
     same = _same_rig(source, target)
-    alike = bool(same) or _are_alike(source, target)
-    if same:
-        found = [Proposal(*pair, _SAME_NAME, "Both rigs have this bone.") for pair in same]
-    else:
-        parts = _same_parts(source, target)
-        if not alike:
-            parts = (
-                ([pair for pair in parts if pair[0].side] or parts) if any_clip else _parts_that_matter(clip, target)
-            )
-        found = list(_by_parts(source, target, parts, kept, alike))
+    kinship = 1.0 if same else _kinship(source, target)
+    found = [Proposal(*pair, _SAME_NAME, "Both rigs have this bone.") for pair in same]
+    if kinship < 1:
+        parts = _parts_for_any_clip(source, target) if any_clip else _parts_that_matter(clip, target)
+        found += _by_parts(source, target, parts, kept, alike=False)
+    if kinship and not same:
+        # What only like bodies share fades in, so that a little more lean changes the result only a little.
+        shared = _by_parts(source, target, _parts_of_kin(source, target), kept, alike=True)
+        # The hips' weight is that of the whole body, which follows in any case.
+        found += [each if each.target == target.hips else replace(each, weight=kinship) for each in shared]
     sources, targets = {joint for joint, _ in kept}, {joint for _, joint in kept}
     chosen = []
     for proposal in found:
         is_free = proposal.source not in sources and proposal.target not in targets
-        if is_free and (any_clip or _has_something_to_give(clip, proposal.source, alike)):
+        if is_free and (any_clip or _has_something_to_give(clip, proposal.source, kinship > 0)):
             chosen.append(proposal)
             targets.add(proposal.target)
     return chosen
@@ -85,7 +89,7 @@ def counterparts(old: Anatomy, new: Anatomy) -> dict[int, int]:
         for joint, share in zip(on_source.joints, shares_along(old.skeleton, on_source.joints), strict=True):
             found.setdefault(joint, on_target.joints[int(np.abs(shares - share).argmin())])
     found |= pair_fingers(old, new, 1) + pair_fingers(old, new, -1)
-    return dict(_same_names(old, new)) | found
+    return dict(_same_names(old, new) + pair_accessories(old, new)) | found
 
 
 def _same_names(source: Anatomy, target: Anatomy) -> Joints:
@@ -142,13 +146,42 @@ def _by_parts(
             yield _explained(source, on_source, target, on_target, pair)
     for side in (1, -1) if alike else ():
         for pair in pair_fingers(source, target, side):
-            yield Proposal(*pair, _SAME_ROLE, "Both names mean the same finger.")
+            yield Proposal(*pair, _SAME_PART, "Same place on the hand.")
+    heads = any(on_source.kind == on_target.kind == "head" for on_source, on_target in matched)
+    for pair in pair_accessories(source, target):
+        if (role := source.roles[pair[0]]) and (alike or (heads and role.part == "jaw")):
+            yield Proposal(*pair, _SAME_ROLE, f"Both names mean the {role.part}.")
 
 
-def _are_alike(source: Anatomy, target: Anatomy) -> bool:
-    """Whether they have the same limbs, and carry their spines the same way."""
-    limbs = [sorted((limb.part.kind, limb.part.side) for limb in body.limbs) for body in (source, target)]
-    return limbs[0] == limbs[1] and (not limbs[0] or body_likeness(source, target) > 0.5)
+def _kinship(source: Anatomy, target: Anatomy) -> float:
+    """From 0 to 1: how far they are one kind of body, whose every part is worth pairing."""
+    bodies = source, target
+    limbs = [sorted((limb.part.kind, limb.part.side) for limb in body.limbs) for body in bodies]
+    if not (limbs[0] or limbs[1]):
+        return 1.0
+    if limbs[0] != limbs[1] and max(len(body.legs) for body in bodies) > 2:
+        return 0.0
+    # A biped with arms and no tail is a person, however it stoops.
+    people = min(_tailless(body) * bool(len(body.legs) == 2 and body.all("arm", 1)) for body in bodies)
+    return round(max(body_likeness(source, target), people), 2)
+
+
+def _tailless(body: Anatomy) -> float:
+    tail = max((distances_along(body.skeleton, part.joints)[-1] for part in body.all("tail")), default=0.0)
+    return float(1 - smoothstep((tail / body.leg_length - _COUNTERWEIGHT[0]) / np.ptp(_COUNTERWEIGHT)))
+
+
+def _parts_of_kin(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
+    """A penguin's flippers are its arms. A dragon's wings are better left to beat."""
+    spare = not target.legs or _tailless(target) > 0.5
+    return _same_parts(source, target) + (_forelimbs(source, target) if spare else [])
+
+
+def _parts_for_any_clip(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
+    same = _same_parts(source, target)
+    if not target.legs:
+        return same + _forelimbs(source, target)
+    return [pair for pair in same if pair[0].side] or same
 
 
 def _stepping(clip: Activity) -> float:
@@ -185,8 +218,10 @@ def _walking_leg(body: Anatomy, side: int) -> list[Part]:
     legs = body.all("leg", side)
     if len(legs) <= 2:
         return legs[:1]
-    heads = body.skeleton.heads
-    return [min(legs, key=lambda leg: abs(unit(heads[leg.joints[-1]] - heads[leg.joints[0]]) @ body.forward))]
+    heads, lefts = body.skeleton.heads, body.all("leg", 1)
+    lefts = lefts if len(lefts) == len(legs) else legs  # one side chooses for both
+    leans = [abs(unit(heads[leg.joints[-1]] - heads[leg.joints[0]]) @ body.forward) for leg in lefts]
+    return [legs[int(np.argmin(leans))]]
 
 
 def _same_parts(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
@@ -214,12 +249,17 @@ def _parts_that_matter(clip: Activity, target: Anatomy) -> list[tuple[Part, Part
         matched = legs + [pair for pair in same if pair[0].kind in {part.kind for part in gestures}]
     else:
         matched = [pair for pair in same if pair[0].kind != "leg" or _stepping(clip) > _IDLE_LIMB]
-    for side in (1, -1):
-        for limb, other in zip(_forelimb(source, side)[:1], _forelimb(target, side), strict=False):
-            carries = limb.kind == "arm" and clip.bears_weight(limb)
-            if carries or (not walks and limb in gestures + source.all("leg", side)):
-                matched.append((limb, other))
+    for limb, other in _forelimbs(source, target):
+        carries = limb.kind == "arm" and clip.bears_weight(limb)
+        if carries or not target.legs or (not walks and (limb in gestures or limb.kind == "leg")):
+            matched.append((limb, other))
     return matched
+
+
+def _forelimbs(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
+    return [
+        pair for side in (1, -1) for pair in zip(_forelimb(source, side)[:1], _forelimb(target, side), strict=False)
+    ]
 
 
 def _forelimb(body: Anatomy, side: int) -> list[Part]:

@@ -9,7 +9,6 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy, Part
 from ..anatomy.joints import shares_along
 from ..maths.arrays import Array
-from ..rig.roles import FINGERS, Role
 
 Joints = list[tuple[int, int]]  # source, target
 _SAME_PROPORTIONS = 0.12  # the furthest that two joints may be apart along their limbs, and still be the same joint
@@ -31,6 +30,8 @@ def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Par
     if not on_source.side or not on_target.side:
         return pair_chains(source, on_source.joints if in_full else on_source.main, target, on_target.joints)
     main = list(zip(on_source.main, on_target.main, strict=False))
+    if min(len(on_source.main), len(on_target.main)) < 3:
+        return main
     if not in_full or on_source.kind != on_target.kind:
         return main
     if len(on_source.joints) == len(on_target.joints):
@@ -61,18 +62,6 @@ def _pair_spines(source: Anatomy, on_source: Part, target: Anatomy, on_target: P
         [(on_source.joints[-1], on_target.joints[-1])] if min(len(on_source.joints), len(on_target.joints)) > 1 else []
     )
     return [(on_source.joints[0], on_target.joints[0]), *middle, *chest]
-
-
-def pair_fingers(source: Anatomy, target: Anatomy, side: int) -> Joints:
-    """By name only: a wrong finger is worse than one that moves as in the examples."""
-    found: Joints = []
-    for finger in FINGERS:
-        on_source, on_target = (
-            [j for j, role in enumerate(body.roles) if role == Role(finger, side)] for body in (source, target)
-        )
-        if min(len(on_source), len(on_target)) >= 2:
-            found += list(zip(on_source, on_target, strict=False))[:3]
-    return found
 
 
 def pair_limbs_at(source: Anatomy, on_source: int, target: Anatomy, on_target: int) -> Joints:

@@ -18,6 +18,8 @@ _SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
 _LIMB = 0.1  # in body sizes: a branch that spans less is no limb
 _LEG = 0.25  # in body sizes: the controls of a foot span less
 _ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
+_KNEE_HEIGHT = 0.8  # of the hips' height: a leg has a joint lower than this
+_FLESHY = 0.1  # of all the skin: a bone that carries more is part of the body, however low it starts
 _APART = 0.05  # in body sizes: a root bone is at least this far from the hips
 _UPS = np.concatenate([IDENTITY[::-1], -IDENTITY[::-1]])  # the likeliest first
 
@@ -38,7 +40,10 @@ def bulk(skeleton: Skeleton) -> Array:
 
 def _main_line(skeleton: Skeleton, weights: Array) -> list[int]:
     """From the root that carries most, down the branch that carries most at each fork."""
-    line = [max(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: weights[root])]
+    roots = np.flatnonzero(skeleton.parents < 0)
+    # Two that are built alike are limbs with no parent.
+    is_limb = (np.abs(weights[roots, None] - weights[roots]) < 0.02 * weights[roots]).sum(axis=1) > 1
+    line = [int(roots[(weights[roots] * np.where(is_limb, 0.1, 1)).argmax()])]
     while skeleton.children[line[-1]]:
         line.append(max(skeleton.children[line[-1]], key=lambda child: weights[child]))
     return line
@@ -60,11 +65,19 @@ def _root_upright(skeleton: Skeleton) -> Array:
     # The hips of a beast with no tail are at its very end too, but have its hind legs on them.
     branches = [skeleton.subtree(child) for child in skeleton.children[line[0]] if child not in line]
     legs = sum(len(own) > 2 and np.ptp(skeleton.heads[own], axis=0).max() > _LEG * skeleton.size for own in branches)
+    # And legs come back down to it.
+    body = skeleton.heads[skeleton.subtree(first)] - skeleton.heads[line[0]]
+    is_under &= (body @ _UPS.T).min(axis=0) < _KNEE_HEIGHT * (_UPS @ step)
     return np.round(between(_UPS[is_under.argmax() * (forks and legs < 2)], _UPS[0]))
 
 
-def find_hips(skeleton: Skeleton) -> int:
+def find_hips(skeleton: Skeleton, skin: Skin | None = None) -> int:
     """The first joint on the way down from the main root that is not a root bone."""
+    line = skeleton.lineage(_below_roots(skeleton))
+    return next((joint for joint in line if skin and (skin.owners == joint).mean() > _FLESHY), line[-1])
+
+
+def _below_roots(skeleton: Skeleton) -> int:
     skeleton = skeleton.turned(_root_upright(skeleton))
     weights, heights = bulk(skeleton), skeleton.heads[:, 2] - skeleton.heads[:, 2].min()
     line = _main_line(skeleton, weights)
@@ -110,7 +123,7 @@ def joints_of(bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | No
         return skeleton, chosen
     skin, upright = read_skin(), _root_upright(skeleton)
     skin = replace(skin.of_bones(chosen), points=skin.points @ upright.T) if skin and len(skin.points) else None
-    parents, helpers = attach_loose(skeleton.turned(upright), hips, skin)
+    parents, helpers = attach_loose(skeleton.turned(upright), find_hips(skeleton, skin), skin)
     skeleton, again = _parents_first(replace(skeleton, parents=parents), helpers)
     return skeleton, chosen[again]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -16,6 +16,8 @@ SITS_ON = 0.03  # in body sizes: a bone placed by eye on a joint
 _FOOT_HEIGHT = 0.15  # of the body's height
 _LONGEST_SHIN = 3.0  # times the bone above it
 _SKIN_GAP = 0.25  # in body sizes: a coarse mesh has no vertex between knee and ankle
+_TOUCHING = 0.2  # in body sizes: a piece whose skin is farther from the body's is a prop
+_FARTHER_OUT = 0.02  # in body sizes for each joint from the hips: a limb hangs from the trunk, if that is as near
 _POINTS_COMPARED = 200
 ON_BONE = 0.06  # of a bone's length: a twist bone lies this near its line
 
@@ -48,22 +50,47 @@ def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Arra
             pending += skeleton.children[joint]
         elif skeleton.heads[skeleton.subtree(joint), 2].min() < low + _FOOT_HEIGHT * (high - low):
             feet.append(joint)
-    for foot, shin in _shins_for(skeleton, flesh, feet, ends).items():
+    for foot, shin in _shins_for(skeleton, flesh, feet, ends, body).items():
         parents[foot] = _above_twists(skeleton, shin, foot)
-    for joint in pending if flesh else ():
-        # A tail that hangs from the root continues the skin too. A prop is a bone or two.
-        is_chain = sum(len(flesh[below]) > 0 for below in skeleton.subtree(joint)) > 2 and len(flesh[joint])
-        if is_chain and parents[joint] == skeleton.parents[joint] and joint not in helpers:
-            host = min(body, key=lambda other: _skin_gap(flesh[joint], flesh[other]))
-            parents[joint] = (
-                host if _skin_gap(flesh[joint], flesh[host]) < _SKIN_GAP / 2 * skeleton.size else parents[joint]
-            )
+    left_over = [joint for joint in pending if parents[joint] == skeleton.parents[joint] and joint not in helpers]
+    pieces = [joint for joint in left_over if not any(below in pending for below in skeleton.children[joint])]
+    for piece, host in _hosts_for(skeleton, flesh, pieces, hips).items():
+        parents[piece] = host
     for joint in reversed(pending):
         # What holds only helpers, and no skin, is one itself.
         held = set(np.flatnonzero(parents == joint).tolist())
         if held and held <= helpers and parents[joint] == skeleton.parents[joint] and not (flesh and len(flesh[joint])):
             helpers.add(joint)
     return parents, helpers
+
+
+def _hosts_for(skeleton: Skeleton, flesh: list[Array], pieces: list[int], hips: int) -> dict[int, int]:
+    """For each loose head, tail or limb, the joint that it touches. The nearest joins first, and may carry others."""
+    bones = np.linspace(skeleton.heads, _bone_ends(skeleton), 5, axis=1)
+    matter = flesh or list(bones)
+    # With no skin to go by, a bone or two is a prop or a helper.
+    pieces = [piece for piece in pieces if (len(flesh[piece]) if flesh else len(skeleton.subtree(piece)) > 2)]
+    depths = {joint: len(skeleton.between(hips, joint)) for joint in skeleton.subtree(hips)}
+    costs: dict[tuple[int, int], float] = {}
+    hosts: dict[int, int] = {}
+    newcomers = list(depths)
+    while pieces:
+        for piece, host in product(pieces, newcomers):
+            if _skin_gap(matter[piece], matter[host]) < _TOUCHING * skeleton.size:
+                # By the bones, which are more nearly symmetric than a skin's weights.
+                apart = length(bones[host] - skeleton.heads[piece]).min() / skeleton.size
+                costs[piece, host] = float(apart) + _FARTHER_OUT * depths[host]
+        if not (open_pairs := [pair for pair in costs if pair[0] in pieces]):
+            break
+        piece, host = min(open_pairs, key=costs.__getitem__)
+        hosts[piece], newcomers = host, skeleton.subtree(piece)
+        depths |= {joint: depths[host] + 1 + len(skeleton.between(piece, joint)) for joint in newcomers}
+        pieces.remove(piece)
+    return hosts
+
+
+def _bone_ends(skeleton: Skeleton) -> Array:
+    return np.array([skeleton.heads[below or [joint]].mean(axis=0) for joint, below in enumerate(skeleton.children)])
 
 
 def _above_twists(skeleton: Skeleton, end: int, foot: int) -> int:
@@ -95,8 +122,12 @@ def _holds_helpers(skeleton: Skeleton, joint: int, body: list[int]) -> bool:
     return bool((gaps < SITS_ON * skeleton.size).any())
 
 
-def _shins_for(skeleton: Skeleton, flesh: list[Array], feet: list[int], ends: list[int]) -> dict[int, int]:
+def _shins_for(
+    skeleton: Skeleton, flesh: list[Array], feet: list[int], ends: list[int], body: list[int]
+) -> dict[int, int]:
     """For limbs with no end bone: the pairing that leaves the least gaps in the skin, or between the joints."""
+
+    touched = {foot: min(_skin_gap(flesh[foot], flesh[joint]) for joint in body) for foot in feet} if flesh else {}
 
     def gap(foot: int, end: int) -> float:
         shin = float(length(skeleton.heads[foot] - skeleton.heads[end]))
@@ -104,7 +135,7 @@ def _shins_for(skeleton: Skeleton, flesh: list[Array], feet: list[int], ends: li
             return np.inf
         if flesh and len(flesh[foot]) and len(flesh[end]):
             nearest = _skin_gap(flesh[foot], flesh[end])
-            return nearest + shin / 4 if nearest < _SKIN_GAP * skeleton.size else np.inf
+            return nearest + shin / 4 if nearest < min(_SKIN_GAP * skeleton.size, touched[foot] + shin / 4) else np.inf
         # With no skin to go by, a foot lies below its knee, and a root or a pole does not.
         below = skeleton.heads[end, 2] - skeleton.heads[foot, 2]
         return shin if below > 0 and not flesh and shin < skeleton.size / 2 else np.inf

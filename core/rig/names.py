@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from .sides import CENTRE, LEFT, RIGHT, side_of, without_side
 
@@ -18,6 +18,25 @@ _RESEARCH_SUFFIX = re.compile(r"__[A-Za-z0-9]{3}$")  # the Motion2Motion researc
 _END_MARKER = re.compile(r"(_end|_End|Nub|_leaf)(_[lrLR])?$")
 _DRESS = re.compile("hair|skirt|coat|cape|cloth|sleeve|ribbon|j_sec|髪|スカート|袖", re.IGNORECASE)
 _SECONDARY = re.compile(_DRESS.pattern + "|twist|(?<![a-z])ear(?![a-z])|捩", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
+_SHARED = 0.6  # of a rig's names: a word that so many start or end with tells no bone from another
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, without the side, the numbers and what an exporter added."""
+    return [word.lower() for word in _WORD.findall(without_side(bare(name)))]
+
+
+def telling_words(names: Sequence[str], is_meaningful: Callable[[str], bool]) -> list[list[str]]:
+    """Each name's words, less the prefixes and suffixes that most of the rig shares, such as `_JNT`."""
+    names_words = [words_of(name) for name in names]
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while counts := Counter(words[end] for words in names_words if len(words) > 1).most_common(1):
+            tag, count = counts[0]
+            if count < max(_SHARED * len(names), 3) or is_meaningful(tag):
+                break
+            names_words = [words[rest] if len(words) > 1 and words[end] == tag else words for words in names_words]
+    return names_words
 
 
 def is_end_marker(name: str) -> bool:

@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .names import bare
-from .sides import side_of, without_side
+from .names import telling_words
+from .sides import side_of
 
 LEG = ("thigh", "shin", "foot", "toe")
 ARM = ("collar", "upper arm", "forearm", "hand")
 FINGERS = ("thumb", "index", "middle", "ring", "little")
+ACCESSORIES = ("jaw", "tongue", "eye", "ear", "breast", "socket")  # outside the limbs, and paired by name alone
 
 _CENTRE_WORDS = {
     "hips": "hips hip pelvis",
@@ -20,11 +21,13 @@ _CENTRE_WORDS = {
     "neck": "neck lowerneck upperneck",
     "head": "head skull",
     "tail": "tail tailbase",
+    "jaw": "jaw lowerjaw jawlower jawroot facejaw mandible chin lowermouth mouthlower",
+    "tongue": "tongue",
 }
 _SIDED_WORDS = {
     "thigh": "thigh upleg upperleg legupper femur",
-    "shin": "shin calf knee lowerleg leglower lowleg tibia",
-    "foot": "foot",
+    "shin": "shin calf knee lowerleg leglower lowleg downleg tibia",
+    "foot": "foot feet",
     "ankle": "ankle",
     "hip": "hip",
     "leg": "leg",
@@ -34,19 +37,32 @@ _SIDED_WORDS = {
     "upper arm": "upperarm uparm armupper arm humerus shldr",
     "forearm": "forearm lowerarm armlower lowarm elbow radius",
     "wrist": "wrist",
-    "hand": "hand palm",
+    "hand": "hand palm fist",
     "wing": "wing",
     "thumb": "thumb",
     "index": "index",
     "middle": "middle mid",
     "ring": "ring",
     "little": "little pinky pinkie",
+    "eye": "eye eyeball faceeye",
+    "ear": "ear",
+    "breast": "breast bust",
+    "socket": "socket prop weapon item handslot handsocket sockethand handprop prophand weaponsocket handattach",
 }
+# What a word says of the whole chain that its bone is on.
+_CHAIN_WORDS = {
+    "leg": "leg legs upleg thigh femur shin calf knee tibia ankle hock foot feet hoof paw 足 足首 ひざ",
+    "arm": "arm forearm upperarm humerus shldr elbow wrist hand fist 腕 ひじ 手首",
+    "wing": "wing fin flipper",
+    "trim": "ear antenna antennae antler horn tusk whisker feeler eye brow lid lip cheek nose jaw mandible fang "
+    "pincer hair skirt coat cape cloth sleeve ribbon breast bust pole target socket 髪 スカート 袖",
+}
+_CHAINS = {word: kind for kind, words in _CHAIN_WORDS.items() for word in words.split()}
 _CENTRE = {word: part for part, words in _CENTRE_WORDS.items() for word in words.split()}
 _SIDED = {word: part for part, words in _SIDED_WORDS.items() for word in words.split()}
 _FINGER = re.compile(r"(?:hand|finger|f)?(thumb|index|middle|mid|ring|little|pinky|pinkie)(?:finger)?")
+_BIPED_FINGER = re.compile(r"finger([0-4])\d?(?!\d)", re.IGNORECASE)
 _KNUCKLE = re.compile("proximal|intermediate|medial|distal")
-_BIPED_FINGER = re.compile(r"finger([0-4])\d?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,22 +71,31 @@ class Role:
     side: int
 
 
-def _word(name: str) -> str:
-    """The part that one name says on its own."""
-    stem = without_side(bare(name))
-    letters = re.sub(r"^b_|[\W\d_]", "", stem.lower())
+def _telling(names: Sequence[str]) -> list[list[str]]:
+    return telling_words(names, lambda word: word in _CENTRE or word in _SIDED or word in _CHAINS)
+
+
+def _word(name: str, words: list[str]) -> str:
+    """The part that one name says by itself."""
+    letters = "".join(words[words[:1] == ["b"] :])
     if not side_of(name):
         return _CENTRE.get(letters, "")
-    if numbered := _BIPED_FINGER.search(stem):
+    if letters == "finger" and (numbered := _BIPED_FINGER.search(name)):
         return FINGERS[int(numbered.group(1))]
     if finger := _FINGER.fullmatch(_KNUCKLE.sub("", letters)):
         return _SIDED[finger.group(1)]
     return _SIDED.get(letters, "")
 
 
+def chain_kinds(names: Sequence[str]) -> list[str]:
+    """What each name says of its chain: leg, arm, wing, trim (an ear, a coat, a helper), or nothing."""
+    found = ([_CHAINS[word] for word in words if word in _CHAINS] for words in _telling(names))
+    return ["trim" if "trim" in kinds else kinds[0] if kinds else "" for kinds in found]
+
+
 def roles_of(names: Sequence[str]) -> list[Role | None]:
     """Each bone's role. Some words depend on the rest of the rig: SMPL's shoulder is an upper arm, its foot a toe."""
-    words = [_word(name) for name in names]
+    words = list(map(_word, names, _telling(names)))
     has = set(words)
     meanings = {
         "hip": "" if "thigh" in has else "thigh",

@@ -13,6 +13,7 @@ from .bulk import gather, world_matrix
 
 _VERTICES_READ = 6000  # reading weights is slow, and this many bound any body well
 _RIGID_LINKS = 3  # a body has at least this many bones that carry only rigid meshes. Fewer are props
+_BLANKET = 0.1  # what a full weight counts for, if its bone has that on every vertex
 
 
 def _modifiers(item: bpy.types.Object, rig: bpy.types.Object) -> list[bpy.types.ArmatureModifier]:
@@ -46,13 +47,7 @@ def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, who
         chosen, own = _vertices(item, local, placement, stride)
         groups = {group.index: indices[group.name] for group in item.vertex_groups if group.name in indices}
         deforming = {group.index for group in item.vertex_groups if _deforms(rig, group.name)}
-        heaviest, vertices = [], item.data.vertices
-        for index in chosen.tolist():
-            most, owner = 0.0, -2
-            for entry in vertices[index].groups:
-                if entry.weight > most and entry.group in deforming:
-                    most, owner = entry.weight, groups.get(entry.group, -1)
-            heaviest.append(owner)
+        heaviest = [groups.get(group, -1) if group >= 0 else -2 for group in _heaviest(item, chosen, deforming)]
         if loose := heaviest.count(-2):
             unweighted[item.name] = loose * stride
         points.append(own)
@@ -65,6 +60,24 @@ def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, who
             points.append(_vertices(item, _in_armature(item, rig), placement, 1)[1])
             owners.append(np.full(len(points[-1]), indices[item.parent_bone]))
     return Skin(np.concatenate(points).astype(np.float32), np.concatenate(owners), unweighted)
+
+
+def _heaviest(item: bpy.types.Object, chosen: Array, deforming: set[int]) -> list[int]:
+    """Each chosen vertex's group, or -1. A root that holds the whole mesh in full yields to any other."""
+    vertices = item.data.vertices
+    weights = [[(entry.weight, entry.group) for entry in vertices[index].groups] for index in chosen.tolist()]
+    scales = dict.fromkeys(deforming, 1.0)
+    for _, group in weights[0] if weights else ():
+        if group in deforming and all((1.0, group) in entries for entries in weights):
+            scales[group] = _BLANKET
+    found = []
+    for entries in weights:
+        most, heaviest = 0.0, -1
+        for weight, group in entries:
+            if (weight := weight * scales.get(group, 0.0)) > most:
+                most, heaviest = weight, group
+        found.append(heaviest)
+    return found
 
 
 def _deforms(rig: bpy.types.Object, name: str) -> bool:

@@ -104,7 +104,9 @@ def auto_pair(
             activity.anatomy.skeleton.names[proposal.source],
             anatomy.skeleton.names[proposal.target],
         )
+        row.weight = proposal.weight
         row.mark_proposed(proposal.confidence, proposal.reason)
+    setup.proposed_pairs = len(proposals)
     setup.active_pair = min(first, len(setup.pairs) - 1)
     preview.refresh(target)
     return list(setup.pairs)[first:]
@@ -123,7 +125,8 @@ def pairs_to_add(
     proposals = _not_excluded(
         auto.for_free_parts(activity, anatomy, _joints_of(pairs, source, target)), target, anatomy
     )
-    return [NamedPair(activity.anatomy.skeleton.names[p.source], anatomy.skeleton.names[p.target]) for p in proposals]
+    sources, targets = activity.anatomy.skeleton.names, anatomy.skeleton.names
+    return [NamedPair(sources[each.source], targets[each.target], each.weight) for each in proposals]
 
 
 def _joints_of(pairs: Iterable[NamedPair], source: bpy.types.Object, target: bpy.types.Object) -> list[tuple[int, int]]:

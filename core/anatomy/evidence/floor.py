@@ -1,0 +1,50 @@
+"""Which axis of the world is up, before the body's parts are known: Blender's habit, the floor, and the travel."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths import rotation as rot
+from ...maths.arrays import Array
+from ..candidate import ramp
+from ..facing import AXES
+from ..figure import Sample
+
+_HABIT = {"POS_Z": 4.5, "POS_Y": 1.5}
+_FRAMES = 60
+
+
+def for_up(sample: Sample) -> dict[str, float]:
+    """The floor of a capture or a game rig passes through its origin, and its body keeps coming down to it."""
+    rest, axes, points = sample.rest, np.array(list(AXES.values())), _outline(sample)
+    size = max(float(np.median(np.ptp(points, axis=1).max(axis=1))), 0.5 * rest.size)
+    lows = ((points - sample.origin) @ axes.T).min(axis=1) / size
+    scores, travels = {}, np.ptp(lows, axis=0)
+    for name, (least, usual), travel in zip(AXES, np.percentile(lows, [10, 60], axis=0).T, travels, strict=True):
+        on_floor, under_floor = ramp(max(abs(least), abs(usual)), 0.2, 0.08), ramp(-least, 0.1, 0.3)
+        climbs = ramp(travel, 0.8, 2) * ramp(travel / max(travels.max(), 1e-9), 0.4, 0.8)
+        scores[name] = _HABIT.get(name, 0.0) + 2 * on_floor - 1.5 * under_floor - 3 * climbs
+    return scores
+
+
+def _outline(sample: Sample) -> Array:
+    """(frames, points, 3): the extremes of each joint's skin, or else the joints, in the clips or at rest."""
+    rest, frames = sample.rest, sample.frames
+    joints = rest.subtree(sample.hips)
+    points = rest.heads[joints]
+    flesh = sample.skin.by_owner(len(rest)) if sample.skin else []
+    if fleshy := [joint for joint in joints if flesh and len(flesh[joint])]:
+        points = np.concatenate([flesh[j][[*flesh[j].argmin(axis=0), *flesh[j].argmax(axis=0)]] for j in fleshy])
+        joints = np.repeat(fleshy, 6).tolist()
+    if frames is None:
+        return points[None]
+    frames = frames.cut(slice(None, None, 1 + len(frames) // _FRAMES))
+    return frames.positions[:, joints] + rot.rotate(frames.rotations[:, joints], points - rest.heads[joints])
+
+
+def carried_to(sample: Sample, up: str) -> str:
+    """The axis along which the clips hold what is `up` in the rest pose."""
+    if sample.frames is None:
+        return up
+    mean: Array = rot.rotate(sample.frames.rotations[:, sample.hips], AXES[up]).mean(axis=0)
+    return next((name for name, axis in AXES.items() if axis @ mean > 0.75), up)

@@ -1,0 +1,57 @@
+"""How bodies are usually built: few arms and wings, on the chest, and rigged to face -Y."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from ..candidate import Candidate, ramp
+from .base import Evidence
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Plan(Evidence):
+    def for_front(self, front: int) -> float:
+        return -0.9 * (1 + front * float(self.figure.forward[1]))
+
+    @cached_property
+    def _lineage(self) -> Callable[[int], list[int]]:
+        return cache(self.figure.skeleton.lineage)
+
+    def for_whole(self, body: Candidate) -> float:
+        free = body.free_limbs
+        score = bool(free) * max(3 - 1.5 * len(body.legs), 0) - 2.5 * bool(body.arms) * (len(body.legs) > 1)
+        score -= (
+            3.5 * max(len(body.arms) - 1, 0) + 3 * max(len(body.wings) - 1, 0) + 0.7 * bool(body.arms and body.wings)
+        )
+        return score - self._on_head(body) - self._at_hips(body) - self._forked(body)
+
+    def _on_head(self, body: Candidate) -> float:
+        """What hangs from a head is ears or hair, unless the body is little but head, or has only a chest."""
+        limbs, line = body.legs + body.free_limbs, self.figure.skeleton.between(self.figure.hips, body.head)
+        hanging = [limb for limb in limbs if body.head in self._lineage(limb.holder) and len(line) > 1]
+        return len(hanging) * (1 + (2.5 if len(line) > 2 else 0.5) * min(len(limbs) - len(hanging), 2))
+
+    def _at_hips(self, body: Candidate) -> float:
+        """Arms and wings start nearer the head than the hind legs do. A coat and a fluke do not."""
+        if not body.free_limbs:
+            return 0.0
+        figure = self.figure
+        _, ahead, high = figure.boxes[body.head].mean(axis=0).tolist()
+        if body.legs:
+            _, rear, low = min(body.legs, key=lambda leg: body.front * leg.base[1] + leg.base[2]).base
+        else:
+            rear, low = float(figure.box[int(body.front < 0), 1]), float(figure.box[0, 2])
+        span = max((ahead - rear) ** 2 + (high - low) ** 2, 1e-4 * figure.size**2)
+        shares = [
+            ((b.base[1] - rear) * (ahead - rear) + (b.base[2] - low) * (high - low)) / span for b in body.free_limbs
+        ]
+        return sum(4 * ramp(share, 0.25, 0.05) for share in shares)
+
+    @staticmethod
+    def _forked(body: Candidate) -> float:
+        """A limb that shares bones with another is a feather or a flap, though two legs may share a girdle."""
+        bases = [limb.joints[0] for limb in body.legs + body.free_limbs]
+        return 8.0 * sum(bases.count(limb.joints[0]) > 1 for limb in body.free_limbs)

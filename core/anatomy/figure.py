@@ -1,0 +1,185 @@
+"""A body in one pose, with one axis taken as up: all that is known of it before its parts are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..maths import rotation as rot
+from ..maths.arrays import Array
+from ..rig.roles import Role, chain_kinds, roles_of
+from ..rig.skeleton import Motion, Skeleton
+from ..rig.skin import Skin
+from . import facing
+from .anatomy import UP, Overrides
+from .bone_ends import main_children, with_tails
+from .secondary import find_twists, solid_joints, without_twists
+from .stance import Posed, is_folded, some_frames
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """What was read from a rig."""
+
+    rest: Skeleton
+    hips: int
+    motions: Sequence[Motion]
+    skin: Skin | None
+    origin: Array  # (3,): where its object stands
+    overrides: Overrides
+    upright: Array  # (3, 3): how all this has been turned from the rig's world
+
+    def with_up(self, up: Array) -> Sample:
+        """Turned so that this axis is Z."""
+        if up[2] > 0.5:
+            return self
+        turn = facing.turn_upright(up)
+        skin = self.skin and replace(self.skin, points=self.skin.points @ turn.T)
+        motions = [motion.turned(turn) for motion in self.motions]
+        return Sample(self.rest.turned(turn), self.hips, motions, skin, turn @ self.origin, self.overrides, turn)
+
+    @cached_property
+    def frames(self) -> Motion | None:
+        return some_frames(self.motions) if self.motions else None
+
+    def flesh(self, pose: Posed) -> list[Array] | None:
+        """Each joint's vertices in the pose."""
+        if self.skin is None:
+            return None
+        groups = zip(self.skin.by_owner(len(self.rest)), self.rest.heads, pose.rotations, pose.heads, strict=True)
+        return [((points - rest) @ rotation.T + head).astype(np.float32) for points, rest, rotation, head in groups]
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """Which end of it is the front is still open, so `left` and `sides` may yet be reversed."""
+
+    sample: Sample
+    pose: Posed
+    skeleton: Skeleton  # in the pose, with its tails worked out
+    left: Array
+    sides: Array
+    roles: list[Role | None]
+    solid: Array  # (joints,) bool: off for end markers and helpers, which carry no skin, and for twist bones
+    twists: Array  # (joints,) bool
+    flesh: list[Array] | None
+    has_named_sides: bool  # and `left` is the side that the names call so
+
+    @property
+    def hips(self) -> int:
+        return self.sample.hips
+
+    @property
+    def overrides(self) -> Overrides:
+        return self.sample.overrides
+
+    @cached_property
+    def forward(self) -> Array:
+        return rot.cross(self.left, UP)
+
+    def reversed(self) -> Figure:
+        """Facing the other way."""
+        return replace(self, left=-self.left, sides=-self.sides, has_named_sides=False)
+
+    @cached_property
+    def axes(self) -> Array:
+        """(3, 3): left, forward and up, as columns."""
+        return np.stack([self.left, self.forward, UP], axis=1)
+
+    def located(self, points: Array) -> Array:
+        """As how far to the left of the hips, how far ahead of them, and how high in the world."""
+        return (points - self.skeleton.heads[self.hips] * (1, 1, 0)) @ self.axes
+
+    @cached_property
+    def from_midline(self) -> Array:
+        return np.abs(self.located(self.skeleton.heads)[:, 0])
+
+    @cached_property
+    def members(self) -> list[int]:
+        """The solid joints of the body, less all that the animator has marked as secondary."""
+        marked = {joint for joint, kind in self.overrides.parts.items() if kind == "SECONDARY"}
+        ignored = {joint for top in marked - {self.hips} for joint in self.skeleton.subtree(top)}
+        return [j for j in self.skeleton.subtree(self.hips) if j == self.hips or (self.solid[j] and j not in ignored)]
+
+    @cached_property
+    def midline(self) -> list[int]:
+        return [joint for joint in self.members if not self.sides[joint]]
+
+    @cached_property
+    def boxes(self) -> Array:
+        """(joints, 2, 3): the least and the most of each joint's skin, or of its bone, as `located`."""
+        boxes = np.sort(self.located(np.stack([self.skeleton.heads, self.skeleton.tails], axis=1)), axis=1)
+        for joint, points in enumerate(self.flesh or ()):
+            points = self.located(points if len(points) else self.skeleton.heads[[joint]])
+            boxes[joint] = points.min(axis=0), points.max(axis=0)
+        return boxes
+
+    def box_of(self, joints: Sequence[int]) -> Array:
+        """(2, 3)"""
+        return np.stack([self.boxes[joints, 0].min(axis=0), self.boxes[joints, 1].max(axis=0)])
+
+    @cached_property
+    def box(self) -> Array:
+        """Around the body. A joint with no skin may lie anywhere."""
+        return self.box_of([j for j in self.members if not self.flesh or len(self.flesh[j])] or self.members)
+
+    @cached_property
+    def size(self) -> float:
+        return max(float(np.ptp(self.box, axis=0).max()), 1e-9)
+
+    @cached_property
+    def chain_kinds(self) -> list[str]:
+        return chain_kinds(self.skeleton.names)
+
+    @cached_property
+    def bending(self) -> Array | None:
+        """(joints,): how far each swings against its parent in motion, in radians."""
+        if (frames := self.sample.frames) is None:
+            return None
+        skeleton = self.skeleton
+        local = rot.compose(rot.inverse(frames.rotations[:, np.maximum(skeleton.parents, 0)]), frames.rotations)
+        bones = rot.unrotate(self.pose.rotations, rot.unit(skeleton.tails - skeleton.heads))
+        return rot.length(rot.rotate(local, bones).std(axis=0))
+
+    def marked(self, joints: Sequence[int]) -> str:
+        """The part that the animator has given to any of these joints."""
+        if any(foot in joints for foot in self.overrides.feet):
+            return "leg"
+        return next((self.overrides.parts[joint].lower() for joint in joints if joint in self.overrides.parts), "")
+
+    def named(self, chain: Sequence[int], parts: Sequence[str]) -> tuple[int, ...]:
+        """The chain's joints with these roles, if it has them all, in order."""
+        roles = [role.part if (role := self.roles[joint]) else "" for joint in chain]
+        found = [roles.index(part) if part in roles else -1 for part in parts]
+        return tuple(chain[index] for index in found) if -1 not in found and found == sorted(found) else ()
+
+
+def given_left(sample: Sample, pose: Posed) -> Array | None:
+    """From the animator's Faces. That is given for the rest pose, and a stance may face another way."""
+    if sample.overrides.facing == "AUTO" or (ahead := sample.upright @ facing.AXES[sample.overrides.facing])[2]:
+        return None
+    turned = pose.rotations[sample.hips] @ rot.cross(UP, ahead)
+    return None if abs(turned[2]) > 0.7 or is_folded(sample.rest, sample.hips) else facing.squared_up(turned)
+
+
+def figures_of(sample: Sample, pose: Posed) -> list[Figure]:
+    """One for each plane that may divide its left from its right."""
+    rest, hips, flesh = sample.rest, sample.hips, sample.flesh(pose)
+    joints, roles = replace(rest, heads=pose.heads), roles_of(rest.names)
+    solid = solid_joints(rest, flesh, roles, sample.frames)
+    named, given = facing.named_left(joints), given_left(sample, pose)
+    if given is not None:
+        lefts = [given if named is None or given @ named > -0.5 else -given]
+    else:
+        lefts = [named] if named is not None else facing.Landmarks.of(joints, hips, flesh).mirror_axes()
+    figures = []
+    for left in lefts:
+        sides = facing.find_sides(joints, hips, left)
+        twists = find_twists(joints, sides, solid)
+        firm, skin = solid & ~twists, without_twists(rest, flesh, twists)
+        skeleton = with_tails(pose, main_children(joints, sides, firm), skin, twists, sides)
+        figures.append(Figure(sample, pose, skeleton, left, sides, roles, firm, twists, skin, named is not None))
+    return figures
