@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -15,8 +16,20 @@ from ._base import SidebarPanel, field, paragraph
 from .review import ICONS
 
 _READING_SECONDS = 0.01  # of each redraw go to reading actions. A long list gets its marks over several
-_TALLY_SECONDS = 1.0  # the count under the list is no older than this
-_tallies: dict[int, tuple[float, int]] = {}  # by the target's session_uid: when it was taken, and the stale clips
+_TALLY_SECONDS = 1.0  # between two counts of a list that takes several redraws to count
+
+
+@dataclass
+class _Tally:
+    """The stale clips of one target."""
+
+    shown: int = 0
+    so_far: int = 0
+    next_row: int = 0
+    next_start: float = 0.0
+
+
+_tallies: dict[int, _Tally] = {}  # by the target's session_uid
 
 
 def _redraw() -> None:
@@ -41,14 +54,19 @@ def _is_stale(row: Any, scene: bpy.types.Scene, of_elders: set[bpy.types.Action]
 
 
 def _stale_count(target: bpy.types.Object, scene: bpy.types.Scene) -> int:
-    """A short list is counted on every redraw, and a long one only now and then."""
-    taken, count = _tallies.get(target.session_uid, (0.0, 0))
-    if (started := time.monotonic()) > taken + _TALLY_SECONDS:
-        of_elders = sharing.results_of_elders(target)
-        count = sum(_is_stale(row, scene, of_elders) for row in target.m2m.clips)
-        is_slow = time.monotonic() > started + _READING_SECONDS / 2
-        _tallies[target.session_uid] = started * is_slow, count
-    return count
+    """A short list is counted on every redraw. A long one is counted now and then, a part on each redraw."""
+    tally, started = _tallies.setdefault(target.session_uid, _Tally()), time.monotonic()
+    if started < tally.next_start:
+        return tally.shown
+    of_elders, is_resumed = sharing.results_of_elders(target), tally.next_row > 0
+    for row in target.m2m.clips[tally.next_row :]:
+        tally.so_far += _is_stale(row, scene, of_elders)
+        tally.next_row += 1
+        if time.monotonic() > started + _READING_SECONDS and tally.next_row < len(target.m2m.clips):
+            _redraw_soon(0.05)
+            return tally.shown
+    _tallies[target.session_uid] = _Tally(tally.so_far, next_start=(started + _TALLY_SECONDS) * is_resumed)
+    return tally.so_far
 
 
 def _verdict(row: Any) -> str:

@@ -45,9 +45,10 @@ def _clip_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> 
 
 
 def _speed_changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from ..scene.clips import retiming
+    from ..scene.clips import retiming, showing
 
     retiming.follow_speed(self.id_data, context.scene)
+    showing.follow_speed(self.id_data, context.scene)
     changed(self, context)
 
 

@@ -67,10 +67,22 @@ def show(row: Row, scene: bpy.types.Scene) -> None:
         setup.preview = True
     with suppress(UserError):
         first, last = map(round, row.action.frame_range) if row.action and not setup.preview else _frames(target, scene)
-        scene.use_preview_range = True
-        scene.frame_preview_start, scene.frame_preview_end = first, last
-        scene.frame_preview_start = first  # Blender holds it below the end that it had
+        _play_over(scene, first, last)
         scene.frame_set(first)
+
+
+def follow_speed(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """The clip that is being watched got longer or shorter."""
+    is_watched = target.m2m.preview and scene.use_preview_range and switching.is_in_use_as(target, switching.Use.LIST)
+    if is_watched and not states.is_writing():
+        with suppress(UserError):
+            _play_over(scene, *_frames(target, scene))
+
+
+def _play_over(scene: bpy.types.Scene, first: int, last: int) -> None:
+    scene.use_preview_range = True
+    scene.frame_preview_start, scene.frame_preview_end = first, last
+    scene.frame_preview_start = first  # Blender holds it below the end that it had
 
 
 def _needs_preview(row: Row, scene: bpy.types.Scene) -> bool:

@@ -50,6 +50,8 @@ def test_a_click_plays_both_rigs_over_the_clips_frames(target, scene):
         assert (scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end) == (True, 1, last)
         assert target.m2m.source.animation_data.action.name == name
     rigs.assert_same_poses(rigs.play(target, FRAMES), wanted)
+    target.m2m.preview, target.m2m.speed = True, 2
+    assert scene.frame_preview_end == 19
 
 
 def test_a_clip_with_no_result_is_previewed_and_keys_go_to_the_open_clip(target, scene):
