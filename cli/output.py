@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
 
 from ..core.errors import UserError
-from ..core.robot.trajectory import ROOT_COLUMNS, column_names
+from ..core.robot.trajectory import CSV_RATE, MOTION_SUFFIXES, ROOT_COLUMNS, column_names
 from ..core.steps import finish
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import frame_range
@@ -21,8 +22,8 @@ from ..scene.files.exporters.clips import ChosenClip
 from ..scene.files.exporters.presets import PRESETS
 from ..scene.files.importers.importing import listed
 from ..scene.files.paths import check_writable, is_among, suffix_of
-from ..scene.files.robots.motion import MAX_RATE, MOTION_SUFFIXES, Written, write_steps
-from ..scene.robot.stored import stored_robot
+from ..scene.files.robots.writing import MAX_RATE, Written, write_steps
+from ..scene.robot.stored import is_robot, stored_robot
 from ..scene.setup.examples import fitting_actions
 
 OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, *MOTION_SUFFIXES, ".blend")
@@ -35,7 +36,7 @@ def warn(sentence: str) -> None:
 
 def frame_rate(text: str) -> float:
     if not 1 <= (fps := float(text)) <= MAX_RATE:
-        raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_RATE:g}")
+        raise argparse.ArgumentTypeError(f"it takes a number from 1 to {MAX_RATE:g}")
     return fps
 
 
@@ -79,8 +80,13 @@ def is_motion_file(path: Path) -> bool:
 
 def check_robot(target: bpy.types.Object, options: argparse.Namespace) -> None:
     """Joint angles need a robot. Trainers keep their own list of its joints, so say in what order they come."""
-    if is_motion_file(options.output):
+    if options.output and is_motion_file(options.output):
         print(f"Columns: {', '.join([*ROOT_COLUMNS, *column_names(stored_robot(target))])}")
+
+
+def result_fps(target: bpy.types.Object, options: argparse.Namespace) -> float | None:
+    """The rate that was asked for, or the trainers' for a robot."""
+    return options.fps or (CSV_RATE if is_robot(target) else None)
 
 
 def write_output(
@@ -104,10 +110,22 @@ def write_output(
                 "play at another speed in it. A batch with no --fps keeps the target's rate."
             )
         return 0
-    if is_motion_file(path):
-        return report_export(finish(write_steps(target, actions[0], path, scene, scene_fps(scene), options.in_place)))
-    clips, preset = [*actions, *own], options.preset.upper()
-    return report_export(export(target, clips, path, scene, preset, options.in_place, options.animation_only))
+    return report_export(export_clips(target, [*actions, *own], path, options))
+
+
+def export_clips(
+    target: bpy.types.Object,
+    clips: Sequence[bpy.types.Action | ChosenClip],
+    path: Path,
+    options: argparse.Namespace,
+    inputs: Sequence[Path | None] = (),
+) -> Exported | Written:
+    """Joint angles take a file for each clip, and none of those may be among `inputs`."""
+    scene = bpy.context.scene
+    if not is_motion_file(path):
+        return export(target, clips, path, scene, options.preset.upper(), options.in_place, options.animation_only)
+    chosen = [clip if isinstance(clip, ChosenClip) else ChosenClip(clip) for clip in clips]
+    return finish(write_steps(target, chosen, path, scene, options.fps or CSV_RATE, options.in_place, inputs=inputs))
 
 
 def report_export(exported: Exported | Written) -> int:

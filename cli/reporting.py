@@ -39,13 +39,19 @@ def _is_named(entry: Entry, patterns: Sequence[str]) -> bool:
     return any(matches(entry.clip, pattern) for pattern in patterns)
 
 
+def is_accepted(entry: Entry, options: argparse.Namespace) -> bool:
+    """By its verdict, --confirm and --force."""
+    named = {"REVIEW": options.confirm + options.force, "FAIL": options.force}
+    return entry.verdict == "PASS" or _is_named(entry, named.get(entry.verdict, ()))
+
+
 def decide(entry: Entry, action: bpy.types.Action | None, options: argparse.Namespace) -> Entry:
     """Apply --confirm and --force. What was accepted in a .blend file stands too."""
     if action is None:
         return entry
     stored = action.m2m_review
-    stored.confirmed |= entry.verdict == "REVIEW" and _is_named(entry, options.confirm + options.force)
-    stored.forced |= entry.verdict == "FAIL" and _is_named(entry, options.force)
+    stored.confirmed |= entry.verdict == "REVIEW" and is_accepted(entry, options)
+    stored.forced |= entry.verdict == "FAIL" and is_accepted(entry, options)
     return replace(entry, accepted=held_back(action) is None)
 
 

@@ -19,6 +19,7 @@ from ..scene.files import import_file
 from ..scene.files.paths import legible
 from ..scene.review import review
 from ..scene.review.verdicts import bakes_of
+from ..scene.robot.findings import FIGURES
 from ..scene.setup import pairs
 from ..scene.setup.examples import add_example
 from . import reporting, setup
@@ -32,7 +33,8 @@ def add_parser(commands: Any) -> None:
         "changed. Exit status 3 means that a clip needs confirming, and 4 that one failed.",
     )
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a BVH, FBX, glTF, GLB or .blend file")
+    add("file", type=Path, metavar="FILE", help="a BVH, FBX, glTF, GLB or .blend file, or a robot's CSV or NPZ")
+    add("--robot", type=Path, metavar="FILE", help="the URDF or MJCF file, if FILE holds joint angles")
     add("--target-armature", metavar="NAME", help="which armature, if the file animates several")
     add("--action", action="append", default=[], metavar="NAME", help="by default every bake, or else every action")
     add("--example-action", action="append", default=[], metavar="NAME", help="an action known to be good")
@@ -45,9 +47,10 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    reporting.check_reports(options, [options.file, options.source, options.pairs])
+    reporting.check_reports(options, [options.file, options.robot, options.source, options.pairs])
     if options.source is None and (options.pairs or options.source_action or options.source_armature):
         raise UserError("--pairs, --source-action and --source-armature need --source.")
+    setup.import_robot(options.robot)
     file = setup.open_target_file(options.file, options.target_armature, options.action)
     target, scene = file.rig, bpy.context.scene
     target.m2m.preview = False
@@ -69,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
             entries.append(Entry(entry.clip, entry.file, entry.action, str(error)))
         reporting.print_entry(entries[-1], number / len(chosen))
         for finding in entries[-1].findings:
-            if finding.severity != "NOTE":
+            if finding.severity != "NOTE" or finding.check == FIGURES:
                 print(f"{'':14}{finding}")
     return reporting.conclude(target.name, entries, options)
 

@@ -68,7 +68,7 @@ def choose_rig(file: Imported, name: str | None, action_names: list[str], flag: 
 
 def open_target_file(path: Path, armature: str | None, action_names: list[str]) -> Imported:
     """The character in the current scene, which takes the file's frame rate. A .blend file is opened."""
-    if suffix_of(path, (*SOURCE_SUFFIXES, *ROBOT_SUFFIXES)) == ".blend":
+    if suffix_of(path, (*SOURCE_SUFFIXES, *ROBOT_SUFFIXES, ".csv")) == ".blend":
         open_blend(path)
         file = contents_of_open_file(path, bpy.context.scene)
         if armature is None and bpy.context.scene.m2m.target in file.armatures:
@@ -130,17 +130,17 @@ def _source_file(path: Path, target: bpy.types.Object) -> Imported:
     return replace(file, armatures=others)
 
 
-def load_source_robot(target: bpy.types.Object, options: argparse.Namespace) -> None:
+def import_robot(path: Path | None) -> None:
     """Files of joint angles that are imported after this are read as that robot's."""
-    if options.source_robot is not None:
-        suffix_of(options.source_robot, ROBOT_SUFFIXES)
-        target.m2m.source = import_file(options.source_robot, bpy.context.scene).rig
+    if path is not None:
+        suffix_of(path, ROBOT_SUFFIXES)
+        import_file(path, bpy.context.scene)
 
 
 def load_source(target: bpy.types.Object, options: argparse.Namespace, fps: float | None = None) -> Imported:
     """Import the source, and give the scene this frame rate, or else the source's."""
     scene, name = bpy.context.scene, options.source_action
-    load_source_robot(target, options)
+    import_robot(options.source_robot)
     file = _source_file(options.source, target)
     file = choose_rig(file, options.source_armature, [name] if name else [], "--source-armature")
     setup, playing = target.m2m, playing_action(file.rig)

@@ -8,7 +8,6 @@ from typing import Any
 
 import bpy
 
-from ..core.robot.trajectory import CSV_RATE
 from ..scene.animation.actions import scene_fps
 from ..scene.animation.sampling import playing_action
 from ..scene.clips.baking import list_bake
@@ -44,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     target = setup.open_target(options)
     own_fps, own_clips = scene_fps(bpy.context.scene), output.own_clips(target, options)
     output.check_robot(target, options)
-    source = setup.load_source(target, options, options.fps or (CSV_RATE if is_robot(target) else None))
+    source = setup.load_source(target, options, output.result_fps(target, options))
     setup.set_examples(target, options, own_fps)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
@@ -57,5 +56,8 @@ def run(options: argparse.Namespace) -> int:
         if settings.is_set(name, options) and not keeps_settings:
             output.warn(f'only a batch uses "{name}".')
     if target.m2m.delivery.review_after_bake:
-        print(review_action(target, action, bpy.context.scene).summary)
+        review = review_action(target, action, bpy.context.scene)
+        print(review.summary)
+        for finding in review.findings if is_robot(target) else ():
+            print(f"  {finding}")
     return output.write_output(target, [action], own_fps, options, own_clips)

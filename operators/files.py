@@ -33,13 +33,13 @@ def _play_a_clip(file: Imported) -> None:
 
 
 class M2M_OT_import_source(ReportingOperator, ImportHelper):
-    """Bring in a BVH, FBX, glTF, VRM, SMPL, joint-position or .blend file at its real speed, and make it the source"""
+    """Bring in a BVH, FBX, glTF, VRM, SMPL, joint-position, robot CSV or .blend file at its speed, as the source"""
 
     bl_idname = "m2m.import_source"
     bl_label = "Import Source"
     bl_options = {"UNDO"}
 
-    filter_glob: StringProperty(default=glob_of(SOURCE_SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(default=glob_of((*SOURCE_SUFFIXES, ".csv")), options={"HIDDEN"})
     extend_range: BoolProperty(
         name="Extend Scene Range", description="Move the scene's end frame out if the clip is longer", default=True
     )

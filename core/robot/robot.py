@@ -59,6 +59,11 @@ class Robot:
         stated = self.linkage.speeds
         return np.where(np.isfinite(stated), stated, np.where(self.linkage.slides, _SLIDE_SPEED, usual))
 
+    @property
+    def foot_reaches(self) -> Array:
+        """(feet, 3): from each one's pivot to its tip."""
+        return (self.tails - self.linkage.pivots)[self.feet]
+
     def sole(self, link: int) -> Array:
         """The collider's balls at the end of this link."""
         collider, reach = self.collider, self.tails[link] - self.linkage.pivots[link]

@@ -135,10 +135,10 @@ class Collider:
     def balls_by_link(self) -> list[Array]:
         return [np.flatnonzero(self.ball_links == link) for link in np.unique(self.ball_links)]
 
-    def heights(self, rotations: Array, points: Array) -> Array:
-        """(frames, links with solids): of each one's lowest point."""
+    def lowest_points(self, rotations: Array, points: Array) -> Array:
+        """(frames, links with solids, 3)"""
         lowest = np.array([self.lowest(rotations, balls) for balls in self.balls_by_link], int)
-        return self.bottoms(rotations, points, lowest.reshape(-1, len(points)).T)[..., 2]
+        return self.bottoms(rotations, points, lowest.reshape(-1, len(points)).T)
 
     def touches(self, rotations: Array, points: Array, within: float) -> Touches:
         starts = range(0, len(points), _FRAMES_AT_ONCE)

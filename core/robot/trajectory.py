@@ -17,6 +17,7 @@ from ..maths.filters import slope
 from ..rig.armature import MAX_FRAMES
 from .robot import Robot
 
+MOTION_SUFFIXES = (".csv", ".npz")
 CSV_RATE = 30.0  # rows a second, as the trainers assume
 ROOT_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _ROOT = len(ROOT_COLUMNS)
@@ -91,7 +92,7 @@ def footfalls(
     return Footfalls(heights, touching, slides, touching[1:] & touching[:-1])
 
 
-def treadmill(robot: Robot, motion: Trajectory, floor: float) -> Array:
+def treadmill(robot: Robot, motion: Trajectory, floor: Array | float) -> Array:
     """(3,): how far the floor moves in a frame under a clip that runs on the spot, and 0 under any other."""
     drift, posed = np.zeros(3), motion.posed(robot)
     for _ in range(3):  # which point of a rolling foot is still depends on the answer

@@ -76,9 +76,8 @@ class RobotStage:
 
         # Where the limits left the last round no way out of the floor, the whole robot rises.
         pose = problem.pose_of(unknowns)
-        depths = np.maximum(
-            goals.floors - links.robot.collider.heights(pose.rotations, pose.points).min(axis=1, initial=np.inf), 0
-        )
+        lows = links.robot.collider.lowest_points(pose.rotations, pose.points)[..., 2]
+        depths = (goals.floors[:, None] - lows).max(axis=1, initial=0)
         unknowns[:, 2] += lasting(depths, _RISE_SECONDS * links.fps) / links.leg_length
         return unknowns
 

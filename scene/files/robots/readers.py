@@ -10,7 +10,7 @@ import bpy
 
 from ....core.errors import UserError
 from ....core.robot.reading import ROBOT_SUFFIXES
-from ....core.robot.trajectory import is_robot_motion
+from ....core.robot.trajectory import is_robot_motion, read_motion
 from ...animation.skin import meshes_of
 from ...robot.stored import is_robot, stored_robot
 from ..importers.contents import Contents, FileAction
@@ -20,15 +20,26 @@ from .motion import read_action
 
 
 def robot_reader(path: Path, scene: bpy.types.Scene) -> Callable[[Path, bpy.types.Scene], Contents] | None:
-    """Joint angles are taken to be of the scene's source if that is a robot, and otherwise of its target."""
     if path.suffix.lower() in ROBOT_SUFFIXES:
         return read_robot
     if not is_robot_motion(path):
         return None
-    target = scene.m2m.target
-    if (robot := next(filter(is_robot, (target and target.m2m.source, target)), None)) is None:
-        raise UserError(f'"{path.name}" holds joint angles, so import its robot first, or name it with --source-robot.')
-    return partial(_read_on_copy, robot)
+    return partial(_read_on_copy, _robot_of(path, scene))
+
+
+def _robot_of(path: Path, scene: bpy.types.Scene) -> bpy.types.Object:
+    """The first that the joint angles fit: the source, then any other robot in the scene, and the target last."""
+    target, problems = scene.m2m.target, []
+    others = [rig for rig in scene.objects if rig != target]
+    for robot in filter(is_robot, dict.fromkeys([target and target.m2m.source, *others, target])):
+        try:
+            read_motion(path, stored_robot(robot))
+        except UserError as error:
+            problems.append(error)
+        else:
+            return robot
+    lacking = f'"{path.name}" holds joint angles, so import its robot first, or name it with --source-robot.'
+    raise problems[0] if problems else UserError(lacking)
 
 
 def _read_on_copy(robot: bpy.types.Object, path: Path, scratch: bpy.types.Scene) -> Contents:
