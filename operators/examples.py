@@ -54,7 +54,7 @@ class M2M_OT_import_examples(ReportingOperator, ImportHelper):
     bl_label = "Examples from File"
     bl_options = {"UNDO"}
 
-    filter_glob: bpy.props.StringProperty(default="*" + ";*".join(SOURCE_SUFFIXES), options={"HIDDEN"})
+    filter_glob: bpy.props.StringProperty(default="*" + ";*".join(SOURCE_SUFFIXES) + ";*.csv", options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
         target, path = target_of(context), Path(bpy.path.abspath(self.filepath))
