@@ -46,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _start_blender() -> None:
+def start_blender() -> None:
     import bpy  # isort: skip (it puts addon_utils on the path)
     import addon_utils
 
@@ -74,7 +74,7 @@ def run(arguments: list[str]) -> int:
 
     source = getattr(options, "source", None)
     try:
-        _start_blender()
+        start_blender()
         with told_to(warn), within_memory(source.name if isinstance(source, Path) else arguments[0]):
             return int(options.run(options) or 0)
     except UserError as error:

@@ -15,13 +15,12 @@ from ..scene.clips import rows, sources, switching
 from ..scene.clips import state as states
 from ..scene.clips.baking import bake_all_steps
 from ..scene.clips.finding import is_wanted, unknown_patterns
-from ..scene.files import export
 from ..scene.files.blend import save_blend
 from ..scene.files.export_list import ticked_clips
 from ..scene.files.paths import is_among
 from ..scene.review.verdicts import held_back
 from . import reporting, settings, setup
-from .output import check_output, own_clips, report_export
+from .output import check_output, check_robot, export_clips, own_clips, report_export
 
 _FOR_NEW_CLIPS = ("pairs", "example", "example_action", "no_examples", "fps")
 
@@ -39,6 +38,7 @@ def run(options: argparse.Namespace) -> int:
         raise UserError(f'The output "{options.output}" is also an input, so choose another name.')
     reporting.check_reports(options, [options.target, options.output, *files])
     only, extra = options.only or "", own_clips(target, options)
+    check_robot(target, options)
     _apply_flags(target, options)
     if not (names := [row.name for row in target.m2m.clips if is_wanted(only, row.name)]):
         raise UserError(f'No clip is named "{only}".' if only else f'"{options.target.name}" has no list of clips.')
@@ -60,8 +60,7 @@ def run(options: argparse.Namespace) -> int:
             clips = [clip for clip in ticked_clips(target) if clip.action in chosen and not held_back(clip.action)]
             clips += [replace(clip, fps=clip.fps or scene_fps(scene)) for clip in extra if clip.action not in chosen]
             if clips:
-                flags = options.preset.upper(), options.in_place, options.animation_only
-                status = report_export(export(target, clips, options.output, scene, *flags))
+                status = report_export(export_clips(target, clips, options.output, options, files))
                 written = {clip.action for clip in clips}
             else:
                 print(

@@ -4,6 +4,7 @@ REGISTERED: tuple[str, ...] = (
     "body",
     "examples",
     "files",
+    "robots",
     "export",
     "pairs",
     "pair_files",

@@ -45,7 +45,7 @@ class M2M_OT_add_clips(_AddClips):
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
-    filter_glob: StringProperty(default=glob_of(SOURCE_SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(default=glob_of((*SOURCE_SUFFIXES, ".csv")), options={"HIDDEN"})
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         context.window_manager.fileselect_add(self)

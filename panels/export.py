@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import bpy
 
+from ..core.robot.trajectory import MOTION_SUFFIXES
 from ..operators.export import last_export
 from ..scene.files.exporters.presets import PRESETS
 from ..scene.review import verdicts
+from ..scene.robot.stored import is_robot
 from ._base import SidebarPanel, paragraph
 
 
@@ -28,6 +30,9 @@ class M2M_PT_export(SidebarPanel):
             layout.label(text=f"{len(clips)} clip{'s' * (len(clips) > 1)} ready", icon="ACTION")
         buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         buttons.enabled = bool(clips)
+        for suffix in MOTION_SUFFIXES if is_robot(target) else ():
+            button = buttons.operator("m2m.export", text=f"Joints ({suffix})", icon="EXPORT")
+            button.suffix, button.clips = suffix, "LIST" if rows else "BAKES"
         for key, preset in PRESETS.items():
             button = buttons.operator("m2m.export", text=preset.label, icon="EXPORT")
             button.preset, button.clips = key, "LIST" if rows else "BAKES"

@@ -45,10 +45,10 @@ class Origin:
         return {"origin": self.place, "file": self.file, "file_digest": self.digest}
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, suffixes: tuple[str, ...] = FOLDER_SUFFIXES) -> list[Path]:
     try:
         # Archives made on a Mac hold a hidden "._" twin of every file.
-        paths = [p for p in folder.iterdir() if p.suffix.lower() in FOLDER_SUFFIXES and not p.name.startswith(".")]
+        paths = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith(".")]
     except OSError as error:
         raise UserError(f'The folder "{folder}" cannot be read: {error.strerror}.') from error
     if not paths:

@@ -33,6 +33,7 @@ from ..animation.channels import Keys
 from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
 from ..animation.skin import read_skin
 from ..people.findings import face_findings
+from ..robot.findings import with_robot_steps
 from ..setup.pairs import pairs_of
 from ..transfer.ground import read_ground
 from ..transfer.reaching import misses_of
@@ -117,6 +118,7 @@ def review_steps(
         then = json.loads(made_with).get("turn") if made_with else turn
         origin, made_with = _as_directed(origin, action, first, then == turn), _describe(source, then)
     findings = [finding.moved(first) for finding in review(result, origin, _is_loop(action))]
+    findings = yield from within(with_robot_steps(findings, target, action, scene, frames, result), 0.8, 1)
     if source and origin:
         played = (source.rig, source.action, source.frames), (target, action, frames)
         faces = face_findings(*played, scene, source.settings.mirror, origin.undirected)
