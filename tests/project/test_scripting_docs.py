@@ -31,7 +31,8 @@ def test_the_public_names_exist():
 
     setup, review = inside(bpy.types.Object.bl_rna, "m2m"), inside(bpy.types.Action.bl_rna, "m2m_review")
     owners = {
-        f"`target.m2m.{name}`": inside(setup, name) for name in ("examples", "pairs", "pins", "ranges", "delivery")
+        f"`target.m2m.{name}`": inside(setup, name)
+        for name in ("clips", "examples", "pairs", "pins", "ranges", "delivery")
     }
     owners |= {"`target.m2m`": setup, "`action.m2m_review`": review, "A finding": inside(review, "findings")}
     owners["`target.m2m_export.clips`"] = inside(inside(bpy.types.Object.bl_rna, "m2m_export"), "clips")

@@ -192,6 +192,24 @@ def test_a_library_override_keeps_its_direction(linked, tmp_path):
     assert rigs.play(target, range(1, 25, 3), ["head", "foot.L", "foot.R"]) == pytest.approx(shown, abs=1e-3)
 
 
+def test_a_library_override_keeps_its_clips(linked, tmp_path):
+    target, person = override(linked), bpy.data.objects["Person"]
+    rigs.set_up(target, person, [target.animation_data.action])
+    for name, follow in (("One", 0.25), ("Two", 0.5), ("Three", 0.75)):
+        target.m2m.source_action = rigs.walk(person, name, play=False)
+        target.m2m.follow = follow
+        directing.add_row(target, "range", (2, round(20 * follow)), follow=0.1)
+    target.m2m.clips["One"].name = "First"
+    bpy.ops.m2m.move_clip(step=-1)
+    bpy.ops.m2m.bake_all()
+    for _ in range(2):
+        setup, opened = reopened(tmp_path / "shot.blend").m2m, []
+        for setup.active_clip in (2, 1, 0):
+            row = setup.clips[setup.active_clip]
+            opened.append((row.name, bool(row.action), setup.follow, [item.frame_end for item in setup.ranges]))
+        assert opened == [("Two", True, 0.5, [10]), ("Three", True, 0.75, [15]), ("First", True, 0.25, [5])]
+
+
 def test_a_rig_that_is_only_linked_is_refused(linked):
     rigs.set_up(linked, bpy.data.objects["Person"])
     with pytest.raises(RuntimeError, match="library override"):
