@@ -17,6 +17,7 @@ from ..rig.skin import Skin
 
 UP = np.array([0.0, 0.0, 1.0], np.float32)
 LEVEL = np.array([1.0, 1.0, 0.0], np.float32)
+_HOVERS = 0.2  # in body sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +203,12 @@ class Anatomy:
     def heights(self) -> Array:
         """(3,): of the pelvis, the chest and the head above the floor."""
         return np.maximum(self.trunk_points(self.standing)[0, :, 2] - self.floor, 0.01 * self.leg_length)
+
+    @cached_property
+    def hovers(self) -> bool:
+        """Whether it has no legs and rests well clear of its floor, as a ghost or a half-body avatar does."""
+        lows = (self.skeleton.heads[joint, 2] + self.probes[joint][:, 2].min(initial=0) for joint in self.primary)
+        return not self.legs and bool(min(lows) - self.floor > _HOVERS * self.size)
 
     @cached_property
     def ride_height(self) -> float:

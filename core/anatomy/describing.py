@@ -15,7 +15,7 @@ from .probes import bone_probes, limb_of, outermost
 from .secondary import find_dress, without_twists
 
 _ON_ORIGIN = 0.2  # in leg lengths: a bare rig whose feet are this near its origin stands on it
-_HOVERS = 0.3  # in body sizes: a body with no legs that rests this far over its origin keeps that height
+_ALOFT = 0.3  # in body sizes: a body with no legs that rests this far over its origin keeps that height
 # In leg lengths, for a bare rig: how far its lowest joint is above its sole, and how long its foot is.
 _TOE_HEIGHT, _ANKLE_HEIGHT, _FOOT_LENGTH = 0.02, 0.1, 0.15
 
@@ -38,7 +38,7 @@ def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
     else:
         floor, knows_floor = _bare_floor(figure, skeleton, legs, leg_length, stands)
     has_only_free_limbs = not legs and any(part.side for part in parts)
-    if has_only_free_limbs and stands and floor - sample.origin[2] > _HOVERS * skeleton.size:
+    if has_only_free_limbs and stands and floor - sample.origin[2] > _ALOFT * skeleton.size:
         floor, knows_floor = float(sample.origin[2]), True
     probes = bone_probes(skeleton, parts, floor, leg_length)
     if flesh:

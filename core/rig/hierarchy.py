@@ -11,6 +11,7 @@ import numpy as np
 from ..maths.arrays import Array
 from ..maths.rotation import IDENTITY, between, dot, length, unit
 from .loose_bones import attach_loose
+from .roles import Role, roles_of
 from .skeleton import Skeleton
 from .skin import Skin
 
@@ -74,7 +75,10 @@ def _root_upright(skeleton: Skeleton) -> Array:
 def find_hips(skeleton: Skeleton, skin: Skin | None = None) -> int:
     """The first joint on the way down from the main root that is not a root bone."""
     line = skeleton.lineage(_below_roots(skeleton))
-    return next((joint for joint in line if skin and (skin.owners == joint).mean() > _FLESHY), line[-1])
+    fleshy = [joint for joint in line if skin and (skin.owners == joint).mean() > _FLESHY]
+    # With no legs under them, the hips are as low as a root bone.
+    named = [joint for joint in line[:-1] if roles_of([skeleton.names[joint]]) == [Role("hips", 0)]]
+    return min([*fleshy, *named, line[-1]])
 
 
 def _below_roots(skeleton: Skeleton) -> int:
