@@ -26,9 +26,12 @@ _FIELDS = ("clip", "target", "file")
 
 
 def result_of(row: Row, of_elders: set[bpy.types.Action] | None = None) -> bpy.types.Action | None:
-    """The row's action, if it is a bake that was made for this rig. A duplicate lists its original's."""
+    """The row's action, if it is a bake that was made for this rig. A duplicate lists its original's.
+
+    A live take cannot be made again, so a bake takes its place on the row and leaves it in the file.
+    """
     action = row.action
-    if action is None or row.is_fixed or action.library or not bake_record.is_bake(action):
+    if action is None or row.is_fixed or action.library or not bake_record.is_bake(action) or record_of(action).live:
         return None
     return None if action in (sharing.results_of_elders(row.id_data) if of_elders is None else of_elders) else action
 
