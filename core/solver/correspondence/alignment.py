@@ -46,8 +46,8 @@ def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> A
         inherited, is_leg = found[above[link.target]], part is not None and part.kind == "leg"
         correction = inherited if target.sides[link.target] and not is_leg else rot.IDENTITY
         ends = _end_of_long_bone(source, link.source), _end_of_long_bone(target, link.target)
-        if min(ends) >= 0:
-            bones = align @ (heads[0][ends[0]] - heads[0][link.source]), heads[1][ends[1]] - heads[1][link.target]
+        if ends[0] is not None and ends[1] is not None:
+            bones = align @ (ends[0] - heads[0][link.source]), ends[1] - heads[1][link.target]
             correction = rot.between(inherited @ bones[1], bones[0]) @ inherited
             is_upper_arm = part is not None and part.kind == "arm" and link.target == part.main[0]
             if part and is_upper_arm and source_part and len(source_part.main) == 3:
@@ -57,15 +57,17 @@ def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> A
     return np.array([found[link.target] for link in mapping.links], np.float32).reshape(-1, 3, 3)
 
 
-def _end_of_long_bone(body: Anatomy, joint: int) -> int:
-    """The joint at which this thigh, shin, upper arm, forearm or finger bone ends. -1 for any other."""
-    part = body.part_with(joint)
+def _end_of_long_bone(body: Anatomy, joint: int) -> Array | None:
+    """Where this thigh, shin, upper arm, forearm or finger bone ends. None for any other."""
+    part, end = body.part_with(joint), int(body.main_child[joint])
     if part is None:
         on_hand = any(limb.end in body.skeleton.lineage(joint) for limb in body.limbs[len(body.legs) :])
-        return int(body.main_child[joint]) if on_hand and body.sides[joint] else -1
-    if part.kind == "wing":
-        return int(body.main_child[joint])
-    return next((end for end in part.main[1:] if end > joint), -1) if part.side and joint >= part.main[0] else -1
+        end = end if on_hand and body.sides[joint] else -1
+    elif part.kind == "arm" and len(part.main) < 3 and joint == part.main[-1]:
+        return np.array(body.skeleton.tails[joint])  # it has no hand
+    elif part.kind != "wing":
+        end = next((main for main in part.main[1:] if main > joint), -1) if part.side and joint >= part.main[0] else -1
+    return body.skeleton.heads[end] if end >= 0 else None
 
 
 def _bend(points: Array) -> Array:
