@@ -22,6 +22,7 @@ class M2M_PT_rigs(SidebarPanel):
         if target is None:
             paragraph(layout, context, "Choose the armature that should receive the motion.")
             layout.operator("m2m.import_source", icon="IMPORT")
+            layout.operator("m2m.import_robot", icon="IMPORT")
             layout.operator("m2m.load_demo", icon="PLAY")
             return
         setup = target.m2m
