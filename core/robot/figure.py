@@ -75,6 +75,7 @@ def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
         reach = rot.length(tails[run[-1]] - linkage.pivots[run[0]])
         if len(run) > 1 and abs(aside) > _ASIDE * size and reach > _TWIG * size and not on_limb:
             limbs.append(Limb(_from_hip(joints, pivots, tails), int(np.sign(aside))))
+            ends_joint[list(limbs[-1].joints[0][:-1])] = False
     figure = Figure(pivots, tails, ends_joint, (), (), left)
     legs = _legs(figure, limbs)
     if _faces_backward(figure, legs):
@@ -153,7 +154,7 @@ def _joints(linkage: Linkage, run: list[int], tip: Array, size: float) -> tuple[
 
 
 def _from_hip(joints: tuple[tuple[int, ...], ...], pivots: Array, tails: Array) -> tuple[tuple[int, ...], ...]:
-    """The knee or elbow lies between the two longest links. What comes before, such as a coxa, aims the limb."""
+    """The knee or elbow lies between the two longest links. A collar or a coxa before them is part of the hip."""
     lasts = [joint[-1] for joint in joints]
     lengths = rot.length(tails[lasts] - pivots[lasts])
     knee = 1 + int(np.minimum(lengths[:-1], lengths[1:]).argmax()) if len(joints) > 2 else 1

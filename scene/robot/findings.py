@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -26,7 +27,8 @@ BALANCE = Check("balance", review=20)  # millimetres
 FIGURES = "robot_figures"
 
 # What the review of any rig guesses from its bones and its skin, and a robot's file says exactly.
-_REPLACED = ("joint_range", "ground_penetration", "foot_sliding", "hand_through_body", "legs_crossing")
+_REPLACED = ("joint_range", "ground_penetration", "foot_sliding", "hand_through_body", "legs_crossing", "lost_stance")
+_NOTED = "lost_grip"  # links may not touch, so a hand stops short of the body
 _SLIDING_SECONDS = 0.15
 _STILL_SECONDS = 0.4
 
@@ -51,6 +53,7 @@ def with_robot_steps(
     measures = measure(played.robot, played.motion, floor_under)
     found = [*_joints(played, measures), *_contacts(played, measures), _figures(played, measures)]
     kept = [finding for finding in findings if finding.check not in _REPLACED]
+    kept = [replace(finding, severity="NOTE") if finding.check == _NOTED else finding for finding in kept]
     return kept + [finding.moved(int(frames[0])) for finding in found if finding.excess > 1]
 
 
