@@ -324,7 +324,8 @@ class Objective:
         )
         is_down = 1 - smoothstep(air / (HOP * self.mapping.source.leg_length))
         both_have_legs = body.anatomy.legs and self.mapping.source.legs
-        rests = firmness * is_down * (self.cues.trunk.postured[:, :1] if both_have_legs else not body.anatomy.legs)
+        lies = not (body.anatomy.legs or body.anatomy.hovers)
+        rests = firmness * is_down * (self.cues.trunk.postured[:, :1] if both_have_legs else lies)
         return [
             Floor(self.surface, allowed, firmness / weights.FLOOR),
             Resting(self.surface, daylight + 0.005 * length, rests * self.follow.posture[:, None] / weights.SUPPORT),
