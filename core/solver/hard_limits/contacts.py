@@ -8,7 +8,7 @@ import numpy as np
 
 from ...anatomy.anatomy import Anatomy, Limb
 from ...maths.arrays import Array
-from ...maths.filters import tidy
+from ...maths.filters import nearest_marks, tidy
 from ...motion.clip import Clip
 from ...motion.contacts import LOW
 from ...motion.root_track import flat
@@ -17,7 +17,7 @@ _GRAZES = 0.07  # in leg lengths above its usual lowest: a heel or a toe may be 
 _STILL, _STILL_SHARE = 0.22, 0.17  # leg lengths a second, and of the body's speed
 _SCUFFS = 1.2  # times that: a foot that is all this quick is taking a step, however low
 _LEFT_BEHIND = 0.55  # of the body's speed: on a treadmill, a foot that gets on more slowly is being stood on
-_BRIEFEST_SECONDS = 0.07
+_BRIEFEST_CONTACT, _BRIEFEST_SWING = 0.07, 0.13  # seconds
 
 
 def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
@@ -35,11 +35,7 @@ def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
         stays = (is_low & _later(is_low, 1, clip.period) & (unrest < 1)).any(axis=1)
         firm = stays | _later(stays, -1, clip.period)
         if clip.treadmill:
-            laps, shortest = (
-                np.tile(firm | down[:, number], 3 if clip.period else 1),
-                round(_BRIEFEST_SECONDS * clip.fps),
-            )
-            down[:, number] = tidy(laps, max(1, shortest))[clip.period :][: len(clip)]
+            down[:, number] = _tidied(firm | down[:, number], clip)
         else:
             moves = (unrest > _SCUFFS).all(axis=1)
             down[:, number] = firm | (down[:, number] & ~moves & ~_later(moves, -1, clip.period))
@@ -53,6 +49,14 @@ def _foot(clip: Clip, leg: Limb, levels: Array, leg_length: float) -> tuple[Arra
     heights = points[rows, :, 2] - levels[:, None]
     steps = (np.diff(flat(points), axis=0) + clip.treadmill)[np.minimum(rows, len(points) - 2)]
     return (heights - np.percentile(heights, 5, axis=0)) / leg_length, steps * clip.fps / leg_length
+
+
+def _tidied(down: Array, clip: Clip) -> Array:
+    """A keyed foot may falter in its stance, and a robot's would hop."""
+    laps = np.tile(down, 3 if clip.period else 1)
+    before, after = nearest_marks(laps)
+    laps |= (before >= 0) & (after < len(laps)) & (after - before < _BRIEFEST_SWING * clip.fps)
+    return tidy(laps, max(1, round(_BRIEFEST_CONTACT * clip.fps)))[clip.period :][: len(clip)]
 
 
 def _later(marks: Array, frames: int, period: int) -> Array:

@@ -22,7 +22,7 @@ _EASE_SECONDS = 0.2  # a correction is gone this long after its contact
 _OFF_SOLE = 1e4  # what is twice `_SOLE` above the lowest point bears no weight, however still it is
 _EDGE_SECONDS = 0.1  # this near the start or the end of its contact, a foot that cannot hold its spot lets go
 # In leg lengths.
-_SLIPPING = 0.25  # a second
+_SLIPPING = 0.7  # a second
 _SOLE = 0.005  # what is this near a foot's lowest point shares its weight
 _STILL = 0.0008  # a frame: a foot turns about the stillest of those points
 
