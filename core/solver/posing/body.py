@@ -68,6 +68,7 @@ class PosableBody:
     fixed: frozenset[int]  # the joints that no channel can turn
     twist_bones: TwistBones
     free: Array  # the joints of a head or a tail that no pair and no limb depends on
+    is_robot: bool = False
 
     @property
     def anatomy(self) -> Anatomy:
@@ -230,7 +231,8 @@ def build_body(
     held = fixed.union(*map(anatomy.skeleton.lineage, needed))
     free = np.flatnonzero([joint not in held and not anatomy.sides[joint] for joint in tree.joints])
     twist_bones = TwistBones(tree, tuple(twisting.values()))
-    return PosableBody(library, tree, local, offsets, JointRange.stacked(ranges), fixed, twist_bones, free)
+    stacked = JointRange.stacked(ranges)
+    return PosableBody(library, tree, local, offsets, stacked, fixed, twist_bones, free, keying.robot is not None)
 
 
 def _keep_feet_on(library: Library, tree: JointTree, offsets: Array) -> None:

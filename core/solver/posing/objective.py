@@ -31,6 +31,7 @@ from .pose import Pose
 from .start import own_way
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
+_ROBOT_IN_LINE = 0.45  # a robot's trainer tracks each link, so its bones' directions count as much as its hand
 _OWN_HEIGHTS = np.array([0, 0.5, 0.5], np.float32)  # how far the chest and the head keep those of such an example
 _CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
 _UP_ON_ITS_FEET = (0.5, 0.8)  # of the pelvis's standing height
@@ -238,7 +239,7 @@ class Objective:
         in_line = rot.unit(self.cues.limbs.spans + offsets[:, columns]) * rot.length(spans[:, columns])[..., None]
         astray = self.spread(in_line - spans[:, columns])[:, arms]
         shares = ramp(rot.length(astray) / rot.length(in_line[:, arms]).clip(1e-12), _ASTRAY) * kept * weights.LIKE_TIP
-        gaps[:, arms] += astray * shares[..., None]
+        gaps[:, arms] += astray * shares[..., None] * (_ROBOT_IN_LINE if body.is_robot else 1)
         spans[:, columns] += gaps
         standing = self.on_floor * (1 - self.cues.trunk.rolled)
         near = np.pad(feet.near * standing[:, None] * (1 - self._own_way), ((0, 0), (0, extra)))
