@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from ..maths import rotation as rot
 from ..rig.skeleton import Motion, Skeleton
 from .cycles import cycle_period, whole_poses
 
@@ -17,6 +18,7 @@ _SAYS_ONCE = re.compile(
 )
 _SAYS_GAIT = re.compile(r"walk|jog|sprint|trot|gallop|swim|fly|flap|crawl|sneak|strafe|(?<![a-z])run", re.IGNORECASE)
 _NEARLY_CLOSED = 0.03  # body sizes between the first pose and the last, on the joint that is farthest off
+_NEARLY_CLOSED_ANGLE = np.radians(15)  # a head that turns moves no joint
 _FRAMES_SHORT = 1.5  # a cycle may leave out its last frame
 _GENTLE = 0.6  # body sizes a second: no joint of a body that idles moves faster
 _AT_REST = 0.25  # of its top speed: a clip that is slower than this at its ends sets out from rest
@@ -37,19 +39,22 @@ def repeats(name: str, skeleton: Skeleton, motion: Motion) -> bool:
     if len(motion) < 4 or (named := named_as_loop(name)) is False:
         return False
     if not cycle_period(skeleton, motion):
-        is_meant = _SAYS_LOOP.search(name) or (named and len(motion) < _STRIDE_SECONDS * motion.fps)
-        first, last = whole_poses(skeleton, motion.cut(np.array([0, -1])))
-        a_frame = _speeds(skeleton, motion)[0] / motion.fps
-        is_near = np.linalg.norm(last - first, axis=-1).max() < _NEARLY_CLOSED + _FRAMES_SHORT * a_frame * bool(
-            is_meant
-        )
-        if not (is_near or (is_meant and cycle_period(skeleton, motion, "ROUGH"))):
-            return False
-        return bool(named or _speeds(skeleton, motion).max() < _GENTLE)
+        is_meant = bool(_SAYS_LOOP.search(name) or (named and len(motion) < _STRIDE_SECONDS * motion.fps))
+        if is_meant:
+            allowed = _NEARLY_CLOSED + _FRAMES_SHORT * _speeds(skeleton, motion)[0] / motion.fps
+            return bool(_gap(skeleton, motion) < allowed or cycle_period(skeleton, motion, "ROUGH"))
+        turns = rot.length(rot.to_vector(rot.compose(rot.inverse(motion.rotations[0]), motion.rotations[-1])))
+        is_near = _gap(skeleton, motion) < _NEARLY_CLOSED and turns.max() < _NEARLY_CLOSED_ANGLE
+        return bool(is_near and (named or _speeds(skeleton, motion).max() < _GENTLE))
     if named:
         return True
     speeds, seam = _speeds(skeleton, motion), max(1, round(_SEAM_SECONDS * motion.fps))
     return bool(speeds.max() < _GENTLE or np.r_[speeds[:seam], speeds[-seam:]].mean() > _AT_REST * speeds.max())
+
+
+def _gap(skeleton: Skeleton, motion: Motion) -> float:
+    first, last = whole_poses(skeleton, motion.cut(np.array([0, -1])))
+    return float(np.linalg.norm(last - first, axis=-1).max())
 
 
 def _speeds(skeleton: Skeleton, motion: Motion) -> np.ndarray:
