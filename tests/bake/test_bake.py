@@ -81,7 +81,7 @@ def test_an_error_half_way_leaves_nothing_behind(monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr(pose_writer, "fill_steps", failing)
-    with pytest.raises(RuntimeError, match="MemoryError"):
+    with pytest.raises(RuntimeError, match="not enough memory"):
         bpy.ops.m2m.bake()
     assert rigs.user_data() == before
 
