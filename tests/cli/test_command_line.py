@@ -165,7 +165,7 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
         "--output out.glb/out.glb": "cannot be written",
         "--set follow=2": '"follow" takes a number from 0 to 1, not "2"',
         "--set root_motion=fly": '"root_motion" takes "source", "in_place" or "examples"',
-        "--set speed=1": 'There is no setting "speed"',
+        "--set haste=1": 'There is no setting "haste"',
     }.items():
         line = f"--source stroll.bvh --target beast.glb --pairs pairs.json --output out.glb {change}"
         status, _, err = cli("transfer", *line.split())
