@@ -5,26 +5,29 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.likeness import trunk_direction
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import ramp, smooth, soften
+from ..maths.filters import ramp, smooth
 from ..motion.contacts import lowest_skin
 from ..motion.cycles import cycle_period
 from ..rig.skeleton import Motion
 from ..settings import Settings
-from .jitter import steadied
+from .jitter import SHAKES, shake_of, steadied
 
 # Lengths are in leg lengths.
 _FIXED = 0.002  # hips that move less were never tracked
 _GRAVITY = 10.0  # a second squared: a person's leg is about a metre long
 _KEYED_LIFT = 0.15  # an animator's cycle on the spot may leave the floor by this much
-_SOLE = 0.02  # a point this far above the lowest bears a third as much weight
+_SOLE = 0.015  # a point this far above the lowest bears a third as much weight
 _SLIP = 0.3  # a second: a point that moves this fast over the floor bears half as much
-_AIRBORNE = (0.01, 0.04)
-_PUSH_SECONDS = 0.02  # jitter that is briefer throws no body into the air
+_ADRIFT = 1.0  # a second: if every low point is faster, no foot is down
+_LEAP = 0.015  # a push or a landing that would throw the body this high shows a jump
+_UNSEEN = 2.4  # a flight lasts up to this many times what the legs' push shows, since arms and trunk add theirs
+_LONGEST_FLIGHT_SECONDS = 0.65
 _PACE_SECONDS = 0.12  # the body's velocity changes this slowly
 _ROUNDS = 3
 
@@ -41,10 +44,11 @@ def on_floor(anatomy: Anatomy, motion: Motion) -> Motion:
     is_fixed = np.ptp(motion.positions[:, anatomy.hips], axis=0).max() < _FIXED * length
     if not (is_fixed and len(motion) > 3 and len(anatomy.legs) == 2 and trunk_direction(anatomy)[2] > 0.7):
         return motion
+    calm = steadied(anatomy.skeleton, motion, float(ramp(shake_of(anatomy, motion), (SHAKES / 2, 1.5 * SHAKES))))
     feet = [joint for leg in anatomy.legs for joint in anatomy.skeleton.subtree(leg.end)]
-    probes = [motion.positions[:, j, None] + anatomy.probes[j] @ motion.rotations[:, j].swapaxes(1, 2) for j in feet]
+    probes = [calm.positions[:, j, None] + anatomy.probes[j] @ calm.rotations[:, j].swapaxes(1, 2) for j in feet]
     soles = np.concatenate(probes, axis=1) / length
-    lowest = np.minimum(lowest_skin(anatomy, motion, anatomy.solid) / length, soles[..., 2].min(axis=1))
+    lowest = np.minimum(lowest_skin(anatomy, calm, anatomy.solid) / length, soles[..., 2].min(axis=1))
     clearance = lowest - anatomy.floor * anatomy.knows_floor / length
     period = cycle_period(anatomy.skeleton, motion)
     is_still = np.ptp(soles, axis=0).max() < _SOLE
@@ -52,44 +56,72 @@ def on_floor(anatomy: Anatomy, motion: Motion) -> Motion:
         is_still or (period and not clearance.min() < _KEYED_LIFT < clearance.max())
     ):
         return motion
-    lifts = _with_flights(-clearance, motion.fps)
-    path = _path(soles, lifts + clearance + (soles[..., 2].min(axis=1) - lowest), motion.fps)
-    return replace(
-        motion, positions=motion.positions + (np.column_stack([path, lifts]) * length)[:, None].astype(np.float32)
-    )
+    is_jumping = _jumps(-clearance, motion.fps)
+    path, is_adrift = _path(soles, is_jumping, motion.fps)
+    # Feet that lie or kick in the air, over a body on the floor, make no flight.
+    flies = is_jumping | (is_adrift & (soles[..., 2].min(axis=1) - lowest < _SOLE))
+    moves = np.column_stack([path, _with_arcs(-clearance, flies, motion.fps)]) * length
+    return replace(motion, positions=motion.positions + moves[:, None].astype(np.float32))
 
 
-def _with_flights(heights: Array, fps: float) -> Array:
-    """The hips' heights over feet that are down, but for where the legs fold faster than a body can fall.
-
-    A flight must show from both its ends: in the push that starts it, and in the landing.
-    """
-    calm = smooth(heights, _PUSH_SECONDS * fps)
-    flights = np.minimum(_thrown(calm, fps), _thrown(calm[::-1], fps)[::-1]) - calm
-    return heights + soften(flights, _PUSH_SECONDS * fps)
+def _spans(marks: Array) -> list[list[int]]:
+    """The frame before each marked run and the frame after it, or else the clip's ends."""
+    edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
+    return list((edges - (1, 0)).clip(0, len(marks) - 1).tolist())
 
 
-def _thrown(floors: Array, fps: float) -> Array:
+def _throws(floors: Array, fps: float) -> list[list[int]]:
+    """Where hips that are carried at these heights would fly on, since they can fall no faster than gravity."""
     heights = floors[:2].tolist()
     for floor in floors[2:].tolist():
         heights.append(max(floor, 2 * heights[-1] - heights[-2] - _GRAVITY / fps**2))
-    return np.array(heights)
+    gaps = heights - floors
+    return [[first, last] for first, last in _spans(gaps > 0) if gaps[first : last + 1].max() > _LEAP]
 
 
-def _path(soles: Array, daylight: Array, fps: float) -> Array:
-    """(frames, 2): the path on which the points of `soles` (frames, points, 3) that bear weight stand still.
+def _jumps(floors: Array, fps: float) -> Array:
+    """(frames,) bool: from a push to the landing that answers it. A landing is a push, played backward."""
+    marks, end = np.zeros(len(floors), bool), len(floors) - 1
+    landings = [(end - last, end - first) for first, last in _throws(floors[::-1], fps)][::-1]
+    for start, stop in _throws(floors, fps):
+        longest = min(_UNSEEN * (stop - start), _LONGEST_FLIGHT_SECONDS * fps)
+        answers = [last for first, last in landings if 1 < last - start < min(longest, _UNSEEN * (last - first))]
+        if answers and not marks[start + 1]:
+            marks[start + 1 : max(answers)] = True
+    return marks
 
-    Those are the lowest and, from round to round, the slowest. With `daylight` under the feet, the body carries on.
+
+def _with_arcs(floors: Array, flies: Array, fps: float) -> Array:
+    """The hips' heights: over feet that are down, and in free fall between."""
+    heights = floors.copy()
+    for first, last in (span for span in _spans(flies) if span[1] - span[0] < _LONGEST_FLIGHT_SECONDS * fps):
+        times = np.arange(last - first + 1) / fps
+        arc = np.linspace(floors[first], floors[last], len(times)) + _GRAVITY / 2 * times * times[::-1]
+        heights[first : last + 1] = np.maximum(arc, floors[first : last + 1])
+    return heights
+
+
+def _bridged(values: Array, gaps: Array) -> Array:
+    """`values` (frames, 2), with straight lines over the frames that `gaps` mark."""
+    known = np.flatnonzero(~gaps | gaps.all())
+    return np.column_stack([np.interp(np.arange(len(values)), known, column[known]) for column in values.T])
+
+
+def _path(soles: Array, is_jumping: Array, fps: float) -> tuple[Array, Array]:
+    """The path (frames, 2) on which the points of `soles` (frames, points, 3) that bear weight stand still.
+
+    Those are the lowest and, from round to round, the slowest. Also (frames,): where none does, as in a run's flight.
     """
-    heights = (soles[1:, :, 2] + soles[:-1, :, 2]) / 2
+    heights, frames = (soles[1:, :, 2] + soles[:-1, :, 2]) / 2, _PACE_SECONDS * fps
     low = np.exp((heights.min(axis=1, keepdims=True) - heights) / _SOLE)
     pushes, bearing = -np.diff(soles[..., :2], axis=0) * fps, low
-    is_down = 1 - ramp(np.maximum(daylight[1:], daylight[:-1]), _AIRBORNE)
+    in_air, reach = is_jumping[1:] | is_jumping[:-1], round(1.5 * frames)
     for _ in range(_ROUNDS):
-        velocity = np.einsum("fp,fpi->fi", bearing, pushes) / bearing.sum(axis=1, keepdims=True)
-        trust = (is_down * bearing.max(axis=1) + 1e-6)[:, None]
-        pace = soften(velocity * trust, _PACE_SECONDS * fps) / soften(trust, _PACE_SECONDS * fps)
+        velocity = _bridged(np.einsum("fp,fpi->fi", bearing, pushes) / bearing.sum(axis=1, keepdims=True), in_air)
+        around = sliding_window_view(np.pad(velocity, [(reach, reach), (0, 0)], "reflect"), 2 * reach + 1, axis=0)
+        pace = np.median(around, axis=2)
         bearing = low / (1 + np.square(rot.length(pushes - pace[:, None]) / _SLIP))
-    sure = (is_down * np.sqrt(bearing.max(axis=1)))[:, None]
-    steps = (pace + sure * (velocity - pace)) / fps
-    return smooth(np.vstack([np.zeros(2), np.cumsum(steps, axis=0)]), fps / 60)
+    is_adrift = (rot.length(velocity - pace) > _ADRIFT) & ~in_air
+    steps = _bridged(velocity, is_adrift | in_air) / fps
+    path = smooth(np.vstack([np.zeros(2), np.cumsum(steps, axis=0)]), fps / 60)
+    return path, np.append(is_adrift, False) | np.append(False, is_adrift)

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import gaussian_reach, smooth, soften
@@ -19,28 +20,41 @@ from ..rig.skeleton import Motion, Skeleton
 _FINEST = 0.7  # frames: the first band's Gaussian. Each is twice the one before
 _COARSEST_SECONDS = 0.1
 _MARGIN = 5.0  # at full strength. Noise seldom reaches this many times its mean energy
-_FEWEST_FRAMES = 8
+_FEWEST_FRAMES, _ENOUGH_FRAMES = 8, 300
+_WIDEST_SPACING, _LEVEL, _SHAKING_JOINTS = 4, 2.0, 0.2
+SHAKES = np.radians(0.7)  # a studio's capture of a run stays below this
 
 
-def _bands(values: Array, fps: float) -> Iterator[tuple[Array, float]]:
+def _bands(values: Array, fps: float, spacing: int) -> Iterator[tuple[Array, float]]:
     """Each with its width in frames. The smooth remainder is not among them."""
     sigma, finer = _FINEST, values
-    while sigma <= max(_COARSEST_SECONDS * fps, _FINEST) and gaussian_reach(sigma) < len(values):
+    while sigma <= max(_COARSEST_SECONDS * fps, 2 * _FINEST * spacing) and gaussian_reach(sigma) < len(values):
         coarser = smooth(values, sigma)
         yield finer - coarser, sigma
         sigma, finer = 2 * sigma, coarser
 
 
-def _noise(values: Array) -> Array:
-    """(joints,): the variance of what changes from frame to frame. A third difference has 20 times as much."""
-    return np.median(np.square(np.diff(values, 3, axis=0)).sum(axis=-1), axis=0) / 20
+def _noise(values: Array, spacing: int) -> Array:
+    """(joints,): the variance of what changes within so many frames. A third difference has 20 times as much."""
+    return np.median(np.square(np.diff(values[::spacing], 3, axis=0)).sum(axis=-1), axis=0) / 20
 
 
-def _denoised(values: Array, fps: float, strength: float) -> Array:
+def _spacing(turns: Array) -> int:
+    """The frames from one of the capture's samples to the next: more than 1 in a faster scene, or when slowed down.
+
+    From there on, noise looks the same over twice the spacing, where motion grows 64 times.
+    """
+    for spacing in range(1, min(_WIDEST_SPACING, len(turns) // (2 * _FEWEST_FRAMES)) + 1):
+        if (_noise(turns, 2 * spacing) < _LEVEL * _noise(turns, spacing)).mean() > _SHAKING_JOINTS:
+            return spacing
+    return 1
+
+
+def _denoised(values: Array, fps: float, strength: float, spacing: int) -> Array:
     """`values` are (frames, joints, components)."""
-    noise, kept = _noise(values), values.copy()
-    impulse = (np.arange(-round(fps), round(fps) + 1) == 0).astype(np.float32)
-    for (band, sigma), (response, _) in zip(_bands(values, fps), _bands(impulse, fps), strict=False):
+    noise, kept = _noise(values, spacing), values.copy()
+    impulse = np.maximum(1 - np.abs(np.arange(-round(fps), round(fps) + 1)) / spacing, 0) / np.sqrt(spacing)
+    for (band, sigma), (response, _) in zip(_bands(values, fps, spacing), _bands(impulse, fps, spacing), strict=False):
         energy = soften(rot.dot(band, band), 1.5 * sigma)
         expected = _MARGIN * strength * noise * float(response @ response)
         kept -= band * np.minimum(expected / np.maximum(energy, 1e-20), 1)[..., None]
@@ -55,18 +69,21 @@ def _local(skeleton: Skeleton, motion: Motion) -> tuple[Array, Array]:
     return rot.to_6d(rot.compose(rot.inverse(above), motion.rotations)), rot.unrotate(above, motion.positions - origins)
 
 
-def jitter_of(skeleton: Skeleton, motion: Motion) -> Array:
-    """(joints,): about how many radians each joint shakes by."""
+def shake_of(body: Anatomy, motion: Motion) -> float:
+    """About how many radians a joint of the body shakes by."""
     if len(motion) < _FEWEST_FRAMES:
-        return np.zeros(len(skeleton), np.float32)
-    return np.sqrt(_noise(_local(skeleton, motion)[0]) * 3 / 4)
+        return 0.0
+    turns = _local(body.skeleton, motion.cut(slice(_ENOUGH_FRAMES)))[0]
+    return float(np.sqrt(np.quantile(_noise(turns[:, body.primary], _spacing(turns)), 1 / 3) * 3 / 4))
 
 
 def steadied(skeleton: Skeleton, motion: Motion, strength: float) -> Motion:
     """`strength` is from 0 to 1. The first and the last frame stay, so that a cycle still closes."""
     if not strength or len(motion) < _FEWEST_FRAMES:
         return motion
-    turns, positions = (_denoised(values, motion.fps, strength) for values in _local(skeleton, motion))
+    local = _local(skeleton, motion)
+    spacing = _spacing(local[0][:_ENOUGH_FRAMES])
+    turns, positions = (_denoised(values, motion.fps, strength, spacing) for values in local)
     rotations = rot.from_6d(turns)
     for joint, parent in enumerate(skeleton.parents.tolist()):
         if parent >= 0:

@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.likeness import body_likeness
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..people.jitter import jitter_of
+from ..people.jitter import SHAKES, shake_of
 from ..people.props import grips_of, read_props, sounds_like_prop
 from ..people.stretch import Stretch, read_stretch
 from ..people.surfaces import arms_of
@@ -23,7 +23,6 @@ DROPPED = Check("lost_grip", review=0.1)  # arm lengths
 
 _NAMED = 8
 _TURNS = 0.1  # of a rotation matrix: about six degrees
-_SHAKES = np.radians(0.7)
 _HALF = 0.5  # of the source's: with other proportions, that much has arrived
 
 
@@ -34,11 +33,7 @@ def not_carried(played: Performance, origin: Origin) -> Iterator[Finding]:
         yield from _props(played, origin) if is_alike else ()
     if is_alike:
         yield from _unpaired(origin)
-    body = origin.given.anatomy
-    if (
-        not origin.settings.smooth_jitter
-        and np.median(jitter_of(body.skeleton, origin.given.motion.cut(slice(300)))[body.primary]) > _SHAKES
-    ):
+    if is_alike and not origin.settings.smooth_jitter and shake_of(origin.given.anatomy, origin.given.motion) > SHAKES:
         yield Finding("pop", "NOTE", "The source jitters. Raise Smooth Jitter.", (), Frames(0, len(played) - 1, 0))
 
 
