@@ -12,10 +12,13 @@ from ...anatomy.stance import frame_of, is_folded
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smoothstep
+from ...people.surfaces import arms_of
+from ...rig.roles import FINGERS
 from .links import Link
 from .mapping import Mapping
 
 _BENT = np.sin(np.radians(20))  # an elbow bent this far in a stance starts to show how its upper arm is twisted
+_PALM = 0.02  # in body sizes: the side of the smallest palm
 
 
 def true_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
@@ -26,8 +29,21 @@ def true_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
     source, target = mapping.source, mapping.target
     found = _of_limbs(mapping, hinge_of)
     if mapping.sameness and not any(own.has_given_stance or is_folded(own.rest, own.hips) for own in (source, target)):
-        found = rot.mix(found, _of_one_skeleton(mapping, hinge_of), np.array(mapping.sameness))
+        shares = mapping.sameness * ~np.isin([link.target for link in mapping.links], _shod(mapping))
+        found = rot.mix(found, _of_one_skeleton(mapping, hinge_of), shares)
     return found
+
+
+def _shod(mapping: Mapping) -> list[int]:
+    """The target's feet, if both rigs rest on the balls of theirs. Another pitch is then a heel, and not a pose."""
+    bodies = mapping.source, mapping.target
+    if not all(body.knows_floor and body.legs and body.legs[0].end != body.legs[0].joints[-1] for body in bodies):
+        return []
+    balls = [(body.rest.heads[body.legs[0].joints[-1], 2] - body.floor) / body.leg_length for body in bodies]
+    ankles = [(body.rest.heads[body.legs[0].end, 2] - body.floor) / body.leg_length for body in bodies]
+    if abs(balls[0] - balls[1]) > abs(ankles[0] - ankles[1]) / 2:
+        return []
+    return [joint for leg in mapping.target.legs for joint in mapping.target.skeleton.subtree(leg.end)]
 
 
 def _above(target: Anatomy, links: Sequence[Link]) -> dict[int, int]:
@@ -53,6 +69,9 @@ def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> A
             if part and is_upper_arm and source_part and len(source_part.main) == 3:
                 bends = align @ _bend(heads[0][list(source_part.main)]), _bend(heads[1][list(part.main)])
                 correction = _with_twist(correction, bones, *bends, hinge_of(part.main))
+                correction = _with_hinge(correction, bones, *bends, target.forward)
+        elif part and source_part and part.kind == "arm" and link.target == part.main[-1]:
+            correction = _with_palm(correction, mapping, link)
         found[link.target] = correction
     return np.array([found[link.target] for link in mapping.links], np.float32).reshape(-1, 3, 3)
 
@@ -81,6 +100,44 @@ def _with_twist(swing: Array, bones: tuple[Array, Array], bend: Array, own_bend:
     return rot.mix(swing, frame_of(bones[0], bend) @ frame_of(bones[1], hinge).T, share) if share else swing
 
 
+def _with_hinge(swing: Array, bones: tuple[Array, Array], bend: Array, resting: Array, forward: Array) -> Array:
+    """An elbow that rests bent goes on bending that way. The source's, if it rests straight, bends forward."""
+    share = smoothstep(rot.length(resting) / _BENT - 0.5) * (1 - smoothstep(rot.length(bend) / _BENT - 0.5))
+    shown = smoothstep(rot.length(bend) / _BENT - 0.5) * smoothstep(rot.length(resting) / _BENT - 0.5)
+    hinge = share * rot.unit(rot.cross(bones[0], forward)) + shown * rot.unit(bend)
+    return (
+        rot.mix(swing, frame_of(bones[0], hinge) @ frame_of(bones[1], resting).T, share + shown)
+        if hinge.any()
+        else swing
+    )
+
+
+def _with_palm(correction: Array, mapping: Mapping, link: Link) -> Array:
+    """Hands rest at any angle to their forearms. Their knuckles show how, where three fingers or more are paired."""
+    source, target = mapping.source, mapping.target
+    fingers = [
+        other for other in mapping.links if other.paired and link.target in target.skeleton.lineage(other.target)[:-1]
+    ]
+    named = [finger for finger in fingers if (role := target.roles[finger.target]) and role.part in FINGERS[1:]]
+    knuckles = {target.roles[finger.target]: finger for finger in reversed(named)}.values()
+    if len(knuckles) < 3:
+        return correction
+    sources = source.skeleton.heads[[knuckle.source for knuckle in knuckles]] - source.skeleton.heads[link.source]
+    targets = target.skeleton.heads[[knuckle.target for knuckle in knuckles]] - target.skeleton.heads[link.target]
+    order = np.argsort([FINGERS.index(role.part) for knuckle in knuckles if (role := target.roles[knuckle.target])])
+    palms = [
+        (points.mean(axis=0), points[order[0]] - points[order[-1]])
+        for points in (sources @ alignment(source, target).T, targets)
+    ]
+    # Fingers that all start at the wrist, as in many captures, show no palm.
+    if any(
+        rot.length(rot.cross(*palm)) < (_PALM * body.size) ** 2
+        for palm, body in zip(palms, (source, target), strict=True)
+    ):
+        return correction
+    return frame_of(*palms[0]) @ frame_of(*palms[1]).T
+
+
 def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
     """Every bone is matched, from rest pose to rest pose."""
     source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
@@ -105,6 +162,8 @@ def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
                 bends = align @ _bend(np.stack([*heads[0][[link.source, middle]], last])), _bend(heads[1][list(joints)])
                 hinge = target.stance[link.target].T @ hinge_of(joints)
                 correction = _with_twist(correction, (sources[0], targets[0]), *bends, hinge)
+                if any(arm.joints[0] == link.target for arm in arms_of(target).values()):
+                    correction = _with_hinge(correction, (sources[0], targets[0]), *bends, target.forward)
         found[link.target] = correction
         corrections.append(align @ source.stance[link.source] @ align.T @ correction @ target.stance[link.target].T)
     return np.array(corrections, np.float32).reshape(-1, 3, 3)
