@@ -19,6 +19,7 @@ _FARTHEST = 1e5  # metres
 _ROOT = len(NAMES)  # its row comes after the bones'
 _UNMOVED: Row = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _ROW, _FLOAT, _STATUS = struct.Struct(">7f"), struct.Struct(">f"), struct.Struct(">4i")
+_BRIDGED = 3  # frames: a bone that is missing for longer is not being sent, and stays as it last came
 _CLOCK_MEMORY = 8  # frames: a sender whose T has been missing for longer has none
 _UNITY_NAMES = {name.encode(): index for name, index in INDEX.items()}
 # VRM 1.0 names the thumb's bones one step off Unity's.
@@ -45,7 +46,8 @@ class Decoder:
         self._rows: list[Row] = [_UNMOVED] * (_ROOT + 1)
         self._earlier = self._rows.copy()  # each row before its latest
         self._fresh: set[int] = set()  # the rows that have come in this frame
-        self._fresh_before: tuple[set[int], set[int]] = set(), set()
+        self._count = 0  # of frames
+        self._came: dict[int, tuple[int, int]] = {}  # by row: the frames of the one before its latest, and its latest
         self._sent: frozenset[int] = frozenset()
         self._names = _UNITY_NAMES
         self._face: dict[str, float] = {}
@@ -111,26 +113,31 @@ class Decoder:
             self._clock, self._since_clock, self._is_marked = seconds, 0, True
 
     def _end_frame(self) -> None:
-        fresh, (last, before_last), clock = self._fresh, self._fresh_before, self._clock
+        fresh, now, clock = self._fresh, self._count, self._clock
         self._fresh, self._clock = set(), None
         if not fresh - {_ROOT}:
             return
         rows = self._rows.copy()
         # A bone whose datagram was lost keeps moving. Held, it would jerk against the others.
-        for index in (last & before_last) - fresh:
-            rows[index] = _carried_on(self._earlier[index], rows[index])
+        for index in self._came.keys() - fresh:
+            earlier, latest = self._came[index]
+            if now - latest <= _BRIDGED and 0 < latest - earlier <= _BRIDGED + 1:
+                rows[index] = _carried_on(self._earlier[index], rows[index], (now - latest) / (latest - earlier))
+        self._came |= {index: (self._came.get(index, (now, now))[1], now) for index in fresh}
         rows[HIPS] = _in_world(rows.pop(), rows[HIPS])
         if not fresh - {_ROOT} <= self._sent:
             self._sent |= fresh - {_ROOT}
         self._frames.append(Frame(tuple(rows), self._sent, clock, self._is_tracked, self._face.copy()))
-        self._fresh_before, self._since_clock = (fresh, last), self._since_clock + 1
+        self._count, self._since_clock = now + 1, self._since_clock + 1
 
 
-def _carried_on(earlier: Row, latest: Row) -> Row:
-    """The next row, at the same speed."""
-    cosine = sum(one * other for one, other in zip(earlier[3:], latest[3:], strict=True))
-    shares = (2, 2, 2, *[2 * cosine] * 4)
-    return tuple(share * now - then for share, now, then in zip(shares, latest, earlier, strict=True))
+def _carried_on(earlier: Row, latest: Row, steps: float) -> Row:
+    """The row that is so many steps further on, at the same speed."""
+    sign = math.copysign(1, sum(one * other for one, other in zip(earlier[3:], latest[3:], strict=True)))
+    earlier = (*earlier[:3], *(sign * part for part in earlier[3:]))
+    x, y, z, *turn = (now + steps * (now - then) for now, then in zip(latest, earlier, strict=True))
+    size = math.hypot(*turn)
+    return x, y, z, *(part / size for part in turn)
 
 
 def _in_world(root: Row, hips: Row) -> Row:
