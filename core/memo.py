@@ -31,5 +31,8 @@ class Memo:
             self._kept[name] = inputs, (yield from make())
         return self._kept[name][1]
 
+    def forget(self, *names: Any) -> None:
+        self.retain(self._kept.keys() - names)
+
     def retain(self, names: set[Any]) -> None:
         self._kept = {name: kept for name, kept in self._kept.items() if name in names}

@@ -63,7 +63,7 @@ class _CueOperator(ReportingOperator):
 
 
 class M2M_OT_calibrate(_CueOperator):
-    """Stand upright and face the front, with your arms anywhere. After a countdown, that pose counts as standing"""
+    """Stand upright and at ease, facing the front. After a countdown, that pose stands for the target's usual one"""
 
     bl_idname = "m2m.calibrate"
     bl_label = "Calibrate"

@@ -16,7 +16,7 @@ from ...core.errors import UserError
 from ...core.memo import Memo
 from ...core.rig.armature import Channels, similarity, split_world
 from ...core.rig.skeleton import Motion
-from ...core.solver.live import DELAY, Stream
+from ...core.solver.live import Stream
 from ...core.steps import Steps
 from ..animation import actions
 from ..animation.anatomy import corrections_of, read_body
@@ -77,7 +77,7 @@ class LiveTransfer:
         self._mover = keep("mover", (read.library, read.keying), place) if self.moves_object else None
         choices = settings.neutral, settings.mirror, settings.keep_facing, settings.root_carrier
         if (started_for := (self._anatomy, read.library, read.keying, self.fps, choices)) != self._started_for:
-            self._started_for = started_for
+            self._started_for, self._stream = started_for, Stream(self._anatomy, read.library, read.keying, self.fps)
             self.restart()
 
     def hear(self, expressions: Collection[str]) -> bool:
@@ -91,7 +91,7 @@ class LiveTransfer:
     def restart(self) -> None:
         """With the next frame the target sets out from its home again, and learns the usual pose anew."""
         self._intake = Intake(self._rig, self._anatomy)
-        self._stream = Stream(self._anatomy, self._target.library, self._target.keying, self.fps)
+        self._stream.restart()
         self._unshown: deque[SourcePose] = deque()
         self._solved: deque[tuple[Layout, Channels]] = deque()  # the first of those
         self._shown: tuple[Layout, Channels] | None = None
@@ -117,10 +117,10 @@ class LiveTransfer:
             if self._intake.was_only_opening(pose):
                 self._catch_up(target)
                 self.restart()
-            pose = self._intake.admit(pose)
-            self._unshown += [pose] * (1 if self._unshown else 1 + DELAY)
+            pose, is_first = self._intake.admit(pose), not self._unshown
+            self._unshown += [pose] * (1 + is_first * self._stream.delay)
             self._stream.add(self._intake.joints(pose, target.m2m_live.smoothing, self._settings.mirror), pins)
-            if number == len(poses) or len(self._unshown) > _AT_ONCE * self.fps:
+            if is_first or number == len(poses) or len(self._unshown) > _AT_ONCE * self.fps:
                 self._catch_up(target)
 
     def _pins(self, target: bpy.types.Object) -> tuple[Pin, ...]:
@@ -134,10 +134,10 @@ class LiveTransfer:
         return tuple(pins)
 
     def _catch_up(self, target: bpy.types.Object) -> None:
-        """Move on to the frame that is `DELAY` behind the newest."""
+        """Move on to the frame that is the stream's delay behind the newest."""
         if self._stream.is_due:
             self._solve(target)
-        while len(self._unshown) > DELAY:
+        while len(self._unshown) > self._stream.delay:
             pose, self._shown = self._unshown.popleft(), self._solved.popleft()
             if self._is_recording:
                 layout, channels = self._shown

@@ -22,6 +22,8 @@ from ..matching.tempos import MATCH_RATE, Grid, lay_out
 from .window import Window
 
 _APART = 2  # frames at the match rate, from one match to the next
+_CONTEXT = (0.6, 0.6, 1.0)  # as long as a bake's, and all of it in the past
+_PACE = 2.0
 _KEPT = 64  # matches: those of a whole window
 
 
@@ -37,13 +39,15 @@ class RunningMatcher(Matcher):
         examples: LimbPoses,
         settings: Settings,
     ) -> None:
-        strip = lay_out(library, settings.patch_size, MATCH_RATE)
+        strip = lay_out(library, settings.patch_size, MATCH_RATE, _CONTEXT)
         shown = features.pose_features(mapping, proportions, examples.rotations, examples.spans)
         paired = features.strip_features(library, strip, shown, liveliness=1.0)
         # With a source of zero, the features' `source` is what centres any other.
         described = features.balance(library, strip, Grid(1, 1, False), 0 * paired[:1], np.ones(1), paired)
         super().__init__(library, described, settings, np.full(1, -1), np.full(1, -1))
         self._window, self._mapping, self._proportions = window, mapping, proportions
+        self._paces = (library.paces[strip.clips] * strip.tempos).astype(np.float32)
+        self._scale = proportions.stride / mapping.target.leg_length
         self._step = window.fps / MATCH_RATE
         self._made: deque[tuple[int, int, int]] = deque(maxlen=_KEPT)  # from, at and which: two frames, and a patch
 
@@ -68,7 +72,10 @@ class RunningMatcher(Matcher):
             guide = np.einsum("fp,fpc->fc", mix.weights, played.reshape(*mix.weights.shape, -1))
         wanted = (source[places] + described.source) @ described.axes
         query = as_query((wanted, alpha * weights), (guide, trust * weights))
-        bias = strip.bias[: described.keys.shape[1] - seen + 1]
+        pace = abs(clip.support.velocity[-1]) * clip.support.stepping[-1] * self._scale
+        bias = (strip.bias + np.float32(_PACE * weights.sum()) * np.square(self._paces - np.float32(pace)))[
+            : described.keys.shape[1] - seen + 1
+        ]
         (best,) = finish(nearest_patches(query, described.keys, bias, seen))
         self._made.append((first + self._window.seam + 1, now, int(best) + strip.lead))
 

@@ -9,35 +9,43 @@ from itertools import accumulate
 
 import numpy as np
 
+from ...anatomy.anatomy import Anatomy
 from ...direction import Direction
 from ...maths.arrays import Array
 from ...motion.action import Action
 from ...motion.clip import Clip
+from ...motion.mirror import mirrored
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
+from ...rig.skeleton import Motion
 from ...settings import Settings
 from ...steps import Steps
 from ..casting.cast import Gestures
-from ..casting.gaits import Gaits, Pacing
+from ..casting.gaits import CHANGE_SECONDS, Gaits, Pacing
 from ..correspondence.mapping import LimbPoses, Mapping
 from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from ..matching.rounds import Matcher
 from ..plan import Planner, SourceMotion
 from .matching import RunningMatcher
-from .window import Window
+from .window import Easing, Window
 
-_LESSON_SECONDS = (0.4, 1.2)  # the usual pose is learnt up to here and then kept, so that a held pose stays held
-_WALKS = (0.5, 0.8)  # of its time: one lesson that steps for less gives way to one that steps for more
+_LESSON_SECONDS = (0.05, 0.4, 1.2)  # the usual pose is learnt up to here and then kept, so that a held pose stays held
+_RHYTHM_SECONDS = 0.5
 _PLAY = 0.08  # of the pace: a smaller change does not change the gait
 
 
 class LivePlanner(Planner):
     def __init__(self, window: Window) -> None:
         super().__init__()
+        self.start(window)
+
+    def start(self, window: Window) -> None:
+        """Forget the frames so far, and keep what is known of the bodies."""
         self._window = window
+        self._memo.forget("matcher", "gaits")
         self._lesson: Clip | None = None
-        self._lessons = 0
+        self._progress = False, 0  # whether that is a walk, and how many of `_LESSON_SECONDS` it lasts
         self._reached: list[Track] = []  # the last frame of the last plan's tracks
 
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
@@ -51,16 +59,15 @@ class LivePlanner(Planner):
         return examples, mapping.read_clip(clip, clip.floor, of_source=True), copy(proportions)
 
     def _learn(self, clip: Clip, settings: Settings) -> Clip:
-        """The frames that the proportions are measured on: the first second or so, and then the first walk."""
-        lessons = int(np.searchsorted(_LESSON_SECONDS, (self._window.first + len(clip)) / clip.fps))
-        is_whole = lessons == len(_LESSON_SECONDS)
-        if self._lesson is not None:
-            first_walk = self._lesson.support.stepping.mean() < _WALKS[0] and clip.support.stepping.mean() > _WALKS[1]
-            if settings.neutral == "FRAME" or not (lessons > self._lessons or (is_whole and first_walk)):
-                return self._lesson
-        # Half a stride says little about the middle of one, so the legs count from the stance, as when standing.
-        self._lesson = replace(clip, support=replace(clip.support, stepping=clip.support.stepping * is_whole))
-        self._lessons = lessons
+        """The frames that the proportions are measured on: the first second or so, and then that of the first walk."""
+        stands = np.flatnonzero(clip.support.stepping < 0.5)
+        walked = len(clip) - 1 - stands.max(initial=-1)
+        walks = walked > _LESSON_SECONDS[0] * clip.fps
+        frames = walked if walks else self._window.first + len(clip)
+        progress = walks, int(np.searchsorted(_LESSON_SECONDS, frames / clip.fps))
+        if self._lesson is None or (progress > self._progress and settings.neutral != "FRAME"):
+            self._progress = progress
+            self._lesson = _with_mirror_image(self._window.anatomy, clip, slice(-walked, None)) if walks else clip
         return self._lesson
 
     def _match(
@@ -96,6 +103,19 @@ class LivePlanner(Planner):
         return _RunningGaits(library, mapping, flies, self._window)
 
 
+def _with_mirror_image(anatomy: Anatomy, clip: Clip, frames: slice) -> Clip:
+    """Those frames on the spot, and again with left and right exchanged. Any part of a stride then gives its middle."""
+    track, motion, support = clip.track.at(frames), clip.motion.cut(frames), clip.support.cut(frames)
+    halves = [Motion(track.local_points(motion.positions), track.local_rotations(motion.rotations), clip.fps)]
+    if all(anatomy.twins[limb.end] != limb.end for limb in anatomy.limbs):
+        halves.append(mirrored(anatomy, halves[0]))
+    both = Motion(
+        np.vstack([half.positions for half in halves]), np.vstack([half.rotations for half in halves]), clip.fps
+    )
+    still = Track(np.zeros(len(both)), np.zeros(len(both), complex))
+    return replace(clip, motion=both, track=still, support=support.cut(np.arange(len(both)) % len(motion)))
+
+
 def _through(row: int, track: Track, place: Track) -> Track:
     """The track, moved and turned so that it has the one frame of `place` on this row."""
     turn = place.heading - track.heading[row]
@@ -106,13 +126,22 @@ class _RunningGaits(Gaits):
     def __init__(self, library: Library, mapping: Mapping, flies: bool, window: Window) -> None:
         super().__init__(library, mapping, flies)
         self._window = window
+        self._shares = Easing(window, CHANGE_SECONDS)
         self._phase: float | None = None  # on the last frame of the last plan, if the target was in its gait
 
     def pacing(
         self, action: Action, velocity: Array, paces: Array, choices: Array, examples: Array, fps: float, period: int
     ) -> Pacing:
         steady = accumulate(paces.tolist(), lambda held, pace: min(max(held, pace * (1 - _PLAY)), pace * (1 + _PLAY)))
+        # Feet that are both down go back together, so the rhythm is only known some time later.
+        late = np.arange(len(paces)) - round(_RHYTHM_SECONDS * fps)
+        action = replace(action, bounding=action.bounding[late.clip(0)] * (self._window.first + late > 0))
         pacing = super().pacing(action, velocity, np.array(list(steady)), choices, examples, fps, period)
+        eased = self._shares.toward(np.column_stack([pacing.weight, pacing.shares]))
+        shares = eased[:, 1:] / eased[:, 1:].sum(axis=1, keepdims=True)
+        pacing = replace(
+            pacing, weight=eased[:, 0], shares=shares, frequency=self.frequencies(shares, np.abs(pacing.velocity))
+        )
         if self._phase is not None:
             # Before the seam too, since the plan may have started the gait on another frame.
             strides = np.cumsum(pacing.frequency) / fps

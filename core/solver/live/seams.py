@@ -9,36 +9,41 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL
+from ...anatomy.anatomy import UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.filters import lerp, smoothstep
 from ...motion.root_track import Track, flat, raised
 from ...steps import Steps
 from ..casting import locking
 from ..casting.cues import Cues, FollowWeights
+from ..casting.made_gait import STEP_HEIGHT
 from ..casting.schedule import Footing
 from ..posing.body import Matched
 from ..posing.pose import Pose
 from ..posing.whole_body import WholeBody
 
 _POSE_SECONDS = 0.06
-_FOOT_SECONDS = 0.05
+_SWING_SECONDS = 0.05
+_LANDING_SECONDS = 0.02
+_STEP_SECONDS = 0.3
+_STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
+_APART = 1.0  # frames a second: so few are not smoothed together, which would bias those at the ends
 
 
 class _Fading:
     """A critically damped spring, whose speed carries over from one seam to the next."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self) -> None:
         self._speeds: Array | float = 0.0
 
-    def offsets(self, gaps: Array, free: Array, fps: float) -> Array:
-        """A row for each of `free`, of which the first is the `gaps`. Where it is 0, an offset stays."""
-        rate, rows = np.float32(1 / (self._seconds * fps)), [gaps]
-        for moves in free[1:]:
-            pull = (self._speeds + rate * rows[-1]) * moves
-            self._speeds = (self._speeds - rate * pull) * np.exp(-rate) * moves
-            rows.append(rows[-1] + ((rows[-1] + pull) * np.exp(-rate) - rows[-1]) * moves)
+    def offsets(self, gaps: Array, seconds: Array, fps: float) -> Array:
+        """A row for each of the time constants, of which the first is the `gaps`. An infinite one holds an offset."""
+        rows = [gaps]
+        for rates in 1 / (seconds[1:] * fps):
+            pull, kept = (self._speeds + rates * rows[-1]) * (rates > 0), np.exp(-rates)
+            self._speeds = (self._speeds - rates * pull) * kept * (rates > 0)
+            rows.append((rows[-1] + pull) * kept)
         return np.array(rows, np.float32)
 
 
@@ -48,28 +53,44 @@ class Seams:
     def __init__(self) -> None:
         self.guess: Array | None = None
         self._feet: tuple[Array, Array] | None = None  # their places on the floor, and their heights
+        self._into_step: Array = np.ones(0)  # by limb: how much of a relieving step it has taken
         self._pose: Pose | None = None
-        self._steps, self._turns, self._shifts = map(_Fading, (_FOOT_SECONDS, _POSE_SECONDS, _POSE_SECONDS))
+        self._steps, self._turns, self._shifts = _Fading(), _Fading(), _Fading()
 
-    def join_feet(self, feet: Footing, walked: Track, leg_length: float, fps: float) -> Footing:
+    def join_feet(self, feet: Footing, walked: Track, stepping: float, leg_length: float, fps: float) -> Footing:
         """A foot that is down keeps its offset, and so stays on the spot where it was shown."""
         tips, turns = feet.tips, np.exp(1j * walked.heading)[:, None]
         if self._feet is not None:
-            places = walked.to_world(flat(tips))[0]
-            gaps = locking.limited(
-                raised(self._feet[0] - places, self._feet[1] - tips[0, :, 2]), locking.PULL * leg_length
-            )
-            offsets = self._steps.offsets(gaps, 1 - (feet.down & (feet.near > 0.5))[..., None] * LEVEL, fps)
+            gaps = raised(self._feet[0] - walked.to_world(flat(tips))[0], self._feet[1] - tips[0, :, 2])
+            strains = np.abs(flat(gaps)) * feet.down[-1] * feet.near[-1] / (leg_length * lerp(*_STRAIN, stepping))
+            lifts = self._relief(strains, len(tips), fps)
+            feet = replace(feet, down=feet.down & (lifts == 0), planted=feet.planted * (1 - lifts))
+            is_down = (feet.down & (feet.near > 0.5))[..., None]
+            seconds = np.where(is_down, (np.inf, np.inf, _LANDING_SECONDS), _SWING_SECONDS)
+            offsets = self._steps.offsets(locking.limited(gaps, locking.PULL * leg_length), seconds, fps)
             tips = tips + raised(flat(offsets) / turns, np.maximum(offsets[..., 2], -tips[..., 2]))
+        else:
+            self._into_step, lifts = np.ones(tips.shape[1]), np.zeros(feet.down.shape, np.float32)
         self._feet = walked.to_world(flat(tips))[-1], tips[-1, :, 2]
-        return replace(feet, tips=tips)
+        return replace(feet, tips=tips + lifts[..., None] * (STEP_HEIGHT * leg_length * UP))
+
+    def _relief(self, strains: Array, count: int, fps: float) -> Array:
+        """(frames, limbs): the arc of the step that a foot takes when it is left too far from where the plan has it."""
+        is_stepping = self._into_step < 1
+        strains = strains * ~is_stepping
+        if strains.max(initial=0) > 1 and is_stepping.sum() < max(len(strains) // 2 - 1, 1):
+            self._into_step[strains.argmax()] = 0
+        shares = np.minimum(self._into_step + np.arange(count)[:, None] / (_STEP_SECONDS * fps), 1)
+        self._into_step = shares[-1]
+        return smoothstep(1 - np.abs(2 * shares - 1)).astype(np.float32)
 
     def join_pose(self, pose: Pose, fps: float) -> None:
         """Both poses have the feet in the same places, so their difference hardly moves those."""
         if (shown := self._pose) is not None:
-            free, gaps = np.ones(len(pose), np.float32), rot.to_vector(rot.inverse(pose.local[0]) @ shown.local[0])
-            pose.local[:] = pose.local @ rot.from_vector(self._turns.offsets(gaps, free, fps))
-            pose.offsets += self._shifts.offsets(shown.offsets[0] - pose.offsets[0], free, fps)
+            seconds = np.full(len(pose), _POSE_SECONDS)
+            gaps = rot.to_vector(rot.inverse(pose.local[0]) @ shown.local[0])
+            pose.local[:] = pose.local @ rot.from_vector(self._turns.offsets(gaps, seconds, fps))
+            pose.offsets += self._shifts.offsets(shown.offsets[0] - pose.offsets[0], seconds, fps)
             pose.update()
         self._pose = pose.cut(slice(-1, None))
 
@@ -95,8 +116,9 @@ class SeamedBody(WholeBody):
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
         seams = self.seams
-        feet = seams.join_feet(feet, self.walked.at(cues.rows), self.body.anatomy.leg_length, fps)
+        stepping = float(cues.support.stepping[-1])
+        feet = seams.join_feet(feet, self.walked.at(cues.rows), stepping, self.body.anatomy.leg_length, fps)
         guess = None if seams.guess is None else np.repeat(seams.guess[-1:], len(cues.rows), axis=0)
-        pose, seams.guess = yield from super().solve(matched, cues, follow, feet, fps, guess)
+        pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _APART, guess)
         seams.join_pose(pose, fps)
         return pose, seams.guess

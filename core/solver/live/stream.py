@@ -15,49 +15,71 @@ from ...steps import finish
 from ..channels.from_pose import ChannelSolver, Keying
 from ..hard_limits.stream import LinkStream
 from ..matching.library import Library
-from ..plan import Plan, SourceMotion
+from ..plan import SourceMotion
+from ..posing.body import PosableBody
 from ..solve import Solved, solve
 from .planner import LivePlanner
 from .seams import SeamedBody, Seams
-from .window import DELAY, Window
+from .window import Window, delay_at
 
 
 class Stream:
+    """The result runs `delay` frames behind the source."""
+
     def __init__(self, source: Anatomy, library: Library, keying: Keying, fps: float) -> None:
-        self._library, self._keying = library, keying
+        self._library, self._keying, self.delay = library, keying, delay_at(fps)
         self._window = Window(source, fps)
-        self._planner, self._seams = LivePlanner(self._window), Seams()
+        self._planner = LivePlanner(self._window)
+        self._body: PosableBody | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        self._start_window()
         self._pins: list[tuple[Pin, ...]] = []  # of the last frame that was solved, and of those after it
         self._links: LinkStream | None = None
-        self._plan: Plan | None = None
+        self._first: Motion | None = None  # while it is the only frame
+
+    def _start_window(self) -> None:
+        self._window, self._seams = Window(self._window.anatomy, self._window.fps), Seams()
+        self._planner.start(self._window)
 
     @property
     def is_due(self) -> bool:
         """Whether the oldest frame that is not solved is to be shown now."""
-        return self._window.unsolved > DELAY
+        return self._window.unsolved > self.delay
 
     def add(self, frame: Motion, pins: tuple[Pin, ...] = ()) -> None:
         """`frame` is measured from the stance, and each pin has one row."""
+        if not len(self._window):
+            # One frame does not say whether the source moves. It is shown standing until the next ones do.
+            self._first = frame
+            for _ in range(self.delay):
+                self._window.add(frame)
         self._window.add(frame)
         is_same = self._pins and [(p.joint, p.looks) for p in pins] == [(p.joint, p.looks) for p in self._pins[-1]]
         self._pins = [*self._pins, pins] if is_same else [pins]
 
     def solve(self, pairs: Sequence[Pair], settings: Settings, direction: Direction) -> tuple[ChannelSolver, Solved]:
-        """Every frame that is not solved yet. The first is there `DELAY` more times, to be shown while others come."""
+        """Every frame that is not solved yet. Call it as soon as the first is added, which gives `delay` copies."""
         window = self._window
         settings = replace(settings, method="FULL", neutral_frame=0)
         source, direction = SourceMotion(window.anatomy, window.motion()), replace(direction, pins=self._pin_rows())
         plan = finish(self._planner.prepare(source, self._library, self._keying, pairs, settings, direction))
         assert plan.goals and plan.whole_body
-        if self._plan and plan.body is not self._plan.body:
-            self._seams, self._links = Seams(), None
+        if plan.body is not self._body:
+            self._body, self._seams, self._links = plan.body, Seams(), None
+        frames = slice(window.seam + 1 if self._first is None else 1, len(window))
         seamed = SeamedBody(**vars(plan.whole_body), seams=self._seams, walked=plan.goals.walked)
-        solved = finish(solve(replace(plan, whole_body=seamed), window.seam + 1, len(window)))
+        solved = finish(solve(replace(plan, whole_body=seamed), frames.start, frames.stop))
         if self._keying.robot:
             self._links = self._links or LinkStream(plan.body, plan.channels, settings, window.fps)
-            solved = self._links.push(solved, plan.goals.walked.at(slice(window.seam + 1, None)))
-        self._plan, self._pins = plan, self._pins[-1:]
+            solved = self._links.push(solved, plan.goals.walked.at(frames))
+        self._pins = self._pins[-1:]
         window.move_on()
+        if self._first is not None:
+            self._start_window()
+            self._window.add(self._first)
+            self._first = None
         return plan.channels, solved
 
     def _pin_rows(self) -> tuple[Pin, ...]:

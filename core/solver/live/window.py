@@ -9,20 +9,25 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep
-from ...motion.clip import Clip, split
+from ...maths.filters import lerp, smoothstep, widen
+from ...motion.clip import Clip, split, stillness
 from ...motion.root_track import Track, centre, flat, yaw_of
 from ...rig.skeleton import Motion
 
-DELAY = 1  # frames. Solving two at a time costs hardly more than solving one
+DELAY = 1  # frames, at 30 a second. Solving two at a time costs hardly more than solving one
 # The window grows and is then cut back, so that most plans start where the one before did, and agree with it.
 _SECONDS = (2.0, 3.0)
-_LEAD_IN = 2  # copies of the first frame, since a speed needs frames to each side
 _PATH_SECONDS = 0.12
 _HEADING_SECONDS = (0.9, 0.1)  # it follows the sway of the hips slowly, and a turn quickly
 _SWAY = np.radians((8, 35))
 _TURNING_SECONDS = 0.08
+_STEP_SECONDS = 0.3
 _STEPPING_SECONDS = 0.1
+_SETTLED = 0.005  # a weight this near 0 or 1 has arrived
+
+
+def delay_at(fps: float) -> int:
+    return max(1, round(DELAY * fps / 30))
 
 
 def ease(seconds: float, fps: float) -> float:
@@ -57,12 +62,12 @@ class _GroundFrame:
 class Window:
     def __init__(self, anatomy: Anatomy, fps: float) -> None:
         self.anatomy, self.fps = anatomy, fps
-        self.first = -_LEAD_IN  # the number of its first frame
-        self.seam = _LEAD_IN - DELAY - 1  # the row of the last frame that has been solved
+        self.first = 0  # the number of its first frame
+        self.seam = -1  # the row of the last frame that has been solved
         self._ground_frame = _GroundFrame(fps)
         self._frames: list[Motion] = []
         self._track: list[tuple[float, complex]] = []
-        self._stepping: Array = np.zeros(0, np.float32)
+        self._stepping = Easing(self, _STEPPING_SECONDS)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -73,11 +78,11 @@ class Window:
 
     def add(self, frame: Motion) -> None:
         """`frame` is measured from the stance."""
-        anatomy, copies = self.anatomy, 1 if self._frames else 1 + _LEAD_IN
+        anatomy = self.anatomy
         turns = frame.rotations[0, [anatomy.pelvis.joint] if anatomy.limbs else anatomy.primary]
         place, yaw = complex(flat(centre(anatomy, frame))[0]), complex(yaw_of(turns.mean(axis=0)))
-        self._frames += [frame] * copies
-        self._track += [self._ground_frame.follow(place, yaw)] * copies
+        self._frames.append(frame)
+        self._track.append(self._ground_frame.follow(place, yaw))
 
     def motion(self) -> Motion:
         positions, rotations = zip(*((frame.positions, frame.rotations) for frame in self._frames), strict=True)
@@ -87,19 +92,35 @@ class Window:
         """From its `motion`."""
         heading, path = map(np.array, zip(*self._track, strict=True))
         clip = split(self.anatomy, motion, "OFF", Track(heading, path))
-        # On the last frame of a clip, a moment with both feet down looks like a stop.
-        stepping, known = clip.support.stepping.copy(), len(self._stepping)
-        stepping[:known] = self._stepping
-        for row in range(max(known, 1), len(stepping)):
-            share = max(ease(_STEPPING_SECONDS, self.fps), 1 / max(self.first + row, 1))
-            stepping[row] = lerp(stepping[row - 1], stepping[row], share)
-        self._stepping = stepping = stepping * (stepping > 1e-3)
+        # On the last frame of a clip, a moment with both feet down or up looks like a stop, but for the speed.
+        support, held = clip.support, round(_STEP_SECONDS * self.fps)
+        # One who is under way from the start is taken to walk.
+        lately = np.r_[np.ones(held), widen(support.stepping, held // 2)[held - held // 2 :]][: len(clip)]
+        stepping = self._stepping.toward(np.minimum(lately, 1 - stillness(support.velocity, self.anatomy.leg_length)))
         return replace(clip, travels=True, support=replace(clip.support, stepping=stepping))
 
     def move_on(self) -> None:
         """All of its frames have been solved."""
         if len(self) >= _SECONDS[1] * self.fps:
             old = len(self) - round(_SECONDS[0] * self.fps)
-            self.first, self._stepping = self.first + old, self._stepping[old:]
+            self.first += old
             del self._frames[:old], self._track[:old]
         self.seam = len(self) - 1
+
+
+class Easing:
+    """Weights from 0 to 1 that only the newest frames of a plan can change, and those gradually."""
+
+    def __init__(self, window: Window, seconds: float) -> None:
+        self._window, self._share = window, ease(seconds, window.fps)
+        self._last: Array | None = None
+
+    def toward(self, wanted: Array) -> Array:
+        """`wanted` has the window's rows."""
+        weights, known = wanted.astype(np.float32), self._window.seam + 1
+        if self._last is not None:
+            weights[:known] = self._last[-known:]
+            for row in range(known, len(weights)):
+                weights[row] = lerp(weights[row - 1], weights[row], self._share)
+        self._last = np.where(np.abs(weights - weights.round()) < _SETTLED, weights.round(), weights)
+        return self._last
