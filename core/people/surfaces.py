@@ -13,20 +13,24 @@ from ..anatomy.probes import DIRECTIONS
 from ..anatomy.stance import frame_of
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.filters import lerp, ramp
 
 PatchName = tuple[str, int]  # a part of the body, and its side
 
 _FINE = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if 2 in np.abs(way)], np.float32))
 _RING = np.stack([np.cos(angles := np.arange(6) * np.pi / 3), np.sin(angles)], axis=1).astype(np.float32)
 _REFINEMENTS = (0.35, 0.18, 0.09, 0.04, 0.02)  # radians about the best direction so far
+_GLANCING = 0.5  # the cosine from which a move counts as along a face, and not through it
 _FRAMES_AT_ONCE = 256
+_ROUNDED, _DEEP = 0.01, (0.005, 0.05)  # metres on an adult
 # In metres on an adult, for a rig with no mesh. The trunk's slabs run from the hip joints to the shoulders.
-_TRUNK = {"hips": (-0.15, 0.3, 0.165, 0.11), "belly": (0.3, 0.62, 0.145, 0.1), "chest": (0.62, 1.05, 0.16, 0.11)}
+TRUNK = {"hips": (-0.15, 0.3, 0.165, 0.11), "belly": (0.3, 0.62, 0.145, 0.1), "chest": (0.62, 1.05, 0.16, 0.11)}
 _LIMBS = {
     "leg": {"thigh": (0.08, 0.055), "shin": (0.055, 0.04)},
     "arm": {"upper arm": (0.045, 0.04), "forearm": (0.04, 0.03)},
 }
 _HEAD, _HEAD_ABOVE, _HEAD_AHEAD = (0.11, 0.1, 0.08), 0.07, 0.02
+_FIST, _SINKS = 0.1, 0.3  # a thicker hand sinks in by this share of the rest
 _HAND, _FINGER = (0.17, 0.04, 0.015), 0.01  # its length, and half its width and thickness
 
 
@@ -37,6 +41,12 @@ class Patch:
     joint: int
     points: Array
     span: Array | None = None  # (2, 3): the landmarks that it lies between, if it has any
+
+    @property
+    def core(self) -> Array:
+        """(2, 3): the line through its middle, which is a point in a head or a hand."""
+        middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+        return np.stack([middle, middle]) if self.span is None else self.span - self.span.mean(axis=0) + middle
 
     def box(self, axes: Array) -> tuple[Array, Array]:
         """Its lowest corner and its size along these axes, which are columns. The first runs along its span."""
@@ -117,7 +127,7 @@ def _trunk_patches(body: Anatomy) -> Iterator[tuple[PatchName, Patch]]:
     flesh, along = _flesh(body, [*spine, *girdles]), chest - pelvis
     stations = (heads[spine] - pelvis) @ along / max(float(along @ along), 1e-12)
     thighs = _flesh(body, [leg.joints[0] for leg in body.legs])  # the side of the hips is often theirs
-    for name, (start, end, width, depth) in _TRUNK.items() if rot.length(along) > 0.1 * body.leg_length else ():
+    for name, (start, end, width, depth) in TRUNK.items() if rot.length(along) > 0.1 * body.leg_length else ():
         joint = spine[max(np.flatnonzero(stations < (start + end) / 2), default=0)] if start > 0 else body.pelvis.joint
         span, points = pelvis + np.outer((start, end), along), flesh if start > 0 else np.vstack([flesh, thighs])
         yield (name, 0), _patch(body, joint, points, span, [(depth, width)] * 2)
@@ -164,6 +174,10 @@ class Hand:
             self._probes = [(corners * _HAND * metre) @ self.axes.T, *fingers]
         at_rest = np.vstack([points + end for points, end in zip(self._probes, ends, strict=True)])
         self.patch = Patch(arm.end, _hull(at_rest))
+        # A cartoon's mitten cannot spread on the skin as fingers do, so its animator lets it sink in a little.
+        thickness = np.ptp(self.patch.points @ _FINE.T, axis=0).min() / metre
+        self.sinks = _SINKS * max(float(thickness) - _FIST, 0)
+        self.size = float(rot.length(self.patch.points).max())
 
     def points(self, rotations: Array) -> Array:
         """(frames, points, 3) in the hand's frame, from its joints' rotations (frames, joints, 3, 3)."""
@@ -185,26 +199,45 @@ def _in_parts(values: Array) -> list[Array]:
     return np.split(values, range(_FRAMES_AT_ONCE, len(values), _FRAMES_AT_ONCE))
 
 
-def gap_between(moving: Array, fixed: Array) -> tuple[Array, Array]:
-    """The gap (frames,) between two convex shapes (frames, points, 3), and the direction from `fixed` to `moving`.
+def _widths(moving: Array, fixed: Array, directions: Array) -> Array:
+    """(frames, directions): the gap between two shapes (frames, points, 3) along each direction."""
+    across = directions.swapaxes(-1, -2)
+    return (moving @ across).min(axis=1) - (fixed @ across).max(axis=1)
 
-    It is the widest gap along any direction. Where they overlap it is negative: the least that would part them.
+
+def gap_between(moving: Array, fixed: Array, ways: Array | None = None) -> Array:
+    """(frames,): between two convex shapes (frames, points, 3). Where they overlap it is negative.
+
+    It is the least move that makes them just touch: in any direction, or along `ways`, which lead out of `fixed`.
     """
-    gaps, ways = [], []
-    for first, second in zip(_in_parts(moving), _in_parts(fixed), strict=True):
-        frames, tried = np.arange(len(first)), np.broadcast_to(DIRECTIONS, (len(first), *DIRECTIONS.shape))
+    gaps = []
+    for rows in _in_parts(np.arange(len(moving))):
+        first, second, frames = moving[rows], fixed[rows], np.arange(len(rows))
+        tried = np.broadcast_to(DIRECTIONS, (len(rows), *DIRECTIONS.shape))
         for step in (*_REFINEMENTS, 0):
-            across = tried.swapaxes(1, 2)
-            widths = (first @ across).min(axis=1) - (second @ across).max(axis=1)
+            widths = _widths(first, second, tried)
+            if ways is not None:
+                cosines = rot.dot(tried, ways[rows, None])
+                widths = np.where(cosines > _GLANCING, widths / np.maximum(cosines, _GLANCING), -np.inf)
             best = tried[frames, widths.argmax(axis=1)]
             aside = rot.unit(rot.cross(best, rot.IDENTITY[np.abs(best).argmin(axis=1)]))
-            ring = rot.unit(
-                best[:, None] + np.float32(step) * _RING @ np.stack([aside, rot.cross(best, aside)], axis=1)
-            )
-            tried = np.concatenate([best[:, None], ring], axis=1)
+            ring = np.float32(step) * _RING @ np.stack([aside, rot.cross(best, aside)], axis=1)
+            tried = np.concatenate([best[:, None], rot.unit(best[:, None] + ring)], axis=1)
         gaps.append(widths.max(axis=1))
-        ways.append(best)
-    return np.concatenate(gaps), np.concatenate(ways)
+    return np.concatenate(gaps)
+
+
+def way_out(moving: Array, fixed: Array, core: Array, metre: float) -> Array:
+    """(frames, 3): the direction from `fixed` to `moving`, with no jump at an edge.
+
+    Shapes that overlap deeply can be parted any way, so there it leads from the nearest point of the line `core`.
+    """
+    widths = np.concatenate([_widths(moving[rows], fixed[rows], _FINE) for rows in _in_parts(np.arange(len(moving)))])
+    gaps = widths.max(axis=1, keepdims=True)
+    shares = np.exp((widths - gaps) / (_ROUNDED * metre))
+    middles, along = moving.mean(axis=1) - core[0], core[1] - core[0]
+    radial = middles - (middles @ along / max(float(along @ along), 1e-12)).clip(0, 1)[:, None] * along
+    return rot.unit(lerp(rot.unit(shares @ _FINE), rot.unit(radial), ramp(-gaps / metre, _DEEP)))
 
 
 def leading_point(points: Array, ways: Array, softness: float) -> Array:

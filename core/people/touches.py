@@ -11,20 +11,24 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy, Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import lasting, ramp, slope, soften
+from ..maths.filters import lasting, lerp, ramp, slope, soften, widen
 from ..rig.skeleton import Motion
 from .surfaces import Hand, Patch, PatchName, arms_of, gap_between, metre_of, patches_of
 
 HANDS: PatchName = ("hand", -1)  # the left hand is said to touch the right
 GUESSWORK = 0.045  # how far the skin of a rig with no mesh may be from where it is guessed
+LINE_FROM = (0.2, 0.35)  # in arm lengths: wrists that are nearer have no line to speak of
 _ON_BODY, _ON_HAND = (0.01, 0.05), (0.02, 0.14)  # gaps, from a touch to none
-_PASSING = (0.35, 0.7)  # a second, along the skin: a hand that is faster only sweeps past
+_PASSING = (0.35, 0.7)  # a second, against the skin: a hand that is faster only sweeps past
+_BRIEF_SECONDS, _LASTS = (0.04, 0.1), (0.3, 0.75)  # with a mesh and without; the share of that time that it must touch
+_SLIGHT = 0.03
+_GUESS_SECONDS = 0.25
 _RIVAL = 0.015  # of two parts, one that is this much farther counts a third as much
 _HANGING, _STRAIGHT = np.radians((22, 32)), (0.88, 0.95)
-_APART = (0.95, 1.15)  # in arm lengths, between the wrists: two hands on one thing are nearer
-_PARTING = (0.08, 0.2)  # arm lengths a second
+# In an arm's length plus the shoulders' width, between the wrists. Two hands on one thing are nearer, and part slower.
+_APART, _PARTING = (0.62, 0.78), (0.05, 0.12)
 _WIDE = (0.9, 1.3)  # of the shoulders' width
-_HOLD_SECONDS, EASE_SECONDS = 0.2, 0.1
+_HOLD_SECONDS, EASE_SECONDS, _APPROACH_SECONDS = 0.2, 0.1, 0.25
 
 
 class Surfaces:
@@ -40,28 +44,54 @@ class Surfaces:
         hands = {("hand", side): hand.patch for side, hand in self.hands.items()}
         return patches_of(self.body) | hands
 
-    def shapes(self, side: int, name: PatchName, rotations: Array) -> tuple[Array, Array]:
-        """The hand's skin about its wrist and the patch's about its joint, both in the frame of that joint.
 
-        `rotations` (frames, joints, 3, 3) are the whole body's.
-        """
-        hand, patch = self.hands[side], self.patches[name]
-        turns = rot.compose(rot.inverse(rotations[:, hand.patch.joint]), rotations[:, patch.joint])
-        moving = hand.points(rotations[:, hand.joints]) @ turns
-        if name[0] == "hand":
-            return moving, self.hands[name[1]].points(rotations[:, self.hands[name[1]].joints])
-        return moving, np.broadcast_to(patch.points, (len(rotations), *patch.points.shape))
+class Posed:
+    """A body's surfaces in a motion. Each shape is given in the frame of a patch's joint, on some `rows`."""
 
-    def wrists(self, side: int, name: PatchName, motion: Motion) -> Array:
-        """(frames, 3), in the frame of the patch's joint."""
-        hand, joint = self.hands[side].patch.joint, self.patches[name].joint
-        return rot.unrotate(motion.rotations[:, joint], motion.positions[:, hand] - motion.positions[:, joint])
+    def __init__(self, surfaces: Surfaces, motion: Motion) -> None:
+        self.surfaces, self.motion = surfaces, motion
+        self._skins: dict[int, Array] = {}
 
-    def gaps(self, side: int, name: PatchName, motion: Motion) -> tuple[Array, Array]:
-        """In metres on an adult, with their directions in the frame of the patch's joint."""
-        moving, fixed = self.shapes(side, name, motion.rotations)
-        gaps, ways = gap_between(moving + self.wrists(side, name, motion)[:, None], fixed)
-        return gaps / self.metre, ways
+    def _skin(self, side: int) -> Array:
+        if side not in self._skins:
+            hand = self.surfaces.hands[side]
+            self._skins[side] = hand.points(self.motion.rotations[:, hand.joints])
+        return self._skins[side]
+
+    def place(self, joint: int, name: PatchName) -> Array:
+        """(frames, 3)"""
+        motion, base = self.motion, self.surfaces.patches[name].joint
+        return rot.unrotate(motion.rotations[:, base], motion.positions[:, joint] - motion.positions[:, base])
+
+    def wrists(self, side: int, name: PatchName) -> Array:
+        return self.place(self.surfaces.arms[side].end, name)
+
+    def turns(self, side: int, name: PatchName) -> Array:
+        """(frames, 3, 3): of the hand."""
+        rotations, base = self.motion.rotations, self.surfaces.patches[name].joint
+        return rot.compose(rot.inverse(rotations[:, base]), rotations[:, self.surfaces.arms[side].end])
+
+    def shapes(self, side: int, name: PatchName, rows: Array) -> tuple[Array, Array]:
+        """The hand's skin about its wrist, and the patch's."""
+        moving, points = (
+            self._skin(side)[rows] @ rot.inverse(self.turns(side, name)[rows]),
+            self.surfaces.patches[name].points,
+        )
+        return moving, self._skin(name[1])[rows] if name == HANDS else np.broadcast_to(
+            points, (len(rows), *points.shape)
+        )
+
+    def gaps(self, side: int, name: PatchName, rows: Array) -> Array:
+        """In metres on an adult."""
+        moving, fixed = self.shapes(side, name, rows)
+        return gap_between(moving + self.wrists(side, name)[rows, None], fixed) / self.surfaces.metre
+
+    def believed(self, gaps: Array, rows: Array, period: int = 0) -> Array:
+        """The gaps on these rows. Where the skin is a guess, the smallest thereabouts is taken for none."""
+        slack, frames = self.surfaces.slack, _GUESS_SECONDS * self.motion.fps
+        errors = np.full(len(self.motion), -slack, np.float32)
+        errors[rows] = -gaps.clip(-slack, slack)
+        return gaps + soften(widen(errors, round(frames), period), frames / 2.5, period)[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,56 +111,68 @@ class Touches:
     wide: Array  # (frames,): 1 where they are no nearer than the shoulders, so that they may well hold nothing
 
 
-def read_touches(surfaces: Surfaces, motion: Motion, down: Array, period: int = 0, on_body: bool = True) -> Touches:
-    """`down` (frames, limbs) says which limbs are on the floor. A cycle has `period` frames."""
-    found, on_skin = [], {}
-    for side in surfaces.hands if on_body else ():
-        touches = list(_on_body(surfaces, side, motion, period))
-        on_skin[side] = sum((touch.eased for touch in touches), np.zeros(len(motion), np.float32))
-        found += touches
-    holding = wide = np.zeros(len(motion), np.float32)
+def read_touches(posed: Posed, down: Array, period: int = 0, on_body: bool = True) -> Touches:
+    """`down` (frames, limbs) says which limbs are on the floor, and so on nothing else. A cycle has `period` frames."""
+    surfaces, motion = posed.surfaces, posed.motion
+    is_free = {side: ~down[:, surfaces.body.limbs.index(arm)] for side, arm in surfaces.arms.items()}
+    found, together = [], np.zeros(len(motion), np.float32)
+    holding = wide = together
     if len(surfaces.hands) == 2:
-        near = _nearness(surfaces, 1, HANDS, motion, _ON_HAND, np.ones(len(motion), bool))[0]
-        found += [Touch(1, HANDS, near, lasting(near, EASE_SECONDS * motion.fps, period))] * bool(near.any())
-        if on_body:
-            is_down = down[:, [surfaces.body.limbs.index(arm) for arm in surfaces.arms.values()]].any(axis=1)
-            holding, wide = _holding(surfaces, motion, is_down, period)
-            holding *= 1 - np.minimum(*on_skin.values()).clip(0, 1)
+        near = _nearness(posed, 1, HANDS, _ON_HAND, is_free[1] & is_free[-1])[0]
+        together = _eased(near, motion.fps, period)
+        found += [Touch(1, HANDS, near, together)] * bool(near.any())
+    for side in surfaces.hands if on_body else ():
+        found += _on_body(posed, side, is_free[side], together, period)
+    if on_body and len(surfaces.hands) == 2:
+        on_skin = [
+            sum((touch.eased for touch in found if touch.side == side and touch.patch != HANDS), 0 * together)
+            for side in surfaces.hands
+        ]
+        holding, wide = _holding(posed, np.array(on_skin), is_free[1] & is_free[-1], period)
     return Touches(tuple(found), holding, wide)
 
 
+def _eased(weights: Array, fps: float, period: int) -> Array:
+    return lasting(weights, _APPROACH_SECONDS * fps, period)
+
+
 def _nearness(
-    surfaces: Surfaces, side: int, name: PatchName, motion: Motion, bounds: tuple[float, float], possible: Array
-) -> tuple[Array, Array, Array]:
-    """From 1 to 0 over these gaps, with the gaps and their directions. Only frames that may be near are measured."""
-    hand, patch, far = surfaces.hands[side].patch, surfaces.patches[name], bounds[1] + surfaces.slack
-    wrists, reach = surfaces.wrists(side, name, motion), rot.length(hand.points).max() + far * surfaces.metre
-    outside = rot.length(wrists - wrists.clip(patch.points.min(axis=0), patch.points.max(axis=0)))
-    gaps, ways = np.full(len(motion), far, np.float32), np.zeros((len(motion), 3), np.float32)
-    if len(frames := np.flatnonzero(possible & (outside < reach))):
-        gaps[frames], ways[frames] = surfaces.gaps(side, name, motion.cut(frames))
-    return 1 - ramp(gaps - surfaces.slack, bounds), gaps, ways
+    posed: Posed, side: int, name: PatchName, bounds: tuple[float, float], possible: Array
+) -> tuple[Array, Array]:
+    """From 1 to 0 over these gaps, with the gaps. Only frames that may be near are measured."""
+    surfaces, wrists = posed.surfaces, posed.wrists(side, name)
+    points, far = surfaces.patches[name].points, bounds[1] + surfaces.slack
+    outside = rot.length(wrists - wrists.clip(points.min(axis=0), points.max(axis=0)))
+    gaps = np.full(len(wrists), far, np.float32)
+    if len(rows := np.flatnonzero(possible & (outside < surfaces.hands[side].size + far * surfaces.metre))):
+        gaps[rows] = posed.gaps(side, name, rows)
+    return 1 - ramp(gaps - surfaces.slack, bounds), gaps
 
 
-def _on_body(surfaces: Surfaces, side: int, motion: Motion, period: int) -> Iterator[Touch]:
-    raised = 1 - _hanging(surfaces.body, surfaces.arms[side], motion)
+def _on_body(posed: Posed, side: int, is_free: Array, together: Array, period: int) -> Iterator[Touch]:
+    surfaces, motion, fps = posed.surfaces, posed.motion, posed.motion.fps
+    raised = (1 - _hanging(surfaces.body, surfaces.arms[side], motion)) * is_free
     names = [name for name in surfaces.patches if name[0] != "hand" and not ("arm" in name[0] and name[1] == side)]
     weights, gaps = np.zeros((2, len(names), len(motion)), np.float32)
     for row, name in enumerate(names):
-        near, gaps[row], ways = _nearness(surfaces, side, name, motion, _ON_BODY, raised > 0)
-        velocities = slope(surfaces.wrists(side, name, motion)) * motion.fps / surfaces.metre
-        sliding = soften(rot.length(rot.cross(velocities, ways)), motion.fps / 30, period)
-        weights[row] = near * raised * (1 - ramp(sliding, _PASSING))
-    if not weights.any():
+        speeds = rot.length(slope(posed.wrists(side, name))) * fps / surfaces.metre
+        resting = raised * (1 - ramp(speeds, _PASSING))
+        if name[0] == "forearm":  # hands that meet lie along each other's wrists
+            resting *= 1 - together
+        near, gaps[row] = _nearness(posed, side, name, _ON_BODY, resting > 0)
+        weights[row] = near * resting
+    # Where the skin is a guess, a touch must last longer to be believed.
+    lasts = ramp(soften(weights.max(axis=0), _BRIEF_SECONDS[bool(surfaces.slack)] * fps, period), _LASTS)
+    if not lasts.any():
         return
     # The hand lies on the nearest part, or on the seam between two.
     shares = weights * np.exp((gaps.min(axis=0) - gaps) / _RIVAL)
-    shares = soften(shares.T, EASE_SECONDS * motion.fps, period).T
+    shares = soften((lasts * shares / np.maximum(shares.sum(axis=0), 1e-12)).T, 2 * EASE_SECONDS * fps, period).T
     shares /= np.maximum(shares.sum(axis=0), 1e-12)
-    firm = weights.max(axis=0)
-    eased = lasting(soften(firm, EASE_SECONDS * motion.fps / 2, period), EASE_SECONDS * motion.fps, period)
+    firm = soften(np.minimum(lasts, weights.max(axis=0)), EASE_SECONDS * fps / 2, period)
+    eased = _eased(firm, fps, period)
     for name, share in zip(names, shares, strict=True):
-        if (share * eased).max() > 0.05:
+        if (share * eased).max() > _SLIGHT:
             yield Touch(side, name, share * firm, share * eased)
 
 
@@ -142,15 +184,16 @@ def _hanging(body: Anatomy, arm: Limb, motion: Motion) -> Array:
     return (1 - ramp(angles, _HANGING)) * ramp(rot.length(span) / arm.length, _STRAIGHT)
 
 
-def _holding(surfaces: Surfaces, motion: Motion, is_down: Array, period: int) -> tuple[Array, Array]:
-    """Hands that are raised, and stay one distance apart, hold one thing."""
-    body, (left, right), frames = surfaces.body, (surfaces.arms[1], surfaces.arms[-1]), _HOLD_SECONDS * motion.fps
-    between, shoulders = (
-        motion.positions[:, left.joints[at]] - motion.positions[:, right.joints[at]] for at in (-1, 0)
-    )
-    apart = rot.length(between) / left.length
+def _holding(posed: Posed, on_skin: Array, is_free: Array, period: int) -> tuple[Array, Array]:
+    """Hands that are raised, and stay one distance apart, hold one thing. `on_skin` is (hands, frames)."""
+    motion, body = posed.motion, posed.surfaces.body
+    arms, frames = [posed.surfaces.arms[side] for side in (1, -1)], _HOLD_SECONDS * motion.fps
+    between, shoulders = (np.subtract(*(motion.positions[:, arm.joints[at]] for arm in arms)) for at in (-1, 0))
+    wide = ramp(rot.dot(between, shoulders) / np.maximum(rot.dot(shoulders, shoulders), 1e-12), _WIDE)
+    apart = rot.length(between) / (arms[0].length + rot.length(shoulders))
     parting = np.abs(slope(soften(apart, motion.fps / 15, period))) * motion.fps
-    hanging = np.minimum(_hanging(body, left, motion), _hanging(body, right, motion))
-    steady = (1 - ramp(parting, _PARTING)) * (1 - ramp(apart, _APART)) * (1 - hanging) * ~is_down
-    holding = lasting(ramp(soften(steady, frames, period), (0.6, 0.9)), frames, period)
-    return holding, ramp(rot.dot(between, shoulders) / np.maximum(rot.dot(shoulders, shoulders), 1e-12), _WIDE)
+    # One hand of the two may be at the cheek or hang low, but not if they are far apart.
+    idle = np.maximum(on_skin.clip(0, 1), [_hanging(body, arm, motion) for arm in arms])
+    steady = (1 - ramp(parting, _PARTING)) * (1 - ramp(apart, _APART)) * is_free
+    steady *= 1 - lerp(idle.min(axis=0), idle.max(axis=0), wide)
+    return lasting(ramp(soften(steady, frames, period), (0.7, 0.95)), frames, period), wide

@@ -14,6 +14,7 @@ from ..maths.filters import tidy, widen
 from .character import Character
 from .findings import Check, Finding, Frames, windows
 from .performance import FOLLOWED, Origin, Performance
+from .touches import in_touch
 
 ASTRAY = Check("not_following", review=0.6, fail=1.2)  # 1 less the correlation with the source's limb
 LOOSE = Check("not_following", review=0.2)  # the same, for limbs of one kind together, over a longer time
@@ -98,6 +99,8 @@ def paired_swings(played: Performance, origin: Origin) -> list[Swing]:
                 tip, source_tip = limb.end, source_limb.end
         if source_limb and limb and limb.part.kind == "leg":
             asked = asked & _leads_a_leg(source, source.anatomy.limbs.index(source_limb))
+        elif source_limb:
+            asked = asked & ~in_touch(played, origin, source_limb)
         names = character.skeleton.names[last.target], source.character.skeleton.names[last.source]
         swings.append(Swing(*names, tip_swing(source, model, source_tip), tip_swing(played, chain, tip), asked, kind))
     return swings

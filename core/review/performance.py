@@ -19,6 +19,7 @@ from ..motion.contacts import LOW
 from ..motion.mirror import mirrored
 from ..motion.root_track import flat
 from ..people.capture import cleaned
+from ..people.touches import Posed, Surfaces, Touches, read_touches
 from ..rig.armature import Rig, Take
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
@@ -156,6 +157,14 @@ class Performance:
     @cached_property
     def local_turns(self) -> Array:
         return local_turns(self.character, self.motion)
+
+    @cached_property
+    def posed(self) -> Posed:
+        return Posed(Surfaces(self.anatomy), self.motion)
+
+    @cached_property
+    def touches(self) -> Touches:
+        return read_touches(self.posed, self.clip.support.down[self.clip.fold(np.arange(len(self)))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from ..motion.clip import HOP
 from .findings import Check, Finding, lasting, windows
 from .following import SCENE_SECONDS, agreement
 from .performance import Origin, Performance
+from .touches import in_touch
 
 STAYS_UP = Check("lost_posture", review=0.35, fail=0.6)  # of the standing height, over the source's share of its own
 OWN_RISE = Check("lost_posture", review=0.2)  # 1 less the correlation of the heights
@@ -33,6 +34,7 @@ _OVERDONE = 1.5  # a move that is too large shows this much sooner than one that
 _INVERTED = 135  # degrees: a body that tilts further goes over
 _TUMBLE_SECONDS = 0.3
 _ALIKE = 0.5
+_IN_TOUCH = 0.4  # an arm points elsewhere to reach the skin of another build, so its angle counts for this much
 _UPRIGHT_TRUNK = 0.8  # the sine of its pitch
 _TRUNK_POINTS = {0: "hips", 2: "head"}
 
@@ -119,7 +121,7 @@ def _directions(played: Performance, origin: Origin) -> Iterator[Finding]:
         return
     are_people = trunk_direction(target)[2] > _UPRIGHT_TRUNK
     turned = {pair.target for pair in origin.pairs if any(pair.offset)}
-    spans, joints = [], []
+    spans, joints, strictness = [], [], []
     if (
         are_people
         and target.fore
@@ -128,6 +130,7 @@ def _directions(played: Performance, origin: Origin) -> Iterator[Finding]:
     ):
         spans.append([own.trunk[:, 1] - own.trunk[:, 0] for own in (origin.source, played)])
         joints.append(target.chest.joint)
+        strictness.append(np.ones(len(played)))
     for model, number, pair in origin.limb_pairs(target):
         limbs = source.limbs[model], target.limbs[number]
         is_alike = are_people or part_likeness(source, pair.source, target, pair.target) > _ALIKE
@@ -136,6 +139,7 @@ def _directions(played: Performance, origin: Origin) -> Iterator[Finding]:
             ends = zip((origin.source.motion.positions, played.motion.positions), limbs, strict=True)
             spans.append([points[:, limb.end] - points[:, limb.joints[0]] for points, limb in ends])
             joints.append(limbs[1].joints[0])
+            strictness.append(np.where(in_touch(played, origin, limbs[0]), _IN_TOUCH, 1))
     if not spans:
         return
     wanted, got = (np.stack(own, axis=1) for own in zip(*spans, strict=True))
@@ -143,7 +147,7 @@ def _directions(played: Performance, origin: Origin) -> Iterator[Finding]:
     angles = np.minimum(_degrees(wanted, got), _degrees(origin.source.as_faced(wanted), played.as_faced(got)))
     # Near the floor, limbs of other lengths must point elsewhere to reach it.
     asked = origin.followed & (origin.source.statures[:, :2].min(axis=1) > _SEATED)
-    angles *= asked[:, None]
+    angles *= asked[:, None] * np.transpose(strictness)
     twins = [joints.index(twin) if twin in joints else own for own, twin in enumerate(target.twins[joints])]
     angles = np.maximum(angles / _ONE_LIMB, (angles + angles[:, twins]) / 2)
     usual = np.zeros_like(angles)

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..anatomy.anatomy import Limb
 from ..anatomy.likeness import body_likeness
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..people.touches import HANDS, Surfaces, Touch, read_touches
+from ..people.surfaces import TRUNK
+from ..people.touches import HANDS, LINE_FROM, Surfaces, Touch
 from .findings import Check, Finding, lasting
 from .performance import Origin, Performance
 
@@ -17,44 +19,62 @@ MISSED = Check("lost_grip", review=0.035, fail=0.27)  # metres on an adult, beyo
 SUNK = Check("hand_through_body", review=0.045)
 ASKEW = Check("lost_grip", review=6.0)  # degrees
 
-_FIRM = 0.9
+_FIRM, _BEGUN = 0.9, 0.25
 _STEADY_SECONDS = 0.2
 _SIDES = {1: "left ", -1: "right ", 0: ""}
 
 
+def _are_alike(played: Performance, origin: Origin) -> bool:
+    return body_likeness(origin.source.anatomy, played.anatomy) > _FIRM
+
+
+def in_touch(played: Performance, origin: Origin, limb: Limb) -> Array:
+    """(frames,) bool: where this limb of the source leads by what its hand touches, and not by where it points."""
+    marks = np.zeros(len(played), np.float32)
+    if limb.part.kind == "arm" and _are_alike(played, origin):
+        for touch in origin.source.touches.touches:
+            marks += touch.eased * (touch.side == limb.part.side or touch.patch == HANDS)
+    return marks > _BEGUN
+
+
 def lost_touches(played: Performance, origin: Origin) -> Iterator[Finding]:
     model = origin.source
-    source, target = Surfaces(model.anatomy), Surfaces(played.anatomy)
+    source, target = model.posed.surfaces, played.posed.surfaces
     paired = [(model.anatomy.limbs[of], played.anatomy.limbs[to]) for of, to, _ in origin.limb_pairs(played.anatomy)]
     sides = {side for side, arm in target.arms.items() if (source.arms.get(side), arm) in paired}
     if not sides:
         return
-    is_alike = body_likeness(model.anatomy, played.anatomy) > _FIRM
-    found = read_touches(source, model.motion, model.clip.support.down, on_body=is_alike)
-    for side in sorted(sides):
-        touches = [touch for touch in found.touches if touch.side == side and touch.patch in target.patches]
-        yield from _missed(played, origin, source, target, [touch for touch in touches if touch.patch != HANDS])
-        if len(sides) == 2:
-            yield from _missed(played, origin, source, target, [touch for touch in touches if touch.patch == HANDS])
-    if len(sides) == 2 and (holding := (found.holding > _FIRM) & (found.wide < 0.5) & origin.followed).any():
-        yield from _askew(played, model, source, target, holding)
+    found, is_alike = model.touches, _are_alike(played, origin)
+    for side in sorted(sides) if is_alike else ():
+        on_body = [touch for touch in found.touches if touch.patch != HANDS and touch.patch in target.patches]
+        yield from _missed(played, origin, [touch for touch in on_body if touch.side == side])
+    if len(sides) == 2:
+        yield from _missed(played, origin, [touch for touch in found.touches if touch.patch == HANDS])
+        if (holding := (found.holding > _FIRM) & (found.wide < 0.5) & origin.followed & is_alike).any():
+            yield from _askew(played, model, source, target, holding)
 
 
-def _missed(
-    played: Performance, origin: Origin, source: Surfaces, target: Surfaces, touches: list[Touch]
-) -> Iterator[Finding]:
+def _missed(played: Performance, origin: Origin, touches: list[Touch]) -> Iterator[Finding]:
     """`touches` are one hand's. It may lie on the seam between their parts, so the nearest counts."""
     is_firm = sum((touch.firm for touch in touches), np.zeros(len(played))) > _FIRM
     if not len(frames := np.flatnonzero(is_firm & origin.followed)):
         return
-    wanted, got = (
-        np.array([surfaces.gaps(touch.side, touch.patch, each.motion.cut(frames))[0] for touch in touches]).min(axis=0)
-        for surfaces, each in ((source, origin.source), (target, played))
-    )
+    posed = origin.source.posed, played.posed
+    source, target = (each.surfaces for each in posed)
+    wanted, got = (np.min([each.gaps(touch.side, touch.patch, frames) for touch in touches], axis=0) for each in posed)
     misses, depths = np.zeros((2, len(played), 1))
-    misses[frames, 0] = got - np.maximum(wanted - source.slack, 0) - target.slack
-    depths[frames, 0] = (np.minimum(wanted, 0) * (not source.slack) - got) * (not target.slack)
-    bones = played.character.names([target.arms[touches[0].side].end])
+    misses[frames, 0] = got - np.maximum(posed[0].believed(wanted, frames), 0) - target.slack
+    if touches[0].patch != HANDS:  # the outlines of hands that clasp overlap by any amount
+        depths[frames, 0] = (np.minimum(wanted, 0) * (not source.slack) - got - target.hands[touches[0].side].sinks) * (
+            not target.slack
+        )
+    if touches[0].patch[1] and touches[0].patch != HANDS and misses.max() > MISSED.review:
+        # Where a stout belly covers a thigh, the hand lies on that.
+        covers = [posed[1].gaps(touches[0].side, name, frames) for name in target.patches if name[0] in TRUNK]
+        misses[frames, 0] = np.min([misses[frames, 0], *covers], axis=0)
+    bones = played.character.names(
+        target.arms[side].end for side in ((1, -1) if touches[0].patch == HANDS else (touches[0].side,))
+    )
     for check, amounts, fault in (
         (MISSED, misses, "stays {:.0%} of an arm's length away"),
         (SUNK, depths, "is {:.0%} of an arm's length inside"),
@@ -76,7 +96,7 @@ def _askew(
         np.diff(each.motion.positions[:, [surfaces.arms[side].end for side in (-1, 1)]], axis=1)
         for each, surfaces in ((model, source), (played, target))
     ]
-    is_apart = rot.length(lines[0]) > source.arms[1].length / 3  # hands that are together have no line
+    is_apart = rot.length(lines[0]) > source.arms[1].length * LINE_FROM[1]  # hands that are together have no line
     cosines = rot.dot(rot.unit(model.as_faced(lines[0])), rot.unit(played.as_faced(lines[1])))
     angles = np.degrees(np.arccos(cosines.clip(-1, 1))) * holding[:, None] * is_apart
     for frames, angle, _ in ASKEW.stretches(lasting(angles, _STEADY_SECONDS * played.fps), played.fps):

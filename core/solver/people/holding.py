@@ -107,4 +107,4 @@ def _grips(prop: Prop, frames: BoneFrames, head: Array, axes: Array) -> Grips:
 
 
 def _hand_size(body: Anatomy) -> float:
-    return float(rot.length(Hand(body, next(iter(arms_of(body).values()))).patch.points).max())
+    return Hand(body, next(iter(arms_of(body).values()))).size

@@ -6,109 +6,167 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...anatomy.stance import frame_of
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, saturate
+from ...maths.filters import lerp
 from .. import weights
 from ..posing.body import PosableBody
-from ..posing.pose import Pose
+from ..posing.pose import GROUND, Pose
 from ..terms.orientation import Orientation
 from ..terms.self_collision import SelfCollision
-from ..terms.term import Rows, State, Term, by_axis, world_axes
+from ..terms.term import Rows, State, Term, by_axis
 from ..terms.tips import Tips
 from .touching import TouchGoals
 
-_PLACE = 0.002  # in leg lengths: as firm as a planted foot
+# In leg lengths, through the skin and along it. A hand slides to where its arm can reach, or where there is room.
+_ON_BODY = np.array([weights.PLANTED, 0.012, 0.012], np.float32)
 _ANGLE = 0.02  # radians
-_EASY_REACH = 0.97  # of an arm's length
+_SWING_DAMPING = 0.05  # a straight arm does not spin about itself
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    """One hand on the other, or on the body. There it may lie on the seam between several parts."""
+
+    hand: int
+    base: int  # only the joints between this and the hand move for it
+    partners: Array
+    shares: Array  # (frames, partners), which add up to 1
+    places: Array  # (frames, partners, 3): in each partner's frame
+    turns: Array  # (frames, partners, 3, 3): the same
+    weights: Array  # (frames,)
+
+    def mixed(self, values: Array, frames: Array | slice = slice(None)) -> Array:
+        return np.einsum("fp,fpi->fi", self.shares[frames], values)
+
+    def lacking(self, pose: Pose, frames: Array | slice = slice(None)) -> Array:
+        """(frames, 3): from the hand to its place."""
+        return self.mixed(pose.ends(self.partners, self.places[frames]), frames) - pose.points[:, self.hand]
 
 
 @dataclass(frozen=True, eq=False)
 class TouchPlace(Term):
-    hands: Array
-    partners: Array
-    places: Array  # (frames, hands, 3): in each partner's frame
-    weights: Array  # (frames, hands)
+    hold: Hold
+    axes: Array  # (frames, 3, 3), as rows
+    firmness: Array  # (frames, 3): along those
 
     def rows(self, state: State) -> Rows:
-        pose, count = state.pose, len(state.pose)
-        wanted, points = pose.ends(self.partners, self.places[state.frames]), pose.points[:, self.hands]
-        return Rows(
-            (wanted - points).reshape(count, -1),
-            by_axis(self.weights[state.frames]),
-            world_axes(len(self.hands)),
-            points.repeat(3, axis=1),
-            by_axis(self.hands),
-            by_axis(self.partners),
-        )
+        hold, pose, axes = self.hold, state.pose, self.axes[state.frames]
+        residuals = rot.rotate(axes, hold.lacking(pose, state.frames))
+        firmness = np.square(hold.weights[state.frames, None]) * self.firmness[state.frames]
+        joints = np.array([hold.hand])
+        return Rows(residuals, firmness, axes, pose.points[:, by_axis(joints)], by_axis(joints), hold.base)
 
 
 @dataclass(frozen=True, eq=False)
 class TouchAngle(Term):
-    hands: Array
-    partners: Array
-    turns: Array  # (frames, hands, 3, 3): in each partner's frame
-    weights: Array  # (frames, hands)
+    hold: Hold
 
     def rows(self, state: State) -> Rows:
-        wanted = rot.compose(state.pose.rotations[:, self.partners], self.turns[state.frames])
-        held = Orientation(self.hands, wanted, rot.IDENTITY, self.weights[state.frames, :, None].repeat(3, axis=2))
-        return replace(held.rows(replace(state, frames=slice(None))), bases=by_axis(self.partners))
+        hold, frames = self.hold, state.frames
+        turns = rot.to_6d(rot.compose(state.pose.rotations[:, hold.partners], hold.turns[frames]))
+        firmness = np.square(hold.weights[frames, None, None]).repeat(3, axis=2) / _ANGLE
+        wanted = rot.from_6d(hold.mixed(turns, frames))[:, None]
+        held = Orientation(np.array([hold.hand]), wanted, rot.IDENTITY, firmness)
+        return replace(held.rows(replace(state, frames=slice(None))), bases=hold.base)
 
 
 class TouchTerms:
     """From the start pose. A touch that fades in is wanted only part of the way from there."""
 
     def __init__(self, body: PosableBody, pose: Pose, goals: TouchGoals, follows: Array, tips: Tips) -> None:
-        """`follows` is by frame and chain. A hand that is pinned has no weight among the `tips`, and is left alone."""
-        free = np.minimum(tips.weights * weights.LIKE_TIP * 2, 1)
-        self._body, self._goals, self._hands = body, goals, body.ends[goals.limbs]
-        self._partners = partners = body.tree.indices[goals.partners]
-        self._other = np.array([np.append(np.flatnonzero(body.ends == partner), -1)[0] for partner in partners])
-        self._weights = goals.weights * follows[:, goals.chains] * free[:, goals.limbs]
-        self._weights *= np.where(self._other < 0, 1, free[:, self._other])
-        frames, origins = pose.rotations[:, partners], pose.points[:, partners]
-        now = rot.unrotate(frames, pose.points[:, self._hands] - origins)
-        heads, joints = body.anatomy.skeleton.heads, np.array(body.tree.joints)
-        places = goals.places + heads[goals.partners] - heads[joints[partners]]
-        places = lerp(places, rot.unit(places) * rot.length(now)[..., None], goals.slack[..., None])
-        places = np.where(self._other[:, None] < 0, self._in_reach(pose, places), places)
-        # Two parts that one hand lies between share it, and neither pulls it back to where it started.
-        same_hand = (goals.limbs[:, None] == goals.limbs) & ((self._other < 0)[:, None] == (self._other < 0))
-        shares = np.minimum(self._weights @ same_hand, 1)
-        self._places = lerp(now, places, shares[..., None]).astype(np.float32)
-        self._turns = rot.mix(rot.compose(rot.inverse(frames), pose.rotations[:, self._hands]), goals.turns, shares)
-        self._moves, self._frames = rot.rotate(frames, self._places - now), frames
+        """`follows` is by frame and chain. A hand that `tips` put on the floor, or leave to a pin, is left alone."""
+        self._terms: list[Term] = []
+        self._body, self._moves = body, np.zeros_like(tips.spans)
+        self._on_trunk = np.zeros((len(pose), len(body.tree.joints)), np.float32)
+        free = np.minimum(tips.weights * weights.LIKE_TIP * 2, 1) * (1 - tips.near)
+        wanted = goals.weights * follows[:, goals.chains] * free[:, goals.limbs]
+        partners = body.tree.indices[goals.partners]
+        is_hand = np.isin(partners, body.ends)
+        for limb in np.unique(goals.limbs[~is_hand]).tolist():
+            columns = np.flatnonzero((goals.limbs == limb) & ~is_hand)
+            # The arm goes to the body. A head or a knee that came to meet it would change the pose.
+            base = int(body.tree.parents[tips.bases[limb]])
+            hold = _hold(body, pose, goals, columns, wanted[:, columns], base)
+            normals = hold.mixed(rot.rotate(pose.rotations[:, hold.partners], goals.normals[:, columns]))
+            self._terms += [
+                TouchPlace(hold, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
+                TouchAngle(hold),
+            ]
+            self._moves[:, limb] += hold.lacking(pose)
+            is_trunk = body.anatomy.sides[goals.partners[columns]] == 0
+            self._on_trunk[:, hold.hand] = hold.weights * (hold.shares @ is_trunk)
+        for column in np.flatnonzero(is_hand).tolist():
+            partner, other = int(partners[column]), body.ends.tolist().index(partners[column])
+            hold = _hold(body, pose, goals, np.array([column]), wanted[:, [column]] * free[:, [other]], partner)
+            axes = _axes(pose.points[:, hold.hand] - pose.points[:, partner])
+            firmness = (1 - goals.slack[:, column, None] * np.array([1, 0, 0], np.float32)) / weights.PLANTED
+            steady = replace(
+                hold,
+                hand=partner,
+                base=int(body.tree.parents[tips.bases[other]]),
+                partners=np.array([GROUND]),
+                turns=pose.rotations[:, [partner]],
+            )
+            self._terms += [TouchPlace(hold, axes, firmness), TouchAngle(hold), TouchAngle(steady)]
+            # Two hands meet half-way.
+            limb = goals.limbs[column]
+            half = (hold.lacking(pose) - hold.weights[:, None] * (self._moves[:, limb] - self._moves[:, other])) / 2
+            self._moves[:, limb] += half
+            self._moves[:, other] -= half
 
-    def _in_reach(self, pose: Pose, places: Array) -> Array:
-        """A short arm points at a place that it cannot reach, and does not drag the trunk after it."""
-        arms = [self._body.anatomy.limbs[limb] for limb in self._goals.limbs]
-        shoulders = pose.points[:, self._body.tree.indices[[arm.joints[0] for arm in arms]]]
-        shoulders = rot.unrotate(pose.rotations[:, self._partners], shoulders - pose.points[:, self._partners])
-        lengths, spans = np.array([arm.length for arm in arms]), places - shoulders
-        reach = saturate(rot.length(spans), _EASY_REACH * lengths, (2 - _EASY_REACH) * lengths)
-        return shoulders + rot.unit(spans) * reach[..., None]
+    def reach(self, pose: Pose, tips: Tips) -> list[Term]:
+        """Swing the arms toward their touches, since the solve is slow over wide angles. Returns the terms.
 
-    def with_tips(self, tips: Tips) -> Tips:
-        """The arms' tips, wanted where the touches have them. Two hands meet half-way."""
-        spans, shares = tips.spans.copy(), self._weights / np.maximum(self._weights.max(axis=1, keepdims=True), 1e-6)
-        for column, (limb, other) in enumerate(zip(self._goals.limbs, self._other, strict=True)):
-            moves = self._moves[:, column] * shares[:, column, None]
-            spans[:, limb] += moves if other < 0 else moves / 2
-            spans[:, other] -= moves / 2 * (other >= 0)
-        return replace(tips, spans=spans)
+        The elbow is asked to go half as far as the wrist. With the wrist alone, a folded arm would flip.
+        """
+        body = self._body
+        for limb in np.flatnonzero(self._moves.any(axis=(0, 2))).tolist():
+            arm = body.anatomy.limbs[limb]
+            shoulder, *joints = body.tree.indices[list(arm.part.main)].tolist()
+            if not body.ranges.give[shoulder].all():
+                continue
+            spans = (pose.points[:, joints] - pose.points[:, shoulder, None]) / np.float32(arm.length)
+            moves = self._moves[:, limb, None] * np.array([[0.5], [1]]) / arm.length
+            # The least-squares rotation vector, to first order.
+            inertia = (np.square(spans).sum(axis=(1, 2)) + _SWING_DAMPING)[:, None, None] * rot.IDENTITY
+            swings = np.linalg.solve(
+                inertia - spans.swapaxes(1, 2) @ spans, rot.cross(spans, moves).sum(axis=1)[..., None]
+            )
+            along = rot.unit(spans[:, 0])  # a twist is left to the solve, which knows its range
+            swings = swings[..., 0] - along * rot.dot(swings[..., 0], along)[:, None]
+            swings = rot.unrotate(pose.rotations[:, shoulder], swings.astype(np.float32))
+            pose.local[:, shoulder] = rot.compose(pose.local[:, shoulder], rot.from_vector(swings))
+            pose.update(np.array([shoulder]))
+        return [replace(tips, spans=tips.spans + self._moves), *self._terms]
 
     def relaxed(self, collision: SelfCollision) -> SelfCollision:
         """The trunk's rough hull must not keep a hand off the skin."""
-        volumes, on_body = collision.volumes, self._weights * (self._other < 0)
-        touching = np.minimum(on_body @ (self._hands[:, None] == volumes.balls.indices), 1).astype(np.float32)
-        return replace(collision, weights=collision.weights * (1 - touching.repeat(len(volumes.holders), axis=1)))
+        touching = self._on_trunk[:, collision.volumes.balls.indices].repeat(len(collision.volumes.holders), axis=1)
+        return replace(collision, weights=collision.weights * (1 - touching**4))
 
-    def terms(self) -> list[Term]:
-        ends, firmness, held = (self._hands, self._partners), self._weights.astype(np.float32), self._other >= 0
-        steadying = firmness[:, held, None].repeat(3, axis=2) / _ANGLE
-        return [
-            TouchPlace(*ends, self._places, np.square(firmness) / _PLACE),
-            TouchAngle(*ends, self._turns, np.square(firmness) / _ANGLE),
-            *[Orientation(self._partners[held], self._frames[:, held], rot.IDENTITY, steadying)] * bool(held.any()),
-        ]
+
+def _axes(ways: Array) -> Array:
+    """(frames, 3, 3), as rows: along these vectors, and across them."""
+    return rot.inverse(frame_of(ways, rot.IDENTITY[np.abs(ways).argmin(axis=1)]))
+
+
+def _hold(body: PosableBody, pose: Pose, goals: TouchGoals, columns: Array, wanted: Array, base: int) -> Hold:
+    hand, joints = int(body.ends[goals.limbs[columns[0]]]), goals.partners[columns]
+    partners, heads = body.tree.indices[joints], body.anatomy.skeleton.heads
+    frames = pose.rotations[:, partners]
+    now = rot.unrotate(frames, pose.points[:, hand, None] - pose.points[:, partners])
+    places = goals.places[:, columns] + heads[joints] - heads[np.array(body.tree.joints)[partners]]
+    places = lerp(places, rot.unit(places) * rot.length(now)[..., None], goals.slack[:, columns, None])
+    whole, shares = np.minimum(wanted.sum(axis=1, keepdims=True), 1).astype(np.float32), wanted + 1e-9
+    turns = rot.compose(rot.inverse(frames), pose.rotations[:, hand, None])
+    return Hold(
+        hand,
+        base,
+        partners,
+        (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32),
+        lerp(now, places, whole[..., None]).astype(np.float32),
+        rot.mix(turns, goals.turns[:, columns], np.broadcast_to(whole, wanted.shape)),
+        whole[:, 0],
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from ...anatomy.anatomy import UP
 from ...anatomy.stance import frame_of
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lasting, lerp, soften
+from ...maths.filters import lasting, lerp, ramp, saturate, soften
 from ...memo import Memo
 from ...motion.clip import Clip
-from ...people.surfaces import PatchName, gap_between, leading_point
-from ...people.touches import EASE_SECONDS, HANDS, Surfaces, read_touches
+from ...people.surfaces import TRUNK, PatchName, gap_between, leading_point, way_out
+from ...people.touches import EASE_SECONDS, HANDS, LINE_FROM, Posed, Surfaces, Touch, read_touches
 from ...rig.skeleton import Motion
 from ..casting.limbs import LimbGoals
 from ..correspondence.mapping import Mapping
@@ -23,10 +24,15 @@ from .frames import BoneFrames, link_of
 
 # In metres on an adult.
 _SOFTNESS = 0.012  # skin this near a hand's foremost point is part of the touch
-_PRESSED = 0.008  # a hand sinks no deeper into the body
+_PRESSED = 0.015  # fingers that curl round a knee overlap its outline this much. A hand sinks no deeper
 _SAME_SKIN = 0.005
-_STEADYING_SECONDS = 0.04
-_SLIDES = 3  # rounds of moving the hand onto the skin
+_STEADYING_SECONDS, _APPROACH_SECONDS = 0.05, 0.2
+_FAINT = 1e-3
+_MEET = (0.5, 1.0)  # of a touch: on another kind of body, hands that are only near go their own way
+_SLIDES = 3  # rounds of moving a hand over the skin, into its arm's reach
+# In arm lengths, from where each starts to hold a wrist back to its limit.
+_REACH, _STRAYS = np.array([0.95, 1.0]), np.array([0.3, 0.45])
+_DOUBTED = (0.35, 0.9)  # a touch that is only guessed, from a source with no mesh, is not worth so large a move
 _PROP_SCALE = (0.85, 1.2)  # against the arms: what two hands hold is as large as they are, within this
 
 
@@ -39,145 +45,225 @@ class TouchGoals:
     partners: Array  # (columns,): the joint that it touches
     places: Array  # (frames, columns, 3): of the wrist, in the frame of that joint
     turns: Array  # (frames, columns, 3, 3): of the hand, in the same
+    normals: Array  # (frames, columns, 3): of the skin, in the same
     weights: Array  # (frames, columns)
     slack: Array  # (frames, columns): 1 where only the direction from one hand to the other is meant
 
     def cut(self, frames: Array) -> TouchGoals:
-        by_frame = {name: getattr(self, name)[frames] for name in ("places", "turns", "weights", "slack")}
+        by_frame = {name: getattr(self, name)[frames] for name in ("places", "turns", "normals", "weights", "slack")}
         return replace(self, **by_frame)
 
 
 def cast_touches(
     memo: Memo, mapping: Mapping, proportions: Proportions, clip: Clip, limbs: LimbGoals, edits: Array
 ) -> TouchGoals | None:
-    """`edits` (rows, limbs) are the animator's changes to the contacts. Where they say, a hand lets go of the skin."""
-
-    def cast() -> TouchGoals | None:
-        motion = clip.motion.cut(slice(len(clip)))
-        return Touching(mapping).goals(motion, clip.support.down, limbs.rotations, proportions.corrections, clip.period)
-
-    goals = memo.keep("touches", (limbs,), cast)
+    """`edits` (rows, limbs) are the animator's changes to the contacts. On their frames a hand lets go of the skin."""
+    bodies = memo.keep("surfaces", (mapping,), partial(_Bodies.of, mapping))
+    if not bodies.chains:
+        return None
+    frames = BoneFrames(mapping, proportions.corrections)
+    likeness = min(mapping.lies_alike, proportions.body_likeness)
+    goals = memo.keep("touches", (limbs,), lambda: _Touching(bodies, frames, clip, limbs.rotations).goals(likeness))
     if goals is None or not edits.any():
         return goals
     edited = lasting((edits[:, goals.limbs] != 0).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
     return replace(goals, weights=goals.weights * (1 - edited))
 
 
-class Touching:
-    """Casts the source's touches on the target."""
+@dataclass(frozen=True, eq=False)
+class _Bodies:
+    source: Surfaces
+    target: Surfaces
+    chains: dict[int, int]  # by side, of the arms whose touches need casting
+    links: Array  # (joints,): the link that turns each of the target's
 
-    def __init__(self, mapping: Mapping) -> None:
-        self._mapping, self._source, self._target = mapping, Surfaces(mapping.source), Surfaces(mapping.target)
-        limbs = {side: mapping.target.limbs.index(arm) for side, arm in self._target.arms.items()}
-        chains = {side: mapping.chain_of_limb[limb] for side, limb in limbs.items() if limb in mapping.chain_of_limb}
-        models = {side: mapping.source.limbs.index(arm) for side, arm in self._source.arms.items()}
-        self._chains = {side: n for side, n in chains.items() if mapping.chains[n].source.limb == models.get(side)}
-        if self._chains and mapping.sameness == 1 and self._have_one_skin():
-            self._chains = {}
-
-    def _have_one_skin(self) -> bool:
-        source, target = self._source, self._target
-        if source.slack or target.slack:
-            return bool(source.slack and target.slack)
-        girths = (
-            np.array(
-                [np.std(rot.length(each.patches[name].points)) for name in source.patches if name in target.patches]
-            )
-            / each.metre
-            for each in (source, target)
-        )
-        sizes = (
-            np.array([rot.length(each.patches[name].points).max() for name in source.patches if name in target.patches])
-            / each.metre
-            for each in (source, target)
-        )
-        return bool(np.abs([np.subtract(*girths), np.subtract(*sizes)]).max() < _SAME_SKIN)
-
-    def goals(
-        self, motion: Motion, down: Array, rotations: Array, corrections: Array, period: int = 0
-    ) -> TouchGoals | None:
-        """`motion` and `down` are the source's rows, and `rotations` (rows, links, 3, 3) the target's.
-
-        One frame does not tell a touch from a hand that sweeps past, so there only the hands' meeting counts.
-        """
-        if not self._chains:
-            return None
-        mapping, target, likeness = self._mapping, self._target, self._mapping.body_likeness
-        found = read_touches(self._source, motion, down, period, on_body=len(motion) > 1 and likeness > 0)
-        weights = {
-            (touch.side, touch.patch): touch.eased * (touch.patch == HANDS or likeness) for touch in found.touches
+    @staticmethod
+    def of(mapping: Mapping) -> _Bodies:
+        source, target = Surfaces(mapping.source), Surfaces(mapping.target)
+        chains = {
+            side: number
+            for side in source.arms.keys() & target.arms.keys()
+            if (number := mapping.chain_of_limb.get(mapping.target.limbs.index(target.arms[side]))) is not None
+            and mapping.chains[number].source.limb == mapping.source.limbs.index(source.arms[side])
         }
-        if (holding := found.holding * likeness).any():
-            weights.setdefault((1, HANDS), 0 * holding)
-        frames, columns = BoneFrames(mapping, corrections), []
-        links = np.array([link_of(mapping, joint) or 0 for joint in range(len(mapping.target.skeleton))])
-        for (side, name), weight in weights.items():
-            if not ({side, *name[1:] * (name == HANDS)} <= self._chains.keys() and name in target.patches):
+        if chains and mapping.sameness == 1 and _have_one_skin(source, target):
+            chains = {}
+        links = [link_of(mapping, joint) or 0 for joint in range(len(mapping.target.skeleton) * bool(chains))]
+        return _Bodies(source, target, chains, np.array(links))
+
+
+def _have_one_skin(source: Surfaces, target: Surfaces) -> bool:
+    if source.slack or target.slack:
+        return bool(source.slack and target.slack)
+    radii = (
+        [rot.length(each.patches[name].points) / each.metre for each in (source, target)]
+        for name in source.patches.keys() & target.patches.keys()
+    )
+    return all(max(abs(a.max() - b.max()), abs(a.min() - b.min())) < _SAME_SKIN for a, b in radii)
+
+
+def _within(points: Array, centres: Array, radii: Array) -> Array:
+    return centres + rot.unit(points - centres) * saturate(rot.length(points - centres), *radii)[:, None]
+
+
+class _Touching:
+    """One clip's touches, cast on the target as the source's rotations alone would pose it."""
+
+    def __init__(self, bodies: _Bodies, frames: BoneFrames, clip: Clip, rotations: Array) -> None:
+        """`rotations` are (rows, links, 3, 3)."""
+        self._bodies, self._frames, self._clip = bodies, frames, clip
+        body, rotations = bodies.target.body, rotations[:, bodies.links]
+        heads, positions = body.skeleton.heads, np.zeros(rotations.shape[:3], np.float32)
+        for joint in body.primary[1:]:
+            parent = body.skeleton.parents[joint]
+            positions[:, joint] = positions[:, parent] + rotations[:, parent] @ (heads[joint] - heads[parent])
+        self._source = Posed(bodies.source, clip.motion.cut(slice(len(clip))))
+        self._target = Posed(bodies.target, Motion(positions, rotations, clip.fps))
+
+    def goals(self, likeness: float) -> TouchGoals | None:
+        """Hands meet on any body that has two. They touch it, and hold things, as far as `likeness` says."""
+        chains, target = self._bodies.chains, self._bodies.target
+        found = read_touches(self._source, self._clip.support.down, self._clip.period, on_body=likeness > 0)
+        touches, holding = {(touch.side, touch.patch): touch for touch in found.touches}, found.holding * likeness
+        if holding.any():
+            touches.setdefault((1, HANDS), Touch(1, HANDS, 0 * holding, 0 * holding))
+        columns = []
+        for (side, name), touch in touches.items():
+            if not ({side, *name[1:] * (name == HANDS)} <= chains.keys() and name in target.patches):
                 continue
-            hand, partner = target.hands[side].patch.joint, target.patches[name].joint
-            places, slack = self._scaled(side, name, motion, frames), 0 * weight
-            if len(rows := np.flatnonzero(weight > 0)):
-                moves = np.zeros_like(places)
-                moves[rows] = (
-                    self._beside(side, name, motion.cut(rows), rotations[rows][:, links], frames) - places[rows]
-                )
-                shares = (weight > 0)[:, None].astype(np.float32)
-                moves, shares = (soften(each, _STEADYING_SECONDS * motion.fps, period) for each in (moves, shares))
-                beside = places[rows] + moves[rows] / shares[rows]
-                on_skin = self._on_skin(side, name, motion.cut(rows), rotations[rows][:, links], beside, frames)
-                places[rows] = lerp(
-                    places[rows],
-                    on_skin,
-                    (weight / np.maximum(weight, holding * (name == HANDS)).clip(1e-9))[rows, None],
-                )
+            (places, normals), weights, slack = self._placed(touch), touch.eased * likeness, 0 * holding
             if name == HANDS:
-                slack, weight = found.wide * (1 - weight), np.maximum(weight, holding)
-            turns = rot.compose(rot.inverse(rotations[:, links[partner]]), rotations[:, links[hand]])
-            limb = mapping.target.limbs.index(target.arms[side])
-            columns.append((limb, self._chains[side], partner, places, turns, weight, slack))
+                meeting = lerp(ramp(touch.eased, _MEET), touch.eased, likeness)
+                weights, slack = np.maximum(meeting, holding), found.wide * (1 - touch.eased)
+                places = lerp(places, self._in_line(places, touch), (holding / weights.clip(1e-6))[:, None])
+            elif self._bodies.source.slack:
+                moves = rot.length(places - self._target.wrists(side, name)) / target.arms[side].length
+                moves = lasting(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
+                weights = weights * (1 - ramp(moves, _DOUBTED))
+            limb, partner = target.body.limbs.index(target.arms[side]), target.patches[name].joint
+            columns.append(
+                (limb, chains[side], partner, places, self._target.turns(side, name), normals, weights, slack)
+            )
         if not columns:
             return None
-        limbs, chains, partners, *by_frame = zip(*columns, strict=True)
+        limbs, paired, partners, *by_frame = zip(*columns, strict=True)
         stacked = (np.stack(values, axis=1).astype(np.float32) for values in by_frame)
-        return TouchGoals(np.array(limbs), np.array(chains), np.array(partners), *stacked)
+        return TouchGoals(np.array(limbs), np.array(paired), np.array(partners), *stacked)
 
-    def _scaled(self, side: int, name: PatchName, motion: Motion, frames: BoneFrames) -> Array:
+    def _turn(self, name: PatchName) -> Array:
+        return self._frames.in_stance(self._bodies.target.patches[name].joint)
+
+    def _scaled(self, side: int, name: PatchName) -> Array:
         """The wrist as the source has it, at the target's size."""
-        source, target = self._source, self._target
-        arms = target.arms[side].length / source.arms[side].length
-        hands = np.divide(*(rot.length(each.hands[side].patch.points).max() for each in (target, source)))
+        source, target = self._bodies.source, self._bodies.target
+        arms, hands = target.arms[side].length / source.arms[side].length, self._hand_scale(side)
         scale = arms if source.slack or target.slack else np.clip(hands, *np.multiply(_PROP_SCALE, arms))
-        return source.wrists(side, name, motion) @ frames.in_stance(target.patches[name].joint).T * scale
+        return self._source.wrists(side, name) @ self._turn(name).T * scale
 
-    def _beside(self, side: int, name: PatchName, motion: Motion, rotations: Array, frames: BoneFrames) -> Array:
-        """The wrist, with the same part of the hand at the same place in the patch's box."""
-        source, target = self._source, self._target
-        model, patch = source.patches[name], target.patches[name]
-        turn, ways = frames.in_stance(patch.joint), source.gaps(side, name, motion)[1]
-        leading = leading_point(source.shapes(side, name, motion.rotations)[0], -ways, _SOFTNESS * source.metre)
+    def _in_line(self, places: Array, touch: Touch) -> Array:
+        """Hands on one thing keep its line. Where they also meet, their skin says how far apart on it they are."""
+        scaled, source = self._scaled(touch.side, HANDS), self._source.wrists(touch.side, HANDS)
+        has_line = ramp(rot.length(source) / self._bodies.source.arms[touch.side].length, LINE_FROM)
+        on_line = rot.unit(scaled) * rot.dot(places, rot.unit(scaled))[:, None]
+        return lerp(scaled, lerp(places, on_line, has_line[:, None]), touch.eased[:, None])
+
+    def _hand_scale(self, side: int) -> float:
+        return self._bodies.target.hands[side].size / self._bodies.source.hands[side].size
+
+    def _spread(self, values: Array, rows: Array, weights: Array | float, seconds: float) -> Array:
+        """The weighted mean, about each frame of the clip, of `values` (rows, columns). It fades away from the rows."""
+        whole = np.zeros((len(self._clip), values.shape[1] + 1), np.float32)
+        whole[rows, :-1], whole[rows, -1] = values, 1
+        whole[rows] *= np.reshape(weights, (-1, 1))
+        whole = soften(whole, seconds * self._clip.fps, self._clip.period)
+        return whole[:, :-1] / (whole[:, -1:] + _FAINT)
+
+    def _steadied(self, values: Array, rows: Array) -> Array:
+        return self._spread(values, rows, 1.0, _STEADYING_SECONDS)[rows]
+
+    def _placed(self, touch: Touch) -> tuple[Array, Array]:
+        """The wrists and the skin's normals. On its way to the skin and back, a hand is moved as it is there."""
+        plain = self._target.wrists(touch.side, touch.patch)
+        if not len(rows := np.flatnonzero(touch.firm > _FAINT)):
+            return plain, 0 * plain + UP
+        places, normals = self._on_skin(touch.side, touch.patch, rows)
+        shoulders = self._target.place(self._bodies.target.arms[touch.side].joints[0], touch.patch)
+        reach = rot.length(plain - shoulders)
+        exact = np.column_stack([places - plain[rows], normals, rot.length(places - shoulders[rows]) - reach[rows]])
+        mixed = self._spread(exact, rows, np.square(touch.firm[rows]), _APPROACH_SECONDS)
+        mixed[rows] = lerp(mixed[rows], exact, np.square(touch.firm[rows] / touch.eased[rows]).clip(0, 1)[:, None])
+        places = plain + mixed[:, :3]
+        if touch.patch != HANDS:  # round the shoulder, since an elbow flips as its wrist passes near that
+            places = shoulders + rot.unit(places - shoulders) * np.maximum(reach + mixed[:, 6], reach / 2)[:, None]
+        return places, rot.unit(mixed[:, 3:6] + _FAINT * UP)
+
+    def _on_skin(self, side: int, name: PatchName, rows: Array) -> tuple[Array, Array]:
+        """The wrists, with the hand as far from the same part of the skin as the source's is, and the normals there."""
+        source, target, turn = self._bodies.source, self._bodies.target, self._turn(name)
+        (model, under), (hand, patch) = (each.shapes(side, name, rows) for each in (self._source, self._target))
+        wrists = self._source.wrists(side, name)[rows]
+        model = model + wrists[:, None]
+        ways = rot.unit(self._steadied(way_out(model, under, source.patches[name].core, source.metre), rows))
+        gaps, normals = self._gaps(side, name, rows, gap_between(model, under, ways)), ways @ turn.T
+        touched = self._across(name, leading_point(model, -ways, _SOFTNESS * source.metre))
+        places = touched - leading_point(hand, -normals, _SOFTNESS * target.metre)
+        # Only what the target's build adds is steadied, so that a clap stays sharp.
+        plain = wrists @ turn.T * (target.metre / source.metre)
+        places = plain + self._steadied(places - plain, rows)
+
+        def settled(places: Array) -> Array:
+            return places + normals * (gaps - gap_between(hand + places[:, None], patch, normals))[:, None]
+
+        places = settled(places)
+        if name == HANDS:
+            return places, normals
+        arm, core = target.arms[side], target.patches[name].core
+        shoulders, unmoved = (self._target.place(joint, name)[rows] for joint in (arm.joints[0], arm.end))
+        # The same spot on a huge head may be out of reach, or take the arm far from its pose. A nearer one serves.
+        for _ in range(_SLIDES):
+            nearer = _within(_within(places, unmoved, _STRAYS * arm.length), shoulders, _REACH * arm.length)
+            if np.abs(nearer - places).max() < _FAINT * target.metre:
+                break
+            before, after = (way_out(hand + each[:, None], patch, core, target.metre) for each in (places, nearer))
+            normals = rot.unit(normals + self._steadied(after - before, rows))
+            places = settled(nearer)
+        if name[1]:
+            for part in sorted(TRUNK.keys() & {part for part, _ in source.patches.keys() & target.patches.keys()}):
+                places = places + self._out_of((part, 0), side, name, rows, places)
+        return _within(places, shoulders, (1 + _REACH) / 2 * arm.length), normals
+
+    def _out_of(self, other: PatchName, side: int, name: PatchName, rows: Array, places: Array) -> Array:
+        """The moves that take a hand out of another part, since a stout belly may cover a thigh."""
+        target, posed = self._bodies.target, self._target
+        turns = rot.compose(posed.turns(side, other), rot.inverse(posed.turns(side, name)))[rows]
+        wrists = posed.wrists(side, other)[rows] + rot.rotate(turns, places - posed.wrists(side, name)[rows])
+        hand, patch = posed.shapes(side, other, rows)
+        depths = -gap_between(hand := hand + wrists[:, None], patch) - _PRESSED * target.metre
+        if depths.max() <= 0:
+            return 0 * places
+        depths += np.minimum(self._source.gaps(side, other, rows), 0) * target.metre
+        ways = way_out(hand, patch, target.patches[other].core, target.metre)
+        return self._steadied(rot.unrotate(turns, ways) * np.maximum(depths, 0)[:, None], rows)
+
+    def _gaps(self, side: int, name: PatchName, rows: Array, gaps: Array) -> Array:
+        """The source's gaps, as the target should have them."""
+        source, target, clip = self._bodies.source, self._bodies.target, self._clip
+        gaps = gaps / source.metre
+        if source.slack and not target.slack:
+            gaps = self._source.believed(gaps, rows, clip.period)
+        if name == HANDS and bool(source.slack) == bool(target.slack):
+            # Fingers that lace or wrap make two hands' outlines overlap.
+            return gaps * np.where(gaps < 0, self._hand_scale(side) * source.metre, target.metre).astype(np.float32)
+        gaps = np.maximum(gaps, -_PRESSED if bool(source.slack) == bool(target.slack) else 0)
+        return (gaps - target.hands[side].sinks * (name != HANDS)) * target.metre
+
+    def _across(self, name: PatchName, points: Array) -> Array:
+        """Points about the source's patch, at the same places in the box of the target's."""
+        source, target = self._bodies.source, self._bodies.target
+        model, turn = source.patches[name], self._turn(name)
         along = UP if model.span is None else model.span[1] - model.span[0]
         axes = source.hands[name[1]].axes if name == HANDS else frame_of(along, source.body.forward + 1e-3 * UP)
-        (low, size), (target_low, target_size) = model.box(axes), patch.box(turn @ axes)
-        touched: Array = (leading + source.wrists(side, name, motion)) @ axes - low
-        inside = touched.clip(0, size)
-        place = target_low + inside * target_size / size + (touched - inside) * target.metre / source.metre
-        hand = target.shapes(side, name, rotations)[0]
-        return place @ (turn @ axes).T - leading_point(hand, -ways @ turn.T, _SOFTNESS * target.metre)
-
-    def _on_skin(
-        self, side: int, name: PatchName, motion: Motion, rotations: Array, wrists: Array, frames: BoneFrames
-    ) -> Array:
-        """The wrists, moved in or out until the gap is the source's."""
-        source, target = self._source, self._target
-        wanted, ways = source.gaps(side, name, motion)
-        if not target.slack:
-            wanted -= wanted.clip(-source.slack, source.slack)
-            # Fingers that lace or wrap make two hands' outlines overlap.
-            wanted = wanted if name == HANDS and not source.slack else np.maximum(wanted, -_PRESSED)
-        hand, patch = target.shapes(side, name, rotations)
-        ways = ways @ frames.in_stance(target.patches[name].joint).T
-        for _ in range(_SLIDES):
-            gaps, outward = gap_between(hand + wrists[:, None].astype(np.float32), patch)
-            steps = (wanted * target.metre - gaps) / np.maximum(rot.dot(outward, ways), 0.7)
-            wrists = wrists + steps[:, None] * np.where(gaps[:, None] > 0, outward, ways)
-        return wrists
+        (low, size), (target_low, target_size) = model.box(axes), target.patches[name].box(turn @ axes)
+        inside: Array = (points @ axes - low).clip(0, size)
+        outside = (points @ axes - low - inside) * (target.metre / source.metre)
+        return (target_low + inside * target_size / size + outside) @ (turn @ axes).T

@@ -66,12 +66,10 @@ class WholeBody:
         terms: list[Term] = [Prior(), ranges, *objective.trunk(pose), *objective.pins(pose)]
         yield None
         tips = objective.tips(pose, moved)
-        touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips)
-        if touches:
-            tips = touches.with_tips(tips)
-            terms += touches.terms()
-        terms += [tips, objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
+        terms += [objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
         start.swing_arms(body, pose, tips)
+        touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips)
+        terms += touches.reach(pose, tips) if touches else [tips]
         if self.volumes is not None:
             collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
             terms.append(touches.relaxed(collision) if touches else collision)
