@@ -23,10 +23,12 @@ from .terms import AboveFloor, Bearings, LinksApart, Soles
 
 _LIFT_SECONDS = 0.03  # a foot has its clearance this soon after it leaves the floor
 _UNEVEN = (0.02, 0.1)  # radians of slope, between which a sole's height comes to be the body's own
+_LYING = (0.45, 0.7)  # of the standing height
 _LEAST_CLEARANCE = 0.009  # metres, since a floor is no flatter for a small robot
 # In leg lengths.
 _CLEARANCE = 0.012  # of a foot that swings
 _ALOFT = (0.03, 0.2)  # between these heights, a foot with an ankle goes over to following its leg
+_KNEE_CLEARANCE = 0.07
 _APART = 0.004  # between links
 _NEAR = 0.04
 _PIVOT = np.zeros((1, 3), np.float32)
@@ -75,6 +77,7 @@ class GoalSetter:
         if feet:
             down = solved.down[:, ends.limbs] & (loose > 0.5) & kept
             soles, levels[:, ends.links] = self._soles(feet, down, loose, rotations, points)
+            levels[:, linkage.parents[ends.links[ends.is_peg]]] += self._knee_clearance(points[:, 0, 2] - floors)
             uneven = ramp(rot.length(feet.slopes[:, ends.limbs]), _UNEVEN)
             shares = feet.planted[:, ends.limbs] * (1 - uneven) * (ends.has_ankle & ends.is_foot)
             rotations[:, ends.links] = footing.flattened(rotations[:, ends.links], shares)
@@ -84,6 +87,12 @@ class GoalSetter:
             cornered = [ends.balls[end] for end in np.flatnonzero(ends.has_ankle & ends.is_foot)]
             limits.append(AboveFloor(links.robot.collider, cornered, levels, 1 / tolerances.FLOOR))
         return Goals(self._aims(rotations, points, down), pinned, soles, down, limits, floors)
+
+    def _knee_clearance(self, heights: Array) -> Array:
+        """(frames, 1), from the root's heights. A crouched robot would run on its shins, but may lie down on them."""
+        robot = self._links.robot
+        upright = ramp(heights / (robot.linkage.pivots[0, 2] - robot.floor), _LYING)
+        return _KNEE_CLEARANCE * self._links.leg_length * upright[:, None]
 
     def _aims(self, rotations: Array, points: Array, down: Array) -> list[Term]:
         links, ends, guided, count = self._links, self._links.ends, self._links.guided, len(points)
@@ -113,7 +122,7 @@ class GoalSetter:
         least = ground + clearance * np.minimum(apart / (_LIFT_SECONDS * links.fps), 1) * ends.is_foot * loose
 
         # A leg with no ankle cannot bend as its source's does, and goes by its foot alone.
-        is_peg, near = ends.is_foot & ~ends.has_ankle, feet.near[:, ends.limbs]
+        is_peg, near = ends.is_peg, feet.near[:, ends.limbs]
         heights = lerp(heights, np.maximum(heights, ground + feet.tips[:, ends.limbs, 2]), is_peg * near * loose)
         places[..., 2] = np.where(down, ground, np.maximum(heights, least))
         near = np.maximum(near * (1 - ramp((heights - ground) / length, _ALOFT)), is_peg)

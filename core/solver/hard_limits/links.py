@@ -35,6 +35,10 @@ class Ends:
     has_ankle: Array  # bool: it is a foot or a hand, and not a shin that ends in a ball
     is_foot: Array  # bool
 
+    @property
+    def is_peg(self) -> Array:
+        return self.is_foot & ~self.has_ankle
+
 
 class Links:
     """The unknowns are (frames, ROOT + free joints): the root's offset from the body's, and the joints' values."""
