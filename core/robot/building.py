@@ -28,7 +28,6 @@ class Built:
     robot: Robot
     links: Array  # (bodies,): the link that each of the description's bodies is part of
     moves: Array  # (bodies, 4, 4): from where the description has each to where the robot rests
-    left: Array  # (3,)
 
 
 def build_robot(found: Description, vertices_of: Callable[[Shape], Array]) -> Built:
@@ -61,6 +60,7 @@ def build_robot(found: Description, vertices_of: Callable[[Shape], Array]) -> Bu
         folds=np.tile([-np.inf, np.inf], (len(linkage), 1)),
         feet=np.zeros(0, int),
         leg_length=1.0,
+        ahead=np.zeros(3),
     )
     moves = np.tile(np.eye(4), (len(found.bodies), 1, 1))
 
@@ -79,7 +79,7 @@ def build_robot(found: Description, vertices_of: Callable[[Shape], Array]) -> Bu
     values, folds = find_stance(robot.linkage, figure, found.keyframe is not None)
     robot = rested(replace(robot, folds=folds), values, np.eye(4))
     robot = rested(robot, values, placed(np.eye(3), np.array([0, 0, -robot.floor])))
-    return Built(_with_ends(robot, figure), links, moves, figure.left)
+    return Built(_with_ends(robot, figure), links, moves)
 
 
 def _linkage(found: Description) -> tuple[Linkage, Array]:
@@ -174,6 +174,7 @@ def _with_figure(robot: Robot, figure: Figure) -> Robot:
         robot,
         linkage=replace(robot.linkage, pivots=figure.pivots),
         ends_joint=figure.ends_joint,
+        ahead=np.array([figure.left[1], 0, 0]),
         tails=figure.tails,
         feet=np.array([leg.links[-1] for leg in figure.legs], int),
         leg_length=max(float(np.mean(lengths)), 1e-3),

@@ -36,6 +36,7 @@ class Robot:
     folds: Array  # (links, 2): the values between which a knee or an elbow bends its usual way
     feet: Array  # the last moving link of each leg
     leg_length: float
+    ahead: Array  # (3,): the way it faces, or 0 if its file does not follow the usual axes
 
     @cached_property
     def collider(self) -> Collider:
@@ -81,6 +82,7 @@ class Robot:
             solids=tuple(solid.moved(moves[solid.link]) for solid in self.solids),
             centres=centres,
             tails=tails,
+            ahead=moves[0, :3, :3] @ self.ahead,
             leg_length=self.leg_length * float(np.linalg.norm(moves[0, :3, 0])),
         )
 

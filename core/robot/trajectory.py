@@ -97,7 +97,7 @@ def treadmill(robot: Robot, motion: Trajectory, floor: Array | float) -> Array:
     drift, posed = np.zeros(3), motion.posed(robot)
     for _ in range(3):  # which point of a rolling foot is still depends on the answer
         feet = footfalls(robot, *posed, floor, drift)
-        if not feet.stays.any():
+        if not feet.stays.any() or feet.stays.all():  # feet that never lift take no steps
             return drift
         drift = drift + np.median(feet.slides[feet.stays], axis=0)
     speed, gone = float(rot.length(drift)), rot.length(np.ptp(motion.points[:, :2], axis=0))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
+from ...core.maths.arrays import Array
 from ...core.rig.armature import Rig
 from ...core.rig.skin import Skin
 from ...core.robot.description import placed
@@ -89,3 +90,9 @@ def skin_of_robot(rig: bpy.types.Object, arrays: Rig) -> Skin | None:
     rigged = rigged_robot(rig, arrays)
     skin = robot_skin(rigged.robot)
     return replace(skin, owners=rigged.bones[skin.owners]).of_bones(arrays.joint_bones)
+
+
+def ahead_of_robot(rig: bpy.types.Object, arrays: Rig) -> Array | None:
+    """The way it faces in the world, since many robots look the same from behind. None for any other armature."""
+    ahead = rigged_robot(rig, arrays).robot.ahead if is_robot(rig) else np.zeros(3)
+    return rot.unit(ahead) if ahead.any() else None

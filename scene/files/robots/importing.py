@@ -44,8 +44,6 @@ def read_robot(path: Path, scratch: bpy.types.Scene) -> Contents:
     rig, names = robot_armature(found.name, built.robot)
     rig.m2m.follow_through = 0  # a robot's head and tail are driven, and do not swing
     rig.m2m.stride_scale = _stride_scale(built.robot)
-    if built.left[1]:
-        rig.m2m.target_facing = "POS_X" if built.left[1] > 0 else "NEG_X"
     _add_meshes(rig, names, found, built, looks, files)
     remove_data([mesh for mesh in new.blocks(bpy.types.Mesh) if not mesh.users])
     return Contents([], CSV_RATE, CSV_RATE)
