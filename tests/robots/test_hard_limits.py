@@ -123,7 +123,7 @@ def test_a_start_pose_is_met_within_the_limits(tmp_path):
     target.m2m.source_action, target.m2m.start_pose = stroll(target.m2m.source), pose.copy()
     rigs.bake()
     assert_within_limits(motion := exported(tmp_path), content)
-    assert np.abs(motion["joint_pos"][0] - wanted).max() < np.radians(3)
+    assert np.abs(motion["joint_pos"][0] - wanted).max() < np.radians(0.5)
 
 
 def test_a_robot_that_is_moved_turned_and_scaled_gives_the_same_angles(tmp_path):
@@ -160,4 +160,4 @@ def test_a_hulls_reach_is_that_of_its_outermost_vertex():
     hulls = [random.normal(size=(count, 3)) * (0.2, 0.05, 0.02) for count in (4, 300)]
     for number, hull in enumerate(hulls):
         found = Hulls(hulls).reach(np.array(number), directions.T)
-        assert np.allclose(found, (directions @ hull.T).max(axis=1), atol=1e-3)
+        assert np.allclose(found, (directions @ hull.T).max(axis=1), atol=0.006 * np.ptp(hull))

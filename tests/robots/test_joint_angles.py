@@ -106,7 +106,8 @@ def test_a_robots_own_gait_teaches_it(walking, tmp_path, cli):
 def standing(tmp_path):
     """Rows of the humanoid standing still for a second, the joints' columns, and a way to play any such rows."""
     target = imported(tmp_path, humanoid())
-    rigs.clip(target, "Stand", range(1, 31), lambda frame: {})
+    for frame in (1, 30):
+        target.pose.bones["pelvis"].keyframe_insert("location", frame=frame)
     bpy.context.scene.render.fps = 30
     columns = {name: 7 + n for n, name in enumerate(exported(tmp_path)["joint_names"].tolist())}
 
@@ -174,7 +175,7 @@ def test_the_review_names_each_fault_in_the_robots_units(standing):
     assert "5.73° from where the joint that it mimics" in with_change("left_pad_joint", 0.1)["joint_range"]
     assert "overlap by" in with_change("left_shoulder_b_joint", -0.7)["self_collision"]
     assert "slides at 30 cm/s" in with_change(0, 0.01 * np.abs(frames - 15))["foot_sliding"]
-    bpy.context.scene.m2m.target.pose.bones["left_forearm"].constraints.clear()
+    bpy.context.scene.m2m.target.pose.bones["left_forearm"].constraints[0].enabled = False
     assert "° outside its range" in with_change("left_forearm_joint", 0.5)["joint_range"]
 
 

@@ -6,6 +6,7 @@ frames can step at once, and any steps within those bounds keep to the limits.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,8 +35,14 @@ class Bounds:
         """How many frames to each side `entered` looks."""
         return self._crossing + 2 * _EASING_PASSES
 
-    def entered(self, values: Array) -> Array:
-        """A motion near this one that keeps to the limits. A move that is too quick starts earlier and ends later."""
+    def entered(self, values: Array, fixed: Mapping[int, Array]) -> Array:
+        """A motion near this one that keeps to the limits. A move that is too quick starts earlier and ends later.
+
+        The `fixed` frames take these values.
+        """
+        for frame, wanted in fixed.items():
+            room = np.abs(np.arange(len(values)) - frame)[:, None] * self.speeds
+            values = np.clip(values, wanted - room, wanted + room)
         values = np.clip(values, self.low, self.high)
         hurried = np.flatnonzero((np.abs(np.diff(values, axis=0)) > self.speeds).any(axis=0))
         # The highest motion under it and the lowest over it both keep to the speed, and so does their mean.

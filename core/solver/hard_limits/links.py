@@ -123,6 +123,15 @@ class Links:
         rest = self.robot.linkage.rest
         return rest + (unknowns[:, ROOT:] - rest[self.free]) @ self._follows.T
 
+    def as_keyed(self, channels: Channels, frame: int) -> Array:
+        """The unknowns of a frame whose channels the joints can follow."""
+        linkage, bones, steps = self.robot.linkage, self._channels.bones, np.zeros((len(self.free), 3))
+        keyed = np.isin(self.rigged.bones[self.free], bones)
+        at, slides = np.searchsorted(bones, self.rigged.bones[self.free[keyed]]), linkage.slides[self.free[keyed], None]
+        slid = channels.locations[frame, at] * self.body.library.rig.scale / self.robot.scale
+        steps[keyed] = np.where(slides, slid, rot.to_vector(channels.rotations[frame, at]))
+        return np.r_[np.zeros(ROOT), linkage.rest[self.free] + rot.dot(steps, self.rigged.channel_axes[self.free])]
+
     def _keyed(self, channels: Channels, values: Array) -> Channels:
         """With each joint's bone at its value."""
         linkage, bones, steps = self.robot.linkage, self._channels.bones, self.rigged.steps(values)

@@ -6,8 +6,8 @@ one-sided rows are found by an active set: whichever the step would break are ad
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -54,6 +54,7 @@ class Problem:
     state_of: Callable[[Array, Array | slice], State]  # from the unknowns on some frames
     rows: Array  # they number the frames in their clip, so that any window of it is solved alike
     fps: float
+    fixed: Mapping[int, Array] = field(default_factory=dict)  # the unknowns that some frames must have
 
     def pose_of(self, unknowns: Array) -> Pose:
         return self.state_of(unknowns, slice(None)).pose
@@ -100,6 +101,8 @@ class Problem:
             pull -= (jitter - soften(jitter, _JITTER_SECONDS * self.fps)) * spell.steadiness * steady
         precision[:, ROOT:] += tolerances.REST**-2
         pull[:, ROOT:] += (self.rest - unknowns[:, ROOT:]) * tolerances.REST**-2
+        for frame, wanted in self.fixed.items():
+            precision[frame], pull[frame] = tolerances.FIXED**-2, (wanted - unknowns[frame]) * tolerances.FIXED**-2
         return precision, pull
 
     def _step(

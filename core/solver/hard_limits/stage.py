@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,9 +34,10 @@ _RISE_SECONDS = 0.03
 
 
 class RobotStage:
-    def __init__(self, plan: Plan, wraps: bool) -> None:
-        """`wraps` says that a cycle's last frames lead into its first."""
-        self._plan, self._wraps, fps = plan, wraps and bool(plan.clip.period), plan.clip.fps
+    def __init__(self, plan: Plan, posed: Sequence[int] = (), wraps: bool = True) -> None:
+        """The `posed` frames have a start or an end pose. With none, a cycle's last frames lead into its first."""
+        self._plan, self._posed, fps = plan, posed, plan.clip.fps
+        self._wraps = wraps and bool(plan.clip.period) and not posed
         self._links = Links(plan.body, plan.channels, fps)
         self._setter = GoalSetter(self._links, plan.settings)
         self._margin = round(_SPREAD_SECONDS * fps) + self._links.bounds.reach + footing.margin(fps)
@@ -48,22 +50,26 @@ class RobotStage:
             first, last = max(first, 0), min(last, max(len(plan.clip.motion), stop))
         frames, solved = np.arange(first, last), (yield from solve_body(first, last))
         walked, pins = (cast.walked.at(frames), cast.cues(frames).pins) if cast else (solved.root, ())
-        unknowns = yield from self._unknowns(solved, walked, pins, plan.clip.fold(frames))
+        posed = [frame - first for frame in self._posed if first <= frame < last]
+        problem = self._links.problem(solved.pose, plan.clip.fold(frames))
+        problem = replace(problem, fixed={frame: self._links.as_keyed(solved.channels, frame) for frame in posed})
+        unknowns = yield from self._unknowns(problem, solved, walked, pins)
         wanted = slice(start - first, stop - first)
         return self._links.carried_out(some_frames(solved, wanted), unknowns[wanted])
 
-    def _unknowns(self, solved: Solved, walked: Track, pins: Sequence[Pin], rows: Array) -> Steps[Array]:
+    def _unknowns(self, problem: Problem, solved: Solved, walked: Track, pins: Sequence[Pin]) -> Steps[Array]:
         links, bounds = self._links, self._links.bounds
-        problem, goals = links.problem(solved.pose, rows), self._setter.goals(solved, pins)
+        goals = self._setter.goals(solved, pins)
 
         # The limbs swing from the stance to where they point, and then meet the floor and each other.
-        unknowns = yield from problem.advance(links.standing(len(rows)), goals.aims, _AIMING, bounds.in_range)
+        unknowns = yield from problem.advance(links.standing(len(solved.pose)), goals.aims, _AIMING, bounds.in_range)
         for spell in _MEETING:
             unknowns[:, ROOT:] = bounds.eased(unknowns[:, ROOT:], _CALM)
             unknowns = yield from problem.advance(unknowns, goals.terms, [spell], bounds.in_range)
 
         # From here on the joints keep to their speeds. Each foot is given its spot.
-        unknowns[:, ROOT:] = bounds.entered(unknowns[:, ROOT:])
+        fixed = {frame: wanted[ROOT:] for frame, wanted in problem.fixed.items()}
+        unknowns[:, ROOT:] = bounds.entered(unknowns[:, ROOT:], fixed)
         goals = self._held(goals, problem, unknowns, walked, footing.HOLD_SECONDS)
         unknowns = yield from problem.advance(unknowns, goals.terms, _HOLDING, bounds.in_time)
 

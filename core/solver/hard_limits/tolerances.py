@@ -19,3 +19,4 @@ TRUNK = 0.07  # the rotation of a trunk or a head, and of a foot that is down
 END = 0.3  # that of a hand or a free foot, which must not drag its limb where its own joints end
 REST = 1.5  # from the stance. It chooses among the ways in which a shoulder can do the same thing
 STEADY = 0.06  # from a course with no jitter
+FIXED = 0.00002  # a start or an end pose
