@@ -98,7 +98,10 @@ class Transfer:
             self.plan = yield from within(preparing, 0.9, 1.0)
             self._solved_for, anatomy = solved_for, own.library.anatomy
             self.joins = joins_of(self.plan, *poses) if poses and self.span[0] < self.span[1] else []
-            self._robot = RobotStage(self.plan, wraps=not self.joins) if own.keying.robot else None
+            posed = [
+                frame for frame, pose in zip(self.span, (start_pose, end_pose), strict=True) if pose and self.joins
+            ]
+            self._robot = RobotStage(self.plan, posed) if own.keying.robot else None
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
