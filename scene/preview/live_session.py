@@ -43,7 +43,8 @@ class LiveSession(Session):
 
     def needs_care(self, target: bpy.types.Object) -> bool:
         # A stream updates the source on every frame, and comparing a control rig that often would drop frames.
-        is_too_soon = not bpy.app.background and time.monotonic() < self._looked_at + _LOOK_INTERVAL
+        keeps_time = self.uid in streamed or not bpy.app.background
+        is_too_soon = keeps_time and time.monotonic() < self._looked_at + _LOOK_INTERVAL
         if self.change is Change.POSSIBLE and is_too_soon:
             return self.state is State.ASIDE
         return super().needs_care(target)
