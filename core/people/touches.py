@@ -26,7 +26,7 @@ _GUESS_SECONDS = 0.25
 _RIVAL = 0.015  # of two parts, one that is this much farther counts a third as much
 _HANGING, _STRAIGHT = np.radians((22, 32)), (0.88, 0.95)
 # In an arm's length plus the shoulders' width, between the wrists. Two hands on one thing are nearer, and part slower.
-_APART, _PARTING = (0.62, 0.78), (0.05, 0.12)
+_APART, _PARTING = (0.9, 1.1), (0.05, 0.12)
 _WIDE = (0.9, 1.3)  # of the shoulders' width
 _HOLD_SECONDS, EASE_SECONDS, _APPROACH_SECONDS = 0.2, 0.1, 0.25
 

@@ -50,7 +50,7 @@ def lost_touches(played: Performance, origin: Origin) -> Iterator[Finding]:
         yield from _missed(played, origin, [touch for touch in on_body if touch.side == side])
     if len(sides) == 2:
         yield from _missed(played, origin, [touch for touch in found.touches if touch.patch == HANDS])
-        if (holding := (found.holding > _FIRM) & (found.wide < 0.5) & origin.followed & is_alike).any():
+        if (holding := (found.holding > _FIRM) & origin.followed & is_alike).any():
             yield from _askew(played, model, source, target, holding)
 
 

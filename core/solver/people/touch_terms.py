@@ -75,8 +75,17 @@ class TouchAngle(Term):
 class TouchTerms:
     """From the start pose. A touch that fades in is wanted only part of the way from there."""
 
-    def __init__(self, body: PosableBody, pose: Pose, goals: TouchGoals, follows: Array, tips: Tips) -> None:
+    def __init__(
+        self,
+        body: PosableBody,
+        pose: Pose,
+        goals: TouchGoals,
+        follows: Array,
+        tips: Tips,
+        offsets: dict[int, Array] | None = None,
+    ) -> None:
         """`follows` is by frame and chain. A hand that `tips` put on the floor, or leave to a pin, is left alone."""
+        goals = _with_offsets(body, goals, offsets) if offsets else goals
         self._terms: list[Term] = []
         self._body, self._moves = body, np.zeros_like(tips.spans)
         self._on_trunk = np.zeros((len(pose), len(body.tree.joints)), np.float32)
@@ -107,7 +116,7 @@ class TouchTerms:
                 hand=partner,
                 base=int(body.tree.parents[tips.bases[other]]),
                 partners=np.array([GROUND]),
-                turns=pose.rotations[:, [partner]],
+                turns=rot.mix(pose.rotations[:, [partner]], goals.aims[:, [column]], hold.weights[:, None]),
             )
             self._terms += [TouchPlace(hold, axes, firmness), TouchAngle(hold), TouchAngle(steady)]
             # Two hands meet half-way.
@@ -145,6 +154,15 @@ class TouchTerms:
         """The trunk's rough hull must not keep a hand off the skin."""
         touching = self._on_trunk[:, collision.volumes.balls.indices].repeat(len(collision.volumes.holders), axis=1)
         return replace(collision, weights=collision.weights * (1 - touching**4))
+
+
+def _with_offsets(body: PosableBody, goals: TouchGoals, offsets: dict[int, Array]) -> TouchGoals:
+    """The Rotation Offsets of the hands' pairs turn them where they are."""
+    ends = [limb.end for limb in body.anatomy.limbs]
+    hands = np.array([offsets.get(ends[limb], rot.IDENTITY) for limb in goals.limbs])
+    others = np.array([offsets.get(joint, rot.IDENTITY) if joint in ends else rot.IDENTITY for joint in goals.partners])
+    turns, places = rot.inverse(others) @ goals.turns @ hands, rot.unrotate(others, goals.places)
+    return replace(goals, turns=turns, places=places, aims=goals.aims @ others)
 
 
 def _axes(ways: Array) -> Array:

@@ -46,12 +46,13 @@ class TouchGoals:
     places: Array  # (frames, columns, 3): of the wrist, in the frame of that joint
     turns: Array  # (frames, columns, 3, 3): of the hand, in the same
     normals: Array  # (frames, columns, 3): of the skin, in the same
+    aims: Array  # (frames, columns, 3, 3): of the partner, in the ground frame
     weights: Array  # (frames, columns)
     slack: Array  # (frames, columns): 1 where only the direction from one hand to the other is meant
 
     def cut(self, frames: Array) -> TouchGoals:
-        by_frame = {name: getattr(self, name)[frames] for name in ("places", "turns", "normals", "weights", "slack")}
-        return replace(self, **by_frame)
+        by_frame = ("places", "turns", "normals", "aims", "weights", "slack")
+        return replace(self, **{name: getattr(self, name)[frames] for name in by_frame})
 
 
 def cast_touches(
@@ -141,9 +142,8 @@ class _Touching:
                 moves = lasting(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
                 weights = weights * (1 - ramp(moves, _DOUBTED))
             limb, partner = target.body.limbs.index(target.arms[side]), target.patches[name].joint
-            columns.append(
-                (limb, chains[side], partner, places, self._target.turns(side, name), normals, weights, slack)
-            )
+            turns, aims = self._target.turns(side, name), self._target.motion.rotations[:, partner]
+            columns.append((limb, chains[side], partner, places, turns, normals, aims, weights, slack))
         if not columns:
             return None
         limbs, paired, partners, *by_frame = zip(*columns, strict=True)
@@ -153,16 +153,19 @@ class _Touching:
     def _turn(self, name: PatchName) -> Array:
         return self._frames.in_stance(self._bodies.target.patches[name].joint)
 
-    def _scaled(self, side: int, name: PatchName) -> Array:
-        """The wrist as the source has it, at the target's size."""
+    def _scaled(self, side: int) -> Array:
+        """From the other wrist to this one as the source has it, at the target's size."""
         source, target = self._bodies.source, self._bodies.target
         arms, hands = target.arms[side].length / source.arms[side].length, self._hand_scale(side)
         scale = arms if source.slack or target.slack else np.clip(hands, *np.multiply(_PROP_SCALE, arms))
-        return self._source.wrists(side, name) @ self._turn(name).T * scale
+        points, clip = self._source.motion.positions, self._clip
+        lines = points[:, source.arms[side].end] - points[:, source.arms[-side].end]
+        lines = rot.rotate(rot.about_z(self._frames.mapping.yaw - clip.track.at(np.arange(len(clip))).heading), lines)
+        return rot.unrotate(self._target.motion.rotations[:, target.arms[-side].end], lines) * scale
 
     def _in_line(self, places: Array, touch: Touch) -> Array:
         """Hands on one thing keep its line. Where they also meet, their skin says how far apart on it they are."""
-        scaled, source = self._scaled(touch.side, HANDS), self._source.wrists(touch.side, HANDS)
+        scaled, source = self._scaled(touch.side), self._source.wrists(touch.side, HANDS)
         has_line = ramp(rot.length(source) / self._bodies.source.arms[touch.side].length, LINE_FROM)
         on_line = rot.unit(scaled) * rot.dot(places, rot.unit(scaled))[:, None]
         return lerp(scaled, lerp(places, on_line, has_line[:, None]), touch.eased[:, None])
