@@ -24,6 +24,7 @@ from . import tolerances
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
 _FRAMES_AT_ONCE = 48
 _ACTIVE_SETS = 12
+_USUAL_SETS = 3
 _RELEASES = 6  # after this many, no joint leaves its bound
 _FAR = 10.0  # the root has no bounds
 _JITTER_SECONDS = 0.025
@@ -128,7 +129,7 @@ class Problem:
 def _bounded_minimum(system: Array, pull: Array, limits: Array, depths: Array, low: Array, high: Array) -> Array:
     """For each frame, the x from `low` to `high` that minimises xᵀ system x - 2 pull·x + Σ max(depths - limits x, 0)².
 
-    An active set can go round in a circle, so the best of its tries is kept.
+    An active set can go round in a circle, so after the usual number of tries the best is kept.
     """
     best, least, some = np.zeros(pull.shape), np.full(len(pull), np.inf), np.arange(len(pull))
     pressed, stopped = depths > 0, (high < 1e-7) * (pull > 0) * 1 - (low > -1e-7) * (pull < 0)
@@ -138,16 +139,17 @@ def _bounded_minimum(system: Array, pull: Array, limits: Array, depths: Array, l
         matrix.reshape(len(some), -1)[:, :: pull.shape[1] + 1] += stiffness
         wanted = pull + (depths[:, None] @ rows)[:, 0] + stiffness * np.where(stopped > 0, high, low)
         step = np.linalg.solve(matrix, wanted[..., None])[..., 0]
-        held = np.clip(step, low, high)
-        misses = np.maximum(depths - (limits @ held[..., None])[..., 0], 0)
-        costs = (((system @ held[..., None])[..., 0] - 2 * pull) * held).sum(axis=1) + (misses * misses).sum(axis=1)
-        best[some[costs < least[some]]] = held[costs < least[some]]
-        least[some] = np.minimum(least[some], costs)
-
         presses, stops = depths > (limits @ step[..., None])[..., 0], (step > high) * 1 - (step < low)
         if attempt >= _RELEASES:
             stops = np.where(stopped, stopped, stops)
-        if not (goes_on := (presses != pressed).any(axis=1) | (stops != stopped).any(axis=1)).any():
+        goes_on = (presses != pressed).any(axis=1) | (stops != stopped).any(axis=1)
+        held, is_best = np.clip(step, low, high), ~goes_on
+        if attempt >= _USUAL_SETS:
+            misses = np.maximum(depths - (limits @ held[..., None])[..., 0], 0)
+            costs = (((system @ held[..., None])[..., 0] - 2 * pull) * held).sum(axis=1) + (misses**2).sum(axis=1)
+            is_best, least[some] = costs < least[some], np.minimum(least[some], costs)
+        best[some[is_best]] = held[is_best]
+        if not goes_on.any():
             break
         some, pressed, stopped, system, pull, limits, depths, low, high = (
             values[goes_on] for values in (some, presses, stops, system, pull, limits, depths, low, high)
