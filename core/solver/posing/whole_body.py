@@ -68,7 +68,8 @@ class WholeBody:
         tips = objective.tips(pose, moved)
         terms += [objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
         start.swing_arms(body, pose, tips)
-        touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips)
+        offsets = rotation_offsets(self.pairs, body.anatomy.stance)
+        touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips, offsets)
         terms += touches.reach(pose, tips) if touches else [tips]
         if self.volumes is not None:
             collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
