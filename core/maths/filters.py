@@ -151,6 +151,11 @@ def _beyond_ends(values: Array, reach: int, period: int) -> Array:
     return values[frames % period if period else clamp(frames, 0, len(values) - 1)]
 
 
+def sustained(values: Array, reach: int, period: int = 0) -> Array:
+    """Any peak that does not last `reach` frames to each side is cut down to the level that does."""
+    return widen(-widen(-values, reach, period), reach, period)
+
+
 def soften(values: Array, sigma: float, period: int = 0) -> Array:
     """A Gaussian of `sigma` frames with the ends held. Here a cycle has `period` values."""
     if sigma < _NO_BLUR:

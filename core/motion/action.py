@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import UP, Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array, ByFrame
-from ..maths.filters import lasting, lerp, nearest_marks, ramp, slope, soften, widen
+from ..maths.filters import lasting, lerp, nearest_marks, ramp, slope, soften, sustained, widen
 from .clip import Clip, Support
 from .contacts import limb_tips, lowest_skin
 
@@ -20,6 +20,10 @@ TRUNK = 3
 _RHYTHM_SECONDS = 0.4
 _BOUNDING = (-0.45, -0.05)  # the correlation of two hind legs that go by turns, and of two that go together
 _LEAST_SWING = 0.1
+_STRIDE_SECONDS = 0.5  # a runner is off the floor for less, and is still stepping then
+_RUNS = (0.025, 0.05)  # the height of the lowest sole
+_STEPS_SURELY = 0.7
+_FLIGHT = 0.2  # this much daylight under a runner is never a leap
 _USUAL_SECONDS = 1.0  # a pose that is held this long is the usual one, and no departure
 _USUAL_SAMPLES = 15  # to each side
 _AT_REST = 0.5  # of a clip's quick moments
@@ -45,9 +49,10 @@ class Action(ByFrame):
     velocity: Array  # complex: ahead and to the left, per second
     # Support
     stepping: Array  # 1 where it gets along by its legs, or has none
+    running: Array  # 1 where all its feet are off the floor for a part of each stride
     bounding: Array  # 1 where its hind legs go together, as in a gallop, and 0 where they go by turns
     phase: Array  # in strides: a whole number as its left hind leg passes under it
-    air: Array  # the daylight under it
+    flight: Array  # the daylight under it that comes with each stride, and is no leap
     # Posture
     heights: Array  # (frames, 3): of the pelvis, the chest and the head, as shares of their standing heights
     # Effort
@@ -75,13 +80,16 @@ def read_action(anatomy: Anatomy, clip: Clip) -> Action:
     swings = points[:, hind, 0] - points[:, :1, 0]
     usual = usual_places(points, clip.fps, clip.period, clip.goes_on)
     moves, out = points - usual, [rot.length(at[:, TRUNK:, :2] - at[:, :1, :2]) for at in (points, usual)]
-    tone = read_tone(anatomy, clip, heights)
+    tone, stride = read_tone(anatomy, clip, heights), round(_STRIDE_SECONDS * clip.fps)
+    clear = support.heights[:, : len(anatomy.legs)].min(axis=1, initial=length) / length
+    recurring = sustained(widen(support.air / np.float32(length), stride, clip.period), 2 * stride, clip.period)
     return Action(
         velocity=velocity,
-        stepping=support.stepping,
+        stepping=ramp(-sustained(-support.stepping, stride // 2, clip.period), (0, _STEPS_SURELY)),
+        running=soften(ramp(widen(clear, stride, clip.period), _RUNS), stride / 3, clip.period),
         bounding=bounding(swings, clip.fps, clip.period),
         phase=stride_phase(swings[:, 0] if hind else np.zeros(len(clip)), support.stepping, clip.period),
-        air=support.air / np.float32(length),
+        flight=np.minimum(support.air / np.float32(length), np.maximum(recurring, _FLIGHT)),
         heights=heights.astype(np.float32),
         reaches=out[0] - out[1],
         moves=moves,
@@ -100,8 +108,10 @@ def bounding(swings: Array, fps: float, period: int) -> Array:
     """(frames,), from how far ahead each hind foot is: (frames, legs)."""
     if swings.shape[1] < 2:
         return np.zeros(len(swings), np.float32)
-    left, right = rate_of(swings, fps, period).T
-    both, energy = (soften(part, _RHYTHM_SECONDS * fps, period) for part in (2 * left * right, left**2 + right**2))
+    (left, right), edge = rate_of(swings, fps, period).T, 0 if period else 1
+    # Nothing is known beyond the ends. A walk that stops with both feet down is no bound.
+    parts = np.pad(np.column_stack([2 * left * right, left**2 + right**2]), ((edge, edge), (0, 0)))
+    both, energy = soften(parts, _RHYTHM_SECONDS * fps, period)[edge:][: len(swings)].T
     return ramp(both / (energy + 1e-6), _BOUNDING)
 
 

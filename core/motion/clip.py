@@ -57,6 +57,7 @@ class Clip:
     grounded: bool  # off for a body that flies or swims
     support: Support
     goes_on: bool = False  # its last frame is only the latest, as in live input
+    first: int = 0  # the number of its first frame, in a clip that goes on
 
     def __len__(self) -> int:
         return self.period or len(self.motion)

@@ -108,7 +108,9 @@ def _floors(anatomy: Anatomy, soles: Array, lowest: Array) -> tuple[float, Array
     lows = np.percentile(soles, _FLOOR_PERCENTILE, axis=0) if soles.size else np.zeros(0)
     bottom = float(np.percentile(lowest, 2 * _FLOOR_PERCENTILE))
     floor = float(lows[:legs].min()) if legs and lows[:legs].min() < bottom + 2 * margin else bottom
-    if anatomy.knows_floor and abs(floor - anatomy.floor) < (3 if anatomy.skin else 0.5) * margin:
+    # A big head may be keyed far into the floor that the feet stand on.
+    apart = min(abs(level - anatomy.floor) for level in (floor, lows[:legs].min(initial=np.inf)))
+    if anatomy.knows_floor and apart < (3 if anatomy.skin else 0.5) * margin:
         floor = anatomy.floor
     is_down = (np.abs(lows - floor) < margin) & (np.arange(len(lows)) < legs)
     return floor, np.where(is_down, lows, floor).astype(np.float32)

@@ -11,7 +11,6 @@ from ..motion.root_track import Track
 from ..rig.armature import Channels
 from ..steps import Steps
 from . import published
-from .casting import locking
 from .casting.cast import Cast
 from .casting.cues import follow_weights
 from .casting.schedule import Footing
@@ -43,14 +42,13 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     if cast is None or solver is None:
         return (yield from _as_published(plan, frames))
     posed = _window(plan, frames, solver.margin(clip.fps))
-    terrain = feet.terrain_margin(clip.fps) if cast.direction.terrain else 0
-    seen = _window(plan, posed, locking.margin(clip.fps) + terrain)
+    seen = _window(plan, posed, feet.margin(clip.fps, cast.direction.terrain is not None))
     wanted, around = _within(frames, posed), _within(posed, seen)
 
     # Match and blend.
     mix = cast.steered((yield from plan.matcher.mix(seen)), seen)
     yield None
-    matched = plan.body.blend(mix, wandering(plan.settings, seen, clip.fps, clip.period))
+    matched = plan.body.blend(mix, wandering(plan.settings, clip.first + seen, clip.fps, clip.period))
     plan.carried.shift(matched.pose, clip.fold(seen))
     yield None
 
@@ -92,24 +90,18 @@ def _within(frames: Array, window: Array) -> slice:
 
 
 def _footing(plan: Plan, cast: Cast, solver: WholeBody, matched: Matched, frames: Array) -> Footing:
-    body, mapping, fps, plants = plan.body, plan.mapping, plan.clip.fps, plan.settings.plant_feet
-    cues, walked = cast.cues(frames), cast.walked.at(frames)
-    follow = follow_weights(mapping, solver.proportions, solver.pairs, cues)
-    edits = cast.steps.edits[plan.clip.fold(frames)]
-    tips, down = feet.matched_feet(body, mapping, solver.proportions, matched, cues, follow)
-    tips, down = feet.hold_matched(body, tips, np.where(edits, edits > 0, down & plants), walked, fps, edits > 0)
-    footing = feet.choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
-    if plants:
-        footing = feet.clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, walked, fps))
-        footing = replace(footing, twists=locking.twists(footing.down, walked, fps))
-    return feet.over_terrain(body, mapping, footing, cues, fps)
+    cues, plants = cast.cues(frames), plan.settings.plant_feet
+    follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
+    return feet.finished(plan.body, plan.mapping, solver.proportions, matched, cues, follow, plants, plan.clip.fps)
 
 
 def _channels(plan: Plan, solved: Pose, mix: Mix, frames: Array, down: Array, heights: Array) -> Solved:
     pose, root = solved.cut(slice(None)), plan.root.at(frames)
     pose.points[:, :GROUND, 2] += plan.settings.floor_offset
     pose.points[:, GROUND, 2] = heights
-    blended = plan.channels.blend(mix, wandering(plan.settings, frames, plan.clip.fps, plan.clip.period))
+    blended = plan.channels.blend(
+        mix, wandering(plan.settings, plan.clip.first + frames, plan.clip.fps, plan.clip.period)
+    )
     spare = blended | {"locations": np.copy(blended["locations"])}
     channels = plan.carry_out(spare, pose.cut(slice(None)), root, frames)
     strongest = mix.clips[np.arange(len(frames)), mix.weights.argmax(axis=1)]

@@ -121,7 +121,7 @@ def test_a_term_on_the_joints_own_angles_falls_one_for_one(body, name):
 def test_feet_reach_their_places_while_the_pelvis_sinks(body):
     tips, lower = tips_term(body, body.stance, 1, (0, -0.1, 0)), body.trunk.at(body.stance) - 0.1 * UP
     start = body.stance.cut(slice(None))
-    body.shift(start, -0.1 * UP[None])
+    start = body.shifted(start, -0.1 * UP[None])
     pose = solved(body, tips, Points(body.trunk.cut([0]), lower[:, :1], np.full((1, 1, 3), 100, "f")), start=start).pose
     assert np.abs(body.tips.at(pose) - tips.places)[..., :2].max() < 0.003
     assert np.abs(body.trunk.at(pose) - lower)[:, 0].max() < 0.01
@@ -155,7 +155,7 @@ def test_a_knee_that_starts_bent_backward_is_brought_within_its_range(body):
     pose.local[:, knee] = rot.from_vector(np.float32([-np.sign(natural), 0, 0]))
     pose.update()
     assert bend() * natural < 0
-    JointRanges.entering(body, pose, np.zeros((1, len(body.tree.joints)), "f"))
+    pose, _ = JointRanges.entering(body, pose, np.zeros((1, len(body.tree.joints)), "f"))
     assert bend() * natural > 0
 
 

@@ -18,7 +18,7 @@ _NOD = {"spine": 0.0, "head": 2.5, "tail": 4.0}
 _LAG_SECONDS = {"spine": 0.0, "head": 0.1, "tail": 0.3}  # by the part's end
 
 
-Turns = dict[int, Array]  # by joint: (frames, 3) rotation vectors, in the stance's axes
+Turns = dict[int, Array]  # by joint: (frames, 3) rotation vectors, in the axes of the ground frame
 
 
 def added(first: Turns, second: Turns) -> Turns:
@@ -34,7 +34,7 @@ def against_parents(body: Anatomy, swings: Turns) -> Turns:
 def midline(anatomy: Anatomy) -> list[tuple[int, str, float, float]]:
     """Each joint that bends: its part, how far along that it is, and its share of the part's length."""
     found = []
-    for part in (part for part in anatomy.parts if not part.side and anatomy.limbs):
+    for part in (part for part in anatomy.parts if not part.side):
         joints = [joint for joint in part.joints if joint not in anatomy.skeleton.lineage(anatomy.pelvis.joint)]
         found += [(joint, part.kind, (n + 1) / len(joints), 1 / len(joints)) for n, joint in enumerate(joints)]
     return found

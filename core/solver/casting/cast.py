@@ -87,7 +87,7 @@ class Cast:
         pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in self.direction.pins)
         gaits, pacing, trunk = self.gaits, self.steps.pacing.cut(rows), self.gestures.trunk.cut(rows)
         firm = self.action.tone[rows] * Gaits.heeded(self.follow[rows])
-        springs = follow_through.turns(gaits.body, self.chains, self.lags[rows], trunk.tilts, firm)
+        springs = follow_through.turns(gaits.library, self.chains, self.lags[rows], trunk, firm)
         return Cues(
             trunk=trunk,
             limbs=self.gestures.limbs.cut(rows),
@@ -95,17 +95,20 @@ class Cast:
             support=self.steps.support.cut(rows),
             follow=self.follow[rows],
             root=self.root.at(frames),
-            grounded=self.clip.grounded,
+            walked=self.walked.at(frames),
+            edits=self.steps.edits[rows],
+            grounded=self.clip.grounded * (1 - pacing.weight * gaits.takes_wing),
             rows=rows,
             keyed=self.keyed and self.keyed.cut(rows),
             pins=pins,
             terrain=self.direction.terrain,
             effort=self.gestures.effort.cut(rows),
             tone=self.action.tone[rows],
-            pacing=pacing.weight * self.clip.grounded,
+            pacing=pacing.weight,
+            unshown=pacing.unshown * Gaits.heeded(self.follow[rows]),
             riding=self.steps.riding,
             shifts=gaits.shifts(pacing),
-            turns=added(springs, gaits.turns(pacing) if pacing.weight.any() else {}),
+            turns=added(springs, gaits.turns(pacing)),
             touches=self.touches and self.touches.cut(rows),
         )
 
@@ -122,7 +125,7 @@ def cast_gestures(
     fps, period = clip.fps, clip.period
     poses = exaggerated(mapping, poses, proportions.neutral, action, pairs, exaggeration)
     trunk = trunk_goals(mapping, proportions, poses, clip.support, clip.grounded, fps, period)
-    limbs = limb_goals(mapping, proportions, poses, trunk, fps, period)
+    limbs = limb_goals(mapping, proportions, poses, trunk)
     effort = cast_effort(mapping, proportions, action, pairs, exaggeration, fps, period)
     return Gestures(poses, tone.slackened(mapping, trunk, action), limbs, effort)
 
@@ -145,15 +148,17 @@ def cast_steps(
     choices, examples = direction.gaits(settings.gait, count), direction.chosen_examples(count)
     pacing = gaits.pacing(action, velocity / body.leg_length, paces, choices, examples, clip.fps, clip.period)
     pacing = replace(pacing, weight=pacing.weight * Gaits.heeded(follow))
-    support = replace(clip.support, air=gaits.leap(pacing, clip.support.air, mapping.source.leg_length))
+    support = replace(
+        clip.support, air=np.maximum(clip.support.air - pacing.weight * action.flight * mapping.source.leg_length, 0)
+    )
     edits = direction.contact_edits([set(body.skeleton.subtree(limb.joints[0])) for limb in body.limbs], count)
     footing = plan_footing(
         gaits,
         proportions,
         replace(clip, support=support),
+        action,
         gestures.poses,
         gestures.trunk,
-        gestures.effort,
         pacing,
         walked,
         settings,
@@ -169,7 +174,7 @@ def cast_lags(
     gaits: Gaits, proportions: Proportions, clip: Clip, gestures: Gestures, steps: Stepping, chains: Sequence[FreeChain]
 ) -> Array:
     if not chains:
-        return np.zeros((len(clip), 0, 6), np.float32)
+        return np.zeros((len(clip), 0, 7), np.float32)
     length, pacing, support, trunk = gaits.body.leg_length, steps.pacing, steps.support, gestures.trunk
     shown = np.maximum(_SHOWN_BOUNCE * gaits.library.paces.any() * support.stepping, pacing.weight)
     offsets = (trunk.points[:, 0] - proportions.usual.trunk[0, 0]) * (1 - shown[:, None])
@@ -181,7 +186,9 @@ def cast_lags(
         else trunk.tilts
     )
     driving = follow_through.accelerations(velocity, support.yaw_rate, offsets / length, tilts, clip.fps, clip.period)
-    return follow_through.lags(driving, clip.fps, clip.period)
+    return follow_through.lags(
+        np.column_stack([driving, rot.length(gestures.effort.lunge) / length]), clip.fps, clip.period
+    )
 
 
 def _velocity(walked: Track, clip: Clip) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,18 +40,21 @@ class Cues:
     support: Support  # the source's
     follow: Array  # (frames,)
     root: Track
-    grounded: bool
+    walked: Track  # the frame in which feet stand still
+    edits: Array  # (frames, limbs): the animator's changes to the contacts
+    grounded: Array  # (frames,): 0 where the source flies, or the target does in its place
     rows: Array  # (frames,): which of the clip's they are
-    keyed: KeyedFrames | None = None
-    pins: tuple[Pin, ...] = ()
-    terrain: Terrain | None = None
-    effort: Effort | None = None
-    tone: Array = field(default_factory=lambda: np.ones(1, np.float32))
-    pacing: Array = field(default_factory=lambda: np.zeros(1, np.float32))  # 1 where the target takes its gait
-    riding: Array = field(default_factory=lambda: np.ones(1, np.float32))  # (chains,): which then let the source go
-    shifts: Array = field(default_factory=lambda: np.zeros((1, 3), np.float32))  # of the pelvis, by a made gait
-    turns: Turns = field(default_factory=dict)  # by a made gait, and by follow-through
-    touches: TouchGoals | None = None
+    keyed: KeyedFrames | None
+    pins: tuple[Pin, ...]
+    terrain: Terrain | None
+    effort: Effort
+    tone: Array  # (frames,)
+    pacing: Array  # (frames,): 1 where the target takes its gait
+    unshown: Array  # (frames,): 1 where no example shows the order of its legs at this speed
+    riding: Array  # (chains,): how far each lets the source go in the target's gait
+    shifts: Array  # (frames, 3): of the pelvis, by a made gait
+    turns: Turns  # by a made gait, and by follow-through
+    touches: TouchGoals | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +94,7 @@ def follow_weights(mapping: Mapping, proportions: Proportions, pairs: Sequence[P
             unlike[:, number] = own**power * yields[:, 0]
     # Between like limbs the source's pose is never out of character, so nothing of the match need remain.
     like = lerp(links, 1, ramp(links, (_IN_FULL, _INSISTENT)))
-    across = lerp(1, yields, crosswise(mapping, proportions) * bool(target.limbs))
+    across = lerp(1, yields, crosswise(mapping, proportions))
     # What only goes along with the source's steps lets go with them, and so does what a slack body cannot hold up.
     slack = (1 - cues.tone[:, None]) * np.float32(1 - mapping.body_likeness)
     riding = np.append(np.broadcast_to(cues.riding, len(mapping.chains)), np.float32(1))

@@ -24,11 +24,13 @@ _WIND_UP = 0.55  # of that, backward
 _FURTHEST, _NECK = 0.55, 0.08  # of the hips' play and of a leg's length: a lunge is whole up to their sum
 _PLAY = (0.3, 0.8)  # in leg lengths
 _PAST_THE_HEAD = (-0.1, 0.4)  # in leg lengths: a blow that ends behind the creature's own nose does not read
-_SLIGHT = 0.15  # in leg lengths: a flinch much smaller than this is played at twice its size
+_SLIGHT, _MAGNIFIED = 0.15, 1.6  # a flinch of much less than this, in leg lengths, gains so many times its size
+_THROWN_UP = np.radians(45)
 _SNAP, _SNAP_SECONDS = 0.7, 0.11  # a lunge draws back first, and goes a little too far
 _SHIFT = (0.3, 0.85)  # of a lunge: the pelvis's share in a body that can lean, and in one that lies along it
 _TALL = 1.4  # in leg lengths: a head this far above the pelvis can lean all the way
 _LEANS, _SINKS = 0.5, 0.6  # of its play: how far a pelvis shifts. And how it drops, so that the feet can stay
+_CROUCHED = (0.7, 0.95)  # of its height: a body that is this low has dropped already
 _BUSY = (0.03, 0.08)  # in leg lengths
 _LEADS = 4  # the hand that goes furthest leads, by this power
 _MASS_SECONDS = 0.035
@@ -40,6 +42,7 @@ _LIFTED = (0.15, 0.4)  # in leg lengths: from here a foot is a gesture, and no s
 class Effort(ByFrame):
     lunge: Array  # (frames, 3): the head's move from its usual place, in the target's ground frame
     shift: Array  # (frames, 3): the pelvis's part in that
+    nod: Array  # (frames, 3): the rotation vector of a head that is thrown up as it goes back
     weight: Array  # (frames,): how far the head is held to that
 
 
@@ -141,12 +144,13 @@ def cast_effort(
     lunge = soften(lunge, _MASS_SECONDS * fps, period)
     lunge += _SNAP * (lunge - soften(lunge, _SNAP_SECONDS * fps, period))
     peaks = lasting(rot.length(lunge), _SNAP_SECONDS * 6 * fps, period) / overall
-    lunge *= (1 + np.exp(-peaks / _SLIGHT))[:, None] * np.float32(scale * source.leg_length)
+    lunge *= (1 + _MAGNIFIED * np.exp(-peaks / _SLIGHT))[:, None] * np.float32(scale * source.leg_length)
     lunge = limited(lunge, (_FURTHEST * _play(target) + _NECK * target.leg_length) * max([overall, *always]))
     shares = np.column_stack([head * action.vigour[:, HEAD], always + in_blows * action.vigour[:, TRUNK:]])
     weight = np.minimum(2 * shares.max(axis=1), 1) * action.tone
+    nod = _THROWN_UP * np.tanh(np.minimum(lunge[:, :1], 0) / (_SLIGHT * 2 * target.leg_length)) * target.left
     lunge = (lunge @ body_axes(target) * action.tone[:, None]).astype(np.float32)
-    return Effort(lunge, _weight_shift(mapping, lunge), weight.astype(np.float32))
+    return Effort(lunge, _weight_shift(mapping, lunge, action), nod.astype(np.float32), weight.astype(np.float32))
 
 
 def _play(body: Anatomy) -> float:
@@ -155,13 +159,13 @@ def _play(body: Anatomy) -> float:
     return float(np.clip(np.mean(slack or [body.leg_length]) / body.leg_length, *_PLAY) * body.leg_length)
 
 
-def _weight_shift(mapping: Mapping, lunge: Array) -> Array:
+def _weight_shift(mapping: Mapping, lunge: Array, action: Action) -> Array:
     """A trunk cannot stretch, so the pelvis goes along with a head that cannot swing out."""
     body = mapping.target
     pelvis, _, head = body.trunk_points(body.standing)[0]
     swings = np.clip((head - pelvis)[2] / (_TALL * body.leg_length), 0, 1)
     along = (lunge @ body.forward)[:, None] * body.forward
     shift = along * lerp(_SHIFT[1], _SHIFT[0], swings) + (lunge * LEVEL - along) * _SHIFT[0]
-    shift = limited(shift, _LEANS * _play(body))
-    shift[:, 2] = -_SINKS * rot.dot(shift, shift) / body.leg_length
+    shift = limited(shift, _LEANS * _play(body)) * bool(body.legs)
+    shift[:, 2] = -_SINKS * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
     return shift.astype(np.float32)

@@ -15,7 +15,9 @@ from ...maths.arrays import Array
 from ...maths.filters import lerp, saturate
 from ...motion.action import rate_of
 from ..correspondence.mapping import Mapping
+from ..matching.library import Library
 from .carriage import Turns
+from .trunk import TrunkGoals
 
 _HERTZ = np.array([2.6, 1.7, 1.15])  # of the springs at a chain's base, its middle and its tip
 _DAMPING = 0.45
@@ -23,6 +25,9 @@ REACH_SECONDS = 1.4  # by then the slowest has died away
 # By kind: the radians that a chain bends for each leg length that it lags, the share of a turn that it is left behind
 # by, and the most that it bends.
 _GIVE = {"tail": (4.2, 1.1, np.radians(75)), "head": (0.9, 0.35, np.radians(18)), "other": (3.0, 0.8, np.radians(40))}
+_COUNTERWEIGHT = 0.3  # of a lunge: a tail rises against it, as if it lagged this far
+_HEAVY = 1.3  # in leg lengths: a longer chain bends less, so that its tip goes no further
+_LEAST_ROOM = 0.1  # radians
 _SHORTEST = 0.04  # in body sizes: a shorter branch is an eyelid or a lip
 _EAR = re.compile(r"(?<![a-z])ear|(?<=[a-z])Ear|^Ear|(?<![A-Za-z])Ear|[Aa]ntenn")
 
@@ -92,7 +97,10 @@ def accelerations(velocity: Array, heading: Array, offsets: Array, tilts: Array,
 
 
 def lags(driving: Array, fps: float, period: int) -> Array:
-    """(frames, springs, 6): how far each spring is left behind by these `accelerations`. Only the past counts."""
+    """(frames, springs, 7): how far each spring is left behind by these `accelerations`, and by the size of a lunge.
+
+    Only the past counts.
+    """
     taps = kernels(fps)
     past = np.arange(1 - len(taps), len(driving))
     wide = driving[past % period] if period else driving[past.clip(0)] * (past >= 0)[:, None]
@@ -100,21 +108,33 @@ def lags(driving: Array, fps: float, period: int) -> Array:
     return np.array(springs, np.float32).transpose(2, 0, 1)
 
 
-def turns(body: Anatomy, chains: tuple[FreeChain, ...], lag: Array, tilts: Array, tone: Array) -> Turns:
-    """Each chain's bends for these rows of `lags`. `tilts` are the trunk's, and a body without `tone` has no spring."""
-    lag = rot.unrotate(tilts[:, None, None], lag.reshape(*lag.shape[:2], 2, 3))
+def turns(library: Library, chains: tuple[FreeChain, ...], lag: Array, trunk: TrunkGoals, tone: Array) -> Turns:
+    """Each chain's bends for these rows of `lags`. A body without `tone` has no spring."""
+    if not chains:
+        return {}
+    body, balance = library.anatomy, lag[..., -1] * np.float32(-_COUNTERWEIGHT * (2 * np.pi * _HERTZ) ** 2)
+    lag = rot.unrotate(trunk.tilts[:, None, None], lag[..., :-1].reshape(*lag.shape[:2], 2, 3))
     found: Turns = {}
     for chain in chains:
         joints, (sway, drag, most) = list(chain.joints), _GIVE[chain.kind]
-        bones = (body.skeleton.tails - body.skeleton.heads)[joints]
+        bones = library.standing_bones[joints]
         along = np.cumsum(rot.length(bones)) / max(rot.length(bones).sum(), 1e-12)
         at = along * (len(_HERTZ) - 1) * (1 if chain.kind == "tail" else 0.5)
         springs = np.maximum(1 - np.abs(at[:, None] - np.arange(len(_HERTZ))), 0).astype(np.float32)
         moved, turned = np.einsum("js,fskc->kfjc", springs, lag)
-        ways = rot.unit(bones)
+        ways, moved = rot.unit(bones), moved + (balance @ springs.T)[..., None] * UP * (chain.kind == "tail")
         swings = sway * rot.cross(ways, moved) + drag * (turned - ways * rot.dot(turned, ways)[..., None])
-        sizes = rot.length(swings)
+        sizes, length = rot.length(swings), max(float(rot.length(bones).sum()), 1e-12)
         swings *= (saturate(sizes, most / 2, most) / np.maximum(sizes, 1e-12))[..., None]
-        swings *= (chain.amount * lerp(0.25, 1, along) * tone[:, None])[..., None]
+        swings *= (chain.amount * min(_HEAVY * body.leg_length / length, 1) * lerp(0.25, 1, along) * tone[:, None])[
+            ..., None
+        ]
+        # The floor would stop it with a jolt, so it swings down only as far as there is room.
+        falls = rot.unit(rot.cross(UP, bones.sum(axis=0)))
+        tip = (
+            body.skeleton.heads[joints[0], 2] + bones[:, 2].sum() - body.floor + trunk.heights[:, :1] - body.heights[0]
+        )
+        room, down = np.maximum(tip / length, _LEAST_ROOM), (swings @ falls).clip(0)
+        swings -= (down - room * np.tanh(down / room))[..., None] * falls
         found |= dict(zip(joints, np.diff(swings, axis=1, prepend=0).swapaxes(0, 1), strict=True))
     return found

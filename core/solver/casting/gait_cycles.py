@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,31 @@ _SEAM = 0.2  # of a stride: its end is blended into what comes before its start
 _STRAIGHT = np.radians(30)  # an example that travels further off its heading is a strafe
 _BEARS = (0.3, 0.05)  # of its lift, and in leg lengths: a foot under both of these bears weight
 _LEAST_SWEEP = 0.08
+_STRETCHED = 0.92  # of its reach: a leg in the air
+_RUNNING_DUTY, _RUNNING_PACE = 0.45, 2.5  # a keyed walk's feet may be down as briefly as a run's
 
 
 class Style(IntEnum):
     WALK = 0
     RUN = 1  # a trot, on four legs
     GALLOP = 2
+    SPRINT = 3  # on two legs, at the speed of a gallop
+
+
+class Carriage(NamedTuple):
+    """How a made gait carries the body. Lengths are in leg lengths, and angles in degrees."""
+
+    sink: float = 0.0
+    bounce: float = 0.0  # with each step: upward over the foot that is down
+    bound: float = 0.0  # with each stride: upward as the feet gather
+    lean: float = 0.0  # of an upright trunk
+    rock: float = 0.0  # of a level one
+    arch: float = 0.0  # of the back
+    stream: float = 0.0  # the share of its slope by which a tail levels out
+    hang: float = 0.0  # 1 lowers arms that a T-pose holds out
+    arm_swing: float = 0.0
+    elbow: float = 0.0
+    curl: float = 0.0  # of a foot in the air
 
 
 @dataclass(frozen=True)
@@ -34,16 +54,31 @@ class _Row:
     frequency: float  # strides a second
     duty: float  # the share of a stride that a foot is down
     lift: float  # in leg lengths
+    fling: float  # in leg lengths: how far a foot swings on past each end of its contact
     across: float  # of a stride: from a left leg to the right one beside it
     along: float  # from a leg to the one in front of it
+    carriage: Carriage
 
 
 # Frequencies follow from the stride that animals take at a Froude number, 2.3 Fr^0.3 leg lengths (Alexander, 1976).
 TABLE = {
-    Style.WALK: _Row(1.2, 1.0, 0.62, 0.11, 0.5, 0.25),
-    Style.RUN: _Row(3.0, 1.5, 0.36, 0.24, 0.5, 0.5),
-    Style.GALLOP: _Row(5.5, 1.9, 0.23, 0.3, 0.13, 0.4),
-}
+    Style.WALK: _Row(
+        1.2, 1.0, 0.62, 0.11, 0.0, 0.5, 0.25,
+        Carriage(sink=0.02, bounce=0.012, hang=1, arm_swing=18, elbow=10, curl=20),
+    ),
+    Style.RUN: _Row(
+        3.0, 1.5, 0.36, 0.24, 0.05, 0.5, 0.5,
+        Carriage(sink=0.04, bounce=-0.035, lean=10, stream=0.35, hang=1, arm_swing=22, elbow=55, curl=50),
+    ),
+    Style.GALLOP: _Row(
+        5.5, 1.9, 0.22, 0.3, 0.04, 0.13, 0.4,
+        Carriage(sink=0.03, bound=0.05, rock=7, arch=26, stream=0.65, curl=60),
+    ),
+    Style.SPRINT: _Row(
+        5.0, 1.7, 0.24, 0.33, 0.26, 0.5, 0.5,
+        Carriage(sink=0.0, bounce=-0.06, lean=20, stream=0.65, hang=1, arm_swing=35, elbow=65, curl=75),
+    ),
+}  # fmt: skip
 _WAVE = 0.3  # as `along`, for a walk on six legs or more. At speed they go in two sets, as a trot does
 
 
@@ -61,6 +96,7 @@ class GaitCycle:
     swings: Array  # (SWING_SAMPLES, legs, 3): its way through the air, from that middle: ahead, left and up
     played: Played  # the pose that goes with it
     is_made: bool
+    carriage: Carriage = Carriage()  # an example brings its own
 
 
 @dataclass(frozen=True)
@@ -98,11 +134,18 @@ def made_cycle(body: Anatomy, style: Style, played: Played) -> GaitCycle:
     # The foot leaves and meets the floor at about the floor's speed, so it swings on a little past each end.
     s = np.linspace(0, 1, SWING_SAMPLES)[:, None]
     ahead = sweeps * (smoothstep(s) - 0.5 - np.minimum((1 - duties) / duties, 2.5) * s * (1 - s) * (1 - 2 * s))
+    ahead -= row.fling * lengths * np.sin(2 * np.pi * s) * np.sin(np.pi * s)
     early = s ** lerp(1, 0.7, style > Style.WALK)  # a runner's heel comes up behind it
-    up = row.lift * lengths * body.ride_height * np.sin(np.pi * early) ** 1.3 * (s < 1)
-    swings = np.stack([ahead, 0 * ahead, np.nan_to_num(up)], axis=2)
-    centres = np.zeros(count, complex)
-    return GaitCycle(style, row.pace, row.frequency, phases, duties, sweeps, centres, swings, played, True)
+    up = row.lift * lengths * body.ride_height * np.abs(np.sin(np.pi * early)) ** 1.3
+    # A foot that is flung out is lifted into its leg's reach.
+    spans = [leg.tip.at(body.standing)[0] - body.skeleton.heads[leg.joints[0]] for leg in body.legs]
+    out, aside, down = body_axes(body) @ np.transpose(spans) / body.leg_length
+    reaches = _STRETCHED * np.array([leg.reach for leg in body.legs]) / body.leg_length
+    lacking = -down - np.sqrt(np.maximum(reaches**2 - aside**2 - (out + ahead) ** 2, 0))
+    up = np.maximum(up, np.minimum(lacking, 2 * up) * (style > Style.WALK))
+    swings, centres = np.stack([ahead, 0 * ahead, up], axis=2), np.zeros(count, complex)
+    timing = row.pace, row.frequency, phases, duties
+    return GaitCycle(style, *timing, sweeps, centres, swings, played, True, row.carriage)
 
 
 def example_cycle(library: Library, number: int) -> GaitCycle | None:
@@ -128,8 +171,9 @@ def example_cycle(library: Library, number: int) -> GaitCycle | None:
         return None
     frequency = clip.fps / played.length
     pace = float(np.mean(sweeps / duties) * frequency)
-    is_bound = np.average(bounding(hind, clip.fps, clip.period), weights=steps) > 0.5
-    style = Style.GALLOP if is_bound else Style.RUN if duties.mean() < 0.45 and pace > 1.8 else Style.WALK
+    is_bound = legs <= 4 and np.average(bounding(hind, clip.fps, clip.period), weights=steps) > 0.5
+    runs = duties.mean() < _RUNNING_DUTY and pace > _RUNNING_PACE
+    style = Style.GALLOP if is_bound else Style.RUN if runs else Style.WALK
     return GaitCycle(style, pace, frequency, phases, duties, sweeps, centres, swings.swapaxes(0, 1), played, False)
 
 

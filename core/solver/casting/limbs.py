@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL, UP
+from ...anatomy.anatomy import UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lerp, ramp, saturate, smoothstep
+from ...maths.filters import ramp, saturate, smoothstep
 from ...motion.action import Action
 from ..correspondence.mapping import LimbPoses, Mapping, limb_with
 from ..correspondence.proportions import Proportions
@@ -17,11 +17,9 @@ from ..matching.library import Library
 from .trunk import TrunkGoals
 
 _ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
-_LYING = np.radians((25, 60))
 _EASY_REACH = 0.94  # of its bones
 _OUT_OF_STEP = (0.4, 0.7)  # of a chain's variance: with more than this out of time with the legs, it is a gesture
 _HELD = (0.05, 0.1)  # of its length
-_BIG_FOOT = 1.2  # times the length of the source's, to scale
 _FOOT_NEAR = (0.4, 0.8)  # in leg lengths
 
 
@@ -40,20 +38,10 @@ def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
     return (on_midline * smoothstep(np.arccos(cosines.clip(-1, 1)) / _ASKEW - 1)).astype(np.float32)
 
 
-def limb_goals(
-    mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, fps: float, period: int
-) -> LimbGoals:
+def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals) -> LimbGoals:
     neutral, usual, scales = proportions.neutral.spans, proportions.usual.spans, proportions.span_scales
-    if proportions.from_stance:
-        # The usual pose of a clip that mostly lies on its side is tilted already.
-        tilt = rot.to_vector(proportions.neutral.tilts[0, 0])
-        upright = neutral @ rot.from_vector(tilt * ramp(rot.length(tilt), _LYING) * mapping.trunk_likeness)
-        neutral = lerp(upright, neutral, proportions.likeness[:, None])
     spans = scales * poses.spans + rot.rotate(trunk.tilts[:, None], usual - scales * neutral)
     if (across := crosswise(mapping, proportions)).any():
-        if not mapping.target.limbs:  # a snake has no trunk to tilt, so its neck takes the source's swing as an angle
-            swings = rot.between(np.broadcast_to(neutral, spans.shape), poses.spans)
-            spans = lerp(spans, rot.rotate(swings, usual), across[:, None])
         # A person's lean back points along a fox's spine, which would buckle. It shortens only as theirs does.
         shortened = np.maximum(rot.length(neutral) - rot.length(poses.spans), 0) * scales[:, 0]
         lacking = (rot.length(usual) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
@@ -64,8 +52,7 @@ def limb_goals(
     sizes, easy = rot.length(spans), np.maximum(_EASY_REACH * bones, rot.length(usual))
     spans *= (saturate(sizes, easy, bones) / np.maximum(sizes, 1e-12))[..., None]
     rotations = rot.compose(poses.rotations, proportions.corrections)
-    _flatten_big_feet(mapping, proportions, poses, trunk, rotations)
-    return LimbGoals(rotations, spans)
+    return LimbGoals(_with_heels_to_scale(mapping, proportions, poses, trunk, rotations), spans)
 
 
 def _curled(mapping: Mapping, spans: Array, usual: Array) -> Array:
@@ -105,21 +92,17 @@ def in_step(mapping: Mapping, library: Library, poses: LimbPoses, action: Action
     return np.where(np.logical_or(is_leg, not target.legs), 1, riding).astype(np.float32)
 
 
-def _flatten_big_feet(
+def _with_heels_to_scale(
     mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, rotations: Array
-) -> None:
-    """A foot that is long for its leg pitches less near the floor, or rising on its toes would fold the leg."""
-    for number in mapping.legs:
-        chain = mapping.chains[number]
-        source, target = mapping.source.limbs[chain.source.limb], mapping.target.limbs[chain.target.limb]
-        lengths = [
-            rot.length((leg.tip.at(body.standing)[0] - body.skeleton.heads[leg.end]) * LEVEL)
-            for body, leg in ((mapping.source, source), (mapping.target, target))
-        ]
-        excess = 1 - _BIG_FOOT * proportions.stride * lengths[0] / max(float(lengths[1]), 1e-12)
-        links = [n for n, link in enumerate(mapping.links) if link.chain == number and link.target >= target.end]
-        if excess > 0 and links:
-            near = 1 - ramp(poses.tips[:, number, 2] / source.length, _FOOT_NEAR)
-            shares = excess * proportions.likeness[number] * near * ramp(trunk.tilts[:, 2, 2], (0.3, 0.7))
-            tilts = rot.to_vector(rot.between(rotations[:, links] @ UP, UP))
-            rotations[:, links] = rot.compose(rot.from_vector(tilts * shares[:, None, None]), rotations[:, links])
+) -> Array:
+    """Near the floor a foot keeps the height of its heel to scale, and not its pitch."""
+    links = np.flatnonzero(proportions.pitch_scales < 1)
+    heights = poses.tips[:, [mapping.links[link].chain for link in links], 2] / mapping.source.leg_length
+    near = (1 - ramp(heights, _FOOT_NEAR)) * ramp(trunk.tilts[:, 2, 2:], (0.3, 0.7))
+    tilts = (
+        rot.to_vector(rot.between(rotations[:, links] @ UP, UP))
+        * (near * (1 - proportions.pitch_scales[links]))[..., None]
+    )
+    scaled = rotations.copy()
+    scaled[:, links] = rot.compose(rot.from_vector(tilts), rotations[:, links])
+    return scaled

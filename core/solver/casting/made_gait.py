@@ -9,10 +9,12 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths.arrays import Array
 from ...maths.filters import lerp, nearest_marks, ramp, slope, smoothstep, soften
-from ...motion.clip import Clip, Support
+from ...motion.action import Action
+from ...motion.clip import Clip
 from ...motion.contacts import limb_tips
 from ...motion.root_track import Track
 from ..correspondence.mapping import Mapping
+from .gait_cycles import ranks
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 STEP_HEIGHT = 0.1
@@ -21,11 +23,10 @@ _STEP_SECONDS = 0.2
 _STEPS_A_SECOND = 2.5
 _SWAY = 0.12  # a slower drift takes no steps
 _TOO_FAST = 5.0  # feet cannot step as fast as this, and leave the floor
-# Four-footed animals change from a walk to a trot at a Froude number of about 0.5. A clip has no true size, so the
-# duty factor stands in for it: the share of a stride that a foot is down falls below a half at the same point.
-_WALKING_DUTY = (0.45, 0.58)
-_WALK_PHASE, _TROT_PHASE = 0.25, 0.5  # of a stride, from a hind foot's landing to the next leg's on that side
-_LONGEST_STRIDE_SECONDS = 2.0
+_TROTS = (1.5, 2.3)  # the speeds over which four legs change from the order of a walk to that of a trot
+_WALK_LEAD, _GALLOP_LAG = 0.25, 0.45  # of a stride: a front leg against the hind one across from it
+_SLOWEST_STRIDE = 0.5  # a second
+_RHYTHM_SECONDS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,69 +37,49 @@ class Strides:
     down: Array
 
 
-def strides_of(mapping: Mapping, clip: Clip, rows: Array) -> Strides:
+def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> Strides:
     """Each of the target's legs repeats a leg of the source, at the phase that animals use for that speed."""
     source, support = mapping.source, clip.support
-    chosen, delays = leaders(mapping, support, clip.fps)
+    chosen, ahead, halves = _leaders(mapping)
     turned = Track(clip.track.heading - mapping.yaw, clip.track.path).at(np.arange(len(clip.motion)))
     tips = clip.rows(turned.local_points(limb_tips(source, clip.motion)))
     weights = (support.stepping + 1e-6) / (support.stepping + 1e-6).sum()
-    offsets = tips - np.tensordot(weights, tips, 1)
+    # The mean of a stride that has only begun is not its middle.
+    stance = Track(np.array([-mapping.yaw]), np.array([source.home])).local_points(limb_tips(source, source.standing))
+    offsets = tips - (stance if clip.goes_on else np.tensordot(weights, tips, 1))
     offsets[..., 2] = support.heights
-    frames = rows[:, None] - delays
+    lags = -_WALK_LEAD * (1 - ramp(np.abs(action.velocity), _TROTS)) * (len(mapping.target.legs) == 4)
+    lags *= not clip.goes_on  # a lead needs the future
+    lags = lerp(lags, _GALLOP_LAG, action.bounding)
+    rates = np.diff(action.phase, prepend=action.phase[0]) % 1
+    rates[0] = rates[min(1, len(rates) - 1)]
+    strides = 1 / np.maximum(rates, _SLOWEST_STRIDE / clip.fps)
+    delays, strides = soften(np.column_stack([lags * strides, strides]), _RHYTHM_SECONDS * clip.fps, clip.period)[
+        rows
+    ].T
+    frames = rows[:, None] - delays[:, None] * ahead - strides[:, None] * halves
     if not clip.period:  # before the start and after the end, a stride further in stands in
-        stride = max(1, round(_rhythm(support, sorted(set(chosen.tolist())), clip.fps)[0]))
-        frames += stride * ((frames < 0) * 1 - (frames >= len(clip)))
-    frames = clip.fold(frames)
-    return Strides(offsets[frames, chosen], support.down[frames, chosen])
+        frames += strides[:, None] * ((frames < 0) * 1 - (frames > len(clip) - 1))
+    before, after, nearest = (clip.fold(np.floor(frames + shift).astype(int)) for shift in (0, 1, 0.5))
+    offsets = lerp(offsets[before, chosen], offsets[after, chosen], (frames % 1)[..., None])
+    return Strides(offsets.astype(np.float32), support.down[nearest, chosen])
 
 
-def _ranks(body: Anatomy) -> Array:
-    """(legs,): how many legs are behind each on its own side."""
-    sides = [leg.part.side for leg in body.legs]
-    return np.array([sides[:number].count(side) for number, side in enumerate(sides)], int)
-
-
-def leaders(mapping: Mapping, support: Support | None, fps: float) -> tuple[Array, Array]:
-    """For each of the target's legs: the source's leg whose steps it repeats, and how many frames later.
-
-    With no `support` to measure a stride on, as in live input, legs go in diagonal pairs.
-    """
-    source, target, ranks = mapping.source, mapping.target, _ranks(mapping.target)
+def _leaders(mapping: Mapping) -> tuple[Array, Array, Array]:
+    """For each of the target's legs: the source's that it repeats, how many legs ahead it is, and its lag in a trot."""
+    source, target, order = mapping.source, mapping.target, ranks(mapping.target)
     known = {mapping.chains[n].target.limb: mapping.chains[n].source.limb for n in mapping.legs}
     if not known:
         by_side = {leg.part.side: source.limbs.index(leg) for leg in source.hind or source.legs[:1]}
-        known = {n: by_side.get(leg.part.side, 0) for n, leg in enumerate(target.legs) if not ranks[n]}
-    period, phases, duty = _rhythm(support, sorted(set(known.values())), fps) if support else (0.0, {}, 0.0)
-    lag = lerp(_TROT_PHASE, _WALK_PHASE, ramp(duty, _WALKING_DUTY) * (ranks.max(initial=0) == 1))
-    sides = [leg.part.side for leg in target.legs]
-    phase = {n: phases.get(limb, 0.5 * (sides[n] < 0)) for n, limb in known.items()}
-    chosen, delays = [], []
-    for number in range(len(target.legs)):
-        model = min(known, key=lambda n: (sides[n] != sides[number], abs(ranks[n] - ranks[number])))
-        wanted = phase[model] + lag * (ranks[number] - ranks[model]) + 0.5 * (sides[model] != sides[number])
-        # The leg that is nearest in phase, since a long delay would lag behind each start and stop.
-        shifts = {n: (wanted - phase[n] + 0.5) % 1 - 0.5 for n in known}
-        leader = min(shifts, key=lambda n: abs(shifts[n]) + 0.01 * (n != model))
-        chosen.append(known[leader])
-        delays.append(shifts[leader] * period)
-    return np.array(chosen, int), np.round(delays).astype(int)
+        known = {n: by_side.get(leg.part.side, 0) for n, leg in enumerate(target.legs) if not order[n]}
+    sets = _diagonals(target)
+    leaders = [min(known, key=lambda n: (sets[n] != sets[leg], abs(order[n] - order[leg]))) for leg in range(len(sets))]
+    return np.array([known[leader] for leader in leaders]), order - order[leaders], (sets != sets[leaders]) / 2
 
 
-def _rhythm(support: Support, legs: list[int], fps: float) -> tuple[float, dict[int, float], float]:
-    """The frames in a stride, when in it each leg lands, and the share of it that a foot is down."""
-    down, stepping = support.down[:, legs], support.stepping > 0.5
-    landings = [np.flatnonzero(marks[1:] & ~marks[:-1] & stepping[1:]) for marks in down.T]
-    strides = np.concatenate([np.diff(frames) for frames in landings])
-    if not len(strides := strides[strides < _LONGEST_STRIDE_SECONDS * fps]):
-        strides = np.array([len(down)] if len(down) < _LONGEST_STRIDE_SECONDS * fps else [0])
-    period, phases = float(np.median(strides)), {}
-    if period and all(map(len, landings)):
-        for leg, frames in zip(legs, landings, strict=True):
-            gaps = frames[:, None] - landings[0]
-            nearest = gaps[np.arange(len(frames)), np.abs(gaps).argmin(axis=1)]
-            phases[leg] = float(np.angle(np.exp(2j * np.pi * nearest / period).sum()) / (2 * np.pi))
-    return period, phases, float(down[stepping].mean()) if stepping.any() else 1.0
+def _diagonals(body: Anatomy) -> Array:
+    """(legs,): 0 or 1, for the two sets of legs that go by turns in a trot."""
+    return (ranks(body) + [leg.part.side > 0 for leg in body.legs]) % 2
 
 
 def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, period: int) -> tuple[Array, Array]:
@@ -107,9 +88,7 @@ def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, pe
     rates = np.clip((speeds.max(axis=1, initial=0) - _SWAY) / _STEP_LENGTH, 0, _STEPS_A_SECOND) / fps * landed
     if period and (lap := rates[period : 2 * period].sum()):
         rates *= round(lap) / lap
-    # Diagonal feet step together, and the others half a stride later.
-    sides = np.array([leg.part.side for leg in target.legs])
-    strides = np.floor(np.cumsum(rates)[:, None] + 0.25 + 0.5 * ((_ranks(target) + (sides > 0)) % 2))
+    strides = np.floor(np.cumsum(rates)[:, None] + 0.25 + 0.5 * _diagonals(target))
     before, after = nearest_marks(np.diff(strides, axis=0, prepend=strides[:1]) > 0)
     frames = np.arange(len(places))[:, None]
     until = np.where(after < len(places), after - frames, np.inf)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...maths.arrays import Array
+from ...maths.filters import ramp
 from ...motion.clip import Clip
 from ...motion.root_track import Track, flat
 from ...settings import Settings
@@ -17,6 +18,9 @@ from ..matching.rounds import Matcher
 
 _SETS_OFF = 0.5  # in leg lengths
 _HIP_SWAY = np.radians(20)
+_TWIST, _COMES_BACK = np.radians((80, 120)), np.radians((15, 30))
+_BLOW_SECONDS = (2.5, 3.5)
+_UNTWISTED = 0.75
 _FRAMES_AT_ONCE = 1024
 
 
@@ -24,7 +28,7 @@ def tracks(
     mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
 ) -> Steps[tuple[Track, Track]]:
     """The root's track, and the same with the treadmill of a clip in place: the frame in which feet stand still."""
-    heading = clip.track.heading - mapping.yaw
+    heading = _untwisted(mapping, clip) - mapping.yaw
     yaw = -(heading[0] + _veer(mapping, clip)) if settings.keep_facing else 0.0
     scale = stride * settings.stride_scale * np.exp(1j * yaw)
     path = mapping.target.home + (clip.track.path - clip.track.path[0]) * scale
@@ -42,6 +46,14 @@ def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
     velocity = library.support.velocity * np.repeat([example.travels for example in library.clips], library.lengths)
     root = yield from _from_examples(clip, matcher, np.zeros_like(clip.track.heading), settings, velocity)
     return _in_place(root, clip, library.anatomy.home) if settings.root_motion == "IN_PLACE" else root
+
+
+def _untwisted(mapping: Mapping, clip: Clip) -> Array:
+    """The heading. Hips that twist and come back, as in a slash, would swing a level body's head off its mark."""
+    turned = clip.track.heading - clip.track.heading[0]
+    measures = (np.ptp(turned), _TWIST), (abs(turned[-1]), _COMES_BACK), (len(clip) / clip.fps, _BLOW_SECONDS)
+    is_twist = np.prod([1 - ramp(*measure) for measure in measures]) * (not clip.travels and bool(mapping.source.legs))
+    return clip.track.heading - _UNTWISTED * is_twist * (1 - mapping.trunk_likeness) * turned
 
 
 def _in_place(root: Track, clip: Clip, home: complex) -> Track:

@@ -10,6 +10,7 @@ from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lasting, lerp, ramp, smoothstep, soften, widen
+from ...motion.action import Action
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
 from ...motion.sparse_keys import KeyedFrames
@@ -17,7 +18,6 @@ from ...settings import Settings
 from ..correspondence.mapping import LimbPoses, Mapping
 from ..correspondence.proportions import Proportions
 from . import locking, made_gait
-from .effort import Effort
 from .gaits import Gaits, Pacing
 from .trunk import TrunkGoals
 
@@ -25,7 +25,6 @@ from .trunk import TrunkGoals
 _FOOT_NEAR = (0.25, 0.6)  # heights between which a limb goes from the ground's frame to the trunk's
 _HAND_NEAR = (0.08, 0.3)
 _AIRBORNE = 0.03
-_FOLDED = 0.55  # from a shoulder to its foot
 _SPRAWL = 0.75  # of its slack: how far an unpaired leg reaches out as the body sinks onto it
 _REACHING_SECONDS = 0.2
 _LEAVING_SECONDS = 0.12
@@ -114,10 +113,6 @@ def unlocked_footing(
         wanted = trunk.points[:, girdle] + usual.tips[:, number] - usual.trunk[:, girdle] + scale * (reach - middle)
         lift = stride if is_leg else min(stride, proportions.span_scales[number, 0])
         wanted[:, 2] = support.heights[:, model] * lift
-        if not is_leg and limb < legs:
-            # Under a low chest there is no room for a folded leg to pass, so it goes round the outside.
-            room = np.maximum((_FOLDED * target.limbs[limb].length) ** 2 - trunk.heights[:, girdle, None] ** 2, 0)
-            wanted += np.sqrt(room) * target.limbs[limb].part.side * target.left
         close = nearness(support.heights[:, model] / source.leg_length, _FOOT_NEAR if is_leg else _HAND_NEAR)
         if not is_leg:
             # A hand that only sweeps past the floor is kept out of it, and no more.
@@ -165,9 +160,9 @@ def plan_footing(
     gaits: Gaits,
     proportions: Proportions,
     clip: Clip,
+    action: Action,
     poses: LimbPoses,
     trunk: TrunkGoals,
-    effort: Effort,
     pacing: Pacing,
     walked: Track,
     settings: Settings,
@@ -188,7 +183,6 @@ def plan_footing(
     if clip.travels:
         # The root's path is smoothed, and drifts on after a landing. The pelvis says where the body really is.
         places += (trunk.points[:, :1] - proportions.usual.trunk[:, :1]) * LEVEL
-    places += (effort.shift[rows] * LEVEL)[:, None]
     stands, lifts = np.ones(places.shape[:2], bool), np.zeros(places.shape[:2], np.float32)
     if legs and plants:
         landed = support.air < _AIRBORNE * mapping.source.leg_length
@@ -196,7 +190,7 @@ def plan_footing(
         world, period = track.to_world(flat(places[:, :legs])), count if clip.period else 0
         stands[:, :legs], lifts[:, :legs] = made_gait.standing_steps(target, world, landed & ~walks, fps, period)
         stands[walks] = True
-    strides = made_gait.strides_of(mapping, clip, rows) if legs and mapping.source.legs else None
+    strides = made_gait.strides_of(mapping, clip, action, rows) if legs and mapping.source.legs else None
     poses, places = poses.cut(rows), places + lifts[..., None] * UP
     footing = unlocked_footing(mapping, proportions, poses, support, trunk, places, strides, settings.stride_scale, fps)
     footing = replace(footing, down=footing.down & (stands | (footing.led > 0.5)))

@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP, Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lasting, lerp, ramp, slope, soften
+from ...maths.filters import lasting, lerp, ramp, slope, soften, sustained
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
 from ..correspondence.mapping import LimbPoses, Mapping
@@ -21,10 +21,16 @@ from . import carriage
 _POSTURE = (0.1, 0.25)
 _GESTURE = (0.01, 0.06)  # the same for a body that takes no steps
 _HOLD_SECONDS = 0.2
-_RESERVE = 0.5  # a trunk of another build sinks this much less in a shallow crouch, and as far when lying down
+_BELLY = 0.48  # of its standing height
+_OFF_THE_FLOOR = (0.15, 0.45)  # of its standing height
 _SLIM = 0.13  # of its standing height: that of a slim pelvis on the floor
 _LYING = (1.1, 1.5)  # times the depth of the trunk under it: the pelvis of a body that lies, and of one that is up
 _HEAD_UP = (0.3, 0.95)  # of its usual height above the chest
+_HOLDS_UP = 2  # times the pelvis's loss of height
+_SEATED = (0.6, 0.8)  # of the pelvis's standing height
+_ERECT = (0.8, 0.93)  # the sine of the trunk's pitch
+_RECLINES = 0.35  # one who sits may lean further back than forward
+_STEEPEST = 0.7  # the sine of the pitch of a body on four legs that sits
 _INERTIA_SECONDS = 0.06  # a long neck cannot be flung about as a short one is
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
@@ -71,14 +77,14 @@ def trunk_goals(
         heights = heights - _stoutness(source, poses.tilts[:, 0], heights[:, 0])[:, None]
     shares = heights / proportions.standing if has_posture else np.ones_like(heights)
     shares = source.without_bounce(shares, support.stepping[:, None])
-    # On its back, a low body has its hips higher than when it stands.
-    shares *= lerp(1, source.ride_height, ramp(-poses.tilts[:, :, 2, 2], (0, 0.5)) * has_posture)
     # Each keeps its share of standing height, and above that has the scaled excess.
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
     own = np.sqrt(proportions.rise * upright / proportions.standing)
     sunk = np.minimum(shares, 1)
-    reserve = _RESERVE * (1 - mapping.trunk_likeness) * sunk**2 * (1 - sunk)
+    # A beast's belly is on the floor sooner than a person's seat, so it has less of its height to give to a crouch.
+    reserve = np.maximum(lerp(_BELLY, 1, (sunk - _SLIM) / (1 - _SLIM)) - sunk, 0) * ramp(sunk, _OFF_THE_FLOOR)
+    reserve *= 1 - mapping.trunk_likeness
     sunk += np.minimum(reserve, reserve[:, :1])  # a bow is no crouch, and arrives whole
     wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
     postured = lasting(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
@@ -90,8 +96,9 @@ def trunk_goals(
     if has_posture and (neck := proportions.standing[2] - proportions.standing[1]) > 0:
         # One who sits holds their head up, though it is half as high as when they stand.
         held_up = ramp((heights[:, 2] - heights[:, 1]) / neck, _HEAD_UP) * (1 - mapping.trunk_likeness)
+        wanted[:, 1] += _sitting(mapping, poses, shares[:, 0], fps, period) * _propped(target, upright, wanted)
         drooped = np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0)
-        wanted[:, 2] += held_up * drooped * (1 - sunk[:, 0])
+        wanted[:, 2] += held_up * drooped * np.minimum(_HOLDS_UP * (1 - sunk[:, 0]), 1)
     above = wanted - wanted[:, :1]
     wanted += soften(above, _INERTIA_SECONDS * fps, period) - above
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
@@ -128,6 +135,21 @@ def trunk_goals(
         bends=carriage.turning_bends(target, support, proportions.stride) * unlike,
         sways=carriage.gait_sways(mapping, poses.spans - neutral.spans, bounce, fps, period) * unlike,
     )
+
+
+def _sitting(mapping: Mapping, poses: LimbPoses, lowered: Array, fps: float, period: int) -> Array:
+    """(frames,): 1 where a source on two legs has its pelvis `lowered` and its trunk erect, and the target has more."""
+    trunks = rot.unit(poses.trunk[:, 1] - poses.trunk[:, 0])
+    erect = ramp(trunks[:, 2] + _RECLINES * np.maximum(-trunks @ mapping.target.forward, 0), _ERECT)
+    sits = sustained(erect * (1 - ramp(lowered, _SEATED)), round(_HOLD_SECONDS * fps), period)
+    return soften(sits, _HOLD_SECONDS * fps / 2, period) * (len(mapping.source.legs) == 2 < len(mapping.target.legs))
+
+
+def _propped(target: Anatomy, standing: Array, wanted: Array) -> Array:
+    """(frames,): how much higher than `wanted` the chest is, when it rests on straight front legs."""
+    pelvis, chest, _ = target.trunk_points(target.standing)[0]
+    highest = np.minimum(standing[1], wanted[:, 0] + standing[1] - standing[0] + _STEEPEST * rot.length(chest - pelvis))
+    return np.maximum(highest - wanted[:, 1], 0)
 
 
 def _stoutness(source: Anatomy, tilts: Array, heights: Array) -> Array:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...anatomy.anatomy import UP, Anatomy
+from ...anatomy.anatomy import UP, Anatomy, Limb
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import ramp
 from ...motion.action import Action, passings
 from ...motion.clip import WALKING_PACE
+from ...motion.root_track import flat
 from ..correspondence.mapping import Mapping
 from ..matching.library import Library
 from .carriage import Turns, against_parents
@@ -19,12 +20,18 @@ _CRUISE = 1.5  # in leg lengths a second: the speed that an example on the spot 
 _FREQUENCY = 1.1  # of a made beat, at that speed
 _RATE, _IDLING = 0.7, 0.35  # the beat grows as this power of speed, from this share of itself
 _LEAST_BEAT = 0.015  # in body sizes: an example that moves its wings or its body less is an idle or a glide
+_FIN = 0.22  # in body sizes: a shorter wing only steers, and the body does the work
+_RUNS_ALONG = 0.3  # the second shape of a body's motion against its first: a wave has two, and a wag has one
 _WAVES, _WAVE = 1.25, np.radians(35)  # along a body, and how far each part turns from the way ahead
 _FLAP, _FLAP_LAG = np.radians(38), 1.2  # of a wing, and the radians by which its tip is late
 
 
+def _winged(body: Anatomy) -> list[Limb]:
+    return [limb for limb in body.limbs if limb.part.kind == "wing" and limb.length > _FIN * body.size]
+
+
 def _wings(body: Anatomy) -> list[int]:
-    return [joint for limb in body.limbs if limb.part.kind == "wing" for joint in limb.joints]
+    return [joint for limb in _winged(body) for joint in limb.joints]
 
 
 def _line(body: Anatomy) -> list[int]:
@@ -32,23 +39,21 @@ def _line(body: Anatomy) -> list[int]:
     return [joint for joint in body.primary if not body.sides[joint]]
 
 
-def only_flies(library: Library, mapping: Mapping) -> bool:
-    """Whether no example puts its legs on the floor, and no pair does."""
-    return library.has_examples and not library.grounded.any() and not mapping.legs
+def only_flies(library: Library) -> bool:
+    return library.has_examples and bool(_wings(library.anatomy)) and not library.grounded.any()
 
 
-def is_unled(mapping: Mapping) -> bool:
+def is_unled(mapping: Mapping, flies: bool) -> bool:
     """Whether the source has nothing that beats for the target's wings, or that winds as its body does."""
-    source, target = mapping.source, mapping.target
-    if wings := set(_wings(target)):
-        return not any(link.target in wings for link in mapping.links)
-    return bool(source.legs) and not target.legs
+    if wings := set(_wings(mapping.target)):
+        return not (flies and any(link.target in wings for link in mapping.links))
+    return bool(mapping.source.legs) and not mapping.target.legs
 
 
-def under_way(library: Library, action: Action) -> Array:
-    """(frames,): wings beat to stay up, and a body winds only to go somewhere."""
-    moving = ramp(np.abs(action.velocity), (WALKING_PACE / 2, 2 * WALKING_PACE))
-    return (moving * np.maximum(action.stepping, action.air == 0) * action.tone).astype(np.float32)
+def under_way(action: Action, flies: bool) -> Array:
+    """(frames,): off the floor a body beats to stay up, and on it only to go somewhere."""
+    moving = ramp(np.abs(action.velocity), (WALKING_PACE / 2, 2 * WALKING_PACE)) * action.stepping
+    return (np.maximum(moving, flies) * action.tone).astype(np.float32)
 
 
 def rates(ratios: Array) -> Array:
@@ -70,7 +75,11 @@ def beat_of(library: Library, stance: Played) -> GaitCycle:
         size = float(np.median(swings.std(axis=0))) / (1 + 10 * reared) * (1 + clip.travels)
         widest = swings[:, swings.std(axis=0).argmax()]
         marks = passings(widest / max(widest.std(), 1e-9), np.ones(len(clip)), clip.period)
-        is_fit = not (_wings(body) and body.legs and library.grounded[library.starts[number]] and library.paces[number])
+        walks, shapes = (
+            library.grounded[library.starts[number]] and library.paces[number],
+            np.linalg.svd(swings, compute_uv=False),
+        )
+        is_fit = not (body.legs and walks) if _wings(body) else shapes[1:2].sum() > _RUNS_ALONG * shapes[0]
         if size > best and is_fit and frequency and len(marks) > (not clip.period):
             length = clip.period or float(marks[-1] - marks[-2])
             played, best = Played(number, 0.0 if clip.period else float(marks[-2]), length), size
@@ -86,10 +95,10 @@ def _can_beat(body: Anatomy) -> bool:
     return bool(_wings(body)) or (not body.legs and extent > 0.5 * body.size)
 
 
-def turns(body: Anatomy, shares: Array, angles: Array) -> Turns:
-    """A made beat, at these `shares` of its size and these `angles` of its cycle."""
+def turns(body: Anatomy, bones: Array, shares: Array, angles: Array) -> Turns:
+    """A made beat, at these `shares` of its size and these `angles` of its cycle. `bones` are as the body lies."""
     skeleton, found = body.skeleton, {}
-    for wing in (limb for limb in body.limbs if limb.part.kind == "wing"):
+    for wing in _winged(body):
         for rank, joint in enumerate(wing.joints):
             along = rank / len(wing.joints)
             flaps = shares * _FLAP * np.sin(angles - _FLAP_LAG * along) / (len(wing.joints) if rank else 1)
@@ -101,6 +110,7 @@ def turns(body: Anatomy, shares: Array, angles: Array) -> Turns:
     ahead = ((skeleton.heads + skeleton.tails)[joints] / 2) @ body.forward
     behind = (ahead.max() - ahead) / max(np.ptp(ahead), 1e-9)
     waves = np.sin(angles[:, None] - 2 * np.pi * _WAVES * behind * min(len(joints) / 10, 1))
-    level = rot.length(rot.unit((skeleton.tails - skeleton.heads)[joints])[:, :2])
-    yaws = shares[:, None] * _WAVE * waves * ramp(behind, (-0.15, 0.3)) * level
+    level, lying = rot.length(rot.unit(bones[joints])[:, :2]), flat(bones[joints])
+    straighten = np.angle(flat((skeleton.tails - skeleton.heads)[joints]) * lying.conj())
+    yaws = shares[:, None] * (_WAVE * waves * ramp(behind, (-0.15, 0.3)) + straighten) * level
     return against_parents(body, {joint: yaws[:, [n]] * UP for n, joint in enumerate(joints)})

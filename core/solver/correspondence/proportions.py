@@ -18,11 +18,13 @@ from .mapping import LimbPoses, Mapping
 from .neutral import usual_poses
 
 _LEAST_SHARE = 0.8  # of the source's swing, in limb lengths: how far a reserved target keeps its own way
+_OUTSTRETCHED, _DRAWN_BACK = 0.94, 0.55  # of an arm's length, and of what it would lack beyond that
 _LEAST_STRIDE_SHARE = 0.75
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
 _STRETCH = 1.12  # a crooked leg works at up to this many times the length at which it stands
 _SHORT_LEG = 1.25  # a stride suits at most this many times the shortest leg
 _OTHER_BUILD = (1.2, 1.45)  # between two bodies' shares of leg in their height
+_HEEL_RISE = 1.2  # times the source's, to scale
 _LOWEST_HIPS = 0.2  # in leg lengths: lower ones are no measure of a jump
 _RISE = 0.25  # a jump is scaled by the hips' height, and this much by the stride, which a crouching body has more of
 
@@ -39,6 +41,7 @@ class Proportions:
     corrections: Array  # (links, 3, 3)
     lengths: Array  # (chains,): the target's
     span_scales: Array  # (chains, 1)
+    pitch_scales: Array  # (links,): of a foot's rotation against the floor, and 1 for any other link
     stride: float  # the scale of steps and of the path
     rise: float  # the scale of jumps
     standing: Array  # (3,): the heights of the source's pelvis, chest and head that count as standing
@@ -98,6 +101,7 @@ def find_proportions(
     bases = lerp(usual.bases, usual.trunk[:, :1] + stances[1].bases - stances[1].trunk[:, :1], like)
     spans = lerp(usual.spans, span_scales * neutral.spans, like)
     spans[:, legs] += like[legs] * _foot_shifts(mapping, stances, stride)
+    spans -= (1 - like) * _overreach(mapping, spans + span_scales * (poses.spans - neutral.spans))
     usual = LimbPoses(usual.rotations, usual.tilts, bases, bases + spans, usual.trunk)
     heights = [
         max(body.heights[0] * lerp(1, 1 / body.ride_height, walking), _LOWEST_HIPS * body.leg_length)
@@ -113,11 +117,38 @@ def find_proportions(
         corrections,
         lengths,
         span_scales,
+        lerp(1, _pitch_scales(mapping, stride), link_likeness).astype(np.float32),
         stride,
         rise,
         standing,
         from_stance,
     )
+
+
+def _overreach(mapping: Mapping, spans: Array) -> Array:
+    """(chains, 3): how far an arm is drawn back, so that it has room for a blow that would take it to these `spans`."""
+    bones = np.array([chain.target.length(mapping.target.skeleton) for chain in mapping.chains], np.float32)
+    parts = [mapping.target.part_with(chain.target.joints[-1]) for chain in mapping.chains]
+    arms = np.array([part is not None and part.kind == "arm" for part in parts], bool)
+    excess = (np.maximum(rot.length(spans) - _OUTSTRETCHED * bones, 0) * arms)[..., None]
+    return _DRAWN_BACK * (rot.unit(spans) * excess**3).sum(axis=0) / np.maximum((excess**2).sum(axis=0), 1e-12)
+
+
+def _pitch_scales(mapping: Mapping, stride: float) -> Array:
+    """(links,): a longer foot lifts its heel as far with less pitch."""
+    scales = np.ones(len(mapping.links))
+    for number in mapping.legs:
+        chain = mapping.chains[number]
+        legs = (
+            (mapping.source, mapping.source.limbs[chain.source.limb]),
+            (mapping.target, mapping.target.limbs[chain.target.limb]),
+        )
+        of, to = (
+            rot.length((leg.tip.at(body.standing)[0] - body.skeleton.heads[leg.end]) * LEVEL) for body, leg in legs
+        )
+        in_foot = [link.chain == number and link.target >= legs[1][1].end for link in mapping.links]
+        scales[in_foot] = min(_HEEL_RISE * stride * of / max(float(to), 1e-12), 1)
+    return scales
 
 
 def _foot_shifts(mapping: Mapping, stances: tuple[LimbPoses, LimbPoses], stride: float) -> Array:

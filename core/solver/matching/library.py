@@ -201,6 +201,13 @@ class Library:
         return self._moment(int(np.argmin(rot.length(self.style - self.standing(self.style)) - self.stands)))
 
     @cached_property
+    def standing_bones(self) -> Array:
+        """(joints, 3): each bone at the `stillest` moment, in the ground frame."""
+        skeleton, clip, frame = self.anatomy.skeleton, self.clips[self.stillest[0]], int(self.stillest[1])
+        rotations = rot.about_z(-clip.track.heading[frame]) @ clip.motion.rotations[frame]
+        return rot.rotate(rotations, skeleton.tails - skeleton.heads).astype(np.float32)
+
+    @cached_property
     def slackest(self) -> tuple[int, float]:
         """The last moment at which an example lies slack or, if none does, the `stillest`."""
         slack = np.flatnonzero(self.tone < self.tone.min() + 0.01)

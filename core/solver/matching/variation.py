@@ -18,7 +18,7 @@ from .rounds import Mix
 _GROUPS = 3  # branches share this many timings
 _SECONDS = 0.3  # the most that a branch runs ahead or behind
 _WANDER_SECONDS = 1.5
-_LEAN = np.radians(9)  # a bone that the examples move leans this far at least, the way that they move it
+_LEAN = np.radians(14)  # a bone that the examples move leans this far at least, the way that they move it
 _AT_REST = np.radians(0.2)
 
 

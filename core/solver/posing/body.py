@@ -23,6 +23,8 @@ from .freedom import JointRange, joint_range, root_range, unbounded
 from .pose import JointTree, Pose, build_tree
 from .twist import TwistBones, find_twist_bones
 
+_ON_THE_FLOOR = 0.04  # in body sizes
+_STIFFER = 0.3  # a spine or an arm varies by this share of what a tail does
 _ROWS_SEEN = 500  # of the examples are enough to learn a joint's ways
 
 
@@ -67,7 +69,7 @@ class PosableBody:
     ranges: JointRange
     fixed: frozenset[int]  # the joints that no channel can turn
     twist_bones: TwistBones
-    free: Array  # the joints of a head or a tail that no pair and no limb depends on
+    free: Array  # the joints that no pair depends on, and that are no leg's
     is_robot: bool = False
 
     @property
@@ -152,9 +154,20 @@ class PosableBody:
         lowest = heights.take(chosen + np.arange(0, heights.size, heights.shape[2]).reshape(chosen.shape))
         return lowest.T + pose.points[:, self.fleshy, 2], chosen.T
 
-    def shift(self, pose: Pose, moves: Array) -> None:
+    def shifted(self, pose: Pose, moves: Array) -> Pose:
+        pose = pose.cut(slice(None))
         pose.offsets[:, self.hips] += moves
         pose.points += np.multiply(rot.by_frame(moves)[:, None], self.carries[:, self.hips, None], order="F")
+        return pose
+
+    @cached_property
+    def belly(self) -> Array:
+        """Which of the fleshy joints a body lies on, if neither legs nor the air carry it."""
+        heights = self.lowest(self.stance)[0][0]
+        is_carried = bool(self.anatomy.legs) or self.anatomy.hovers
+        return np.flatnonzero(
+            (heights < heights.min(initial=np.inf) + _ON_THE_FLOOR * self.anatomy.size) & ~np.bool_(is_carried)
+        )
 
     @cached_property
     def stance(self) -> Pose:
@@ -173,14 +186,21 @@ class PosableBody:
         return BlendTable(library, fields | {"state": state})
 
     @cached_property
+    def _in_step(self) -> Array:
+        """(free joints,) bool: those of the limbs and those that carry one, which must keep time with the legs."""
+        return self.carries[self.tips.indices].any(axis=0)[self.free]
+
+    @cached_property
     def _leans(self) -> Array:
-        return leans_of(self.local[:: 1 + len(self.local) // _ROWS_SEEN, self.free])
+        leans = leans_of(self.local[:: 1 + len(self.local) // _ROWS_SEEN, self.free])
+        return leans * np.where(self._in_step, _STIFFER, 1).astype(np.float32)[:, None]
 
     def blend(self, mix: Mix, wander: Array | None = None) -> Matched:
         """`wander` is the variation."""
         values = self._table.blend(mix)
         if wander is not None and len(self.free):
             late = self._table.blend(out_of_time(self.library, mix, wander[:, 0]))["local"][:, self.free]
+            late[:, self._in_step] = values["local"][:, self.free[self._in_step]]
             values["local"][:, self.free] = rot.compose(late, rot.from_vector(wander[:, :1, 1:] * self._leans))
         return Matched(Pose(self.tree, values["local"], values["offsets"]), values["down"], *values["state"].T)
 
@@ -227,9 +247,9 @@ def build_body(
         else joint_range(anatomy, joint, neutral[index], shown[:, index], limits.get(joint))
         for index, joint in enumerate(tree.joints)
     ]
-    needed = [*linked, *pinned, *(limb.tip.joint for limb in anatomy.limbs)]
-    held = fixed.union(*map(anatomy.skeleton.lineage, needed))
-    free = np.flatnonzero([joint not in held and not anatomy.sides[joint] for joint in tree.joints])
+    held = fixed.union(twisting, *map(anatomy.skeleton.lineage, [*linked, *pinned, anatomy.pelvis.joint]))
+    held = held.union(*(anatomy.skeleton.subtree(leg.part.joints[0]) for leg in anatomy.legs))
+    free = np.flatnonzero([joint not in held for joint in tree.joints])
     twist_bones = TwistBones(tree, tuple(twisting.values()))
     stacked = JointRange.stacked(ranges)
     return PosableBody(library, tree, local, offsets, stacked, fixed, twist_bones, free, keying.robot is not None)

@@ -28,11 +28,33 @@ _FOOTPRINT = 0.08  # in leg lengths
 _STEEPEST = 0.7  # a slope that is steeper than this under a foot is the edge of a step
 
 
-def terrain_margin(fps: float) -> int:
-    return round((_STEP_UP_SECONDS * 2.5 + _SETTLE_SECONDS * 2.5) * fps) + 3
+def margin(fps: float, has_terrain: bool) -> int:
+    """How many frames to each side `finished` looks."""
+    return locking.margin(fps) + has_terrain * (round((_STEP_UP_SECONDS + _SETTLE_SECONDS) * 2.5 * fps) + 3)
 
 
-def matched_feet(
+def finished(
+    body: PosableBody,
+    mapping: Mapping,
+    proportions: Proportions,
+    matched: Matched,
+    cues: Cues,
+    follow: FollowWeights,
+    plants: bool,
+    fps: float,
+) -> Footing:
+    """The planned footing, with the feet that step as the match does, and on the animator's ground."""
+    tips, down = _matched_feet(body, mapping, proportions, matched, cues, follow)
+    down = np.where(cues.edits, cues.edits > 0, down & plants)
+    tips, down = _hold_matched(body, tips, down, cues.walked, fps, cues.edits > 0)
+    footing = _choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
+    if plants:
+        footing = _clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, cues.walked, fps))
+        footing = replace(footing, twists=locking.twists(footing.down, cues.walked, fps))
+    return _over_terrain(body, mapping, footing, cues, fps)
+
+
+def _matched_feet(
     body: PosableBody, mapping: Mapping, proportions: Proportions, matched: Matched, cues: Cues, follow: FollowWeights
 ) -> tuple[Array, Array]:
     """The tips as the examples step, under the body and with the heights of their soles, and which are down."""
@@ -41,8 +63,7 @@ def matched_feet(
         soles = body.lowest(matched.pose)[0][:, body.soles].min(axis=2)
         tips[..., 2] = np.maximum(soles - library.floor - library.sole_floors, 0)
     if swung := mapping.swung_legs:
-        pose = matched.pose.cut(slice(None))
-        start.aim(body, mapping, pose, cues, follow, through_keys(cues.keyed))
+        pose = start.aimed(body, mapping, matched.pose, cues, follow, through_keys(cues.keyed))
         moves = (body.tips.at(pose) - body.tips.at(matched.pose))[:, swung]
         tips[:, swung] += moves - moves[..., 2:].min(axis=1, keepdims=True) * UP
     jump = np.maximum(cues.support.air * proportions.rise - matched.air, 0)
@@ -51,15 +72,15 @@ def matched_feet(
     return tips + (sway + jump[:, None] * UP)[:, None], down
 
 
-def hold_matched(
-    body: PosableBody, tips: Array, down: Array, walked: Track, fps: float, insisted: Array | bool = False
+def _hold_matched(
+    body: PosableBody, tips: Array, down: Array, walked: Track, fps: float, insisted: Array
 ) -> tuple[Array, Array]:
     moves, down = locking.lock_stepping(tips, down, walked, body.anatomy.leg_length, fps, insisted)
     planted = np.maximum(down, soften(down.astype(np.float32), 0.04 * fps))
     return (tips + moves) * (1 - planted[..., None] * UP), down
 
 
-def choose_feet(
+def _choose_feet(
     body: PosableBody,
     mapping: Mapping,
     matched: Matched,
@@ -72,7 +93,7 @@ def choose_feet(
     """Mix the source's footing with the examples' `tips` and `down`."""
     footing, anatomy = cues.footing, body.anatomy
     # An unpaired leg steps as its examples do, if they step. Otherwise it stands, or takes made steps.
-    stands = (1 - matched.steps * cues.support.stepping)[:, None] * plants
+    stands = (1 - matched.steps * cues.support.stepping * (1 - cues.unshown))[:, None] * plants
     copies_posture = mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
     lies = (1 - matched.upright)[:, None] * (1 - copies_posture)
     planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
@@ -83,7 +104,7 @@ def choose_feet(
         planned[:, limb] = lerp(unled, firm, footing.led[:, limb] * follow.footfalls[:, number])
         near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
     planned *= 1 - lies
-    paced = cues.pacing[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
+    paced = (cues.pacing * cues.grounded)[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
     planned = lerp(planned, 1, paced)
     gaps, planned_contacts = footing.tips - tips, planned
     if cues.keyed is not None:
@@ -100,14 +121,14 @@ def choose_feet(
     return replace(footing, tips=tips, down=planted > 0.5, planted=planted, near=near.astype(np.float32))
 
 
-def clear_floor(body: PosableBody, mapping: Mapping, feet: Footing, speeds: Array) -> Footing:
+def _clear_floor(body: PosableBody, mapping: Mapping, feet: Footing, speeds: Array) -> Footing:
     tips = feet.tips.copy()
     cleared = locking.cleared(tips[..., 2], speeds, body.anatomy.leg_length)
     tips[..., 2] = lerp(cleared, tips[..., 2], mapping.sameness * feet.led)  # its own skeleton's feet clear it
     return replace(feet, tips=tips)
 
 
-def over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues, fps: float) -> Footing:
+def _over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues, fps: float) -> Footing:
     """Each foot stands on the ground and tilts with it, and the trunk rides on the feet."""
     if (terrain := cues.terrain) is None:
         return feet

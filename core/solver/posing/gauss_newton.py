@@ -24,7 +24,7 @@ from .pose import Pose
 # as many, so that neighbouring frames get the same treatment. The first are smoothed widely, so that frames agree on
 # which way a limb gives. The last hardly feel the prior, or it would pull a tail through a floor that it just clears.
 _ROUNDS = ((0.08, 0.7, 0.5), (0.06, 0.7, 0.7), (0.04, 0.5, 1.2), (0.03, 0.4, 3), (0.026, 0.25, 8), (0, 0.1, 16))
-_NEAR_ROUNDS = 3
+_NEAR_ROUNDS = ((0, 0.5, 1.2), (0, 0.25, 6))
 _STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
 _PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
 # A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
@@ -64,12 +64,12 @@ def minimise(
 
     They are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation about its own axes.
     `rows` number the frames in their clip, so that any window of it is solved alike. A guess that `is_near`, as the
-    frame before is, needs only the last rounds. Only the `wanted` frames come out right: each round leaves out
+    frame before is, needs only two rounds. Only the `wanted` frames come out right: each round leaves out
     those that can no longer reach them.
     """
     (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
     pushing, strain = np.zeros((len(pose), 1), np.float32), 0 * unknowns[..., 0]
-    for seconds, longest, damping in _ROUNDS[-_NEAR_ROUNDS * is_near :]:
+    for seconds, longest, damping in _NEAR_ROUNDS if is_near else _ROUNDS:
         solved = rows % _spacing(seconds, fps) == 0
         solved[[0, -1]] = True
         solved[: max(0, first - reach)] = solved[stop + reach :] = False

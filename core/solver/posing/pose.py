@@ -86,6 +86,17 @@ class Pose:
         """The points that are `reaches` from these joints at rest."""
         return self.points[:, indices] + rot.rotate(self.rotations[:, indices], reaches)
 
+    def with_local(self, indices: Array, local: Array) -> Pose:
+        """A copy in which these joints have these rotations."""
+        pose = self.cut(slice(None))
+        pose.local[:, indices] = local
+        pose.update(indices)
+        return pose
+
+    def turned(self, indices: Array, vectors: Array) -> Pose:
+        """A copy in which these joints are turned by these rotation vectors, each in its frame."""
+        return self.with_local(indices, rot.compose(self.local[:, indices], rot.from_vector(vectors)))
+
     def cut(self, frames: slice | Array) -> Pose:
         """A copy of these frames."""
         part = copy(self)

@@ -16,7 +16,7 @@ from ..weights import FREE_TIP, LIKE_TIP
 from .body import Matched, PosableBody
 from .pose import Pose
 
-_SWAY = np.radians(25)
+_SAG = 0.4  # of the way
 _UNLOCKED = np.radians(60)  # a knee that is bent this far is left to the solve
 _SURE_BEND = 0.03  # the sine of a bend that shows which way a knee goes
 _OPPOSED = np.radians(110)  # from here to a half turn, a mix gives way to its stronger side, or it would flip
@@ -31,61 +31,51 @@ def _part_way(gaps: Array, shares: Array, trust: Array | float = 1.0) -> Array:
     return rot.from_vector(gaps * lerp(shares, ends, opposed)[..., None])
 
 
-def stand_still(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cues) -> Pose:
-    """A copy of the matched pose. Where the source stands but the match walks, the unpaired legs take the stance."""
-    pose, shares = matched.pose.cut(slice(None)), (1 - cues.support.stepping) * matched.steps
+def standing(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cues) -> Pose:
+    """The match. Where it walks but the source stands, the unpaired legs take the stance."""
+    pose, shares = matched.pose, (1 - cues.support.stepping) * matched.steps
     linked = {link.target for link in mapping.links}
     joints = [joint for leg in body.anatomy.legs if not linked & set(leg.joints) for joint in leg.joints]
-    if len(indices := np.unique(body.tree.indices[joints])) and (shares > 1e-4).any():
-        pose.local[:, indices] = rot.mix(pose.local[:, indices], body.stance.local[:, indices], shares[:, None])
-        pose.update(indices)
-    return pose
+    if not (len(indices := np.unique(body.tree.indices[joints])) and (shares > 1e-4).any()):
+        return pose
+    return pose.with_local(indices, rot.mix(pose.local[:, indices], body.stance.local[:, indices], shares[:, None]))
 
 
-def own_way(mapping: Mapping, matched: Matched, cues: Cues) -> Array:
-    """(frames,): how far a body of another build sits or lies down as its own example does."""
-    stays_down = (1 - matched.upright) * (1 - cues.support.stepping) * (1 - cues.trunk.tumbling)
-    return stays_down * (1 - mapping.trunk_likeness)
-
-
-def tilt(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> None:
-    """Turn the whole body, as far as `weights` (frames,) say."""
-    shares, hips = cues.trunk.tilted * weights, pose.local[:, body.hips].copy()
-    if not shares.any():
-        return
-    # The match may be tilted itself, and the two must not add up.
-    gaps = rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips]))
-    level = rot.compose(hips, _part_way(gaps, shares))
-    pose.local[:, body.hips] = rot.compose(_part_way(rot.to_vector(cues.trunk.tilts), weights), level)
-    pose.update()
-
-
-def carry(body: PosableBody, pose: Pose, matched: Matched, cues: Cues, follow: FollowWeights) -> None:
-    """Bend the body into a turn and with a gait that no example shows, and let its free chains lag."""
+def carried(body: PosableBody, pose: Pose, matched: Matched, cues: Cues, follow: FollowWeights) -> Pose:
+    """Bent into a turn and with a gait that no example shows, and with its free chains lagging."""
     made = (1 - matched.steps) * cues.support.stepping * (1 - cues.pacing)
     bends = cues.trunk.bends * follow.bounds[:, None, None] + cues.trunk.sways * made[:, None, None]
-    carried = {joint: bends[:, n] for n, (joint, *_) in enumerate(carriage.midline(body.anatomy))}
-    turns = carriage.added(carried, cues.turns)
-    if joints := [j for j, turn in turns.items() if j in body.tree.joints and j not in body.fixed and turn.any()]:
-        indices, vectors = body.tree.indices[joints], np.stack([turns[j] for j in joints], axis=1, dtype=np.float32)
-        pose.local[:, indices] = rot.compose(pose.local[:, indices], rot.from_vector(vectors))
-        pose.update(indices)
+    turns = {joint: bends[:, n] for n, (joint, *_) in enumerate(carriage.midline(body.anatomy))}
+    turns = carriage.added(turns, cues.turns)
+    if not (joints := [j for j, turn in turns.items() if j in body.tree.joints and j not in body.fixed and turn.any()]):
+        return pose
+    indices, vectors = body.tree.indices[joints], np.stack([turns[j] for j in joints], axis=1, dtype=np.float32)
+    return pose.turned(indices, rot.unrotate(pose.rotations[:, indices], vectors))
 
 
-def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: FollowWeights, spread: Spread) -> None:
-    """Turn each linked bone toward its source's rotation, from the hips outward."""
+def tilted(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> Pose:
+    """With the whole body turned, as far as `weights` (frames,) say."""
+    shares, hips = cues.trunk.tilted * weights, pose.local[:, body.hips]
+    if not shares.any():
+        return pose
+    # The match may be tilted itself, and the two must not add up.
+    gaps = rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips]))
+    turned = rot.compose(_part_way(rot.to_vector(cues.trunk.tilts), weights), hips, _part_way(gaps, shares))
+    return pose.with_local(np.array([body.hips]), turned[:, None])
+
+
+def aimed(body: PosableBody, mapping: Mapping, given: Pose, cues: Cues, follow: FollowWeights, spread: Spread) -> Pose:
+    """With each linked bone turned toward its source's rotation, from the hips outward. A belly stays as it lies."""
     links, linked = np.full(len(body.tree.joints), -1), [link.target for link in mapping.links]
     turns = follow.links.any(axis=0) & np.array([joint not in body.fixed for joint in linked], bool)
     links[body.tree.indices[linked]] = np.where(turns, np.arange(len(linked)), -1)
     if links.max() < 0:
-        return
-    loose = _loose_on_hips(body, linked)
-    before = pose.rotations[:, loose]
-    lay = None if body.anatomy.limbs else pose.rotations.copy()
+        return given
+    pose, stays = given.cut(slice(None)), body.carries[body.fleshy[body.belly]].any(axis=0)
     for level in body.tree.levels:
-        if lay is not None:  # a snake may hang from its head, and no part of it swings with the one before
-            local = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[level]]), lay[:, level])
-            pose.local[:, level] = rot.from_6d(rot.to_6d(local))  # or rounding errors double at each joint
+        if len(indices := level[stays[level]]):
+            local = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[indices]]), given.rotations[:, indices])
+            pose.local[:, indices] = rot.from_6d(rot.to_6d(local))  # or rounding errors double at each joint
         pose.update_level(level)
         if len(indices := level[links[level] >= 0]):
             rotations = pose.rotations[:, indices]
@@ -93,24 +83,34 @@ def aim(body: PosableBody, mapping: Mapping, pose: Pose, cues: Cues, follow: Fol
             steps = _part_way(gaps, follow.links[:, links[indices]], follow.trust[:, links[indices]])
             pose.local[:, indices] = rot.compose(pose.local[:, indices], steps)
             pose.rotations[:, indices] = rot.compose(rotations, steps)
-    if len(loose):
-        # An unpaired spine and tail soak up the sway of the hips, as real ones do. They still go with a big turn.
-        gaps = rot.to_vector(rot.compose(rot.inverse(pose.rotations[:, loose]), before))
-        shares = np.exp(-np.square(rot.length(gaps) / np.float32(_SWAY)))
-        pose.local[:, loose] = rot.compose(pose.local[:, loose], rot.from_vector(gaps * shares[..., None]))
-        pose.update(loose)
+    return pose
 
 
-def swing_arms(body: PosableBody, pose: Pose, tips: Tips) -> None:
-    """Turn each arm at its shoulder toward where its tip is wanted, since the solve is slow over wide angles."""
+def sagging(body: PosableBody, pose: Pose, slack: Array) -> Pose:
+    """A joint with no tone settles toward the middle of its range, so a straight leg bends."""
+    if not slack.any():
+        return pose
+    ranges = body.ranges
+    middles = rot.rotate(ranges.axes, (ranges.low + ranges.high) / 2 * (ranges.give > 0) * (1, 0, 0))
+    return pose.turned(np.arange(len(middles)), (_SAG * slack[:, None, None] * middles).astype(np.float32))
+
+
+def with_offsets(body: PosableBody, pose: Pose, offsets: dict[int, Array]) -> Pose:
+    joints = [joint for joint in offsets if joint in body.tree.joints]
+    indices, turns = body.tree.indices[joints], np.array([offsets[joint] for joint in joints]).reshape(-1, 3, 3)
+    return pose.with_local(indices, pose.local[:, indices] @ turns)
+
+
+def arms_swung(body: PosableBody, pose: Pose, tips: Tips) -> Pose:
+    """With each arm turned toward where its tip is wanted, since the solve is slow over wide angles."""
     arms, ranges = np.arange(len(body.anatomy.legs), len(body.anatomy.limbs)), body.ranges
     is_ball = ranges.give[tips.bases[arms]].all(axis=1) & (ranges.is_habit[tips.bases[arms]] > 0)
-    if len(arms := arms[is_ball & tips.weights[:, arms].any(axis=0)]):
-        bases = tips.bases[arms]
-        gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(*_spans(pose, tips, arms))))
-        shares = np.minimum(tips.weights[:, arms] * LIKE_TIP, 1) * (1 - ramp(rot.length(gaps), (_OPPOSED, np.pi)))
-        pose.local[:, bases] = rot.compose(pose.local[:, bases], rot.from_vector(gaps * shares[..., None]))
-        pose.update(bases)
+    if not len(arms := arms[is_ball & tips.weights[:, arms].any(axis=0)]):
+        return pose
+    bases = tips.bases[arms]
+    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(*_spans(pose, tips, arms))))
+    shares = np.minimum(tips.weights[:, arms] * LIKE_TIP, 1) * (1 - ramp(rot.length(gaps), (_OPPOSED, np.pi)))
+    return pose.turned(bases, gaps * shares[..., None])
 
 
 def unlock_knees(body: PosableBody, pose: Pose, tips: Tips) -> Array:
@@ -137,22 +137,3 @@ def _spans(pose: Pose, tips: Tips, limbs: Array) -> tuple[Array, Array]:
     bases = pose.points[:, tips.bases[limbs]]
     wanted = lerp(tips.spans[:, limbs], tips.places[:, limbs] - bases, tips.near[:, limbs, None])
     return tips.anchors.cut(limbs).at(pose) - bases, wanted
-
-
-def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:
-    anatomy, skeleton = body.anatomy, body.anatomy.skeleton
-    if anatomy.hips not in linked or not (body.library.has_examples and anatomy.limbs):
-        return np.zeros(0, int)
-    joints = [
-        joint for joint in skeleton.children[anatomy.hips] if not anatomy.sides[joint] and joint in body.tree.joints
-    ]
-    indices = body.tree.indices[[joint for joint in joints if not set(skeleton.subtree(joint)) & set(linked)]]
-    return indices[(body.ranges.is_habit[indices] > 0) & body.ranges.give[indices].any(axis=1)]
-
-
-def add_offsets(body: PosableBody, pose: Pose, offsets: dict[int, Array]) -> None:
-    for joint, rotation in offsets.items():
-        if joint in body.tree.joints:
-            pose.local[:, body.tree.indices[joint]] = pose.local[:, body.tree.indices[joint]] @ rotation
-    if offsets:
-        pose.update()

@@ -23,10 +23,10 @@ from ..terms.joint_ranges import JointRanges
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes
 from ..terms.term import Term
-from . import gauss_newton, start
+from . import floor_terms, gauss_newton, limb_terms, start, trunk_terms
 from .body import Matched, PosableBody
 from .gauss_newton import minimise
-from .objective import LIFT_SECONDS, Objective, tip_anchors
+from .objective import Objective
 from .pose import Pose
 
 
@@ -41,33 +41,32 @@ class WholeBody:
 
     def margin(self, fps: float) -> int:
         """How many frames to each side a frame's pose depends on."""
-        return gauss_newton.margin(fps) + gaussian_reach(LIFT_SECONDS * fps)
+        return gauss_newton.margin(fps) + gaussian_reach(trunk_terms.LIFT_SECONDS * fps)
 
     def problem(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
     ) -> Steps[tuple[Pose, list[Term], Array | None]]:
         """The start pose, the terms of the objective, and a first guess at the unknowns."""
         body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
-        standing = start.stand_still(body, mapping, matched, cues)
-        pose = standing.cut(slice(None))
-        start.tilt(body, pose, cues, follow.posture * (1 - start.own_way(mapping, matched, cues)))
-        start.carry(body, pose, matched, cues, follow)
-        start.aim(body, mapping, pose, cues, follow, spread)
-        moved, feet = self._offset(pose, feet)
+        feet = self._in_offset_stance(feet)
+        goal = Objective(body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps)
+        standing = start.standing(body, mapping, matched, cues)
+        pose = start.carried(body, standing, matched, cues, follow)
+        pose = start.tilted(body, pose, cues, follow.posture * (1 - goal.as_shown[:, 0]))
+        pose = start.sagging(body, start.aimed(body, mapping, pose, cues, follow, spread), goal.slack)
+        pose, moved = self._with_offsets(pose)
         yield None
 
-        objective = Objective(
-            body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps
-        )
         if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
-            objective.trunk(pose)
-            return pose, [], None  # one bare skeleton onto itself needs no more than its rotations
-        ranges = JointRanges.entering(body, pose, objective.trust)
-        terms: list[Term] = [Prior(), ranges, *objective.trunk(pose), *objective.pins(pose)]
+            return trunk_terms.placed(goal, pose)[0], [], None  # a bare skeleton onto itself needs only its rotations
+        pose, ranges = JointRanges.entering(body, pose, goal.trust)
+        pose, trunk = trunk_terms.placed(goal, pose)
+        terms: list[Term] = [Prior(), ranges, *trunk, *trunk_terms.pins(goal, pose)]
         yield None
-        tips = objective.tips(pose, moved)
-        terms += [objective.flat_feet(pose, standing, tips), *objective.floor(tips), *objective.gravity()]
-        start.swing_arms(body, pose, tips)
+        tips = limb_terms.tips(goal, pose, moved)
+        terms += [limb_terms.flat_feet(goal, pose, standing, tips)]
+        terms += [*floor_terms.floor(goal, tips), *floor_terms.gravity(goal)]
+        pose = start.arms_swung(body, pose, tips)
         offsets = rotation_offsets(self.pairs, body.anatomy.stance)
         touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips, offsets)
         terms += touches.reach(pose, tips) if touches else [tips]
@@ -97,14 +96,19 @@ class WholeBody:
         self.body.twist_bones.roll(pose, matched.pose)
         return pose, guess
 
-    def _offset(self, pose: Pose, feet: Footing) -> tuple[Array, Footing]:
-        """Add the pairs' rotation offsets. Returns how far that moves each tip, and the feet in their new stance."""
+    def _with_offsets(self, pose: Pose) -> tuple[Pose, Array]:
+        """The pose with the pairs' rotation offsets, and how far those move each tip from its base."""
         body, offsets = self.body, rotation_offsets(self.pairs, self.body.anatomy.stance)
-        anchors, bases, _ = tip_anchors(body, self.mapping)
+        anchors, bases, _ = limb_terms.tip_anchors(body, self.mapping)
         if not offsets:
-            return np.zeros((len(pose), len(bases), 3), np.float32), feet
-        before, stance = anchors.at(pose) - pose.points[:, bases], body.stance.cut(slice(None))
-        for own in (pose, stance):
-            start.add_offsets(body, own, offsets)
-        wider = (body.tips.at(stance) - body.tips.at(body.stance)) * LEVEL
-        return anchors.at(pose) - pose.points[:, bases] - before, replace(feet, tips=feet.tips + wider)
+            return pose, np.zeros((len(pose), len(bases), 3), np.float32)
+        turned = start.with_offsets(body, pose, offsets)
+        before, after = (anchors.at(each) - each.points[:, bases] for each in (pose, turned))
+        return turned, after - before
+
+    def _in_offset_stance(self, feet: Footing) -> Footing:
+        body, offsets = self.body, rotation_offsets(self.pairs, self.body.anatomy.stance)
+        if not offsets:
+            return feet
+        wider = body.tips.at(start.with_offsets(body, body.stance, offsets)) - body.tips.at(body.stance)
+        return replace(feet, tips=feet.tips + wider * LEVEL)

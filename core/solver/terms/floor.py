@@ -51,6 +51,5 @@ class Resting(Term):
         depths = self.surface.depths(state)
         frames, lowest = np.arange(len(depths))[:, None], depths.argmax(axis=1)[:, None]
         excess, points = -depths[frames, lowest] - self.daylight[state.frames], state.lowest_points[frames, lowest]
-        # A body with limbs comes down whole, or it would only dip a hand. A snake lays its belly down.
-        joints = np.array(ROOT_ONLY) if state.body.anatomy.limbs else state.body.fleshy[lowest]
-        return Rows(excess, self.weights[state.frames], -UP, points, joints, one_sided=True)
+        # The body comes down whole, or it would only dip a hand.
+        return Rows(excess, self.weights[state.frames], -UP, points, np.array(ROOT_ONLY), one_sided=True)

@@ -23,8 +23,9 @@ class JointRanges(Term):
     high: Array
 
     @staticmethod
-    def entering(body: PosableBody, pose: Pose, trust: Array) -> JointRanges:
-        """Bring the start pose within the ranges. `trust` (frames, joints) is how far it overrules the examples."""
+    def entering(body: PosableBody, pose: Pose, trust: Array) -> tuple[Pose, JointRanges]:
+        """The start pose within the ranges, and the term. `trust` (frames, joints) is how far it overrules them."""
+        pose = pose.cut(slice(None))
         ranges, local = body.ranges, pose.local[:, :-1]
         angles = rot.unrotate(ranges.axes, rot.to_vector(rot.compose(rot.inverse(ranges.neutral), local)))
         vouched = np.clip(angles, ranges.widest[:, 0], ranges.widest[:, 1])
@@ -35,7 +36,7 @@ class JointRanges(Term):
         turns = rot.from_vector(rot.rotate(ranges.axes[joints], held[frames, joints]))
         local[frames, joints] = ranges.neutral[joints] @ turns
         pose.update()
-        return JointRanges(low - held, high - held)
+        return pose, JointRanges(low - held, high - held)
 
     def rows(self, state: State) -> JointRows:
         residuals = np.clip(state.angles, self.low[state.frames], self.high[state.frames]) - state.angles
