@@ -28,6 +28,7 @@ from .pose_writer import Recording, action_steps
 from .transfer import Transfer
 
 _FRAMES_AT_ONCE = 512  # many enough to hide numpy's overhead, and few enough to stay in the processor's cache
+_ROBOT_FRAMES_AT_ONCE = 2048  # its hard limits look several seconds past each end
 
 
 def bake(
@@ -91,9 +92,10 @@ def bake_steps(
 
 
 def _record_steps(transfer: Transfer, keys: Array) -> Steps[Recording]:
-    recording, windows = Recording(transfer.layout), range(keys[0], keys[-1] + 1, _FRAMES_AT_ONCE)
+    at_once = _ROBOT_FRAMES_AT_ONCE if transfer.plan.body.is_robot else _FRAMES_AT_ONCE
+    recording, windows = Recording(transfer.layout), range(keys[0], keys[-1] + 1, at_once)
     for number, start in enumerate(windows):
-        stop = min(start + _FRAMES_AT_ONCE, keys[-1] + 1)
+        stop = min(start + at_once, keys[-1] + 1)
         solving = transfer.solve_steps(start, stop)
         channels = yield from within(solving, number / len(windows), (number + 1) / len(windows))
         wanted = keys[(keys >= start) & (keys < stop)] - start
