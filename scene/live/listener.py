@@ -22,7 +22,8 @@ from .setting_up import propose_pairs, take_performer
 
 SETTLING_SECONDS = 0.15  # of frames show all the bones that a sender has, even if it loses some datagrams
 _RATES = (30.0, 60.0)  # the scene's is kept within these, since a frame's look-ahead is a delay
-_READING_SECONDS = 0.004  # at the most, on each tick
+_READING_SECONDS = (0.004, 0.04)  # at the most, on a tick that comes soon and on one after a slow redraw
+_READING_SHARE = 0.1  # of the time since the last tick
 _LONGEST_QUEUE = 0.5  # seconds: older frames are not shown late, but left out
 _OTHER_AVATAR = 0.1  # the share by which its bones' lengths differ
 
@@ -43,7 +44,7 @@ class Listener:
     def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene, port: Port) -> None:
         self.port, self.scene_uid = port, scene.session_uid
         self.receiver = Receiver(min(max(scene_fps(scene), _RATES[0]), _RATES[1]))
-        self.is_calibrated = False
+        self.is_calibrated, self._read_at = False, time.monotonic()
         self._performer: tuple[Performer, PerformerRig] | None = None
         self._avatar: tuple[bytes, float] | None = None  # that the performer was built for
         self._unknown_since: float | None = None  # when frames of another avatar began to come
@@ -66,7 +67,11 @@ class Listener:
         self._performer = self._avatar = None
 
     def read(self) -> None:
-        self.receiver.receive(self.port.datagrams(_READING_SECONDS), time.monotonic)
+        seconds = min(
+            max(_READING_SHARE * (time.monotonic() - self._read_at), _READING_SECONDS[0]), _READING_SECONDS[1]
+        )
+        self.receiver.receive(self.port.datagrams(seconds), time.monotonic)
+        self._read_at = time.monotonic()
 
     def needs_set_up(self) -> bool:
         """Whether the frames that come are of an avatar that the source was not built for."""

@@ -1,21 +1,16 @@
-"""Listen from the sidebar to the shared `vmc-send`, lose its signal, record a take and open it as a clip.
+"""Listen from the sidebar to a performer, lose the signal, and record a take."""
 
-`PYTHON` names an interpreter that has the sender's packages. It sends only to the port that Listen has opened.
-"""
-
-import os
 import socket
-import subprocess
 import sys
+import time
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 import bpy
 
-sys.path.insert(0, str(Path(__file__).parent))
+sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "support")]
 import driver  # noqa: E402
-
-SHARED = Path(os.environ.get("M2M_SHARED", driver.ROOT.parent / "shared"))
 
 
 def target():
@@ -44,14 +39,25 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def perform(clip, *options):
-    sender = [os.environ.get("PYTHON", "python3"), SHARED / "tools" / "vmc-send", SHARED / "data" / "cmu" / clip]
-    return subprocess.Popen([*sender, "--port", str(listener().port.number), *options])
+def perform(frames):
+    """Sends in real time, to the port that Listen has opened. Returns a function that says whether it is done."""
+    send, port = import_module("vmc_stream").send, listener().port.number
+
+    def play():
+        for datagrams in frames:
+            send(port, *datagrams)
+            time.sleep(1 / 30)
+
+    sender = Thread(target=play)
+    sender.start()
+    return lambda: not sender.is_alive()
 
 
 def scenario():
     open_the_panel()
     with driver.in_viewport():
+        stream = import_module("vmc_stream")
+        frames = stream.datagrams(stream.walk(120)[0], 30, split=5, drop=0.05)
         bpy.ops.m2m.load_demo()
         setup, person = target().m2m, target().m2m.source
         setup.preview, setup.source = False, None
@@ -67,17 +73,16 @@ def scenario():
     assert status() == f"Waiting on port {target().m2m_live.port}"
     yield from driver.shot("live-waiting")
 
-    with perform("02_01.bvh") as sender:
-        yield from driver.until(lambda: target().m2m.preview)
-        yield from driver.until(lambda: sender.poll() is not None and status() == "Signal lost")
+    is_done = perform(frames[:60])
+    yield from driver.until(lambda: is_done() and target().m2m.preview and status() == "Signal lost")
     yield from driver.settle(10)
     yield from driver.shot("live-lost")
 
     yield from driver.press("m2m.record")
-    with perform("05_06.bvh", "--drop", "0.05", "--split", "5") as sender:
-        yield from driver.until(lambda: status().endswith("fps"))
-        yield from driver.shot("live-recording")
-        yield from driver.until(lambda: sender.poll() is not None)
+    is_done = perform(frames)
+    yield from driver.until(lambda: status().endswith("fps"))
+    yield from driver.shot("live-recording")
+    yield from driver.until(is_done)
     yield from driver.press("m2m.record")
     row = target().m2m.clips["Take"]
     assert target().animation_data.action == row.action and row.played.frame_range[1] > 60
