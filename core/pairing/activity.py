@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ _LUNGE = 4.0  # times the least that counts as travel: an attack goes no farther
 class Activity:
     anatomy: Anatomy
     clips: Sequence[Motion] = ()  # as the rig has them
+    stretched: Collection[int] = ()  # the joints that those scale or slide
 
     @cached_property
     def motions(self) -> list[Motion]:

@@ -56,7 +56,9 @@ def propose(
     if kinship < 1:
         parts = _parts_for_any_clip(source, target) if any_clip else _parts_that_matter(clip, target)
         found += _by_parts(source, target, parts, kept, alike=False)
-    if kinship and not same:
+    if same:
+        found += _renamed(source, target, dict(same))
+    elif kinship:
         # What only like bodies share fades in, so that a little more lean changes the result only a little.
         shared = _by_parts(source, target, _parts_of_kin(source, target), kept, alike=True)
         # The hips' weight is that of the whole body, which follows in any case.
@@ -98,6 +100,19 @@ def _same_names(source: Anatomy, target: Anatomy) -> Joints:
     return [(joint, target.skeleton.index(found[0])) for joint, found in enumerate(matches) if len(found) == 1]
 
 
+def _renamed(source: Anatomy, target: Anatomy, same: dict[int, int]) -> list[Proposal]:
+    """In one skeleton, the bones that have other names but lie in the same place."""
+    found, matched = [], dict(same)
+    for parent in range(len(source.skeleton)):
+        if parent in matched:
+            sources = [joint for joint in source.skeleton.children[parent] if joint not in matched]
+            targets = [joint for joint in target.skeleton.children[matched[parent]] if joint not in matched.values()]
+            if len(sources) == len(targets) == 1 and sources[0] in source.primary and targets[0] in target.primary:
+                matched[sources[0]] = targets[0]
+                found.append(Proposal(sources[0], targets[0], _SAME_NAME, "Both rigs have a bone in this place."))
+    return found
+
+
 def _same_rig(source: Anatomy, target: Anatomy) -> Joints:
     """Every bone from the hips down, if the two are one skeleton."""
     same = dict(_same_names(source, target))
@@ -115,7 +130,7 @@ def _same_rig(source: Anatomy, target: Anatomy) -> Joints:
 
 def _has_something_to_give(clip: Activity, joint: int, alike: bool) -> bool:
     """Whether it, or its limb above it, ever turns. Between like bodies a held pose counts too: a fist, or an aim."""
-    if not clip.clips:
+    if not clip.clips or (alike and joint in clip.stretched):
         return True
     body = clip.anatomy
     turns, part = clip.posing if alike else clip.turning, body.part_with(joint)

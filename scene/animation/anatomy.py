@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,12 +15,15 @@ from ...core.anatomy.reading import read_anatomy
 from ...core.errors import UserError
 from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.activity import Activity
-from ...core.rig.armature import Rig, split_world
+from ...core.people.stretch import read_stretch
+from ...core.rig.armature import Rig, Take, split_world
 from ...core.rig.skeleton import Motion
+from ...core.steps import finish
 from ..robot.stored import skin_of_robot
+from .actions import scene_fps
 from .armatures import gather_matrices, nearest_joint, read_rig
 from .humanoid import telling_names
-from .sampling import frame_range, sample_motion
+from .sampling import frame_range, take_steps
 from .skin import read_skin
 
 _FRAMES_GLIMPSED = 120
@@ -71,25 +74,34 @@ def read_target_body(
     )
 
 
-def glimpses(rig: bpy.types.Object, actions: Sequence[bpy.types.Action | None], scene: bpy.types.Scene) -> list[Motion]:
-    """Enough frames of each action to see how the rig stands and which limbs move."""
-    motions = []
+def _glimpsed(
+    rig: bpy.types.Object, arrays: Rig, actions: Sequence[bpy.types.Action | None], scene: bpy.types.Scene
+) -> Iterator[Take]:
     for action in actions:
         try:
             first, last = frame_range(rig, action, scene)
         except UserError:
             continue  # names and shape are enough to go on
         if len(frames := np.linspace(first, last, min(_FRAMES_GLIMPSED, round(last - first) + 1))) > 1:
-            motions.append(sample_motion(rig, action, scene, frames))
-    return motions
+            yield finish(take_steps(rig, arrays, action, scene, frames, scene_fps(scene)))
+
+
+def glimpses(rig: bpy.types.Object, actions: Sequence[bpy.types.Action | None], scene: bpy.types.Scene) -> list[Motion]:
+    """Enough frames of each action to see how the rig stands and which limbs move."""
+    if not actions:
+        return []
+    arrays = read_rig(rig)
+    return [take.joints(arrays) for take in _glimpsed(rig, arrays, actions, scene)]
 
 
 def read_activity(
     source: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene, facing: str
 ) -> Activity:
     arrays = read_rig(source)
-    clips = [without_opening_pose(arrays.skeleton, motion) for motion in glimpses(source, [action], scene)]
-    return Activity(read_body(source, arrays, clips, facing), clips)
+    takes = list(_glimpsed(source, arrays, [action], scene))
+    clips = [without_opening_pose(arrays.skeleton, take.joints(arrays)) for take in takes]
+    body = read_body(source, arrays, clips, facing)
+    return Activity(body, clips, {joint for take in takes for joint in read_stretch(arrays, take, body.hips).joints})
 
 
 def _stored_stance(rig: bpy.types.Object, arrays: Rig) -> Motion:
