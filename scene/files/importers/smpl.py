@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import lzma
 import zipfile
-import zlib
 from pathlib import Path
 
 import bpy
 import numpy as np
 
+from ....core.archives import DAMAGE
 from ....core.errors import UserError
 from ....core.maths.arrays import Array
 from ....core.maths.rotation import from_vector
@@ -28,7 +27,6 @@ _PARTS = (
     (("global_orient",), ("body_pose",), ("jaw_pose", "leye_pose", "reye_pose"), ("left_hand_pose", "right_hand_pose")),
 )
 _HAND_VALUES, _FACE_VALUES = 90, 9
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
 _GENERATED_FPS = 30.0
 _MAX_ARRAY_BYTES = MAX_FRAMES * max(JOINTS_BY_WIDTH) * 8 + 1024  # with room for the array's header
 
@@ -71,7 +69,7 @@ def _load(path: Path) -> tuple[Array, Array, float | None]:
             poses = _poses(archive, keys, path)
             trans = _numbers(archive, path_key, path) if path_key else np.zeros((*poses.shape[:1], 3))
             rate = _numbers(archive, rate_key, path) if rate_key else None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise UserError(f'"{path.name}" is cut off, damaged or not an .npz file.') from error
     if poses.ndim < 2 or not len(poses) or poses[0].size not in JOINTS_BY_WIDTH:
         raise UserError(
