@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.anatomy import Limb
-from ..anatomy.likeness import body_likeness
+from ..anatomy.likeness import body_likeness, trunk_direction
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..people.surfaces import TRUNK
@@ -25,7 +25,8 @@ _SIDES = {1: "left ", -1: "right ", 0: ""}
 
 
 def _are_alike(played: Performance, origin: Origin) -> bool:
-    return body_likeness(origin.source.anatomy, played.anatomy) > _FIRM
+    """Both are people."""
+    return bool(min(body_likeness(origin.source.anatomy, played.anatomy), trunk_direction(played.anatomy)[2]) > _FIRM)
 
 
 def in_touch(played: Performance, origin: Origin, limb: Limb) -> Array:
@@ -64,10 +65,9 @@ def _missed(played: Performance, origin: Origin, touches: list[Touch]) -> Iterat
     wanted, got = (np.min([each.gaps(touch.side, touch.patch, frames) for touch in touches], axis=0) for each in posed)
     misses, depths = np.zeros((2, len(played), 1))
     misses[frames, 0] = got - np.maximum(posed[0].believed(wanted, frames), 0) - target.slack
-    if touches[0].patch != HANDS:  # the outlines of hands that clasp overlap by any amount
-        depths[frames, 0] = (np.minimum(wanted, 0) * (not source.slack) - got - target.hands[touches[0].side].sinks) * (
-            not target.slack
-        )
+    # The outlines of hands that clasp overlap by any amount, and so may those that are guessed.
+    if touches[0].patch != HANDS and not (source.slack or target.slack):
+        depths[frames, 0] = np.minimum(wanted, 0) - got - target.hands[touches[0].side].sinks
     if touches[0].patch[1] and touches[0].patch != HANDS and misses.max() > MISSED.review:
         # Where a stout belly covers a thigh, the hand lies on that.
         covers = [posed[1].gaps(touches[0].side, name, frames) for name in target.patches if name[0] in TRUNK]
