@@ -19,7 +19,7 @@ from ...core.people.stretch import read_stretch
 from ...core.rig.armature import Rig, Take, split_world
 from ...core.rig.skeleton import Motion
 from ...core.steps import finish
-from ..robot.stored import skin_of_robot
+from ..robot.stored import ahead_of_robot, skin_of_robot
 from .actions import scene_fps
 from .armatures import gather_matrices, nearest_joint, read_rig
 from .humanoid import telling_names
@@ -52,6 +52,7 @@ def read_body(
         tuple(nearest_joint(arrays, bone) for bone in feet if bone),
         {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
         _stored_stance(rig, arrays) if body.stance and with_stance else None,
+        ahead_of_robot(rig, arrays),
     )
     skin = skin_of_robot(rig, arrays) or read_skin(rig, arrays.skeleton.names, arrays.placement)
     names = arrays.skeleton.names
