@@ -115,8 +115,13 @@ def mark_as_clip(action: bpy.types.Action, source: bpy.types.Object, name: str) 
     action[_SOURCE_MARK] = {"rig": source.name, "clip": name, "action": action.name}
 
 
-def note_keys_as_imported(action: bpy.types.Action) -> None:
-    action[_SOURCE_MARK]["keys"] = motion_digest(action)
+def note_as_imported(action: bpy.types.Action, scene: bpy.types.Scene) -> None:
+    action[_SOURCE_MARK].update({"keys": motion_digest(action), "fps": scene_fps(scene)})
+
+
+def rate_of(action: bpy.types.Action | None, scene: bpy.types.Scene) -> float:
+    """A clip from a file is keyed at the rate that the scene had when it was added."""
+    return float((action.get(_SOURCE_MARK, {}) if action else {}).get("fps") or scene_fps(scene))
 
 
 def keys_as_imported(action: bpy.types.Action) -> str:

@@ -45,3 +45,9 @@ def record_of(action: bpy.types.Action | None) -> BakeRecord:
     stored = action.get(PROPERTY, {}) if action else {}
     values = {field.name: stored[field.name] for field in fields(BakeRecord) if field.name in stored}
     return BakeRecord(**{key: tuple(value) if hasattr(value, "to_list") else value for key, value in values.items()})  # type: ignore[arg-type]
+
+
+def deleted_poses(action: bpy.types.Action | None) -> list[str]:
+    """Which of a bake's start and end poses were deleted since. Blender leaves their keys with no value."""
+    stored = action.get(PROPERTY, {}) if action else {}
+    return [name for name in ("start_pose", "end_pose") if name in stored and stored[name] is None]

@@ -11,6 +11,7 @@ from ...core.errors import UserError, within_memory
 from ...core.review.report import Entry
 from ...core.steps import Steps, within
 from ..animation.actions import scene_fps
+from ..animation.bake_record import deleted_poses
 from ..animation.footfalls import with_footfalls
 from ..animation.sampling import stand_at_start
 from ..preview import check_editable
@@ -99,6 +100,13 @@ def check_source(row: Row) -> None:
         raise UserError(f'The action of the clip "{row.name}" was deleted. Choose another.')
 
 
+def _check_joins(row: Row, earlier: bpy.types.Action | None) -> None:
+    for name in deleted_poses(earlier):
+        if rows.value_of(row, name) is None:
+            pose = name.replace("_", " ").title()
+            raise UserError(f"Its {pose} was deleted, so its result is kept. Choose another, or press Update Bake.")
+
+
 def note_result(row: Row, scene: bpy.types.Scene, survey: Survey) -> None:
     """The row's action has just been baked from its stored set-up."""
     for reader in (survey, shown):
@@ -110,7 +118,8 @@ def list_bake(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.typ
     """Make a bake of the present set-up the open clip's result."""
     row, state = rows.settle(target), states.read(target)
     if row.action != action:
-        row.action, row.names_digest = action, ""
+        results.replace_result(row, action)
+        row.names_digest = ""
     rows.store(row, state)
     rows.note_motion(row, state)
     row.needs_proposal = False
@@ -181,6 +190,7 @@ def _row_steps(
             return Result(entry_of(row, scene), earlier, row.name)
         sources.load(row, scene, anew=sources.has_changed(row))
         check_source(row)
+        _check_joins(row, earlier)
         states.write(target, states.load(row))
         if is_single_pose(target, scene):
             result = as_single_pose(entry)

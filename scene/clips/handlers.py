@@ -28,6 +28,7 @@ def _after_load(*_: Any) -> None:
 def _before_save(path: str = "", *_: Any) -> None:
     _migrate_all()
     sharing.note_seniority()
+    sources.release_unused(sharing.rigs_with_set_ups())
     for rig in sharing.rigs_with_set_ups():
         if path and not rig.library:
             sources.note_relative_paths(rig, path)

@@ -19,6 +19,7 @@ from ..animation.sampling import playing_action
 from ..files.importers.importing import unnumbered
 from ..review import verdicts
 from . import rows, sharing
+from . import state as states
 from .rows import Row
 
 FIELD = re.compile(r"\{([^{}]*)\}")
@@ -133,11 +134,20 @@ def give_name(row: Row) -> None:
     row.names_digest = names_digest(action)
 
 
+def replace_result(row: Row, action: bpy.types.Action) -> None:
+    """Other clips that were joined to the row's result are joined to its new one."""
+    earlier, row.action = row.action, action
+    for other in row.id_data.m2m.clips if earlier else ():
+        joins = {name: action for name in ("start_pose", "end_pose") if states.stored_value(other, name) == earlier}
+        if joins and other != row:
+            states.save(other, states.load(other) | joins)
+
+
 def put_in_place(row: Row, made: bpy.types.Action, earlier: bpy.types.Action | None) -> None:
     """Make the bake the row's result: in the action `earlier`, or else as a new one."""
     target, is_named_here = row.id_data, earlier is None or is_disposable(row)
     if earlier is None:
-        row.action = made
+        replace_result(row, made)
     else:
         rewrite(target, earlier, made)
         bpy.data.actions.remove(made)

@@ -8,13 +8,13 @@ import bpy
 
 from ...core.errors import UserError
 from .. import preview
-from ..animation.actions import scene_fps
+from ..animation.actions import rate_of, scene_fps
 from ..animation.sampling import frame_range, playing_action
 from ..review.showing import show_action
 from ..transfer.bake import play_alone
 from ..transfer.inputs import missing
 from ..viewport.placing import move_clear
-from . import results, rows, staleness, switching
+from . import results, rows, sources, staleness, switching
 from . import state as states
 from .rows import Row
 
@@ -30,7 +30,7 @@ def row_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     name, switching.last_use[target.session_uid] = setup.clips[setup.active_clip].name, switching.Use.LIST
     if setup.live:
         setup.live = False
-    if name != before:
+    if name != before or sources.needs_reading(setup.clips[name]):
         switching.open_clip(target, name, scene)
     row = setup.clips[name]
     row.is_picked = True
@@ -106,6 +106,6 @@ def _frames(target: bpy.types.Object, scene: bpy.types.Scene) -> tuple[int, int]
     if setup.source is None:
         raise UserError("Choose a source armature.")
     start, end = frame_range(setup.source, setup.source_action, scene)
-    rate = (setup.source_fps or scene_fps(scene)) * setup.speed
+    rate = (setup.source_fps or rate_of(setup.source_action, scene)) * setup.speed
     first, last = round(start), round(start) + round((end - start) * scene_fps(scene) / rate)
     return (max(first, delivery.frame_start), min(last, delivery.frame_end)) if delivery.use_range else (first, last)

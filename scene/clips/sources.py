@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,9 +13,10 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import UserError
-from ..animation.actions import mark_as_clip, note_keys_as_imported
+from ..animation.actions import imported_with, keys_as_imported, mark_as_clip, motion_digest, note_as_imported
 from ..files import SOURCE_SUFFIXES, Imported, import_file
 from ..files.paths import check_readable, legible
+from ..setup.changing_source import has_same_tree
 from ..viewport.placing import set_beside
 from . import rows
 from . import state as states
@@ -119,7 +121,7 @@ def shelve(file: Imported, target: bpy.types.Object, scene: bpy.types.Scene) -> 
     """Keep the import in the .blend file, beside the target, and out of the scene."""
     set_beside(file.rig, target)
     for action in file.actions.values():
-        note_keys_as_imported(action)
+        note_as_imported(action, scene)
     for collection in file.rig.users_collection:
         collection[_SHELVED] = collection.use_fake_user = True
         scene.collection.children.unlink(collection)
@@ -139,9 +141,15 @@ def bring_out(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
         in_scene.link(collection)
 
 
+def needs_reading(row: Row) -> bool:
+    """Whether the row's file was never imported, or its rig or action was deleted since."""
+    source = rows.value_of(row, "source")
+    return bool(row.file) and not (source and source.users_collection and row.played)
+
+
 def load(row: Row, scene: bpy.types.Scene, anew: bool = False) -> None:
     """Give a closed row from a file its source, if it has none. The other rows of that file share it."""
-    if not row.file or not (anew or states.stored_value(row, "source") is None or row.played is None):
+    if not (anew or needs_reading(row)):
         return
     if (path := path_of(row)) is None:
         raise UserError(f'The file "{row.origin or row.file}" is gone. Add it again from where it is now.')
@@ -151,6 +159,27 @@ def load(row: Row, scene: bpy.types.Scene, anew: bool = False) -> None:
         raise UserError(f'"{path.name}" no longer holds "{row.title}".')
     shelve(file, target, scene)
     for other in [other for other in target.m2m.clips if (other.origin, other.file) == (row.origin, row.file)]:
-        if other.title in clips and (anew or other.played is None):
-            other.origin, other.file_digest, other.played = origin.place, origin.digest, clips[other.title]
-            states.save(other, states.load(other) | {"source": file.rig, "source_action": other.played})
+        if other.title in clips and (anew or needs_reading(other)):
+            other.origin, other.file_digest = origin.place, origin.digest
+            _give_source(other, file.rig, clips[other.title])
+
+
+def _give_source(row: Row, source: bpy.types.Object, action: bpy.types.Action) -> None:
+    state = states.load(row)
+    if "source" in state and not row.needs_proposal and not has_same_tree(state["source"], source):
+        row.needs_proposal, row.paired_source = True, state["source"]
+        rows.set_overrides(row, rows.overrides_of(row) - {"pairs"})  # so that they are carried over
+    row.played = action
+    states.save(row, state | {"source": source, "source_action": action})
+
+
+def release_unused(rigs: Sequence[bpy.types.Object]) -> None:
+    """An import that none of these rigs' clips needs any more goes at the next save, unless it has another user."""
+    holders = [holder for rig in rigs for holder in (rig.m2m.defaults, *rig.m2m.clips)]
+    used = {item.block for holder in holders for item in holder.blocks}
+    used |= {block for rig in rigs for block in (rig.m2m.source, *(row.paired_source for row in rig.m2m.clips))}
+    for shelf in [item for item in bpy.data.collections if _SHELVED in item and not item.library]:
+        shelf.use_fake_user = not used.isdisjoint(shelf.objects)
+        for action in () if shelf.use_fake_user else bpy.data.actions:
+            if imported_with(action) in shelf.objects.keys() and keys_as_imported(action) == motion_digest(action):  # noqa: SIM118 (not a dict)
+                action.use_fake_user = False

@@ -9,6 +9,8 @@ import bpy
 
 from ...core.errors import UserError
 from .. import preview
+from ..animation.actions import bones_keyed
+from ..files.importers.contents import fits
 from ..setup.changing_source import carry_over
 from ..transfer.direction import exists
 from . import migration, rows, sharing, sources
@@ -66,7 +68,7 @@ def leave(target: bpy.types.Object, state: State, may_add: bool = True) -> Row |
         has_more = states.is_directed(state) or rows.differences(state, defaults) & set(OF_MOTION)
         if not has_more and state.get("source") == defaults.get("source"):
             rows.make_defaults(target, states.without(state, states.OF_FRAMES))
-        elif may_add and "source" in state:
+        elif may_add and "source" in state and (states.is_directed(state) or not _is_mismatched(state)):
             row = rows.add(target, rows.title_of(state), state)
             rows.set_overrides(row, rows.differences(state, defaults))
     if row is not None and not row.is_fixed:
@@ -87,7 +89,9 @@ def keep_draft(target: bpy.types.Object, only_if_directed: bool = False) -> None
     state = states.read(target)
     if rows.open_row(target) or "source" not in state:
         return
-    if any(not row.is_fixed for row in target.m2m.clips) or (only_if_directed and not states.is_directed(state)):
+    is_new_clip = "source_action" in state and not rows.find(target, state["source"], state["source_action"])
+    is_first = all(row.is_fixed for row in target.m2m.clips) and (states.is_directed(state) or not only_if_directed)
+    if not (is_first or (is_new_clip and not _is_mismatched(state))):
         if row := leave(target, state):
             enter(target, row, bpy.context.scene)
     else:
@@ -151,6 +155,12 @@ def _with(state: State, name: str, value: bpy.types.ID | None) -> State:
     return states.without(state, [name]) | ({name: value} if value else {})
 
 
+def _is_mismatched(state: State) -> bool:
+    """Whether the action is another rig's, which is about to be chosen as the source. That is no clip yet."""
+    source, action = state.get("source"), state.get("source_action")
+    return bool(source and action and source.type == "ARMATURE" and bones_keyed(action) and not fits(action, source))
+
+
 def _handed_on(state: State) -> State:
     """What a script's next clip starts from: every setting that lasted from bake to bake before there were clips."""
     return states.without(state, DIRECTION, ["speed", "directed_speed", "start_pose", "end_pose"])
@@ -184,7 +194,7 @@ def action_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     row, state = rows.open_row(target), states.read(target)
     played = rows.action_played(setup.source, setup.source_action)
     if row is None:
-        if not _reopen(target, state, scene) and setup.source_action:
+        if not _reopen(target, state, scene) and setup.source_action and not _is_mismatched(state):
             rows.settle(target)
         return
     before = states.stored_value(row, "source_action")
@@ -196,6 +206,10 @@ def action_chosen(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
     with preview.paused():
         row.played = row.played if before or row.action else rows.action_played(setup.source, None)
         leave(target, _with(state, "source_action", before))
+        if _is_mismatched(state):
+            start = _handed_on(state) if is_handed_on else states.without(rows.defaults_of(target), OF_MOTION)
+            states.write(target, {"source": setup.source} | start | {"source_action": chosen})
+            return
         if twins := rows.find(target, setup.source, played):
             row = twins[0]
             last_use.pop(target.session_uid, None)

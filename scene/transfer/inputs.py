@@ -165,7 +165,7 @@ class Inputs:
         played = action or sampling.playing_action(source)
         arrays, _ = self._standing(memo, source, played, scene)
         scene_fps = actions.scene_fps(scene)
-        fps = (setup.source_fps or scene_fps) * setup.speed
+        fps = (setup.source_fps or actions.rate_of(setup.source_action, scene)) * setup.speed
 
         def timing() -> Steps[Timing]:
             first, last = sampling.frame_range(source, action, scene)
@@ -211,7 +211,7 @@ class Inputs:
         name = actions.clip_name(played) if played else ""
 
         def judge() -> tuple[bool, str]:
-            is_loop = looping.repeats(name, skeleton, clip.motion)
+            is_loop = looping.repeats(name, skeleton, replace(clip.motion, fps=clip.motion.fps / setup.speed))
             return is_loop, "ON" if is_loop and not cycles.cycle_period(skeleton, clip.motion) else "AUTO"
 
         return self._source.keep("repeats", (clip, name), judge)

@@ -178,3 +178,53 @@ def test_a_batchs_row_is_reopened_from_its_file_though_both_were_moved(folder, t
     bpy.ops.m2m.bake_all()
     assert distance_to(target, "Attack", 11, "head", (0, -0.6, 0.5)) < 0.01
     assert not stale(target) and keys(target)["walk"] != before["walk"] and keys(target)["dog"] == before["dog"]
+
+
+def test_a_join_follows_its_pose_to_a_new_result_and_is_not_dropped_with_a_deleted_one(target):
+    bpy.ops.m2m.bake_all()
+    click(target, "Attack").end_pose = target.m2m.clips["March"].action
+    click(target, "March").floor_offset = 0.1
+    bpy.ops.m2m.bake()
+    bpy.ops.m2m.bake_all()
+    assert click(target, "Attack").end_pose == target.m2m.clips["March"].action
+    heights = [played(target, name, [frame], ["head"])[0, 0, 2, 3] for name, frame in (("Attack", 41), ("March", 1))]
+    assert heights[0] == pytest.approx(heights[1], abs=1e-3)
+
+    joined = keys(target)["Attack"]
+    bpy.data.actions.remove(target.m2m.clips["March"].action)
+    bpy.ops.m2m.bake_all()
+    assert keys(target)["Attack"] == joined and "End Pose was deleted" in target.m2m.clips["Attack"].error
+
+
+def test_a_clip_from_a_file_keeps_its_duration_at_another_frame_rate(folder):
+    bpy.ops.m2m.add_clips(directory=str(folder), only="walk")
+    scene, seconds = bpy.context.scene, []
+    for scene.render.fps in (24, 48):
+        bpy.ops.m2m.bake_all()
+        first, last = scene.m2m.target.m2m.clips["walk"].action.frame_range
+        seconds.append((last - first) / scene.render.fps)
+    assert seconds[0] == seconds[1]
+
+
+@pytest.mark.parametrize("delete", ["remove", "unlink"])
+def test_clips_whose_rig_was_deleted_are_read_again(folder, delete):
+    bpy.ops.m2m.add_clips(directory=str(folder), only="pack")
+    target = bpy.context.scene.m2m.target
+    pin(target, "head", (0, -0.6, 0.5), 10, 12)
+    source = target.m2m.source
+    bpy.data.objects.remove(source) if delete == "remove" else source.users_collection[0].objects.unlink(source)
+    bpy.ops.m2m.bake_all()
+    assert not stale(target) and click(target, "March").source == click(target, "Attack").source
+    assert target.m2m.source.name in bpy.context.scene.objects
+    assert distance_to(target, "Attack", 11, "head", (0, -0.6, 0.5)) < 0.01
+
+
+def test_a_file_that_now_holds_another_skeleton_is_paired_again_and_its_old_rig_goes(folder, tmp_path):
+    bpy.ops.m2m.add_clips(directory=str(folder), only="dog,walk")
+    bpy.ops.m2m.bake_all()
+    (folder / "walk.bvh").write_text((folder / "walk.bvh").read_text().replace("thigh", "UpLeg"))
+    bpy.ops.m2m.bake_all()
+    for _ in range(2):
+        target = reopened(tmp_path / "set.blend")
+    assert not stale(target) and paired(target, "walk")["thigh.L"] == "UpLeg.L"
+    assert sum(item.type == "ARMATURE" for item in bpy.data.objects) == 3

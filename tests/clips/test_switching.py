@@ -163,3 +163,21 @@ def test_a_source_that_stands_in_the_target_is_moved_clear_and_the_result_stays(
     target_x, source_x = (rigs.places(rigs.play(rig, [1]))[0, :, 0] for rig in (target, source))
     assert source_x.max() < target_x.min()
     assert np.allclose(rigs.play(target, FRAMES), before, atol=2e-3)
+
+
+def test_a_script_may_choose_the_action_before_its_source(target):
+    rigs.bake()
+    other = rigs.biped("Other")
+    for bone in other.data.bones:
+        bone.name = f"Other:{bone.name}"
+    wave = rigs.clip(other, "Wave", range(1, 10), lambda frame: {"Other:upper_arm.L": (frame / 10, 0, 0)}, play=False)
+    target.m2m.source_action, target.m2m.source = wave, other
+    bpy.ops.m2m.bake_all()
+    assert names(target) == ["Stroll", "Wave"] and not stale(target)
+
+
+def test_speed_does_not_change_whether_a_clip_loops(target):
+    bpy.data.actions["Attack"].name = "Take 3"
+    for choose(target, "Take 3").speed in (1, 0.1):
+        bpy.ops.m2m.bake_all()
+        assert not target.m2m.clips["Take 3"].loops
