@@ -16,7 +16,9 @@ from .contacts import limb_tips, lowest_skin
 PELVIS, CHEST, HEAD = range(3)  # the first columns of `Action.moves`. The limbs follow
 TRUNK = 3
 
-# Lengths are in leg lengths, and speeds in leg lengths a second.
+# Lengths are in leg lengths, and speeds in leg lengths a second. A rig has no true size, so these two are the Froude
+# numbers at which animals change gait, 0.5 and 2.5, for a horse's leg of 1.4 m.
+RUNS_FROM, GALLOPS_FROM = 1.9, 4.2
 _RHYTHM_SECONDS = 0.4
 _BOUNDING = (-0.45, -0.05)  # the correlation of two hind legs that go by turns, and of two that go together
 _LEAST_SWING = 0.1

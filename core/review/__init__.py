@@ -8,6 +8,7 @@ from functools import partial
 
 from ..motion import cycles
 from . import (
+    acting,
     carrying,
     collisions,
     course,
@@ -51,7 +52,7 @@ def review(played: Performance, origin: Origin | None = None, is_loop: bool = Fa
     if origin:
         findings += _against_source(played, origin)
     # A cycle that crosses the ground ends on another slope.
-    if (is_loop or (origin and _is_cycle(origin))) and not (played.terrain and played.clip.travels):
+    if (is_loop or (origin and _is_cycle(origin))) and not (played.terrain and played.contacts.travels):
         findings += smoothness.loop_seam(played)
     return worst_first(finding for finding in findings if finding.excess > 1)
 
@@ -70,22 +71,27 @@ def _own_checks(origin: Origin | None) -> tuple[Callable[[Performance], Iterator
 
 
 def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
-    swings = following.paired_swings(played, origin)
+    yield from acting.wrong_gait(played, origin)
+    yield from acting.lost_action(played, origin)
+    yield from acting.not_slack(played, origin)
+    shadowing = replace(origin, recast=acting.in_its_gait(played, origin))
+    posing = replace(origin, recast=shadowing.recast | acting.in_its_way(played, origin))
+    swings = following.paired_swings(played, shadowing)
     # Limbs that are only late are not also said to be astray.
-    late = [finding for finding in following.out_of_step(played, origin, swings) if finding.excess > 1]
+    late = [finding for finding in following.out_of_step(played, shadowing, swings) if finding.excess > 1]
     yield from late or following.not_following(played, origin, swings)
-    yield from posture.lost_posture(played, origin)
+    yield from posture.lost_posture(played, posing)
     yield from grips.lost_grips(played, origin)
     yield from touches.lost_touches(played, origin)
     yield from stance.lost_stance(played, origin)
     yield from carrying.not_carried(played, origin)
     yield from course.crosswise(played, origin)
-    yield from course.facing(played, origin)
+    yield from course.facing(played, posing)
     yield from course.travel(played, origin)
     yield from floor.floating(played, origin)
     yield from feet.unplanted(played, origin)
     yield from smoothness.jolts(played, origin)
-    yield from coverage.not_covered(played, origin)
+    yield from coverage.not_covered(played, posing)
     yield from coverage.unpaired_limbs(origin)
 
 
@@ -106,7 +112,7 @@ def _explained(finding: Finding, played: Performance, origin: Origin, in_source:
     is_sunk = finding.check == floor.SINKING.name
     # The animator's own frames, and a flier's floor, are judged as keyed animation is.
     if finding.may_be_meant and (
-        not origin.followed[finding.frames.worst] or (is_sunk and not origin.source.clip.grounded)
+        not origin.followed[finding.frames.worst] or (is_sunk and not origin.source.contacts.grounded)
     ):
         return _as_meant(finding)
     first, last = finding.frames.worst - _SAME_MOMENT, finding.frames.worst + _SAME_MOMENT

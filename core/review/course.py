@@ -55,7 +55,7 @@ def crosswise(played: Performance, origin: Origin) -> Iterator[Finding]:
 def facing(played: Performance, origin: Origin) -> Iterator[Finding]:
     """By the paired legs' sockets where there are some, which shows a front that was misread or mis-set."""
     source, settings, anatomy = origin.source, origin.settings, played.anatomy
-    if settings.root_motion == "IN_PLACE" and source.clip.travels:
+    if settings.root_motion == "IN_PLACE" and source.contacts.travels:
         return  # the turns have gone with the path
     models = {own: model for model, own, _ in origin.limb_pairs(anatomy)}
     legs = [anatomy.limbs.index(leg) for leg in anatomy.hind]
@@ -72,7 +72,9 @@ def facing(played: Performance, origin: Origin) -> Iterator[Finding]:
         mean = errors[window] @ weights[window] / max(weights[window].sum(), len(weights[window]) / 4)
         usual[window] = np.maximum(usual[window], mean)
     # A wrong turn that is brief must be larger.
-    amounts = np.maximum(usual[:, 0], errors * (weights > 0.5) * WRONG_FACING.review / OFF_COURSE.review)
+    amounts = np.maximum(
+        usual[:, 0], errors * (weights > 0.5) * origin.shadowed * WRONG_FACING.review / OFF_COURSE.review
+    )
     for frames, angle, _ in WRONG_FACING.stretches((amounts * origin.undirected)[:, None], played.fps):
         frames = frames.at_peak(errors * weights)
         message = f"It faces up to {errors[frames.worst]:.0f}° away from where the source does. {_CHECK_FACING}"
@@ -82,7 +84,7 @@ def facing(played: Performance, origin: Origin) -> Iterator[Finding]:
 def travel(played: Performance, origin: Origin) -> Iterator[Finding]:
     source, settings = origin.source, origin.settings
     # A cycle on the spot has no course. Its legs say where it goes, and they are checked as limbs.
-    if settings.root_motion != "SOURCE" or not source.clip.travels:
+    if settings.root_motion != "SOURCE" or not source.contacts.travels:
         return
     hips = played.character.names([played.anatomy.hips])
     wanted, got = (own.as_faced(own.pace[:, None])[:, 0, :2] for own in (source, played))

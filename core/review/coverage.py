@@ -70,7 +70,7 @@ def not_covered(played: Performance, origin: Origin) -> Iterator[Finding]:
         if matters
         else "No example is like this. The pairs lead the body here, so one would only add style."
     )
-    gaps = rot.length(made - known[nearest]) * origin.undirected[:, None]
+    gaps = rot.length(made - known[nearest]) * origin.shadowed[:, None]
     for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), played.fps):
         if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * played.fps, len(played)):
             finding = NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)

@@ -54,10 +54,10 @@ def treadmill(played: Performance, sole_velocities: list[Array], origin: Origin 
     still = np.zeros((len(played) - 1, 2))
     stances = _stances(played)
     stepping = np.ptp(played.foot_heights, axis=0) > _LIFTED
-    if played.clip.travels or not stances.any() or stepping.sum() < min(2, len(stepping)):
+    if played.contacts.travels or not stances.any() or stepping.sum() < min(2, len(stepping)):
         return still
     velocities = np.stack([-velocity.mean(axis=1) for velocity in sole_velocities], axis=1)
-    if origin and origin.source.clip.travels and origin.settings.root_motion == "IN_PLACE":
+    if origin and origin.source.contacts.travels and origin.settings.root_motion == "IN_PLACE":
         # The belt speeds up, slows down and turns as the source did.
         source = origin.source
         belt = rot.rotate(rot.about_z(played.heading - source.heading), source.pace)[1:, :2]
@@ -144,8 +144,8 @@ def _low_hands(played: Performance) -> list[Limb]:
 def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
     """Feet that never hold, though no one step of theirs slides far. Only a skin shows that finely."""
     source = origin.source
-    in_place = not played.clip.travels and (source.clip.travels or source.clip.treadmill)
-    if in_place or not (played.soles and played.anatomy.skin and source.clip.grounded):
+    in_place = not played.contacts.travels and (source.contacts.travels or source.contacts.on_treadmill)
+    if in_place or not (played.soles and played.anatomy.skin and source.contacts.grounded):
         return
     judged = (origin.followed & source.on_its_feet)[1:]
     pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length
@@ -160,7 +160,7 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
         least[:, leg] = np.hypot(speeds, np.diff(sole[..., 2], axis=0) * played.fps).min(axis=1)
     touches = np.isfinite(contact) & judged[:, None]
     contact[~touches] = 0
-    walks = judged & (source.clip.support.stepping[1:] > 0.5) & (rot.length(source.pace[1:]) > _WALKING)
+    walks = judged & source.contacts.steps[1:] & (rot.length(source.pace[1:]) > _WALKING)
     least[:, len(played.soles) :] = 0  # a hand need not hold the ground
     skating, dragged = np.zeros((2, len(played), len(soles)))
     for window in windows(0, len(pace) - 1, SCENE_SECONDS * played.fps):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..motion.contacts import LOW
+from .contacts import LOW
 from .findings import Check, Finding, lasting
 from .performance import Origin, Performance
 
@@ -45,11 +45,11 @@ def sinking(played: Performance) -> Iterator[Finding]:
 
 def floating(played: Performance, origin: Origin) -> Iterator[Finding]:
     source, character = origin.source, played.character
-    if not (source.clip.grounded and played.anatomy.legs):
+    if not (source.contacts.grounded and played.anatomy.legs):
         return
     rests = source.clearances.min(axis=1) < _TOUCHING * source.anatomy.heights[0]
     # A source on stairs takes the result up them.
-    rests &= source.clip.support.ground < LOW / 2 * source.anatomy.leg_length
+    rests &= source.contacts.ground < LOW / 2
     heights = played.clearances.min(axis=1) / character.size - _doubt(played)
     judged, held = rests & origin.undirected, np.zeros((len(played), 1))
     if judged.any():

@@ -70,13 +70,13 @@ def _are_mates(played: Performance, limb: Limb, source_limb: Limb) -> bool:
 
 def _leads_a_leg(source: Performance, limb: int) -> Array:
     """(frames,) bool: in a step or a kick. A leg that stands or jumps only does what its own trunk needs."""
-    support = source.clip.support
-    if not source.clip.grounded:
+    holds = source.contacts.holds
+    if not source.contacts.grounded:
         return np.ones(len(source), bool)
     if limb >= len(source.anatomy.legs):
         return np.zeros(len(source), bool)  # an arm does not take a leg that is needed to stand on
-    is_lifted = tidy(~support.down[:, limb] & support.down.any(axis=1), round(_STEP_SECONDS * source.fps))
-    return widen(is_lifted, round(_STEP_SECONDS * source.fps)) | (support.stepping > 0.5)
+    is_lifted = tidy(~holds[:, limb] & holds.any(axis=1), round(_STEP_SECONDS * source.fps))
+    return widen(is_lifted, round(_STEP_SECONDS * source.fps)) | source.contacts.steps
 
 
 def paired_swings(played: Performance, origin: Origin) -> list[Swing]:
@@ -138,7 +138,7 @@ def _gaps(swing: Swing) -> Array:
 
 def not_following(played: Performance, origin: Origin, swings: list[Swing]) -> list[Finding]:
     one_by_one = [finding for finding in _each_limb(swings, played.fps) if finding.excess > 1]
-    return one_by_one or list(_each_kind(swings, origin.source.clip.support.stepping > 0.5, played.fps))
+    return one_by_one or list(_each_kind(swings, origin.source.contacts.steps, played.fps))
 
 
 def _each_limb(swings: list[Swing], fps: float) -> Iterator[Finding]:

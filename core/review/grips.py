@@ -28,7 +28,7 @@ def _off_the_floor(played: Performance, origin: Origin, arms: list[tuple[int, in
     points = np.stack([limb.tip.at(played.motion) for limb in limbs], axis=1)
     points[..., 2] = sole_heights(played.anatomy, played.motion)[:, own]
     # A hand that only lies beside a fallen body holds nothing up.
-    leans = origin.source.clip.support.down[:, models] & (origin.source.statures[:, 1:2] > 0.25)
+    leans = origin.source.contacts.holds[:, models] & (origin.source.statures[:, 1:2] > 0.25)
     heights = played.heights(points) / [limb.length for limb in limbs] * leans * origin.followed[:, None]
     for frames, height, items in OFF_THE_FLOOR.stretches(lasting(heights, _LEANING_SECONDS * played.fps), played.fps):
         bones = played.character.names(limbs[item].end for item in items)

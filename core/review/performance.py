@@ -14,8 +14,6 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, smooth
 from ..motion import root_track
-from ..motion.clip import Clip, split
-from ..motion.contacts import LOW
 from ..motion.mirror import mirrored
 from ..motion.root_track import flat
 from ..people.capture import cleaned
@@ -24,6 +22,7 @@ from ..rig.armature import Rig, Take
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
 from .character import Character, local_turns
+from .contacts import LOW, Contacts, lowest_skin, read_contacts
 
 FOLLOWED = 0.5  # a lower Follow Source or weight asks for the examples, not the source
 _DOWN = 0.025  # in leg lengths: a walker's swinging foot clears the floor by more
@@ -52,9 +51,12 @@ class Performance:
         return self.character.anatomy
 
     @cached_property
-    def clip(self) -> Clip:
-        """Its travel and its contacts, as the solver would read them. Every frame has a row."""
-        return split(self.anatomy, self.motion, "OFF")
+    def _lows(self) -> Array:
+        return lowest_skin(self.character, self.motion)
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        return read_contacts(self.character, self.motion, self._lows)
 
     @cached_property
     def heading(self) -> Array:
@@ -77,8 +79,7 @@ class Performance:
 
     @cached_property
     def floor(self) -> float:
-        character = self.character
-        return self.clip.floor if character.floor is None else character.floor + character.floor_offset
+        return self.contacts.floor
 
     def heights(self, points: Array) -> Array:
         """Of world points, above the floor or the ground under each."""
@@ -96,11 +97,10 @@ class Performance:
         return np.column_stack([self._clearance(joint) for joint in self.anatomy.solid])
 
     def _clearance(self, joint: int) -> Array:
-        if not len(outline := self.character.outlines[joint]):
+        if not len(self.character.outlines[joint]):
             return np.full(len(self), np.inf, np.float32)
         if self.terrain is None:
-            lowest = (outline @ self.motion.rotations[:, joint, 2].T).min(axis=0)
-            return self.motion.positions[:, joint, 2] + lowest - self.floor
+            return self._lows[:, joint] - self.floor
         points, reach = self.skin([joint]), _EDGE * self.anatomy.leg_length
         around = np.array([self.heights(points + reach * way) for way in (*rot.IDENTITY[:2], *-rot.IDENTITY[:2])])
         return np.clip(0, around.min(axis=0), around.max(axis=0)).min(axis=1)
@@ -124,12 +124,12 @@ class Performance:
         """(frames, legs) bool, by height alone: a sliding foot is down too."""
         if self.terrain:
             return self.foot_heights < _DOWN
-        support, legs, leg_length = self.clip.support, len(self.soles), self.anatomy.leg_length
-        heights = self.foot_heights - support.levels[:, :legs] / leg_length
+        contacts, legs = self.contacts, len(self.soles)
+        heights = self.foot_heights - contacts.treads[:, :legs]
         if self.character.floor is None:  # a capture's floor is never quite level
-            return (heights < LOW) & (support.heights[:, :legs] < _DOWN * leg_length)
+            return (heights < LOW) & (contacts.heights[:, :legs] < _DOWN)
         # Rigs seldom put every foot on exactly one floor.
-        return heights < ((self.clip.sole_floors[:legs] - self.floor) / leg_length).clip(-LOW, 2 * _DOWN) + _DOWN
+        return heights < np.minimum(contacts.sole_floors[:legs], 2 * _DOWN) + _DOWN
 
     @cached_property
     def trunk(self) -> Array:
@@ -139,7 +139,7 @@ class Performance:
     @cached_property
     def statures(self) -> Array:
         """(frames, 3): the same three's heights over what the feet stand on, as shares of their standing heights."""
-        stairs = 0 if self.terrain else self.clip.support.ground[:, None]
+        stairs = 0 if self.terrain else self.contacts.ground[:, None] * self.anatomy.leg_length
         return (self.heights(self.trunk) - stairs) / self.anatomy.heights
 
     @cached_property
@@ -164,7 +164,7 @@ class Performance:
 
     @cached_property
     def touches(self) -> Touches:
-        return read_touches(self.posed, self.clip.support.down[self.clip.fold(np.arange(len(self)))])
+        return read_touches(self.posed, self.contacts.holds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +175,7 @@ class Origin:
     pairs: tuple[Pair, ...]
     settings: Settings
     directed: tuple[tuple[int, int], ...] = ()  # the first and last frame of each stretch that the animator took over
+    recast: Array | bool = False  # (frames,): where the target plays it in another way, and no limb is compared
 
     @cached_property
     def source(self) -> Performance:
@@ -191,9 +192,14 @@ class Origin:
         return marks
 
     @cached_property
+    def shadowed(self) -> Array:
+        """(frames,) bool: where neither the animator nor the target's way of moving has taken over."""
+        return self.undirected & ~np.asarray(self.recast)
+
+    @cached_property
     def followed(self) -> Array:
         """(frames,) bool: where the pose should be the source's. Between its keys, the source says nothing."""
-        return self.undirected & (self.settings.follow >= FOLLOWED and not self.settings.keys_only)
+        return self.shadowed & (self.settings.follow >= FOLLOWED and not self.settings.keys_only)
 
     def limb_pairs(self, target: Anatomy) -> list[tuple[int, int, Pair]]:
         """The source's limb, the target's limb and their last pair, for each limb that is asked to follow."""

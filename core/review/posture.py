@@ -10,7 +10,6 @@ from ..anatomy.likeness import body_likeness, part_likeness, trunk_direction
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import widen
-from ..motion.clip import HOP
 from .findings import Check, Finding, lasting, windows
 from .following import SCENE_SECONDS, agreement
 from .performance import Origin, Performance
@@ -43,7 +42,7 @@ def lost_posture(played: Performance, origin: Origin) -> Iterator[Finding]:
     source = origin.source
     # With another Neutral Pose, the animator has asked for departures from it and not for the posture itself.
     if origin.settings.neutral in ("AUTO", "DIRECTIONS") and source.anatomy.legs and played.anatomy.legs:
-        if source.clip.grounded:
+        if source.contacts.grounded:
             yield from _heights(played, origin)
         yield from _tumbles(played, origin)
         yield from _directions(played, origin)
@@ -61,11 +60,11 @@ def _grounded(played: Performance, is_head: bool) -> Array:
 
 
 def _heights(played: Performance, origin: Origin) -> Iterator[Finding]:
-    anatomy, fps, support = played.anatomy, played.fps, origin.source.clip.support
-    walks, jumps = support.stepping > 0.5, widen(support.air > HOP * origin.source.anatomy.leg_length, round(fps))
+    anatomy, fps, contacts = played.anatomy, played.fps, origin.source.contacts
+    walks, jumps = contacts.steps, widen(contacts.jumps, round(fps))
     for column, part in _TRUNK_POINTS.items():
         wanted, got = origin.source.statures[:, column], played.statures[:, column]
-        wanted = origin.source.anatomy.without_bounce(wanted, support.stepping)
+        wanted = origin.source.anatomy.without_bounce(wanted, walks)
         bones = played.character.names([(anatomy.pelvis, anatomy.chest, anatomy.head)[column].joint])
         # The head counts by itself only where the hips stay up.
         is_low = (wanted < _LOW) & ((origin.source.statures[:, 0] > _LOW) if column else True)

@@ -24,6 +24,7 @@ _FOLLOW_THROUGH = 0.2  # of a sudden move, carried on in the next frame: how a j
 _JOLT_RATE = 30  # frames a second: the eye takes in no finer change
 _UNSHOWN = 1.5  # with no example to show how sharply it moves, a body may be this much brisker than its source
 _GENTLE = 0.02  # body sizes a frame squared, at that rate: a softer jolt is not seen, however calm the source
+_LANDING = 1.5  # times its sharpest move elsewhere: a cycle may start as a foot lands
 _CONTEXT = 4  # frames either side
 _ADVICE = "Try a larger Patch Size or a lower Follow Source, or key a correction."
 
@@ -132,8 +133,8 @@ def loop_seam(played: Performance) -> Iterator[Finding]:
     usual = rot.length(np.diff(poses, 2, axis=0)).max(axis=0)
     # A cycle may end on its first pose, or on the frame before it.
     closed = rot.length(poses[-1] - poses[0])
-    kink = rot.length((poses[1] - poses[0]) - (poses[-1] - poses[-2])) - 2 * usual
-    across = rot.length(np.diff(poses[[-2, -1, 0, 1]], 2, axis=0)).max(axis=0) - usual
+    kink = rot.length((poses[1] - poses[0]) - (poses[-1] - poses[-2])) - 2 * _LANDING * usual
+    across = rot.length(np.diff(poses[[-2, -1, 0, 1]], 2, axis=0)).max(axis=0) - _LANDING * usual
     gaps = min(np.maximum(closed, kink), across, key=np.max)
     for _, gap, items in SEAM.stretches(gaps[None], played.fps):
         bones = character.names([joints[item] for item in items])

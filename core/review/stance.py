@@ -47,7 +47,7 @@ def _rocked(played: Performance, origin: Origin) -> Iterator[tuple[int, Array]]:
                 each.motion.rotations[:, each.anatomy.limbs[leg].end, 2] @ each.anatomy.forward
                 for each, leg in ((source, model), (played, limb))
             )
-            is_flat = source.clip.support.down[:, model] & source.on_its_feet & (np.abs(wanted) < _FLAT)
+            is_flat = source.contacts.holds[:, model] & source.on_its_feet & (np.abs(wanted) < _FLAT)
             yield played.anatomy.limbs[limb].end, np.arcsin((got - np.maximum(wanted, 0)).clip(0, 1)) * is_flat
 
 

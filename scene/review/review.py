@@ -206,7 +206,13 @@ def _origin(source: Source, target: bpy.types.Object, arrays: Rig, scene: bpy.ty
     anatomy = read_body(source.rig, rig, [motion], source.settings.source_facing)
     keyed = set(arrays.bones.names) - {row.bone for row in target.m2m.excluded}
     pairs = tuple(
-        Pair(nearest_joint(rig, pair.source), nearest_joint(arrays, pair.target), pair.weight, pair.offset)
+        Pair(
+            nearest_joint(rig, pair.source),
+            nearest_joint(arrays, pair.target),
+            pair.weight,
+            pair.offset,
+            pair.exaggeration,
+        )
         for pair in source.pairs
         if pair.source in rig.bones.names and pair.target in keyed
     )

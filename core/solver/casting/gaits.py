@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import lerp, ramp, soften, tidy
-from ...motion.action import PELVIS, Action, body_axes
+from ...motion.action import GALLOPS_FROM, PELVIS, RUNS_FROM, Action, body_axes
 from ...motion.clip import WALKING_PACE
 from ...motion.contacts import lowest_skin
 from ...settings import GaitChoice
@@ -20,10 +20,7 @@ from . import gait_carriage, undulation
 from .carriage import Turns
 from .gait_cycles import SWING_SAMPLES, Carriage, GaitCycle, Played, Style, example_cycle, made_cycle
 
-# Speeds are in leg lengths a second. A rig has no true size, so these are the Froude numbers at which animals change
-# gait, 0.5 and 2.5, for a horse's leg of 1.4 m.
-RUNS_FROM, GALLOPS_FROM = 1.9, 4.2
-_SPRINTS_FROM = 3.5  # a slower example is a jog, however fast it is played
+_SPRINTS_FROM = 3.5  # in leg lengths a second: a slower example is a jog, however fast it is played
 CHANGE_SECONDS = 0.15  # the spread of a change of gait, which then takes about a stride
 _SHORTEST_SECONDS = 0.5  # a gait that would last less is not taken up
 _LADDER = (Style.WALK, Style.RUN, Style.GALLOP)

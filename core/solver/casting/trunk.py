@@ -33,6 +33,7 @@ _RECLINES = 0.35  # one who sits may lean further back than forward
 _STEEPEST = 0.7  # the sine of the pitch of a body on four legs that sits
 _INERTIA_SECONDS = 0.06  # a long neck cannot be flung about as a short one is
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
+_JUMPED = (1.06, 1.16)  # of the pelvis's standing height
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
 _ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
@@ -102,6 +103,9 @@ def trunk_goals(
     above = wanted - wanted[:, :1]
     wanted += soften(above, _INERTIA_SECONDS * fps, period) - above
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
+    # A source that is this high has jumped, though its toes may trail on the floor.
+    jumped = ramp(shares[:, 0], _JUMPED) * ramp(shares[:, 1], (1, _JUMPED[0])) * (1 - support.stepping)
+    tallest = lerp(tallest, _TIPTOE * upright[0], jumped * (1 - mapping.body_likeness))
     overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
 
     reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]

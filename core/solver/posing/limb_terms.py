@@ -7,7 +7,7 @@ import numpy as np
 from ...anatomy.anatomy import UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, ramp, smoothstep
+from ...maths.filters import lerp, ramp, smoothstep, soften
 from .. import weights
 from ..correspondence.mapping import Mapping
 from ..terms.orientation import Orientation
@@ -15,7 +15,7 @@ from ..terms.tips import Tips
 from .body import Anchors, PosableBody
 from .objective import Objective
 from .pose import Pose
-from .trunk_terms import lunging
+from .trunk_terms import LIFT_SECONDS, lunging
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
 _ROBOT_IN_LINE = 0.45  # a robot's trainer tracks each link, so its bones' directions count as much as its hand
@@ -85,6 +85,7 @@ def _thrown(goal: Objective, spans: Array, near: Array) -> tuple[Array, Array]:
         out *= 1 - goal.cues.support.stepping[:, None]
         is_lowered = trunk.postured[:, :1] * (trunk.posture[:, :1] < 1)
         free = ramp(np.maximum(out, up - _THROWN[0]), _THROWN) * (1 - goal.feet.led[:, legs]) * (1 - is_lowered)
+        free = soften(free, LIFT_SECONDS * goal.fps)
         near[:, legs] *= 1 - free
         arcs = _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * np.clip(1 - up / (2 * _STRIKE_HEIGHT), 0, 1)
         spans[:, legs, 2] += length * arcs * free
