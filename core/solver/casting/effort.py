@@ -20,6 +20,7 @@ from .locking import limited
 
 # Of a hand's move ahead, aside and up: the head's that stands for it. A head has a body to drag along.
 _AS_A_HEAD = np.array([0.9, 0.45, 0.3], np.float32)
+_AS_ASKED = np.array([0.9, 0.8, 0.6], np.float32)  # the same where the two are paired
 _WIND_UP = 0.55  # of that, backward
 _FURTHEST, _NECK = 0.55, 0.08  # of the hips' play and of a leg's length: a lunge is whole up to their sum
 _PLAY = (0.3, 0.8)  # in leg lengths
@@ -80,7 +81,7 @@ def exaggerated(
     rotations = turned(
         poses.rotations, neutral.rotations, (links - 1) * free[:, [link.chain for link in mapping.links]]
     )
-    tilts = turned(poses.tilts, neutral.tilts, (overall - 1) * stands)
+    tilts = turned(poses.tilts, neutral.tilts, (overall - 1) * stands * mapping.trunk_likeness)
     # A foot on the floor stays where it is, however the hips sway over it.
     bases = (
         poses.bases
@@ -135,7 +136,7 @@ def cast_effort(
     # One who stands side-on strikes across their hips. A creature strikes the way that it faces.
     across = np.minimum(np.abs(hands[..., 1]), np.maximum(action.reaches - np.abs(hands[..., 0]), 0))
     hands[..., 0] += across * ramp(hands[..., 0], (-0.1, 0.1))
-    hands *= _AS_A_HEAD
+    hands *= np.where(always[:, None] > 0, _AS_ASKED, _AS_A_HEAD)
     hands[..., 0] *= lerp(_WIND_UP, 1, ramp(hands[..., 0], (-0.1, 0.1)))
     hands = (hands + action.moves[:, [PELVIS]] * LEVEL) * (always + in_blows * action.vigour[:, TRUNK:])[..., None]
     moves = np.concatenate([head * action.vigour[:, [HEAD], None] * action.moves[:, [HEAD]] * LEVEL, hands], axis=1)

@@ -35,6 +35,7 @@ def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
     """(chains,): 1 for a trunk, neck or tail that lies across the source's."""
     cosines = rot.dot(rot.unit(proportions.neutral.spans[0]), rot.unit(proportions.usual.spans[0]))
     on_midline = mapping.target.sides[[chain.target.joints[-1] for chain in mapping.chains]] == 0
+    on_midline &= mapping.source.sides[[chain.source.joints[-1] for chain in mapping.chains]] == 0
     return (on_midline * smoothstep(np.arccos(cosines.clip(-1, 1)) / _ASKEW - 1)).astype(np.float32)
 
 

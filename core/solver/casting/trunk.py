@@ -33,6 +33,7 @@ _RECLINES = 0.35  # one who sits may lean further back than forward
 _STEEPEST = 0.7  # the sine of the pitch of a body on four legs that sits
 _INERTIA_SECONDS = 0.06  # a long neck cannot be flung about as a short one is
 _TIPTOE = 1.05  # of a leg's length: a pelvis that is wanted higher takes the feet off the ground
+_LEAPING, _GATHERING_SECONDS = (0.02, 0.08), 0.6  # in leg lengths of daylight
 _JUMPED = (1.06, 1.16)  # of the pelvis's standing height
 _TILT = np.radians((12, 40))  # the same for the trunk's rotation
 _GOES_OVER = np.radians(105)  # of pitch: from here a trunk of another build goes over too
@@ -82,10 +83,11 @@ def trunk_goals(
     excess = np.maximum(heights - proportions.standing, 0) * has_posture
     upright = lerp(proportions.usual.trunk[0, :, 2], target.heights, proportions.body_likeness).clip(1e-9)
     own = np.sqrt(proportions.rise * upright / proportions.standing)
-    sunk = np.minimum(shares, 1)
+    sunk, leaps = np.minimum(shares, 1), ramp(support.air / source.leg_length, _LEAPING) * (1 - support.stepping)
+    leaps = lasting(leaps, _GATHERING_SECONDS * fps, period)
     # A beast's belly is on the floor sooner than a person's seat, so it has less of its height to give to a crouch.
     reserve = np.maximum(lerp(_BELLY, 1, (sunk - _SLIM) / (1 - _SLIM)) - sunk, 0) * ramp(sunk, _OFF_THE_FLOOR)
-    reserve *= 1 - mapping.trunk_likeness
+    reserve *= (1 - mapping.trunk_likeness) * (1 - leaps[:, None])  # but it gathers itself for a leap in full
     sunk += np.minimum(reserve, reserve[:, :1])  # a bow is no crouch, and arrives whole
     wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
     postured = lasting(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
@@ -105,7 +107,7 @@ def trunk_goals(
     tallest = _TIPTOE * max([target.heights[0], *(leg.length for leg in target.hind)])
     # A source that is this high has jumped, though its toes may trail on the floor.
     jumped = ramp(shares[:, 0], _JUMPED) * ramp(shares[:, 1], (1, _JUMPED[0])) * (1 - support.stepping)
-    tallest = lerp(tallest, _TIPTOE * upright[0], jumped * (1 - mapping.body_likeness))
+    tallest = lerp(tallest, _TIPTOE * upright[0], jumped * (1 - leaps) * (1 - mapping.body_likeness))
     overreach = np.maximum(wanted[:, 0] - proportions.rise * support.air - tallest, 0) * bool(target.legs)
 
     reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]

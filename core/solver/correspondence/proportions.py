@@ -18,7 +18,7 @@ from .mapping import LimbPoses, Mapping
 from .neutral import usual_poses
 
 _LEAST_SHARE = 0.8  # of the source's swing, in limb lengths: how far a reserved target keeps its own way
-_OUTSTRETCHED, _DRAWN_BACK = 0.94, 0.55  # of an arm's length, and of what it would lack beyond that
+_OUTSTRETCHED, _DRAWN_BACK = 0.94, 0.62  # of an arm's length, and of what it would lack beyond that
 _LEAST_STRIDE_SHARE = 0.75
 _LEAST_CARRYING_SHARE = 0.25  # the same for a spine, whose swing adds to that of the paired limbs on it
 _STRETCH = 1.12  # a crooked leg works at up to this many times the length at which it stands

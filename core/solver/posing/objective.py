@@ -59,8 +59,7 @@ class Objective:
     @cached_property
     def slack(self) -> Array:
         """(frames,): how far gravity has the body."""
-        heeded = self.follow.posture * self.on_floor * (1 - self.as_shown[:, 0]) * (1 - self.matched.slack)
-        return (1 - self.cues.tone) * heeded * (1 - self.mapping.lies_alike)
+        return (1 - self.cues.tone) * self.follow.posture * self.on_floor * (1 - self.mapping.lies_alike)
 
     @cached_property
     def aimed(self) -> Array:

@@ -53,7 +53,8 @@ class WholeBody:
         standing = start.standing(body, mapping, matched, cues)
         pose = start.carried(body, standing, matched, cues, follow)
         pose = start.tilted(body, pose, cues, follow.posture * (1 - goal.as_shown[:, 0]))
-        pose = start.sagging(body, start.aimed(body, mapping, pose, cues, follow, spread), goal.slack)
+        pose = start.aimed(body, mapping, pose, cues, follow, spread)
+        pose = start.sagging(body, pose, goal.slack * (1 - matched.slack))
         pose, moved = self._with_offsets(pose)
         yield None
 
