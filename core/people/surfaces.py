@@ -19,7 +19,7 @@ PatchName = tuple[str, int]  # a part of the body, and its side
 
 _FINE = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if 2 in np.abs(way)], np.float32))
 _RING = np.stack([np.cos(angles := np.arange(6) * np.pi / 3), np.sin(angles)], axis=1).astype(np.float32)
-_REFINEMENTS = (0.35, 0.18, 0.09, 0.04, 0.02)  # radians about the best direction so far
+_REFINEMENTS = (0.33, 0.15, 0.065, 0.028)  # radians about the best direction so far
 _GLANCING = 0.5  # the cosine from which a move counts as along a face, and not through it
 _FRAMES_AT_ONCE = 256
 _ROUNDED, _DEEP = 0.01, (0.005, 0.05)  # metres on an adult
@@ -201,8 +201,8 @@ def _in_parts(values: Array) -> list[Array]:
 
 def _widths(moving: Array, fixed: Array, directions: Array) -> Array:
     """(frames, directions): the gap between two shapes (frames, points, 3) along each direction."""
-    across = directions.swapaxes(-1, -2)
-    return (moving @ across).min(axis=1) - (fixed @ across).max(axis=1)
+    # Points come last, since numpy is slow over a short last axis.
+    return (directions @ moving.swapaxes(1, 2)).min(axis=2) - (directions @ fixed.swapaxes(1, 2)).max(axis=2)
 
 
 def gap_between(moving: Array, fixed: Array, ways: Array | None = None) -> Array:

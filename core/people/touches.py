@@ -21,7 +21,8 @@ LINE_FROM = (0.2, 0.35)  # in arm lengths: wrists that are nearer have no line t
 _ON_BODY, _ON_HAND = (0.01, 0.05), (0.02, 0.14)  # gaps, from a touch to none
 _PASSING = (0.35, 0.7)  # a second, against the skin: a hand that is faster only sweeps past
 _BRIEF_SECONDS, _LASTS = (0.04, 0.1), (0.3, 0.75)  # with a mesh and without; the share of that time that it must touch
-_SLIGHT = 0.03
+_SLIGHT = 0.05
+_LOOKS_A_SECOND = (8, 60)  # at a hand on the body, and at two hands
 _GUESS_SECONDS = 0.25
 _RIVAL = 0.015  # of two parts, one that is this much farther counts a third as much
 _HANGING, _STRAIGHT = np.radians((22, 32)), (0.88, 0.95)
@@ -50,13 +51,19 @@ class Posed:
 
     def __init__(self, surfaces: Surfaces, motion: Motion) -> None:
         self.surfaces, self.motion = surfaces, motion
-        self._skins: dict[int, Array] = {}
+        self._skins: dict[int, dict[int, Array]] = {side: {} for side in surfaces.hands}
 
-    def _skin(self, side: int) -> Array:
-        if side not in self._skins:
-            hand = self.surfaces.hands[side]
-            self._skins[side] = hand.points(self.motion.rotations[:, hand.joints])
-        return self._skins[side]
+    def _skin(self, side: int, rows: Array) -> Array:
+        hand, known = self.surfaces.hands[side], self._skins[side]
+        if new := [row for row in rows.tolist() if row not in known]:
+            known.update(zip(new, hand.points(self.motion.rotations[np.ix_(new, hand.joints)]), strict=True))
+        return np.stack([known[row] for row in rows.tolist()])
+
+    def samples(self, name: PatchName, marks: Array) -> Array:
+        """Of the marked frames, enough to interpolate between. A hand on the body is slow, and a clap is not."""
+        spacing = max(1, round(self.motion.fps / _LOOKS_A_SECOND[name == HANDS]))
+        is_inner = np.append(marks[1:], False) & np.append(False, marks[:-1])
+        return np.flatnonzero(marks & (~is_inner | (np.arange(len(marks)) % spacing == 0)))
 
     def place(self, joint: int, name: PatchName) -> Array:
         """(frames, 3)"""
@@ -74,10 +81,10 @@ class Posed:
     def shapes(self, side: int, name: PatchName, rows: Array) -> tuple[Array, Array]:
         """The hand's skin about its wrist, and the patch's."""
         moving, points = (
-            self._skin(side)[rows] @ rot.inverse(self.turns(side, name)[rows]),
+            self._skin(side, rows) @ rot.inverse(self.turns(side, name)[rows]),
             self.surfaces.patches[name].points,
         )
-        return moving, self._skin(name[1])[rows] if name == HANDS else np.broadcast_to(
+        return moving, self._skin(name[1], rows) if name == HANDS else np.broadcast_to(
             points, (len(rows), *points.shape)
         )
 
@@ -144,8 +151,9 @@ def _nearness(
     points, far = surfaces.patches[name].points, bounds[1] + surfaces.slack
     outside = rot.length(wrists - wrists.clip(points.min(axis=0), points.max(axis=0)))
     gaps = np.full(len(wrists), far, np.float32)
-    if len(rows := np.flatnonzero(possible & (outside < surfaces.hands[side].size + far * surfaces.metre))):
-        gaps[rows] = posed.gaps(side, name, rows)
+    marks = possible & (outside < surfaces.hands[side].size + far * surfaces.metre)
+    if len(rows := posed.samples(name, marks)):
+        gaps[marks] = np.interp(np.flatnonzero(marks), rows, posed.gaps(side, name, rows))
     return 1 - ramp(gaps - surfaces.slack, bounds), gaps
 
 
@@ -154,7 +162,7 @@ def _on_body(posed: Posed, side: int, is_free: Array, together: Array, period: i
     raised = (1 - _hanging(surfaces.body, surfaces.arms[side], motion)) * is_free
     names = [name for name in surfaces.patches if name[0] != "hand" and not ("arm" in name[0] and name[1] == side)]
     weights, gaps = np.zeros((2, len(names), len(motion)), np.float32)
-    for row, name in enumerate(names):
+    for row, name in enumerate(names if raised.any() else ()):
         speeds = rot.length(slope(posed.wrists(side, name))) * fps / surfaces.metre
         resting = raised * (1 - ramp(speeds, _PASSING))
         if name[0] == "forearm":  # hands that meet lie along each other's wrists

@@ -58,7 +58,7 @@ def lost_touches(played: Performance, origin: Origin) -> Iterator[Finding]:
 def _missed(played: Performance, origin: Origin, touches: list[Touch]) -> Iterator[Finding]:
     """`touches` are one hand's. It may lie on the seam between their parts, so the nearest counts."""
     is_firm = sum((touch.firm for touch in touches), np.zeros(len(played))) > _FIRM
-    if not len(frames := np.flatnonzero(is_firm & origin.followed)):
+    if not touches or not len(frames := played.posed.samples(touches[0].patch, is_firm & origin.followed)):
         return
     posed = origin.source.posed, played.posed
     source, target = (each.surfaces for each in posed)

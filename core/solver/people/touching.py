@@ -187,12 +187,14 @@ class _Touching:
     def _placed(self, touch: Touch) -> tuple[Array, Array]:
         """The wrists and the skin's normals. On its way to the skin and back, a hand is moved as it is there."""
         plain = self._target.wrists(touch.side, touch.patch)
-        if not len(rows := np.flatnonzero(touch.firm > _FAINT)):
+        if not len(rows := self._source.samples(touch.patch, marks := touch.firm > _FAINT)):
             return plain, 0 * plain + UP
         places, normals = self._on_skin(touch.side, touch.patch, rows)
         shoulders = self._target.place(self._bodies.target.arms[touch.side].joints[0], touch.patch)
         reach = rot.length(plain - shoulders)
         exact = np.column_stack([places - plain[rows], normals, rot.length(places - shoulders[rows]) - reach[rows]])
+        sampled, rows = rows, np.flatnonzero(marks)
+        exact = np.column_stack([np.interp(rows, sampled, column) for column in exact.T])
         mixed = self._spread(exact, rows, np.square(touch.firm[rows]), _APPROACH_SECONDS)
         mixed[rows] = lerp(mixed[rows], exact, np.square(touch.firm[rows] / touch.eased[rows]).clip(0, 1)[:, None])
         places = plain + mixed[:, :3]
