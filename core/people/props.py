@@ -45,9 +45,9 @@ class Prop:
 
 
 def sounds_like_prop(name: str) -> bool:
-    """An engine's IK bones, such as `ik_hand_gun`, only mark the hand."""
+    """An engine's IK bones, such as `ik_hand_gun`, only mark the hand, and a mechanism's sockets hold limbs."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    return bool(_PROP.search(words)) and not words.startswith("ik")
+    return bool(_PROP.search(words)) and not words.startswith(("ik", "mch", "org-"))
 
 
 def carrier_joints(body: Anatomy) -> list[int]:

@@ -53,12 +53,25 @@ def _amounts(each: Performance, stretch: Stretch, joints: Sequence[int]) -> Arra
     return amounts
 
 
+def _is_keyed(each: Performance, stretch: Stretch, joint: int) -> bool:
+    """Whether it does more than inherit its parent's scale."""
+    assert each.bones
+    rig, take = each.bones
+    scales = take.channels.scales[:, rig.joint_bones[joint]]
+    return bool(stretch.slide(joint).any() or np.abs(scales - 1).max() > UNSCALED.review / 4)
+
+
 def _stretch(played: Performance, origin: Origin, is_alike: bool) -> Iterator[Finding]:
     given = origin.given
     assert given.bones and played.bones
     wanted = read_stretch(*given.bones, given.anatomy.hips)
     twins = given.anatomy.twins if origin.settings.mirror else np.arange(len(given.anatomy.skeleton))
     pairs = [pair for pair in origin.pairs if twins[pair.source] in wanted.joints]
+    paired = {twins[pair.source] for pair in origin.pairs}
+    led = {joint for end in paired for joint in given.anatomy.skeleton.lineage(end)}
+    if loose := [joint for joint in wanted.joints if joint not in led and _is_keyed(given, wanted, joint)]:
+        message = f"The source scales or slides {_listed(given.character.names(loose))}, which no pair carries over."
+        yield Finding("not_carried", "NOTE", message, (), Frames(0, len(played) - 1, 0))
     if not pairs:
         return
     asked = _amounts(given, wanted, [twins[pair.source] for pair in pairs])

@@ -9,11 +9,25 @@ import numpy as np
 
 from ...core.maths.arrays import Array
 from ...core.review.findings import Check, Finding, Frames
+from ..animation.actions import curves_of, key_points
+from ..animation.sampling import playing_action
 from ..files.importers.importing import listed
 from .face import match_face
 from .performance import MOVES, expression_values, shape_values
 
 LOST_FACE = Check("not_carried", review=0.15)  # of a shape key's value
+
+
+def _animated_besides(rig: bpy.types.Object) -> Iterator[str]:
+    """The objects on the rig that have keys of their own, and their animated materials."""
+    for item in rig.children_recursive:
+        curves = curves_of(action, item) if (action := playing_action(item)) else []
+        if any(len(points := key_points(curve)) and np.ptp(points[:, 1]) > MOVES for curve in curves):
+            yield item.name
+        for material in filter(None, (slot.material for slot in item.material_slots)):
+            owners = filter(None, (material, material.node_tree))
+            if any(owner.animation_data and owner.animation_data.action for owner in owners):
+                yield material.name
 
 
 def face_findings(
@@ -24,6 +38,9 @@ def face_findings(
     judged: Array,
 ) -> Iterator[Finding]:
     """Each rig comes with its action and its frames. `judged` (frames,) is off where the animator took over."""
+    if others := list(dict.fromkeys(_animated_besides(source[0]))):
+        message = f"The source animates {listed(others)}. Only bones and shape keys are carried over."
+        yield Finding("not_carried", "NOTE", message, (), Frames(0, len(result[2]) - 1, 0))
     expressions = expression_values(*source[:2], scene, source[2])
     if not expressions or len(source[2]) != len(result[2]):
         return

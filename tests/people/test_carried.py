@@ -9,6 +9,7 @@ from mathutils import Matrix
 from test_touches import BUILDS, findings
 
 from motion2motion.scene.animation import actions
+from motion2motion.scene.files import import_file
 from motion2motion.scene.review.review import review_action
 
 
@@ -172,3 +173,36 @@ def test_auto_pair_takes_a_renamed_bone_and_one_that_only_swells():
     bpy.ops.m2m.auto_pair()
     rigs.bake()
     assert sizes(rigs.play(target, [5], ["fist", "head"]))[0, :, 0] == pytest.approx([2, 1.5], abs=0.01)
+
+
+def test_what_cannot_be_carried_is_named():
+    source, target = people.person("Source"), people.person("Target", arm=1.2, skin=False)
+    punch(source)
+    skin, paint = source.children[0], bpy.data.materials.new("Blush")
+    skin.data.materials.append(paint)
+    for frame in (1, 21):
+        skin.hide_render, paint.roughness = frame > 1, frame / 21
+        skin.keyframe_insert("hide_render", frame=frame)
+        paint.keyframe_insert("roughness", frame=frame)
+    people.transfer(source, target, [bone for bone in people.BODY if bone != "hand.L"])
+    found = notes(target)
+    assert 'scales or slides "hand.L", which' in found and '"Source skin" and "Blush"' in found
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+def test_a_stretch_and_a_prop_reach_the_exported_file(suffix, tmp_path, scene):
+    source, target = people.person("Source", skin=False), people.person("Target", arm=1.2)
+    add_prop(source, "Prop1", "hand.R")
+    add_prop(target, "weapon_r", "hips")
+    punch(source)
+    key_twirl(source, "Prop1", range(1, 22))
+    people.transfer(source, target)
+    bones = ["forearm.L", "hand.L", "weapon_r"]
+    wanted = rigs.play(target, [1, 11], bones)
+    bpy.ops.m2m.export(filepath=str(path := tmp_path / f"punch{suffix}"))
+    copy = import_file(path, scene).rig
+    first = copy.animation_data.action.frame_range[0]
+    got = rigs.play(copy, [round(first), round(first) + 10], bones)
+    assert rigs.places(got) == pytest.approx(rigs.places(wanted), abs=0.005)
+    swelling = [np.linalg.det(poses[1, 1]) / np.linalg.det(poses[0, 1]) for poses in (wanted, got)]
+    assert swelling[1] == pytest.approx(swelling[0], rel=0.05) and swelling[0] > 10

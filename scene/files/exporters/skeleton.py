@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ....core.maths.arrays import Array
+from ....core.people.props import sounds_like_prop
 from ....core.rig.hierarchy import find_hips
 from ....core.rig.skeleton import Skeleton
 from ..plain_rig import rest_matrices
@@ -52,6 +53,7 @@ def read_skeleton(
     """The bones that deform, the `holders` of props, an engine's helpers and the root above the hips."""
     bones, hips = target.data.bones, joints.names[find_hips(joints)]
     kept = {bone.name for bone in bones if bone.use_deform or _ENGINE_HELPER.fullmatch(bone.name)}
+    kept |= {*filter(sounds_like_prop, bones.keys())}  # a game hangs its weapons there
     kept |= {*joints.names, *holders, *(root.name for root in bones[hips].parent_recursive[-1:])}
     parents = {
         bone.name: next((above.name for above in bone.parent_recursive if above.name in kept), None)
