@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import select
 import sys
 import time
@@ -90,8 +89,8 @@ class Show:
 
 
 def megabytes():
-    """The most that the process has held, on Linux."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Resident now. Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def figures(minutes):

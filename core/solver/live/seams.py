@@ -23,11 +23,12 @@ from ..posing.body import Matched
 from ..posing.pose import Pose
 from ..posing.whole_body import WholeBody
 
-_POSE_SECONDS = 0.06
+_POSE_SECONDS = 0.05
 _SWING_SECONDS = 0.05
 _LANDING_SECONDS = 0.02
 _STEP_SECONDS = 0.3
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
+_MOMENTUM = 0.7  # the share of its last step that the guess at the unknowns goes on by
 _APART = 1.0  # frames a second: so few are not smoothed together, which would bias those at the ends
 
 
@@ -118,7 +119,9 @@ class SeamedBody(WholeBody):
         seams = self.seams
         stepping = float(cues.support.stepping[-1])
         feet = seams.join_feet(feet, self.walked.at(cues.rows), stepping, self.body.anatomy.leg_length, fps)
-        guess = None if seams.guess is None else np.repeat(seams.guess[-1:], len(cues.rows), axis=0)
+        if (last := seams.guess) is not None:
+            ahead = _MOMENTUM * np.minimum(np.arange(len(cues.rows), dtype=np.float32), 2)
+            guess = last[-1] + ahead[:, None, None] * (last[-1] - last[-2])
         pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _APART, guess)
         seams.join_pose(pose, fps)
         return pose, seams.guess

@@ -97,7 +97,7 @@ class Window:
         # One who is under way from the start is taken to walk.
         lately = np.r_[np.ones(held), widen(support.stepping, held // 2)[held - held // 2 :]][: len(clip)]
         stepping = self._stepping.toward(np.minimum(lately, 1 - stillness(support.velocity, self.anatomy.leg_length)))
-        return replace(clip, travels=True, support=replace(clip.support, stepping=stepping))
+        return replace(clip, travels=True, first=self.first, support=replace(clip.support, stepping=stepping))
 
     def move_on(self) -> None:
         """All of its frames have been solved."""
