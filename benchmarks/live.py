@@ -73,7 +73,7 @@ class Show:
         return posed.pose.bones["head"].matrix.to_quaternion()
 
     def delay(self):
-        """From the first datagram of a sudden turn of the head to the first pose that shows any of it, at its worst phase."""
+        """From the first datagram of a sudden turn of the head to the first pose that shows it, at the worst."""
         still, worst = self._poses[0], 0.0
         turned = still | {"Head": (*still["Head"][:3], 0.0, 0.5, 0.0, 0.87)}
         for wait in range(RATE, RATE + 4):

@@ -25,6 +25,8 @@ _RATES = (30.0, 60.0)  # the scene's is kept within these, since a frame's look-
 _READING_SECONDS = (0.004, 0.04)  # at the most, on a tick that comes soon and on one after a slow redraw
 _READING_SHARE = 0.1  # of the time since the last tick
 _LONGEST_QUEUE = 0.5  # seconds: older frames are not shown late, but left out
+_MOST_AT_ONCE = 1.0  # seconds: a take leaves none out, and gets this many on a tick
+_PATIENCE_SECONDS = (1.0, 60.0)  # from one set-up to the next. It doubles, so that no sender can keep Blender at it
 _OTHER_AVATAR = 0.1  # the share by which its bones' lengths differ
 
 
@@ -48,6 +50,7 @@ class Listener:
         self._performer: tuple[Performer, PerformerRig] | None = None
         self._avatar: tuple[bytes, float] | None = None  # that the performer was built for
         self._unknown_since: float | None = None  # when frames of another avatar began to come
+        self._set_up_at, self._patience = -math.inf, _PATIENCE_SECONDS[0] / 2
         self._cue: tuple[Cue, float] | None = None  # and when it is due
 
     @property
@@ -61,10 +64,6 @@ class Listener:
 
     def give_cue(self, cue: Cue, seconds: float) -> None:
         self._cue = cue, time.monotonic() + seconds
-
-    def forget_performer(self) -> None:
-        """The target is set up again with the next frames."""
-        self._performer = self._avatar = None
 
     def read(self) -> None:
         seconds = min(
@@ -81,6 +80,8 @@ class Listener:
         if self._avatar and self._avatar[0] == bones and math.isclose(self._avatar[1], length, rel_tol=_OTHER_AVATAR):
             self._unknown_since = None
             return False
+        if time.monotonic() < self._set_up_at + self._patience:
+            return False
         self._unknown_since = self._unknown_since or time.monotonic()
         return max(time.monotonic() - self._unknown_since, self.receiver.due / self.receiver.fps) > SETTLING_SECONDS
 
@@ -96,6 +97,7 @@ class Listener:
         self._performer = Performer(build, self.receiver.fps), PerformerRig(setup.source, build)
         self._avatar, self._unknown_since, self.is_calibrated = _avatar(sample), None, False
         setup.live = setup.preview = True
+        self._set_up_at, self._patience = time.monotonic(), min(2 * self._patience, _PATIENCE_SECONDS[1])
 
     def drive(self, target: bpy.types.Object, session: LiveSession | None) -> bool:
         """Pose the source and the target with the frames that are due. Returns whether they have moved."""
@@ -112,7 +114,8 @@ class Listener:
         return True
 
     def _poses(self, source: bpy.types.Object, performer: Performer, rig: PerformerRig) -> list[SourcePose]:
-        performances = [performer.pose(self.receiver.take()) for _ in range(self.receiver.due)]
+        count = min(self.receiver.due, round(_MOST_AT_ONCE * self.receiver.fps))
+        performances = [performer.pose(self.receiver.take()) for _ in range(count)]
         rig.show(source, performances[-1])
         return [rig.in_world(source, performance, self.receiver.fps) for performance in performances]
 

@@ -128,16 +128,48 @@ def test_listening_again_keeps_the_source_and_the_users_pairs_until_the_avatar_c
     assert len(bpy.data.objects) == 2
 
 
-def test_a_backlog_is_not_played_late(tracker, beast, monkeypatch):
+@pytest.mark.parametrize(("records", "most"), [(False, 15), (True, 30)])
+def test_a_sender_whose_clock_races_gets_a_bounded_share_of_each_tick(tracker, beast, monkeypatch, records, most):
     poses, _ = vmc_stream.walk(8)
     tracker.listen(beast)
     tracker.play(beast, poses)
+    if records:
+        bpy.ops.m2m.record()
     pushed, push = [], LiveTransfer.push
-    monkeypatch.setattr(LiveTransfer, "push", lambda *arguments: pushed.append(push(*arguments)))
+    monkeypatch.setattr(LiveTransfer, "push", lambda live, rig, new: (pushed.extend(new), push(live, rig, new)))
     hips = vmc_stream.message("Bone/Pos", "Hips", *poses[-1]["Hips"])
     tracker.send(beast, *(vmc_stream.bundle(hips, vmc_stream.message("T", 1 + 0.4 * step)) for step in range(40)))
     tracker.tick()
-    assert 0 < len(pushed) <= 15 and listening.listener_of(beast).receiver.due == 0
+    # A take leaves no frame out. Otherwise a backlog is not played late.
+    assert 0 < len(pushed) <= most and bool(listening.listener_of(beast).receiver.due) == records
+
+
+def test_an_avatar_that_never_stops_changing_is_set_up_ever_less_often(tracker, beast):
+    (pose,), sources = vmc_stream.performed(rigs.attack, [1])[0], set()
+    tracker.listen(beast)
+    for step in range(40):  # eight seconds
+        grown = {name: (*np.multiply(row[:3], 1.12**step).tolist(), *row[3:]) for name, row in pose.items()}
+        tracker.now += 1 / 6
+        tracker.play(beast, [grown | {"Hips": pose["Hips"]}])
+        sources.add(listening.listener_of(beast).source_uid)
+    assert 2 <= len(sources - {None}) <= 4
+
+
+def test_fingers_reach_the_targets(tracker):
+    target, (pose,) = rigs.biped("Avatar"), vmc_stream.performed(rigs.attack, [1])[0]
+    for side, letter in vmc_stream.SIDES:
+        sign = 1 if letter == "L" else -1
+        for finger, name, ahead in (("Index", "f_index", 0.02), ("Middle", "f_middle", 0), ("Ring", "f_ring", -0.02)):
+            points = [(sign * (0.8 + 0.03 * joint), -ahead, 1.45) for joint in range(4)]
+            rigs.add_bones(target, rigs.chain([f"{name}.0{n}.{letter}" for n in (1, 2, 3)], f"hand.{letter}", points))
+            pose[f"{side}{finger}Proximal"] = (-sign * 0.09, 0.0, float(ahead), 0.0, 0.0, 0.0, 1.0)
+            for knuckle in ("Intermediate", "Distal"):
+                pose[f"{side}{finger}{knuckle}"] = (-sign * 0.03, *vmc_stream.UNMOVED[1:])
+    bent = pose | {"LeftIndexProximal": (*pose["LeftIndexProximal"][:3], 0.0, 0.0, 0.5, 0.866)}
+    tracker.listen(target)
+    tracker.play(target, [pose] * 8 + [bent] * 8)
+    hand, index, middle = rigs.directions(rigs.pose(target, ["hand.L", "f_index.01.L", "f_middle.01.L"]))
+    assert rigs.degrees_apart(hand, index) == pytest.approx(60, abs=8) and rigs.degrees_apart(hand, middle) < 8
 
 
 def test_expressions_reach_the_shape_keys_that_mean_the_same_and_are_mirrored(tracker):
