@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ..scene.animation.actions import rate_of, scene_fps
 from ..scene.animation.sampling import playing_action
 from ._base import SidebarPanel, field, paragraph
 
@@ -32,15 +33,16 @@ class M2M_PT_rigs(SidebarPanel):
             layout.operator("m2m.import_source", icon="IMPORT")
         else:
             row.operator("m2m.import_source", text="", icon="IMPORT")
-            self._draw_motion(setup)
+            self._draw_motion(setup, context.scene)
 
-    def _draw_motion(self, setup: bpy.types.PropertyGroup) -> None:
+    def _draw_motion(self, setup: bpy.types.PropertyGroup, scene: bpy.types.Scene) -> None:
         column = self.layout.column()
         column.active = not setup.live
         playing = playing_action(setup.source)
         shown = playing.name.split("|")[-1] if playing else "As it plays"
         field(column, "Action").prop(setup, "source_action", text="", placeholder=shown, translate=False)
-        field(column, "FPS").prop(setup, "source_fps", text="" if setup.source_fps else "Same as Scene")
+        unset = "Same as Scene" if rate_of(setup.source_action, scene) == scene_fps(scene) else "As Imported"
+        field(column, "FPS").prop(setup, "source_fps", text="" if setup.source_fps else unset)
 
 
 classes = (M2M_PT_rigs,)
