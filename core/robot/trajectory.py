@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..archives import DAMAGE
 from ..errors import UserError
 from ..maths import rotation as rot
 from ..maths.arrays import Array
@@ -167,7 +168,7 @@ def is_robot_motion(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "root_quat_xyzw.npy" in archive.namelist()
-    except zipfile.BadZipFile:
+    except DAMAGE:
         return False
 
 
@@ -231,7 +232,7 @@ def _npz_rows(path: Path, robot: Robot) -> tuple[Array, float]:
                 raise UserError(f'"{path.name}" is not of this robot: it has no joint "{missing[0]}".')
             joints = stored["joint_pos"][:, list(map(names.index, column_names(robot)))]
             rows = np.hstack([stored["root_pos"], stored["root_quat_xyzw"], joints]).astype(float)
-    except (KeyError, ValueError, TypeError, IndexError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except (*DAMAGE, KeyError, TypeError, IndexError, MemoryError) as error:
         raise UserError(f'"{path.name}" is not a robot\'s motion as it is exported here ({error}).') from error
     if rows.shape[1] != _ROOT + len(robot.columns) or not 0 < fps < 1e4:
         raise UserError(f'"{path.name}" has a root or a rate that cannot be read.')
