@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
+from .rotation import dot
 
 _ROUNDS = (1, 3, 8)  # after each group, the pairs that are known to be clear are left out
 _ROUNDED = 0.004  # radians: faces that are this near parallel touch in the middle
@@ -81,3 +82,15 @@ def spread_directions(count: int) -> Array:
     return np.vstack(
         [np.eye(3), -np.eye(3), np.column_stack([widths * np.cos(turns), widths * np.sin(turns), heights])]
     )
+
+
+def nearest_on_segments(start: Array, span: Array, other_start: Array, other_span: Array) -> tuple[Array, Array]:
+    """The point of each that is nearest the other. All are (..., 3)."""
+    apart, tiny = start - other_start, np.float32(1e-20)
+    length, other_length, both = dot(span, span) + tiny, dot(other_span, other_span) + tiny, dot(span, other_span)
+    along, other_along = dot(span, apart), dot(other_span, apart)
+    crossing = np.maximum(length * other_length - both**2, np.float32(1e-6) * length * other_length + tiny)
+    share = np.clip((both * other_along - along * other_length) / crossing, 0, 1)
+    other_share = np.clip((both * share + other_along) / other_length, 0, 1)
+    share = np.clip((both * other_share - along) / length, 0, 1)
+    return start + share[..., None] * span, other_start + other_share[..., None] * other_span
