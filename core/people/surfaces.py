@@ -14,6 +14,7 @@ from ..anatomy.stance import frame_of
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import lerp, ramp
+from ..rig.roles import FINGERS
 
 PatchName = tuple[str, int]  # a part of the body, and its side
 
@@ -154,9 +155,12 @@ def _limb_patches(body: Anatomy) -> Iterator[tuple[PatchName, Patch]]:
 class Hand:
     """A hand's skin, with its fingers'."""
 
-    def __init__(self, body: Anatomy, arm: Limb) -> None:
+    def __init__(self, body: Anatomy, arm: Limb, with_thumb: bool = True) -> None:
         skeleton, metre = body.skeleton, metre_of(body)
-        self.joints = [joint for joint in skeleton.subtree(arm.end) if not body.dress[joint]]
+        hand = skeleton.subtree(arm.end)
+        thumbs = {joint for joint in hand[1:] if (role := body.roles[joint]) and role.part == FINGERS[0]}
+        left_out = {below for joint in thumbs if not with_thumb for below in skeleton.subtree(joint)}
+        self.joints = [joint for joint in hand if not body.dress[joint] and joint not in left_out]
         self.offsets = skeleton.heads[self.joints] - skeleton.heads[skeleton.parents[self.joints]]
         self.parents = [self.joints.index(parent) for parent in skeleton.parents[self.joints[1:]]]
         self._probes = [body.probes[joint] for joint in self.joints]

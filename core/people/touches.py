@@ -35,9 +35,9 @@ _HOLD_SECONDS, EASE_SECONDS, _APPROACH_SECONDS = 0.2, 0.1, 0.25
 class Surfaces:
     """One body's hands, by side, and what they can touch."""
 
-    def __init__(self, body: Anatomy) -> None:
+    def __init__(self, body: Anatomy, with_thumbs: bool = True) -> None:
         self.body, self.arms, self.metre = body, arms_of(body), metre_of(body)
-        self.hands = {side: Hand(body, arm) for side, arm in self.arms.items()}
+        self.hands = {side: Hand(body, arm, with_thumbs) for side, arm in self.arms.items()}
         self.slack = GUESSWORK * (body.skin is None)
 
     @cached_property

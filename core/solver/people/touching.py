@@ -80,7 +80,8 @@ class _Bodies:
 
     @staticmethod
     def of(mapping: Mapping) -> _Bodies:
-        source, target = Surfaces(mapping.source), Surfaces(mapping.target)
+        # A capture does not say how a thumb lies, and one that sticks out would keep the palm off what it touches.
+        source, target = (Surfaces(body, mapping.source.skin is not None) for body in (mapping.source, mapping.target))
         chains = {
             side: number
             for side in source.arms.keys() & target.arms.keys()
