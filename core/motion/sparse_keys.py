@@ -15,7 +15,7 @@ from ..rig.skeleton import Motion
 
 Spread = Callable[[Array], Array]  # carries values from the keyed frames to the others
 _LONGEST_GAP_SECONDS = 2.0  # the middle of a longer hold counts as keyed, which bounds the window
-_DENSE_SECONDS, _SPARSE_SECONDS = 0.3, 0.5  # between keys: a third of a stride, and half of one
+_DENSE_SECONDS, _SPARSE_SECONDS = 0.25, 0.5  # between keys: a quarter of a stride, and half of one
 _DETAIL = 0.25  # of the examples' own way between dense keys. Their style is not the source's, so more does harm
 
 

@@ -21,7 +21,7 @@ COLLISION = 0.006
 
 # Goals, in radians.
 FOOT_ROLL = 0.05  # a foot's rotation against the floor, but for its pitch
-FOOT_PITCH = 0.08  # looser, so that a leg that is too short rolls onto its toes
+FOOT_PITCH = 0.05
 AIM = 0.15  # a head in a lunge
 LOOK = 0.01
 RANGE = 0.01
@@ -31,6 +31,6 @@ GIVE = {"leg": 0.42, "arm": 0.35, "wing": 0.2, "spine": 0.07, "head": 0.15, "tai
 KNEE = 1.4  # of that, about a leg's hinge, so that a leg folds before the trunk gives way
 HINGE_PLAY = 0.15  # of that, across a hinge
 TWIST = 0.4  # of that, about a bone's own length
-ROOT_PITCH = 0.2
+ROOT_PITCH = 0.12
 ROOT_ROLL = 0.04  # and yaw
 ROOT_SHIFT = 0.5  # in leg lengths

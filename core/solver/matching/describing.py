@@ -16,7 +16,7 @@ from .features import Features
 from .library import Library
 from .tempos import Grid, lay_out
 
-_KEYS_A_PATCH = (1.2, 2.5)  # of dense keys, and of sparse ones, which have no velocity to say which way a limb is going
+_KEYS_A_PATCH = (1.6, 2.5)  # of dense keys, and of sparse ones, which have no velocity to say which way a limb is going
 _BETWEEN = 0.3  # the weight of the curve between sparse keys, which tells two matches apart that fit the keys alike
 _LONGEST_PATCH = 61
 

@@ -16,6 +16,7 @@ from ..weights import FREE_TIP, LIKE_TIP
 from .body import Matched, PosableBody
 from .pose import Pose
 
+_SWAY = np.radians(25)
 _SAG = 0.4  # of the way
 _UNLOCKED = np.radians(60)  # a knee that is bent this far is left to the solve
 _SURE_BEND = 0.03  # the sine of a bend that shows which way a knee goes
@@ -83,7 +84,20 @@ def aimed(body: PosableBody, mapping: Mapping, given: Pose, cues: Cues, follow: 
             steps = _part_way(gaps, follow.links[:, links[indices]], follow.trust[:, links[indices]])
             pose.local[:, indices] = rot.compose(pose.local[:, indices], steps)
             pose.rotations[:, indices] = rot.compose(rotations, steps)
-    return pose
+    if not len(loose := _loose_on_hips(body, linked)):
+        return pose
+    # An unpaired spine and tail soak up the sway of the hips, as real ones do. They still go with a big turn.
+    gaps = rot.to_vector(rot.compose(rot.inverse(pose.rotations[:, loose]), given.rotations[:, loose]))
+    return pose.turned(loose, gaps * np.exp(-np.square(rot.length(gaps) / np.float32(_SWAY)))[..., None])
+
+
+def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:
+    anatomy, skeleton = body.anatomy, body.anatomy.skeleton
+    if anatomy.hips not in linked or not body.library.has_examples:
+        return np.zeros(0, int)
+    joints = [j for j in skeleton.children[anatomy.hips] if not anatomy.sides[j] and j in body.tree.joints]
+    indices = body.tree.indices[[joint for joint in joints if not set(skeleton.subtree(joint)) & set(linked)]]
+    return indices[(body.ranges.is_habit[indices] > 0) & body.ranges.give[indices].any(axis=1)]
 
 
 def sagging(body: PosableBody, pose: Pose, slack: Array) -> Pose:
