@@ -1,4 +1,4 @@
-"""The stages that see the whole clip: read the action, find how the bodies correspond, and cast the action."""
+"""The stages that see the whole clip: read both bodies, read the action, and cast it. `solve.py` has the rest."""
 
 from __future__ import annotations
 
@@ -91,14 +91,13 @@ class Planner:
         direction: Direction,
     ) -> Steps[Plan]:
         keep = self._memo.keep
-        read_as = source, settings.loop, settings.mirror, settings.smooth_jitter, settings.plant_feet
-        clip, keyed = keep("clip", read_as, partial(self._read, source, settings))
-        if keying.robot:
-            clip = keep("firm contacts", (clip,), partial(with_firm_contacts, source.anatomy, clip))
+        clip, keyed = self._clip(source, keying, settings)
         yield None
-        inputs = (source.anatomy, library, [(pair.source, pair.target) for pair in pairs])
+
+        # Read both bodies: which parts correspond, and which joints are solved.
+        joined = source.anatomy, library, [(pair.source, pair.target) for pair in pairs]
         mapping = keep(
-            "mapping", inputs, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
+            "mapping", joined, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
         )
         chains = follow_through.free_chains(mapping, settings.follow_through * (settings.method != "PAPER"))
         carried = carry(self._memo, source.extras, mapping, library, keying, pairs, settings)
@@ -106,10 +105,10 @@ class Planner:
         yield None
         if settings.method == "PAPER":
             return (yield from self._as_published(clip, keyed, mapping, body, channels, settings, direction))
+        examples, poses, proportions = self._correspond(mapping, library, clip, settings)
 
         # Read the action.
         action = keep("action", (clip,), partial(read_action, source.anatomy, clip))
-        examples, poses, proportions = self._correspond(mapping, library, clip, settings)
 
         # Cast posture, effort and tone. The examples are matched to those.
         sizes = settings.exaggeration, [(pair.exaggeration, pair.weight * bool(mapping.leads)) for pair in pairs]
@@ -120,10 +119,7 @@ class Planner:
         yield None
 
         # Cast travel and steps.
-        travel = settings.stride_scale, settings.root_motion, settings.keep_facing
-        course = (proportions, travel, settings.root_motion == "EXAMPLES" and matcher)
-        tracks = partial(self._tracks, mapping, clip, proportions.stride, matcher, settings)
-        root, walked = yield from self._memo.keep_steps("root", course, tracks)
+        root, walked = yield from self._travel(mapping, clip, proportions, matcher, settings)
         gaits = keep("gaits", (mapping, clip.grounded), partial(self._gaits, library, mapping, not clip.grounded))
         follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
         asked = settings.plant_feet, settings.gait, direction.contacts, direction.ranges, Gaits.heeded(follow).tobytes()
@@ -131,23 +127,42 @@ class Planner:
             cast_steps, gaits, proportions, clip, keyed, action, gestures, walked, settings, direction, follow
         )
         steps = keep("steps", (gestures, walked, asked), step)
-        touches = (
-            None if keying.robot else cast_touches(self._memo, mapping, proportions, clip, gestures.limbs, steps.edits)
-        )
+        touch = partial(cast_touches, self._memo, mapping, proportions, clip, gestures.limbs, steps.edits)
+        touches = None if keying.robot else touch()
         yield None
 
         # Cast follow-through.
-        lags = keep(
-            "lags", (steps, bool(chains)), partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
-        )
+        lag = partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
+        lags = keep("lags", (steps, bool(chains)), lag)
+
         cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction, touches)
-        collides = mapping.can_collide and not keying.robot  # a robot's own shapes meet in `hard_limits`
+        collides = mapping.can_collide and not keying.robot  # a robot's shapes meet in `hard_limits`
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, carried, cast, whole_body)
 
+    def _clip(self, source: SourceMotion, keying: Keying, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
+        read_as = source, settings.loop, settings.mirror, settings.smooth_jitter, settings.plant_feet
+        clip, keyed = self._memo.keep("clip", read_as, partial(self._read, source, settings))
+        if keying.robot:
+            clip = self._memo.keep("firm contacts", (clip,), partial(with_firm_contacts, source.anatomy, clip))
+        return clip, keyed
+
+    def _travel(
+        self, mapping: Mapping, clip: Clip, proportions: Proportions, matcher: Matcher, settings: Settings
+    ) -> Steps[tuple[Track, Track]]:
+        travel = settings.stride_scale, settings.root_motion, settings.keep_facing
+        course = proportions, travel, settings.root_motion == "EXAMPLES" and matcher
+        tracks = partial(self._tracks, mapping, clip, proportions.stride, matcher, settings)
+        return self._memo.keep_steps("root", course, tracks)
+
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
-        return _split(source, settings)
+        """The source's clip, and which of its rows count if not all do."""
+        keyed = sparse_keys.trusted_frames(source.keyed, source.motion.fps)
+        motion = cleaned(source.anatomy, source.motion, settings)
+        motion = motion if keyed is None else sparse_keys.from_keys(motion, keyed)
+        clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
+        return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
 
     def _tracks(
         self, mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
@@ -229,12 +244,3 @@ class Planner:
         inputs = (*given, settings.alpha, settings.rounds, settings.variation, settings.seed * is_noisy)
         first = self._memo.keep("first round", inputs if is_noisy else given, lambda: np.full(features.grid.count, -1))
         return self._memo.keep("matcher", inputs, lambda: Matcher(library, features, settings, first, chosen))
-
-
-def _split(source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
-    """The source's clip, and which of its rows count if not all do."""
-    keyed = sparse_keys.trusted_frames(source.keyed, source.motion.fps)
-    motion = cleaned(source.anatomy, source.motion, settings)
-    motion = motion if keyed is None else sparse_keys.from_keys(motion, keyed)
-    clip = split(source.anatomy, mirrored(source.anatomy, motion) if settings.mirror else motion, settings.loop)
-    return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))

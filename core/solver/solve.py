@@ -62,6 +62,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     pose, _ = yield from solver.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=wanted)
     yield None
 
+    # Channels.
     down, heights = (footing.down & (footing.near > 0.5))[wanted], footing.under_trunk[wanted, 0]
     solved = _channels(plan, pose.cut(wanted), mix.cut(around).cut(wanted), frames, down, heights)
     return replace(solved, footing=footing.cut(wanted))

@@ -1,4 +1,4 @@
-"""The one table of weights. Each is a tolerance: a miss of this size costs as much as any other's."""
+"""The one table of weights. In the solve each is a tolerance: a miss of this size costs as much as any other's."""
 
 # Goals, in the target's leg lengths.
 PLANTED = 0.002  # a foot or a hand that is down
@@ -24,6 +24,7 @@ FOOT_ROLL = 0.05  # a foot's rotation against the floor, but for its pitch
 FOOT_PITCH = 0.05
 AIM = 0.15  # a head in a lunge
 LOOK = 0.01
+TOUCH_ANGLE = 0.02
 RANGE = 0.01
 
 # The prior, in radians: how far a joint gives if the examples never move it. What they show is added.
@@ -34,3 +35,12 @@ TWIST = 0.4  # of that, about a bone's own length
 ROOT_PITCH = 0.12
 ROOT_ROLL = 0.04  # and yaw
 ROOT_SHIFT = 0.5  # in leg lengths
+
+# Matching: what each feature counts for.
+MATCH_TIP = 3.0  # a limb's tip, in limb lengths, against a rotation's 1
+MATCH_VELOCITY = 4.0  # change from frame to frame against the pose itself
+MATCH_STEPPING = 4.0  # a walk must match a walk and a stand a stand, however unlike their poses are
+MATCH_PACE = 0.6  # a leg length a second
+MATCH_POSTURE = 6.0  # a share of standing height that is lost: one who stands must not match one who lies
+MATCH_AIR = 3.0  # the height of a jump, in leg lengths
+MATCH_CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed

@@ -10,23 +10,17 @@ import numpy as np
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import smooth
+from .. import weights
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
 from .library import Library
 from .search import as_keys
 from .tempos import Grid, Strip
 
-_TIP = 3.0  # a limb's tip, in limb lengths, against a rotation's 1
-_VELOCITY = 4.0  # change from frame to frame against the pose itself
-_MOVING = 4.0  # a walk must match a walk and a stand a stand, however unlike their poses are
-_PACE = 0.6  # a leg length a second
 _BACKGROUND = 0.05  # of the source's variance: a standing example with less says nothing about the gesture
-_CLOCK = 0.3  # where the paired bones do not decide, a standing example plays on at its own speed
 _CLOCKS = 4
 _HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
-_POSTURE = 6.0  # a share of standing height that is lost: one who stands must not match one who lies
 _BOUNCE = 0.85  # above this share a body still stands
-_AIR = 3.0  # the height of a jump, in leg lengths
 _NEGLIGIBLE = 1e-4  # of the examples' variance
 
 
@@ -60,20 +54,27 @@ def pose_features(mapping: Mapping, proportions: Proportions, rotations: Array, 
     """(frames, columns), of the target's links and chains or of what is wanted of them."""
     paired = [number for number, link in enumerate(mapping.links) if link.paired]
     sixes = rot.to_6d(rot.compose(rotations[:, paired], rot.inverse(proportions.usual.rotations[0][paired])))
-    spans = spans * (_TIP / proportions.lengths[:, None])
+    spans = spans * (weights.MATCH_TIP / proportions.lengths[:, None])
     return np.hstack([spans.reshape(len(spans), -1), sixes.reshape(len(spans), -1)], dtype=np.float32)
 
 
 def ground_features(velocity: Array, air: Array, stepping: Array, posture: Array, tempos: Array | float = 1.0) -> Array:
     """(frames, 8), from velocity and air in the target's leg lengths, and a posture as the library has it."""
-    pace = _PACE * velocity * tempos * stepping
-    lowered = _POSTURE * np.maximum(_BOUNCE - posture[:, :3], 0)
-    columns = [_MOVING * stepping, pace.real, pace.imag, _AIR * air, lowered, _POSTURE * _BOUNCE * posture[:, 3]]
+    pace = weights.MATCH_PACE * velocity * tempos * stepping
+    lowered = weights.MATCH_POSTURE * np.maximum(_BOUNCE - posture[:, :3], 0)
+    columns = [
+        weights.MATCH_STEPPING * stepping,
+        pace.real,
+        pace.imag,
+        weights.MATCH_AIR * air,
+        lowered,
+        weights.MATCH_POSTURE * _BOUNCE * posture[:, 3],
+    ]
     return np.column_stack(columns).astype(np.float32)
 
 
 def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
-    return np.hstack([poses, _VELOCITY * changes, ground, clocks], dtype=np.float32)
+    return np.hstack([poses, weights.MATCH_VELOCITY * changes, ground, clocks], dtype=np.float32)
 
 
 def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float, velocities: float = 1) -> Array:
@@ -109,14 +110,14 @@ def holding(changes: Array, period: int) -> Array:
 
 
 def _clock(laps: Array) -> Array:
-    return _CLOCK * np.hstack([np.cos(2 * np.pi * laps), np.sin(2 * np.pi * laps)])
+    return weights.MATCH_CLOCK * np.hstack([np.cos(2 * np.pi * laps), np.sin(2 * np.pi * laps)])
 
 
-def balance(library: Library, strip: Strip, grid: Grid, source: Array, weights: Array, paired: Array) -> Features:
+def balance(library: Library, strip: Strip, grid: Grid, source: Array, trust: Array, paired: Array) -> Features:
     """Centre the features, for float32's sake, and give the free ones as much variance as the paired."""
     centre = paired.mean(axis=0)
     variance = max(float(paired.var(axis=0).sum()), 0.1)
     free = library.style * np.float32(np.sqrt(variance / max(float(library.style.var(axis=0).sum()), 1e-8)))
     return Features(
-        strip, grid, source - centre, weights, paired - centre, library.sample(free, strip.clips, strip.times), free
+        strip, grid, source - centre, trust, paired - centre, library.sample(free, strip.clips, strip.times), free
     )
