@@ -6,10 +6,10 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..properties.body import PART_ITEMS, RIG_ITEMS
+from ..properties.body import MODE_ITEMS, PART_ITEMS, RIG_ITEMS
 from ..scene.animation.actions import bones_keyed
 from ..scene.animation.sampling import playing_action
-from ..scene.setup import body_corrections, pairs
+from ..scene.setup import body_corrections, controls, pairs
 from ._base import ReportingOperator, target_of
 
 STANCE_ITEMS = (
@@ -18,6 +18,11 @@ STANCE_ITEMS = (
     ("ACTION", "Action", "Take the average of the frames of an action in which the rig stands tallest"),
     ("AUTO", "Automatic", "Use the rest pose if the rig stands in it, and otherwise find a stance in its clips"),
 )
+_READING_ITEMS = (
+    ("OTHER", "Use the Other", "Take the next best reading, and propose the pairs again"),
+    ("TAKEN", "Keep", "The reading that was taken is right"),
+)
+_MODE_CHOICES = (("AUTO", "Auto", "Key the limb as its examples have it, or else as the rig is set", 100), *MODE_ITEMS)
 
 
 def _rig_of(context: bpy.types.Context, role: str) -> bpy.types.Object:
@@ -124,4 +129,81 @@ class M2M_OT_remove_part(ReportingOperator):
         body_corrections.refresh(rig)
 
 
-classes = (M2M_OT_set_stance, M2M_OT_set_part, M2M_OT_remove_part)
+class M2M_OT_settle_reading(ReportingOperator):
+    """Choose between the two best readings of a body. Proposed pairs are proposed again"""
+
+    bl_idname = "m2m.settle_reading"
+    bl_label = "Settle Reading"
+    bl_options = {"UNDO"}
+
+    rig: EnumProperty(name="Rig", items=RIG_ITEMS, options={"SKIP_SAVE"})
+    reading: EnumProperty(name="Reading", items=_READING_ITEMS, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return next(text for reading, _, text in _READING_ITEMS if reading == properties.reading)
+
+    def run(self, context: bpy.types.Context) -> None:
+        target, rig = target_of(context), _rig_of(context, self.rig)
+        body = pairs.body_of(target, rig, context.scene)
+        if body.doubt is None:
+            raise UserError(f'There is no doubt about how "{rig.name}" is read.')
+        body_corrections.correct(rig, body, body.doubt.other if self.reading == "OTHER" else body.doubt.taken)
+        if self.reading == "OTHER" and any(row.is_proposed for row in target.m2m.pairs):
+            pairs.auto_pair(target, context.scene)
+
+
+class M2M_OT_clear_front(ReportingOperator):
+    """Work out again which way the rig faces"""
+
+    bl_idname = "m2m.clear_front"
+    bl_label = "Clear Front"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    rig: EnumProperty(name="Rig", items=RIG_ITEMS, options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        _rig_of(context, self.rig).m2m_body.front = (0, 0, 0)
+
+
+class M2M_OT_set_control(ReportingOperator):
+    """Choose the control that is keyed to drive a bone of the target"""
+
+    bl_idname = "m2m.set_control"
+    bl_label = "Set Control"
+    bl_options = {"UNDO"}
+
+    bone: StringProperty(name="Bone", description="A bone of the target", options={"SKIP_SAVE"})
+    control: StringProperty(name="Control", description="Empty finds one", options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        controls.set_control(_rig_of(context, "TARGET"), self.bone, self.control, context.scene)
+
+
+class M2M_OT_set_limb_mode(ReportingOperator):
+    """Key a limb of the target on IK or on FK. The bake keys the rig's switch too"""
+
+    bl_idname = "m2m.set_limb_mode"
+    bl_label = "Set IK or FK"
+    bl_options = {"UNDO"}
+
+    bone: StringProperty(name="Bone", description="A bone of the limb", options={"SKIP_SAVE"})
+    mode: EnumProperty(name="Mode", items=_MODE_CHOICES, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return next(text for mode, _, text, _ in _MODE_CHOICES if mode == properties.mode)
+
+    def run(self, context: bpy.types.Context) -> None:
+        controls.set_limb_mode(_rig_of(context, "TARGET"), self.bone, self.mode, context.scene)
+
+
+classes = (
+    M2M_OT_set_stance,
+    M2M_OT_set_part,
+    M2M_OT_remove_part,
+    M2M_OT_settle_reading,
+    M2M_OT_clear_front,
+    M2M_OT_set_control,
+    M2M_OT_set_limb_mode,
+)

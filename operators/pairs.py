@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ..core.errors import UserError
+from ..scene.animation.anatomy import doubt_sentence, was_doubted
 from ..scene.setup import pair_warnings, pairs
 from ._base import ReportingOperator, target_of
 
@@ -52,6 +53,9 @@ class M2M_OT_auto_pair(_NeedsSource):
         target = target_of(context)
         count = len(pairs.auto_pair(target, context.scene, self.any_clip))
         kept = len(target.m2m.pairs) - count
+        for role, rig in (("target", target), ("source", target.m2m.source)):
+            if was_doubted(rig) and (doubt := pairs.body_of(target, rig, context.scene).doubt):
+                self.warn(doubt_sentence(role, doubt))
         self.report({"INFO"}, f"Proposed {count} pair{'s' * (count != 1)}" + f" and kept your {kept}" * bool(kept))
 
 

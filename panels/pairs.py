@@ -12,9 +12,10 @@ import bpy
 from ..core.rig.names import bare, shortened
 from ..core.viewport.colours import colour_of
 from ..operators.pair_files import load_notes
-from ..scene.setup import pair_presets, pair_warnings
+from ..scene.setup import controls, pair_presets, pair_warnings
 from ..scene.viewport import picking
 from ._base import SidebarPanel, field, paragraph
+from .body import draw_doubt, draw_limb_mode
 
 _DOUBTFUL = 0.6  # a proposal below this confidence is marked for a second look
 _NOTES_SHOWN = 12
@@ -83,6 +84,22 @@ class M2M_MT_pairs(bpy.types.Menu):
         layout.operator("m2m.clear_pairs", icon="X")
 
 
+class M2M_MT_controls(bpy.types.Menu):
+    """The controls that are keyed to drive this pair's bone. Choose another"""
+
+    bl_label = "Control"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        target, pair = context.scene.m2m.target, _active(context)
+        if pair is None or (drivers := controls.known(target)) is None:
+            return
+        chosen = controls.chosen_control(target, drivers.joint_name(pair.target_bone))
+        for control in ("", *drivers.options_of(pair.target_bone)):
+            icon = "RADIOBUT_ON" if control == chosen else "RADIOBUT_OFF"
+            button = self.layout.operator("m2m.set_control", text=control or "Automatic", icon=icon, translate=False)
+            button.bone, button.control = pair.target_bone, control
+
+
 class M2M_PT_pair_presets(bpy.types.Panel):
     """Pairs kept for use in any file"""
 
@@ -121,6 +138,8 @@ class M2M_PT_pairs(SidebarPanel):
         widths = [max(_width(context, bare(name) or name) for name in names) + _PADDING for names in columns]
         _source_share[0] = min(max(widths[0] / sum(widths), 0.35), 0.65)
 
+        for role in ("TARGET", "SOURCE"):
+            draw_doubt(layout, context, role)
         row = layout.row(align=True)
         row.scale_y = 1.3
         is_picking = picking.current is not None
@@ -149,6 +168,7 @@ class M2M_PT_pairs(SidebarPanel):
         fields = layout.column(align=True)
         for label, name in (("Source", "source_bone"), ("Target", "target_bone")):
             field(fields, label).prop(pair, name, text="", icon="BONE_DATA")
+        self._draw_control(target, pair.target_bone)
         if active in _warnings:
             paragraph(layout, context, _warnings[active], "ERROR")
         elif pair.is_proposed:
@@ -158,6 +178,15 @@ class M2M_PT_pairs(SidebarPanel):
         sound = [] if active in _warnings else [(pair.source_bone, pair.target_bone)]
         for source, _ in pair_warnings.mirrored(target, sound):
             layout.operator("m2m.mirror_pairs", text=f"Pair {bare(source)} Too", icon="MOD_MIRROR", translate=False)
+
+    def _draw_control(self, target: bpy.types.Object, bone: str) -> None:
+        if bone not in target.data.bones or (drivers := controls.known(target)) is None:
+            return
+        column = self.layout.column(align=True)
+        text = ", ".join(drivers.controls_of(bone)) or "None"
+        field(column, "Control").menu("M2M_MT_controls", text=text, icon="CON_KINEMATIC", translate=False)
+        if limb := controls.limb_of(target, bone):
+            draw_limb_mode(field(column, "Limb"), target, limb)
 
     def _draw_load_notes(self, context: bpy.types.Context, notes: list[str]) -> None:
         if not notes:
@@ -213,4 +242,4 @@ def _active(context: bpy.types.Context) -> Any:
     return setup.pairs[setup.active_pair] if 0 <= setup.active_pair < len(setup.pairs) else None
 
 
-classes = (M2M_UL_pairs, M2M_MT_pairs, M2M_PT_pair_presets, M2M_PT_pairs, M2M_PT_pair)
+classes = (M2M_UL_pairs, M2M_MT_pairs, M2M_MT_controls, M2M_PT_pair_presets, M2M_PT_pairs, M2M_PT_pair)

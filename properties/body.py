@@ -3,7 +3,15 @@
 import uuid
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ._shared import bone_names, saved
 
@@ -25,6 +33,10 @@ UP_ITEMS = (
     ("POS_X", "+X", "Its head is toward the world's +X", 5),
     ("NEG_X", "-X", "Its head is toward the world's -X", 6),
 )
+MODE_ITEMS = (
+    ("IK", "IK", "Key the limb's IK target, and its pole", 0),
+    ("FK", "FK", "Key the rotation of each of the limb's bones", 1),
+)
 RIG_ITEMS = (
     ("TARGET", "Target", "The rig that receives the motion", 0),
     ("SOURCE", "Source", "The rig that gives it", 1),
@@ -34,7 +46,7 @@ RIG_ITEMS = (
 def _changed(self: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     from ..scene.setup import body_corrections
 
-    if hasattr(self, "part") and not self.name:
+    if hasattr(self, "bone") and not self.name:
         self.name = uuid.uuid4().hex  # a library override loses list items that have no name
     body_corrections.refresh(self.id_data)
 
@@ -56,6 +68,17 @@ class M2M_BonePart(bpy.types.PropertyGroup):
     part: saved(EnumProperty, "Part", "What that bone is part of", items=PART_ITEMS, update=_changed)
 
 
+class M2M_BoneControl(bpy.types.PropertyGroup):
+    bone: saved(StringProperty, "Bone", "A deforming bone of this rig", update=_changed)
+    control: saved(StringProperty, "Control", "The bone that is keyed to drive it", update=_changed)
+
+
+class M2M_LimbMode(bpy.types.PropertyGroup):
+    bone: saved(StringProperty, "Bone", "A deforming bone of the limb", update=_changed)
+    mode: saved(EnumProperty, "Mode", "How the limb is keyed", items=MODE_ITEMS, update=_changed)
+    before: saved(EnumProperty, "Before", "How the rig had it, and examples that key no switch", items=MODE_ITEMS)
+
+
 class M2M_Body(bpy.types.PropertyGroup):
     up: saved(EnumProperty, "Up", "The world axis that is up for this rig", items=UP_ITEMS, update=_changed)
     parts: saved(CollectionProperty, "Parts", "Bones whose part was read wrongly", type=M2M_BonePart)
@@ -67,10 +90,18 @@ class M2M_Body(bpy.types.PropertyGroup):
         update=_changed,
     )
     stance_origin: saved(StringProperty, "Stance From", "Where the stance was taken from")
+    front: saved(
+        FloatVectorProperty,
+        "Front",
+        "About the way that the rest pose faces, in armature space. Zero works it out",
+        update=_changed,
+    )
+    controls: saved(CollectionProperty, "Controls", "Controls that were chosen by hand", type=M2M_BoneControl)
+    limbs: saved(CollectionProperty, "Limbs", "Limbs that were put on IK or FK by hand", type=M2M_LimbMode)
     paired_source: saved(StringProperty, "Paired Source", "The name of the source that this rig's pairs are for")
 
 
-classes = (M2M_BonePart, M2M_Body)
+classes = (M2M_BonePart, M2M_BoneControl, M2M_LimbMode, M2M_Body)
 
 
 def register() -> None:

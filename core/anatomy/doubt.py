@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..maths.arrays import Array
-from .anatomy import Doubt, Overrides
+from .anatomy import Anatomy, Doubt, Overrides
 from .candidate import Candidate
 
 SURE = 1.5  # a smaller margin is doubtful
@@ -80,3 +80,15 @@ def _difference(best: Reading, other: Reading) -> Doubt | None:
 def _axis(direction: Array) -> str:
     index = int(np.abs(direction).argmax())
     return "+-"[int(direction[index] < 0)] + "XYZ"[index]
+
+
+def may_be_swayed(body: Anatomy, paired: Iterable[tuple[int, str, int]]) -> bool:
+    """Whether these pairs, as in `Overrides`, could change a reading that was made without them, or settle it."""
+
+    def agrees(joint: int, kind: str, side: int) -> bool:
+        if not side:
+            return joint == body.head.joint
+        limb = next((limb.part for limb in body.limbs if limb.part.joints[0] in body.skeleton.lineage(joint)), None)
+        return not body.sides[joint] or (limb is not None and limb.side == side and kind in (limb.kind, "arm", "wing"))
+
+    return any(body.doubt or not agrees(*pair) for pair in paired)

@@ -17,6 +17,7 @@ _GIRDLE_SHARE = 0.4  # of a limb: a longer first bone is a thigh, however it lie
 _INBOARD = 0.65  # a girdle starts this much nearer the midline than it ends
 _GIRDLE_SLOPES = (-0.85, 0.3)  # sines. A thigh heads down more steeply, or lifts a sprawling knee
 _BENT = np.cos(np.radians(8))  # at rest; a twist bone carries straight on
+_STRAIGHT = np.cos(np.radians(1))
 _BENDS = 0.08  # radians of movement; a twist bone only rolls
 _RIGID = 0.02  # against the leg's freest joint: a bend that is built in, and never moves
 _KNEE, _KNEE_RANGE, _ANKLE = 0.43, (0.12, 0.62), 0.85  # along a leg, from the hip
@@ -55,10 +56,23 @@ def without_girdle(skeleton: Skeleton, joints: Sequence[int], from_midline: Arra
     return kept
 
 
+def without_segments(skeleton: Skeleton, joints: Sequence[int]) -> tuple[int, ...]:
+    """A limb without the second halves of its bones, which carry straight on under their name and a number."""
+    names = [skeleton.names[joint] for joint in joints]
+    bones = unit(np.diff([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]], axis=0))
+    return tuple(
+        joint
+        for n, joint in enumerate(joints)
+        if not (n and names[n] == f"{names[n - 1]}.001" and bones[n] @ bones[n - 1] > _STRAIGHT)
+    )
+
+
 def leg_joints(skeleton: Skeleton, joints: Sequence[int], bending: Array | None) -> tuple[int, ...]:
     """The hip, the knee and the ankle or hock. `bending` is how far each joint swings in motion."""
     if len(joints) <= 3:
         return tuple(joints)
+    if len(whole := without_segments(skeleton, joints)) < len(joints) - 1:
+        return whole[:3]
     shares = shares_along(skeleton, joints)
     bones = unit(np.diff([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]], axis=0))
     is_hinge = dot(bones[:-1], bones[1:]) < _BENT

@@ -11,7 +11,6 @@ from .anatomy import UP, Anatomy, Part
 
 # Degrees between two directions: up to the first they are the same, and from the second unlike.
 _TRUNKS, _BONES, _ARMS = (20, 50), (16, 36), (30, 55)
-_UPRIGHT = 0.9  # the sine of a trunk's pitch
 
 
 def alignment(source: Anatomy, target: Anatomy) -> Array:
@@ -79,8 +78,9 @@ def part_likeness(source: Anatomy, source_joint: int, target: Anatomy, target_jo
             for own, body in zip(halves, (source, target), strict=True)
         ]
         # A person's elbow may rest at any angle.
-        are_people = parts[0].kind == "arm" and min(trunk_direction(body)[2] for body in (source, target)) > _UPRIGHT
-        return _agreement(np.abs(ahead[0] - ahead[1])[: 1 if are_people else 2], _ARMS)
+        lean = max(np.arccos(trunk_direction(body)[2].clip(-1, 1)) for body in (source, target))
+        gaps = np.abs(ahead[0] - ahead[1]) * (1, 1 - _agreement(lean, _TRUNKS) * (parts[0].kind == "arm"))
+        return _agreement(gaps, _ARMS)
     if parts[0].kind == "tail":
         return _agreement(np.abs(rot.wrap_angle(_pitch(source, halves[0]) - _pitch(target, halves[1]))), _BONES)
     return 1.0  # spines and heads are drawn differently from rig to rig, and go as the trunk does

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy, Part
-from ..anatomy.joints import shares_along
+from ..anatomy.joints import shares_along, without_segments
 from ..maths.arrays import Array
 
 Joints = list[tuple[int, int]]  # source, target
@@ -34,6 +35,7 @@ def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Par
         return main
     if not in_full or on_source.kind != on_target.kind:
         return main
+    on_source, on_target = _whole_bones(source, on_source), _whole_bones(target, on_target)
     if len(on_source.joints) == len(on_target.joints):
         every = list(zip(on_source.joints, on_target.joints, strict=True))
         gaps = shares_along(source.skeleton, on_source.joints) - shares_along(target.skeleton, on_target.joints)
@@ -51,6 +53,11 @@ def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Par
         strict=False,
     )
     return [*list(before)[:1], *main, *list(after)[: on_source.kind != "arm"]]  # a collar bone, and a toe
+
+
+def _whole_bones(body: Anatomy, part: Part) -> Part:
+    whole = {*without_segments(body.skeleton, part.joints), *part.main}
+    return replace(part, joints=tuple(joint for joint in part.joints if joint in whole))
 
 
 def _pair_spines(source: Anatomy, on_source: Part, target: Anatomy, on_target: Part, in_full: bool) -> Joints:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -110,17 +111,23 @@ def _lies_on_floor(skeleton: Skeleton, branch: int, root: int) -> bool:
     return bool(height > _LIMB * skeleton.size and np.abs(rise[skeleton.subtree(branch)]).max() < 0.2 * height)
 
 
-def joints_of(bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | None]) -> tuple[Skeleton, Array]:
+def joints_of(
+    bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | None], steering: Collection[str] = ()
+) -> tuple[Skeleton, Array]:
     """The deforming bones, parented as a body is, and each one's index among all the `bones`.
 
-    `read_skin` gives the skin by bone. It is called only if some bones hang outside the body.
+    `read_skin` gives the skin by bone. It is called only if some bones hang outside the body, or are `steering`
+    others as IK targets and poles do.
     """
+    read_skin = cache(read_skin)
+    if steering:
+        deforms = deforms & ~_controls(bones, steering, read_skin())
     chosen = np.flatnonzero(deforms) if deforms.any() else np.arange(len(bones))
     parents = _deforming_parents(bones, chosen)
     skeleton = Skeleton(tuple(bones.names[bone] for bone in chosen), parents, bones.heads[chosen], bones.tails[chosen])
     if len(chosen) < len(bones):
         skeleton = _join_strays(skeleton, bones.parents[chosen] >= 0)
-        skeleton = _tail_last(skeleton)
+        skeleton = _tips_last(_tail_last(skeleton))
     skeleton, order = _parents_first(skeleton)
     chosen, hips = chosen[order], find_hips(skeleton)
     if len(skeleton.subtree(hips)) + len(skeleton.lineage(hips)) - 1 == len(skeleton):
@@ -130,6 +137,16 @@ def joints_of(bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | No
     parents, helpers = attach_loose(skeleton.turned(upright), find_hips(skeleton, skin), skin)
     skeleton, again = _parents_first(replace(skeleton, parents=parents), helpers)
     return skeleton, chosen[again]
+
+
+def _controls(bones: Skeleton, steering: Collection[str], skin: Skin | None) -> Array:
+    """(bones,) bool: the steering bones that carry no skin, with all that they carry and all that only holds them."""
+    fleshy, found = set(skin.owners.tolist()) if skin else set(), np.zeros(len(bones), bool)
+    for carried in (bones.subtree(bones.index(name)) for name in steering):
+        found[carried] |= fleshy.isdisjoint(carried)
+    for bone, children in reversed(list(enumerate(bones.children))):
+        found[bone] |= bool(children) and found[children].all() and bone not in fleshy and bool(fleshy)
+    return found
 
 
 def _deforming_parents(bones: Skeleton, chosen: Array) -> Array:
@@ -186,6 +203,19 @@ def _tail_last(skeleton: Skeleton) -> Skeleton:
         branches = sum(len(skeleton.subtree(child)) > 2 for child in skeleton.children[line[-1]])
         if len(line) > 3 and branches > 2:
             parents[line] = [*line[1:], -1]
+    return replace(skeleton, parents=parents)
+
+
+def _tips_last(skeleton: Skeleton) -> Skeleton:
+    """Or it hangs the tail from the hips by its tip, and draws it back to them. Hang it by its base."""
+    parents, near = skeleton.parents.copy(), _SAME_PLACE * skeleton.size
+    for end in (joint for joint, children in enumerate(skeleton.children) if not children):
+        line = [end]
+        while (above := skeleton.parents[line[-1]]) >= 0 and len(skeleton.children[above]) == 1:
+            line.append(int(above))
+        gaps = length(np.array([skeleton.tails[end], skeleton.heads[line[-1]]]) - skeleton.heads[above])
+        if above >= 0 and len(line) > 1 and gaps[0] < near < gaps[1]:
+            parents[line] = [above, *line[:-1]]
     return replace(skeleton, parents=parents)
 
 

@@ -10,29 +10,52 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import Anatomy, Overrides
+from ...core.anatomy.anatomy import Anatomy, Doubt, Overrides
 from ...core.anatomy.reading import read_anatomy
+from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
+from ...core.maths import rotation as rot
 from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.activity import Activity
 from ...core.people.stretch import read_stretch
 from ...core.rig.armature import Rig, Take, split_world
+from ...core.rig.hierarchy import find_hips
 from ...core.rig.skeleton import Motion
 from ...core.steps import finish
 from ..robot.stored import ahead_of_robot, skin_of_robot
 from .actions import scene_fps
-from .armatures import gather_matrices, nearest_joint, read_rig
+from .armatures import gather, gather_matrices, nearest_joint, read_rig
 from .humanoid import telling_names
-from .sampling import frame_range, take_steps
+from .sampling import frame_range, has_mechanism, take_steps
 from .skin import read_skin
 
 _FRAMES_GLIMPSED = 120
+_RIGS_KEPT = 4
+
+Paired = tuple[tuple[int, str, int], ...]  # as in `Overrides`
+
+_at_rest: dict[tuple[Any, ...], tuple[Rig, Anatomy]] = {}
+_doubted: set[int] = set()  # the session_uid of each rig whose reading has been in doubt
 
 
 def corrections_of(rig: bpy.types.Object) -> tuple[Any, ...]:
-    """Changes whenever the animator's corrections do."""
+    """Changes whenever the animator's corrections do, or their choice of controls."""
     body = rig.m2m_body
-    return body.up, body.stance, tuple((row.bone, row.part) for row in body.parts)
+    chosen = (
+        tuple(body.front) if any(body.front) else (),
+        tuple((row.bone, row.control) for row in body.controls),
+        tuple((row.bone, row.mode) for row in body.limbs),
+    )
+    return body.up, body.stance, tuple((row.bone, row.part) for row in body.parts), *filter(None, chosen)
+
+
+def was_doubted(rig: bpy.types.Object) -> bool:
+    """Whether its reading is worth a look. Cheap enough to ask while drawing."""
+    return rig.session_uid in _doubted
+
+
+def doubt_sentence(role: str, doubt: Doubt) -> str:
+    return f"The {role} {doubt.message}."
 
 
 def read_body(
@@ -43,6 +66,7 @@ def read_body(
     feet: Sequence[str] = (),
     up: str | None = None,
     with_stance: bool = True,
+    paired: Paired = (),
 ) -> Anatomy:
     """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's."""
     body, known = rig.m2m_body, rig.data.bones
@@ -52,27 +76,58 @@ def read_body(
         tuple(nearest_joint(arrays, bone) for bone in feet if bone),
         {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
         _stored_stance(rig, arrays) if body.stance and with_stance else None,
-        ahead_of_robot(rig, arrays),
+        rot.unit(arrays.placement[:3, :3] @ body.front) if any(body.front) else ahead_of_robot(rig, arrays),
+        paired,
     )
     skin = skin_of_robot(rig, arrays) or read_skin(rig, arrays.skeleton.names, arrays.placement)
     names = arrays.skeleton.names
     told = replace(arrays.skeleton, names=telling_names(rig, names))
     anatomy = read_anatomy(told, motions, skin, arrays.placement[:3, 3], overrides)
+    _doubted.update([rig.session_uid] if anatomy.doubt else ())
     return replace(anatomy, rest=replace(anatomy.rest, names=names), skeleton=replace(anatomy.skeleton, names=names))
 
 
 def read_target_body(
-    target: bpy.types.Object, arrays: Rig, motions: Sequence[Motion] = (), up: str | None = None
+    target: bpy.types.Object,
+    arrays: Rig,
+    motions: Sequence[Motion] = (),
+    up: str | None = None,
+    paired: Paired | None = None,
 ) -> Anatomy:
-    setup = target.m2m
-    return read_body(
-        target,
-        arrays,
-        motions,
-        setup.target_facing,
-        [row.bone for row in setup.feet if row.bone in target.data.bones],
-        up,
-    )
+    """The pairs that were made by hand count as evidence, unless others are given."""
+    setup, paired = target.m2m, paired_by_hand(target, arrays) if paired is None else paired
+    feet = [row.bone for row in setup.feet if row.bone in target.data.bones]
+    return read_body(target, arrays, motions, setup.target_facing, feet, up, paired=paired)
+
+
+def paired_by_hand(target: bpy.types.Object, arrays: Rig) -> Paired:
+    """Each target joint that the animator has paired with a limb or with the head, and what that is."""
+    setup, source, found = target.m2m, target.m2m.source, set()
+    if source is None or source.type != "ARMATURE":
+        return ()
+    for row in setup.pairs:
+        if row.source_bone in source.data.bones and row.target_bone in target.data.bones and not row.is_proposed:
+            rig, body = read_at_rest(source, setup.source_facing)
+            part = body.part_with(joint := nearest_joint(rig, row.source_bone))
+            if part and (part.side or (part.kind == "head" and joint == part.joints[-1])):
+                found.add((nearest_joint(arrays, row.target_bone), part.kind, part.side))
+    return tuple(sorted(found))
+
+
+def read_at_rest(rig: bpy.types.Object, facing: str) -> tuple[Rig, Anatomy]:
+    """From the rest pose, and kept until the bones change. Cheap enough to ask while drawing."""
+    bones = rig.data.bones
+    shape = gather(bones, "head_local", 3).tobytes() + gather(bones, "use_deform", kind=bool).tobytes()
+    upward = rig.matrix_world.to_3x3()[2].normalized()  # an object that only travels or turns keeps its reading
+    key = (rig.session_uid, facing, corrections_of(rig), tuple(bones.keys()), shape, *(round(axis) for axis in upward))
+    if key not in _at_rest:
+        if len(_at_rest) >= _RIGS_KEPT:
+            del _at_rest[next(iter(_at_rest))]
+        arrays = read_rig(rig)
+        # A rest pose that is no pose says nothing of sides and limbs, so then a clip is looked at.
+        folded = is_folded(arrays.skeleton, find_hips(arrays.skeleton)) and not has_mechanism(rig)
+        _at_rest[key] = arrays, read_body(rig, arrays, glimpses(rig, [None] * folded, bpy.context.scene), facing)
+    return _at_rest[key]
 
 
 def _glimpsed(

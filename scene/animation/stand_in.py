@@ -58,9 +58,12 @@ class StandIn:
             data.use_nla, data.action_influence, data.action_blend_type = False, 1, "REPLACE"
             assign(self.rig, action)
 
+    def evaluated(self, frame: float) -> bpy.types.Object:
+        return _evaluated(self.rig, self.scene, frame)
+
     def pose_at(self, frame: float) -> tuple[Array, Array]:
         """The object's world matrix, and its bones' matrices in armature space."""
-        evaluated = _evaluated(self.rig, self.scene, frame)
+        evaluated = self.evaluated(frame)
         return np.array(evaluated.matrix_world), gather_matrices(evaluated.pose.bones, "matrix")[self.order]
 
 

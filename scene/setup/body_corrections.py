@@ -9,14 +9,16 @@ import bpy
 import numpy as np
 
 from ...core.anatomy import stance
+from ...core.anatomy.anatomy import Anatomy, Overrides
 from ...core.errors import UserError
+from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.rig.armature import Rig, no_bone
 from .. import preview
 from ..animation.anatomy import glimpses, read_body
 from ..animation.armatures import read_rig
 from ..animation.channels import Keys
-from ..animation.sampling import frame_range, sample_motion
+from ..animation.sampling import frame_range, sample_motion, standing_matrix
 from .pairs import remove_items
 
 
@@ -38,6 +40,17 @@ def set_part(rig: bpy.types.Object, bones: Sequence[str], part: str) -> None:
         row = next((row for row in rows if row.bone == bone), None) or rows.add()
         row.bone, row.part = bone, part
     refresh(rig)
+
+
+def correct(rig: bpy.types.Object, body: Anatomy, corrections: Overrides) -> None:
+    """Store the corrections that settle a doubt about this reading of the rig."""
+    if corrections.up != "AUTO":
+        rig.m2m_body.up = corrections.up
+    if corrections.front is not None:
+        placement = standing_matrix(rig, None, bpy.context.scene)[:3, :3]
+        rig.m2m_body.front = rot.unit(np.linalg.solve(placement, corrections.front)).round(4).tolist()
+    for joint, part in corrections.parts.items():
+        set_part(rig, [body.skeleton.names[joint]], part)
 
 
 def clear_stance(rig: bpy.types.Object) -> None:

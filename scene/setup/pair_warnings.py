@@ -11,21 +11,18 @@ from dataclasses import dataclass
 import bpy
 
 from ...core.anatomy.anatomy import Anatomy
-from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
 from ...core.pairing.auto import limb_above
 from ...core.pairing.chains import pair_limbs_at
 from ...core.rig.armature import Rig
-from ...core.rig.hierarchy import find_hips
 from ...core.rig.sides import side_of
 from ...core.rig.symmetry import twin_of
 from ..animation.actions import curves_of, split_path
-from ..animation.anatomy import corrections_of, glimpses, read_body
-from ..animation.armatures import gather, nearest_joint, read_rig
+from ..animation.anatomy import read_at_rest
+from ..animation.armatures import nearest_joint
 from ..animation.sampling import has_mechanism, playing_action
+from ..transfer.drivers import drivers_of, undriven_sentence
 from .examples import varies
-
-_RIGS_KEPT = 4
 
 
 @dataclass(frozen=True)
@@ -41,33 +38,15 @@ class _Analysis:
         return twin_of(self.rig.bones, bone, self.body.left @ self.body.upright, middle) if self.side(bone) else None
 
 
-_analyses: dict[tuple[object, ...], _Analysis] = {}
-
-
-def _analyse(rig: bpy.types.Object, facing: str) -> _Analysis:
-    bones = rig.data.bones
-    shape = gather(bones, "head_local", 3).tobytes() + gather(bones, "use_deform", kind=bool).tobytes()
-    upward = rig.matrix_world.to_3x3()[2].normalized()  # an object that only travels or turns keeps its analysis
-    key = (rig.session_uid, facing, corrections_of(rig), tuple(bones.keys()), shape, *(round(axis) for axis in upward))
-    if key not in _analyses:
-        if len(_analyses) >= _RIGS_KEPT:
-            del _analyses[next(iter(_analyses))]
-        arrays = read_rig(rig)
-        # A rest pose that is no pose says nothing of sides and limbs, so then a clip is looked at.
-        folded = is_folded(arrays.skeleton, find_hips(arrays.skeleton)) and not has_mechanism(rig)
-        _analyses[key] = _Analysis(
-            arrays, read_body(rig, arrays, glimpses(rig, [None] * folded, bpy.context.scene), facing)
-        )
-    return _analyses[key]
-
-
 def _both(target: bpy.types.Object) -> tuple[_Analysis, _Analysis] | None:
     """None while a rig cannot be read. Baking says why."""
     setup = target.m2m
     if setup.source is None or "EDIT" in (setup.source.mode, target.mode):
         return None
     try:
-        return _analyse(setup.source, setup.source_facing), _analyse(target, setup.target_facing)
+        return _Analysis(*read_at_rest(setup.source, setup.source_facing)), _Analysis(
+            *read_at_rest(target, setup.target_facing)
+        )
     except UserError:
         return None
 
@@ -92,11 +71,13 @@ def warnings(target: bpy.types.Object, any_clip: bool = False) -> dict[int, str]
         return found
     source, analysed = both
     joints = {number: nearest_joint(analysed.rig, bone) for number, (_, bone) in enumerate(rows) if number not in found}
-    curves = None if any_clip else _source_curves(target)
+    curves, drivers = None if any_clip else _source_curves(target), drivers_of(target)
     for number, joint in joints.items():
         source_bone, target_bone = rows[number]
         if others := [other for other in joints if joints[other] == joint and other != number]:
             found[number] = f'"{analysed.rig.skeleton.names[joint]}" is also paired in row {others[0] + 1}.'
+        elif drivers and drivers.is_undriven(target_bone):
+            found[number] = undriven_sentence(drivers.joint_name(target_bone))
         elif source.side(source_bone) * analysed.side(target_bone) < 0:
             sides = ("left", "right") if source.side(source_bone) > 0 else ("right", "left")
             found[number] = (

@@ -148,6 +148,13 @@ def target_body(target: bpy.types.Object, scene: bpy.types.Scene) -> Anatomy:
     return read_target_body(target, read_rig(target), glimpses(target, examples, scene))
 
 
+def body_of(target: bpy.types.Object, rig: bpy.types.Object, scene: bpy.types.Scene) -> Anatomy:
+    """The target's or its source's."""
+    if rig == target:
+        return target_body(target, scene)
+    return read_activity(rig, target.m2m.source_action, scene, target.m2m.source_facing).anatomy
+
+
 def carry_pairs(
     old_source: bpy.types.Object, pairs: Iterable[NamedPair], new_source: bpy.types.Object, scene: bpy.types.Scene
 ) -> tuple[list[NamedPair], list[str]]:

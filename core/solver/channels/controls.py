@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...maths.arrays import Array
 from ...maths.rotation import length
 from ...rig.armature import Rig
 from ...rig.loose_bones import SITS_ON
+from .frames import Between, Frame
 from .swivel import Swivel
 
 # What a bone can ride on, besides a joint.
@@ -25,10 +27,11 @@ class Control:
 
     bone: int
     carrier: int
-    turn_space: int | None  # None where that channel is left as the examples have it
-    place_space: int | None
+    turn_space: Frame | None  # None where that channel is left as the examples have it
+    place_space: Frame | None
     is_sure: bool = True  # off where its space only partly follows any one joint, as a neck's may
     seeds_ik: bool = False  # it is only the pose that the rig's IK starts from
+    via: Between | None = None  # the frame that it rides on, if that is not the carrier's
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,11 @@ class Wiring:
     controls: tuple[Control, ...]
     keyable: Array  # (bones,) bool: off for a rig's mechanism
     swivels: tuple[Swivel, ...] = ()
+    shares: tuple[Control, ...] = ()  # each takes over a part of what another control would do, as a heel does
+    bent: frozenset[int] = frozenset()  # joints that a control turns from afar
+    # Of a control rig, by joint: the bones that drive it, and those that the animator may choose.
+    drivers: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    options: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 
 
 def _sat_on(rig: Rig, bone: int) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping as Lookup
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,8 @@ from ..matching.library import Library
 from ..matching.rounds import Mix
 from ..matching.variation import Variation
 from ..posing.pose import JointTree, Pose
-from .controls import GROUND, ROOT, STATIC, Control, Wiring
+from .controls import GROUND, ROOT, STATIC, Wiring
+from .frames import Between, Frame, Joints, anchor_of
 from .limits import Limits
 
 LOCATION, ROTATION, SCALE = range(3)
@@ -37,6 +38,18 @@ class Keying:
     limits: Lookup[int, Limits]
     switches: Array  # (properties,) bool
     robot: RiggedRobot | None = None
+    held: Lookup[int, float] = field(default_factory=dict)  # by property: the switches that the animator has set
+    switched: frozenset[int] = frozenset()  # the joints of limbs that are keyed otherwise than the examples are
+
+
+@dataclass(frozen=True)
+class _Rider:
+    """One channel of a control. What it rides on and its space are columns of `ChannelSolver._frames`."""
+
+    bone: int
+    carrier: int
+    space: int
+    as_at_rest: bool  # it sits on its carrier as in the rest pose, wherever the examples have it
 
 
 class ChannelSolver:
@@ -46,14 +59,15 @@ class ChannelSolver:
         """`moved` are the joints that the solver turns, not only carries along."""
         self._moved = moved
         self.library, self.tree, self.keying = library, tree, keying
-        controls = [c for c in self._controls(root_carrier) if not keying.excluded[c.bone]]
-        self._turned = [c for c in controls if c.turn_space is not None]
-        self._placed = [c for c in controls if c.place_space is not None]
+        self._between: list[Between] = []
+        self._turned, self._placed = self._riders(root_carrier)
         written = (keying.keyed | keying.stale) & (keying.wiring.keyable & ~keying.excluded)[:, None]
         written[[c.bone for c in self._turned], ROTATION] = True
         written[[c.bone for c in self._placed], LOCATION] = True
         # An unpaired limb is left as the examples point it.
-        self._swivels = [s for s in keying.wiring.swivels if s.joint in moved and not keying.excluded[s.bone]]
+        self._swivels = [
+            s for s in keying.wiring.swivels if s.joint in moved | keying.switched and not keying.excluded[s.bone]
+        ]
         written[[swivel.bone for swivel in self._swivels], ROTATION] = True
         self.bones = np.flatnonzero(written.any(axis=1))
         self.written = written[self.bones]
@@ -66,38 +80,56 @@ class ChannelSolver:
         self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
         self._table = BlendTable(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
 
-    def _controls(self, root_carrier: str) -> list[Control]:
-        """The controls that have something to do, with joints turned into the tree's places."""
-        rig, tree = self.library.rig, self.tree
+    def _riders(self, root_carrier: str) -> tuple[list[_Rider], list[_Rider]]:
+        """The rotations and the locations that have something to do."""
+        rig, tree, keying = self.library.rig, self.tree, self.keying
         static = GROUND if root_carrier == "OBJECT" else STATIC
-        roots = [c.bone for c in self.keying.wiring.controls if c.carrier == ROOT]
-        self._roots = set(roots)
-        held = any(self.keying.pinned[b].any() or self.keying.excluded[b] or b in self.keying.limits for b in roots[:1])
-        frames = {GROUND: GROUND, STATIC: static, ROOT: GROUND if root_carrier == "ROOT" and not held else static}
-        self._root_place = frames[ROOT]
+        roots = [c.bone for c in keying.wiring.controls if c.carrier == ROOT]
+        held = any(keying.pinned[b].any() or keying.excluded[b] or b in keying.limits for b in roots[:1])
+        fixed = {GROUND: GROUND, STATIC: static, ROOT: GROUND if root_carrier == "ROOT" and not held else static}
+        self._root_place = fixed[ROOT]
 
-        def place(joint: int) -> int:
-            return frames[joint] if joint < 0 else int(tree.indices[joint])
+        def column(frame: Frame) -> int:
+            if not isinstance(frame, Between):
+                return fixed[frame] if frame < 0 else int(tree.indices[frame])
+            self._between += [frame] * (frame not in self._between)
+            return len(tree.joints) + self._between.index(frame)
 
-        found = []
-        for control in self.keying.wiring.controls:
-            carrier, is_keyed = place(control.carrier), self.keying.keyed[control.bone].any()
-            if carrier < 0 and control.carrier != ROOT and not is_keyed:
+        turned: list[_Rider] = []
+        placed: list[_Rider] = []
+        for control in (*keying.wiring.controls, *keying.wiring.shares):
+            carrier, is_keyed = column(control.via or control.carrier), keying.keyed[control.bone].any()
+            is_switched = control.carrier in keying.switched
+            if keying.excluded[control.bone] or (carrier < 0 and control.carrier != ROOT and not is_keyed):
                 continue
-            if control.seeds_ik and self.library.has_examples and not is_keyed:
+            if control.seeds_ik and self.library.has_examples and not (is_keyed or is_switched):
                 continue
-            if not control.is_sure and control.carrier not in self._moved:
+            if not (control.is_sure or control.carrier in self._moved or is_switched):
                 continue
-            is_own = carrier >= 0 and rig.joint_bones[tree.joints[carrier]] == control.bone
-            spaces: list[int | None] = []
-            for given, is_location in ((control.turn_space, False), (control.place_space, True)):
-                space = None if given is None else place(given)
+            is_joint = 0 <= carrier < len(tree.joints) and rig.joint_bones[tree.joints[carrier]] == control.bone
+            for given, riders in ((control.turn_space, turned), (control.place_space, placed)):
+                if given is None:
+                    continue
+                space = column(given)
                 # Even with nothing to make up for, a bone on the ground must lose the examples' own travel.
                 idle = space == carrier and (carrier >= 0 or not is_keyed)
-                hangs = is_location and is_own and space is not None and 0 <= space == tree.parents[carrier]
-                spaces.append(None if idle or hangs else space)
-            found.append(replace(control, carrier=carrier, turn_space=spaces[0], place_space=spaces[1]))
-        return found
+                hangs = riders is placed and is_joint and 0 <= space == tree.parents[carrier]
+                if not (idle or hangs):
+                    riders.append(_Rider(control.bone, carrier, space, control.bone in roots or is_switched))
+        return turned, placed
+
+    def _frames(self, turns: Array, points: Array) -> tuple[Array, Array]:
+        """The tree's joints, then the frames between them."""
+        if not self._between:
+            return turns, points
+        unkeyed = frozenset(np.flatnonzero(self.keying.excluded).tolist())
+        joints = Joints(
+            self.library.rig.skeleton, np.array(self.tree.joints), self.tree.indices, turns, points, unkeyed
+        )
+        return (
+            np.concatenate([turns, *(joints.rotations(frame)[:, None] for frame in self._between)], axis=1),
+            np.concatenate([points, *(joints.points(frame)[:, None] for frame in self._between)], axis=1),
+        )
 
     def _channel_rows(self) -> dict[str, Array]:
         collect, played = self.library.collect, self.bones[self._played]
@@ -117,39 +149,42 @@ class ChannelSolver:
         sizes = np.where((parents >= 0) & (sizes > 1e-9), sizes, rig.scale).astype(np.float32)
         self._location_axes = rig.location_axes[movers] / sizes[:, None, None]
         self._axes = rig.axes[bones]
-        homes = rig.bones.heads[movers] - raised(np.array(library.anatomy.home), 0.0)
-
-        def seen_from(places: list[int], take: Take, clip: Clip, values: Array, resting: list[bool]) -> Array:
-            """World turns or points in the frames of `places`. Those `resting` are taken at rest."""
-            joints = rig.joint_bones[np.array(self.tree.joints)[np.maximum(places, 0).astype(int)]]
-            above, on_ground = take.bones.rotations[:, joints], np.array(places) < 0
-            if values.ndim == 4:
-                rows = clip.rows(rot.compose(rot.inverse(above), values))
-                rows[:, on_ground] = clip.rotations(values[:, on_ground])
-                rows[:, resting] = rot.IDENTITY
-                return rows
-            rows = clip.rows(rot.unrotate(above, values - take.bones.positions[:, joints]))
-            rows[:, on_ground] = clip.points(values[:, on_ground])
-            rows[:, resting] = homes[resting]
-            return rows
+        joints = rig.joint_bones[list(self.tree.joints)]
+        home = raised(np.array(library.anatomy.home), 0.0)
+        origins = np.array([*rig.skeleton.heads[[*self.tree.joints, *map(anchor_of, self._between)]], home, home])
 
         def riders(take: Take, clip: Clip) -> tuple[Array, ...]:
+            frame_turns, frame_points = self._frames(take.bones.rotations[:, joints], take.bones.positions[:, joints])
+
+            def seen_from(group: list[_Rider], values: Array, is_space: bool) -> Array:
+                """World turns or points, as each rider's carrier or its space sees them."""
+                places = np.array([rider.space if is_space else rider.carrier for rider in group], int)
+                on_ground, columns = places < 0, np.maximum(places, 0)
+                resting = np.array([rider.as_at_rest for rider in group], bool) | (on_ground & is_space)
+                if values.ndim == 4:
+                    rows = clip.rows(rot.compose(rot.inverse(frame_turns[:, columns]), values))
+                    rows[:, on_ground] = clip.rotations(values[:, on_ground])
+                    rows[:, resting] = rot.IDENTITY
+                    return rows
+                rows = clip.rows(rot.unrotate(frame_turns[:, columns], values - frame_points[:, columns]))
+                rows[:, on_ground] = clip.points(values[:, on_ground])
+                rows[:, resting] = (rig.bones.heads[movers] - origins[places])[resting]
+                return rows
+
             turns, points = take.bones.rotations[:, bones], take.bones.positions[:, movers]
-            own = take.channels.rotations[:, bones]
+            channels = take.channels.rotations[:, bones]
             for column, bone in enumerate(bones):
                 if bone in self.keying.limits:
-                    own[:, column] = self.keying.limits[bone].hold(own[:, column], own[:, column])
-            spaces = rot.compose(turns, self._axes, rot.inverse(own), rot.inverse(self._axes))
+                    channels[:, column] = self.keying.limits[bone].hold(channels[:, column], channels[:, column])
+            spaces = rot.compose(turns, self._axes, rot.inverse(channels), rot.inverse(self._axes))
             frames = take.bones.rotations[:, parents]
             moves = rot.rotate(rig.location_axes[movers], take.channels.locations[:, movers]) * sizes[:, None]
-            turn_spaces, place_spaces = _spaces(turned, placed)
-            at_rest = [space < 0 for space in place_spaces]
             return (
-                seen_from([c.carrier for c in turned], take, clip, turns, [b in self._roots for b in bones]),
-                seen_from(turn_spaces, take, clip, spaces, [space < 0 for space in turn_spaces]),
-                seen_from([c.carrier for c in placed], take, clip, points, [b in self._roots for b in movers]),
-                seen_from(place_spaces, take, clip, frames, at_rest),
-                seen_from(place_spaces, take, clip, points - rot.rotate(frames, moves), at_rest),
+                seen_from(turned, turns, False),
+                seen_from(turned, spaces, True),
+                seen_from(placed, points, False),
+                seen_from(placed, frames, True),
+                seen_from(placed, points - rot.rotate(frames, moves), True),
             )
 
         parts = zip(*map(riders, library.takes, library.clips), strict=True)
@@ -162,7 +197,8 @@ class ChannelSolver:
             return {}
         pose = Pose(self.tree, *self.tree.rows(self.library))
         self._count_from_rest(pose)
-        return {"swivels": self._swivel_angles(pose, pose.rotations[:, GROUND])}
+        as_played = [swivel.joint not in self.keying.switched for swivel in self._swivels]
+        return {"swivels": self._swivel_angles(pose, pose.rotations[:, GROUND]) * as_played}
 
     def _count_from_rest(self, pose: Pose) -> None:
         """The solver counts rotations from the stance, and channels count from the rest pose."""
@@ -194,6 +230,7 @@ class ChannelSolver:
         values = self._table.blend(mix)
         if (switches := self.keying.switches).any():
             values["properties"][:, switches] = pick(self.library, self._properties, mix)[:, switches]
+        values["properties"][:, list(self.keying.held)] = list(self.keying.held.values())
         if wander is not None:
             self._variation.vary(values, self._table, mix, wander)
         return values
@@ -204,9 +241,10 @@ class ChannelSolver:
         home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
         # STATIC, then GROUND, at the end.
         static = rot.about_z(-root.heading)[:, None]
-        turns = np.concatenate([pose.rotations[:, :-1], static, pose.rotations[:, -1:]], axis=1)
-        points = np.concatenate([pose.points[:, :-1], home[:, None], pose.points[:, -1:]], axis=1)
-        turn_spaces, place_spaces = _spaces(self._turned, self._placed)
+        turns, points = self._frames(pose.rotations[:, :GROUND], pose.points[:, :GROUND])
+        turns = np.concatenate([turns, static, pose.rotations[:, GROUND:]], axis=1)
+        points = np.concatenate([points, home[:, None], pose.points[:, GROUND:]], axis=1)
+        turn_spaces, place_spaces = ([rider.space for rider in group] for group in (self._turned, self._placed))
 
         rotations = np.empty((count, len(self.bones), 3, 3), np.float32, order="F")
         played = rotations[:, self._played] = values["rotations"]
@@ -228,10 +266,3 @@ class ChannelSolver:
         pinned, locations = self.keying.pinned[self.bones[self._placed_at]], values["locations"][:, self._placed_at]
         values["locations"][:, self._placed_at] = np.where(pinned, locations, rot.unrotate(self._location_axes, moves))
         return Channels(values["locations"], rotations, values["scales"], values["properties"])
-
-
-def _spaces(turned: list[Control], placed: list[Control]) -> tuple[list[int], list[int]]:
-    return (
-        [c.turn_space for c in turned if c.turn_space is not None],
-        [c.place_space for c in placed if c.place_space is not None],
-    )

@@ -10,7 +10,7 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...rig.skeleton import Skeleton
 
-_STRAIGHT = 0.03  # a limb with less bend than this has no plane, and its forearm's twist stands in
+_STRAIGHT = 0.06  # a limb with less bend than this has no plane, and its forearm's twist stands in
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,5 +31,7 @@ class Swivel:
         normal = rot.unit(rot.cross(line, skeleton.heads[self.middle] - skeleton.heads[self.joint]))
         lines = rot.unit(rot.unrotate(spaces, spans))
         swung = rot.between(np.broadcast_to(line, lines.shape), lines) @ normal
-        actual = rot.unrotate(spaces, rot.cross(rot.unit(spans), rot.unit(uppers)) + _STRAIGHT * turns @ normal)
+        bends, hinges = rot.cross(rot.unit(spans), rot.unit(uppers)), turns @ normal
+        # IK cannot bend a joint backward, and would swing the whole limb round instead.
+        actual = rot.unrotate(spaces, bends + (_STRAIGHT + np.maximum(-rot.dot(bends, hinges), 0))[:, None] * hinges)
         return np.arctan2(rot.dot(rot.cross(swung, actual), lines), rot.dot(swung, actual))
