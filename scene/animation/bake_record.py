@@ -29,6 +29,7 @@ class BakeRecord:
     start_pose: bpy.types.Action | None = None  # the actions whose first poses it leaves and reaches
     end_pose: bpy.types.Action | None = None
     unreached: str | None = None  # the pins that it misses, as JSON
+    undriven: str | None = None  # the paired bones that no control turns, as JSON
 
     def store(self, action: bpy.types.Action) -> None:
         of_live_take = {"live": self.live, "standing": self.standing}

@@ -89,7 +89,7 @@ def _suit_pairs(target: bpy.types.Object, paired_source: bpy.types.Object, scene
         added = pairs.pairs_to_add(target, body, source, setup.source_action, pairs.pairs_of(target), scene)
     for pair in added:
         row = setup.pairs.add()
-        row.source_bone, row.target_bone = pair.source, pair.target
+        row.source_bone, row.target_bone, row.weight = pair.source, pair.target, pair.weight
     return Proposal(carried, len(added), tuple(lost))
 
 

@@ -35,6 +35,7 @@ from ..animation.skin import read_skin
 from ..people.findings import face_findings
 from ..robot.findings import with_robot_steps
 from ..setup.pairs import pairs_of
+from ..transfer.cautions import cautions
 from ..transfer.ground import read_ground
 from ..transfer.reaching import misses_of
 from . import verdicts
@@ -126,6 +127,8 @@ def review_steps(
     if source:
         whole = Frames(first, int(frames[-1]), first)
         findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
+    undriven = json.loads(record_of(action).undriven or "[]")
+    findings += cautions(result.anatomy, origin.given.anatomy if origin else None, undriven)
     findings = worst_first([*findings, *(miss.finding for miss in misses_of(action))])
     gone = [_SOURCE_GONE] * (source is None and _had_source(action))
     gone += [_GROUND_GONE] * bool(record_of(action).ground and not result.terrain)

@@ -21,6 +21,7 @@ from ..animation.bake_record import BakeRecord
 from ..animation.footfalls import mark_footfalls
 from ..caveats import Caveat
 from ..people.shape_keys import make_way
+from .cautions import cautions, undriven_pairs
 from .corrections import corrected
 from .direction import directed_frames, ground_of
 from .key_reduction import reduce_steps
@@ -49,6 +50,9 @@ def bake_steps(
     with preview.paused():
         transfer = transfer or Transfer()
         yield from within(transfer.update_steps(target, scene), 0.0, 0.35)
+        undriven = undriven_pairs(target)
+        for finding in cautions(transfer.plan.mapping.target, transfer.plan.mapping.source, undriven):
+            warnings.warn(finding.message, Caveat, stacklevel=1)
         keys, timing, loops = _key_frames(transfer, options), transfer.timing, transfer.loops
         recording = yield from within(_record_steps(transfer, keys), 0.35, 0.8)
         frames, bands, misses = keys + transfer.first, transfer.notes.bands(), transfer.reach.misses()
@@ -82,6 +86,7 @@ def bake_steps(
             start_pose=setup.start_pose,
             end_pose=setup.end_pose,
             unreached=json.dumps([astuple(miss) for miss in misses]) if misses else None,
+            undriven=json.dumps(undriven) if undriven else None,
         ).store(action)
         mark_footfalls(action, bands.contacts, frames[0], frames[-1])
     for miss in misses:

@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 from ...core.anatomy.anatomy import Anatomy
+from ...core.anatomy.doubt import may_be_swayed
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
@@ -28,10 +29,10 @@ from ...core.solver.matching.library import Library, build_library
 from ...core.solver.plan import SourceMotion
 from ...core.steps import Steps, within
 from ..animation import actions, sampling
-from ..animation.anatomy import corrections_of, read_body, read_target_body
+from ..animation.anatomy import Paired, corrections_of, paired_by_hand, read_body, read_target_body
 from ..animation.armatures import nearest_joint, read_rig, world_matrix
 from ..animation.bake_record import record_of
-from ..animation.channels import COLUMNS, Keys, Property, keyed_properties
+from ..animation.channels import COLUMNS, Keys, Property
 from ..people.face import FaceKeys, face_keys
 from ..people.performance import expression_values
 from . import control_rigs
@@ -273,9 +274,13 @@ class Inputs:
                 if not own.bones:
                     sampling.frame_range(target, row.action, scene)
                     raise UserError(f'The example "{row.action.name}" animates no bone of "{target.name}".')
-            return control_rigs.keyed_channels(len(arrays.bones), keys), keyed_properties(target, keys)
+            return control_rigs.keyed_channels(len(arrays.bones), keys), control_rigs.properties_to_key(
+                target, keys, scene, memo
+            )
 
-        keyed, properties = memo.keep("keys", (arrays, [_uid(row.action) for row in examples]), read_keys)
+        keyed, properties = memo.keep(
+            "keys", (arrays, [_uid(row.action) for row in examples], corrections_of(target)), read_keys
+        )
         takes, names = [], set()
         for number, row in enumerate(examples or [None]):
             name = row and (_uid(row.action), row.fps, row.use_range and (row.frame_start, row.frame_end))
@@ -289,9 +294,10 @@ class Inputs:
         self._takes.retain(names)
 
         read_from = (takes, setup.target_facing, [row.bone for row in setup.feet], corrections_of(target))
-        upright, arrays, takes, anatomy = memo.keep(
-            "anatomy", read_from, lambda: _upright(target, arrays, takes, bool(examples))
-        )
+        read_upright, paired = partial(_upright, target, arrays, takes, bool(examples)), paired_by_hand(target, arrays)
+        upright, arrays, takes, anatomy = memo.keep("anatomy", read_from, partial(read_upright, ()))
+        if may_be_swayed(anatomy, paired):  # or every new pair would have the examples described again
+            upright, arrays, takes, anatomy = memo.keep("swayed", (anatomy, paired), partial(read_upright, paired))
         if upright[2, 2] < 0.5 and setup.root_carrier == "OBJECT":
             raise UserError(
                 f'"{target.name}" does not stand with Z up, so turn it upright or key the travel on a bone.'
@@ -317,17 +323,17 @@ class Inputs:
 
 
 def _upright(
-    target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool
+    target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool, paired: Paired
 ) -> tuple[Array, Rig, list[Take], Anatomy]:
     """The target's body. One that lies on its side in the scene is solved upright: its channels are the same."""
-    anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves])
+    anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], None, paired)
     upright = anatomy.upright
     if upright[2, 2] < 0.5:
         arrays, takes = (
             arrays.turned(anatomy.upright),
             [replace(take, bones=take.bones.turned(anatomy.upright)) for take in takes],
         )
-        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], "POS_Z")
+        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], "POS_Z", paired)
     return upright, arrays, takes, anatomy
 
 

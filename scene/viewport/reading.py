@@ -15,7 +15,7 @@ from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.motion.contacts import lowest_skin
 from ..animation import sampling
-from ..animation.anatomy import corrections_of, read_activity
+from ..animation.anatomy import corrections_of, read_activity, was_doubted
 from ..animation.armatures import gather, gather_matrices, pose_order, read_rig
 from ..setup.pairs import target_body
 from . import overlay, picking
@@ -93,6 +93,7 @@ def _inputs(target: bpy.types.Object, rig: bpy.types.Object) -> tuple[Any, ...]:
     setup, bones = target.m2m, rig.data.bones
     if rig == target:
         clips, given = [row.action for row in setup.examples], [setup.target_facing, *(r.bone for r in setup.feet)]
+        given += [(row.source_bone, row.target_bone) for row in setup.pairs if was_doubted(rig) and not row.is_proposed]
     else:
         clips, given = [setup.source_action or sampling.playing_action(rig)], [setup.source_facing]
     # An object that is animated keeps its reading as it travels.
