@@ -46,6 +46,8 @@ TITLES = {
     "no_mesh": "No skinned mesh",
     "unweighted_vertices": "Unweighted vertices",
     "pair_not_carried": "Pair not carried over",
+    "pair_not_driven": "Pair with no control",
+    "unsure_reading": "Unsure of the body",
     "unpaired_limb": "Source limb with no pair",
 }
 

@@ -12,7 +12,7 @@ from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.armatures import skeleton_of
 from motion2motion.scene.animation.mechanism import mechanism_of
 from motion2motion.scene.files import import_file
-from motion2motion.scene.transfer import control_rigs as probing
+from motion2motion.scene.transfer import control_probing as probing
 
 CMU_LEGS = [f"{side}{part}" for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
 CMU_ENDS = ["LeftUpLeg", "LeftToeBase", "RightUpLeg", "RightToeBase"]
@@ -122,8 +122,8 @@ def test_a_second_bake_probes_again_only_after_the_rig_has_changed(shared, gener
     example = control_rigs.wolf_walk(wolf)
     source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
     rigs.set_up(wolf, source, [example], list(zip(CMU_LEGS, RIGIFY_LEGS, strict=True)))
-    probes, probe_steps = [], probing._probe_steps
-    monkeypatch.setattr(probing, "_probe_steps", lambda *given: probes.append(1) or probe_steps(*given))
+    probes, probe_steps = [], probing._survey_steps
+    monkeypatch.setattr(probing, "_survey_steps", lambda *given: probes.append(1) or probe_steps(*given))
     first = heads(wolf, RIGIFY_ENDS, frames_of(rigs.bake(wolf))[::20])
     bpy.context.scene.frame_set(30)
     assert heads(wolf, RIGIFY_ENDS, frames_of(rigs.bake(wolf))[::20]) == pytest.approx(first, abs=1e-5)

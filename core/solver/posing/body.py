@@ -227,10 +227,7 @@ def build_body(
     turning = [c for c in turning if c.is_sure or c.carrier in moved]
     limiting = [c for c in reversed(turning) if c.bone == bones[c.carrier] or c.place_space is None]
     limits = {c.carrier: keying.limits[c.bone] for c in limiting if c.bone in keying.limits}
-    movable = {control.carrier for control in turning}
-    for end in {c.carrier for c in keying.wiring.controls if c.place_space is not None and c.carrier >= 0}:
-        # An IK target bends the limb above it.
-        movable.update(*(set(limb.joints) & set(anatomy.skeleton.lineage(end)[:-1]) for limb in anatomy.limbs))
+    movable = {control.carrier for control in turning} | keying.wiring.bent
     fixed = frozenset(joint for joint, bone in enumerate(bones) if keying.excluded[bone] or joint not in movable)
 
     local, offsets = tree.rows(library)
