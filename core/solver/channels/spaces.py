@@ -36,7 +36,6 @@ class Spaces:
         self._survey, self._nudged = survey, np.array([probe.bone for probe in probes])
         self._turns, self._heads = np.array([p.turns for p in probes]), np.array([p.heads for p in probes])
         placed, keyed = {ride.probe.bone for ride in rides if not ride.probe.is_turn}, {ride.joint for ride in rides}
-        self._placed = placed
         line, turned = trunk_line(survey), [ride for ride in rides if ride.probe.is_turn]
         self._joints = [
             _Seen(j, bone, True, _UNKEYED * (j not in keyed)) for j, bone in enumerate(survey.bones.tolist())
@@ -56,9 +55,9 @@ class Spaces:
         bone, bones, is_turn = ride.probe.bone, list(self._bones), ride.probe.is_turn
         turns = self._turns[:, bones]
         if is_turn:
-            # A master control may reach its joint by way of another space than its own.
-            joint = int(self._survey.bones[ride.joint])
-            is_direct = not (ride.via or ride.is_share or bone in self._placed) and ride.probe.takes_along(joint)
+            # A tail's master control may reach its joint by way of another space than its own.
+            joint, part = int(self._survey.bones[ride.joint]), self._survey.anatomy.part_with(ride.joint)
+            is_direct = part is not None and part.kind == "tail" and ride.probe.takes_along(joint)
             seen, predicted = self._turns[:, joint if is_direct else bone, None], turns
         else:
             points = self._survey.posed.positions[0] / (SHIFT * self._survey.skeleton.size)
