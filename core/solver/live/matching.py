@@ -23,12 +23,12 @@ from .window import Window
 
 _APART = 2  # frames at the match rate, from one match to the next
 _CONTEXT = (0.6, 0.6, 1.0)  # as long as a bake's, and all of it in the past
-_PACE = 2.0
+_PACE = 2.0  # the cost on each frame of a pace that is a leg length a second off, which would drag the feet
 _KEPT = 64  # matches: those of a whole window
 
 
 class RunningMatcher(Matcher):
-    """Both sides' features keep to the first proportions, so that the examples are described once."""
+    """Both sides' poses are scaled by the first proportions, so that the examples are described once."""
 
     def __init__(
         self,
@@ -47,37 +47,38 @@ class RunningMatcher(Matcher):
         super().__init__(library, described, settings, np.full(1, -1), np.full(1, -1))
         self._window, self._mapping, self._proportions = window, mapping, proportions
         self._paces = (library.paces[strip.clips] * strip.tempos).astype(np.float32)
-        self._scale = proportions.stride / mapping.target.leg_length
         self._step = window.fps / MATCH_RATE
         self._made: deque[tuple[int, int, int]] = deque(maxlen=_KEPT)  # from, at and which: two frames, and a patch
 
-    def match(self, clip: Clip, gestures: Gestures, alpha: float) -> None:
+    def match(self, clip: Clip, proportions: Proportions, gestures: Gestures, alpha: float) -> None:
         """The patch that is centred on the newest frame. The half of it that is still to come does not count."""
-        strip, described, first = self.strip, self.features, self._window.first
-        now = first + len(clip) - 1
+        strip, now, support = self.strip, clip.first + len(clip) - 1, clip.support
         if self._made and now - self._made[-1][1] < round(_APART * self._step):
             return
-        grid, limbs = Grid.over(len(clip), clip.fps, False), gestures.limbs
-        poses = features.pose_features(self._mapping, self._proportions, limbs.rotations, limbs.spans)
-        source = source_features(
-            self._mapping, self.library, self._proportions, clip, gestures.trunk, poses, grid, start=first / clip.fps
-        )
-        seen = strip.lead + strip.size // 2 + 1
+        grid, seen = Grid.over(len(clip), clip.fps, False), strip.lead + strip.size // 2 + 1
         places, exists = grid.fold(np.arange(grid.count - seen, grid.count))
         weights = np.repeat(strip.context, strip.size)[:seen] * exists
-        guide, trust = np.zeros((seen, described.free.shape[1]), np.float32), 0.0
-        if self._made:
-            mix, trust = self._mix(places * grid.step), (1 - alpha) * min(1, now / clip.fps)
-            played = self.library.sample(described.free_rows, mix.clips.ravel(), mix.times.ravel())
-            guide = np.einsum("fp,fpc->fc", mix.weights, played.reshape(*mix.weights.shape, -1))
-        wanted = (source[places] + described.source) @ described.axes
-        query = as_query((wanted, alpha * weights), (guide, trust * weights))
-        pace = abs(clip.support.velocity[-1]) * clip.support.stepping[-1] * self._scale
-        bias = (strip.bias + np.float32(_PACE * weights.sum()) * np.square(self._paces - np.float32(pace)))[
-            : described.keys.shape[1] - seen + 1
-        ]
-        (best,) = finish(nearest_patches(query, described.keys, bias, seen))
-        self._made.append((first + self._window.seam + 1, now, int(best) + strip.lead))
+        wanted = self._described(clip, proportions, gestures, grid)[places]
+        trust = (1 - alpha) * min(1, now / clip.fps) * bool(self._made)
+        query = as_query((wanted, alpha * weights), (self._played(places * grid.step), trust * weights))
+        pace = abs(support.velocity[-1]) * support.stepping[-1] * proportions.stride / self._mapping.target.leg_length
+        bias = strip.bias + np.float32(_PACE * weights.sum()) * np.square(self._paces - np.float32(pace))
+        (best,) = finish(nearest_patches(query, self.features.keys, bias, seen))
+        self._made.append((clip.first + self._window.seam + 1, now, int(best) + strip.lead))
+
+    def _described(self, clip: Clip, proportions: Proportions, gestures: Gestures, grid: Grid) -> Array:
+        mapping, start = self._mapping, clip.first / clip.fps
+        poses = features.pose_features(mapping, self._proportions, gestures.limbs.rotations, gestures.limbs.spans)
+        source = source_features(mapping, self.library, proportions, clip, gestures.trunk, poses, grid, start=start)
+        return (source + self.features.source) @ self.features.axes
+
+    def _played(self, rows: Array) -> Array:
+        """The free bones' features on these rows, as they have been matched so far."""
+        if not self._made:
+            return np.zeros((len(rows), self.features.free.shape[1]), np.float32)
+        mix = self._mix(rows)
+        played = self.library.sample(self.features.free_rows, mix.clips.ravel(), mix.times.ravel())
+        return np.einsum("fp,fpc->fc", mix.weights, played.reshape(*mix.weights.shape, -1))
 
     def mix(self, frames: Array) -> Steps[Mix]:
         yield None
@@ -85,11 +86,8 @@ class RunningMatcher(Matcher):
 
     def _mix(self, rows: Array) -> Mix:
         """A match fades in from the first frame that is shown with it, and out again, so that none cuts in."""
-        size, (shown, made, starts), frames = (
-            self.strip.size,
-            np.array(self._made).T,
-            self._window.first + rows[:, None],
-        )
+        shown, made, starts = np.array(self._made).T
+        size, frames = self.strip.size, self._window.first + rows[:, None]
         chosen = (np.searchsorted(shown, frames, "right") - 1 - np.arange(size // _APART + 1)).clip(0)
         weights = hann((frames - shown[chosen]) / self._step, size) + np.float32(1e-6)
         return mix_of(self.strip, starts[chosen], size // 2 + (frames - made[chosen]) / self._step, weights)

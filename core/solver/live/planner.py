@@ -9,15 +9,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy
 from ...direction import Direction
 from ...maths.arrays import Array
 from ...motion.action import Action
 from ...motion.clip import Clip
-from ...motion.mirror import mirrored
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
-from ...rig.skeleton import Motion
 from ...settings import Settings
 from ...steps import Steps
 from ..casting.cast import Gestures
@@ -27,10 +24,10 @@ from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from ..matching.rounds import Matcher
 from ..plan import Planner, SourceMotion
+from .lessons import Lessons
 from .matching import RunningMatcher
 from .window import Easing, Window
 
-_LESSON_SECONDS = (0.05, 0.4, 1.2)  # the usual pose is learnt up to here and then kept, so that a held pose stays held
 _RHYTHM_SECONDS = 0.5
 _PLAY = 0.08  # of the pace: a smaller change does not change the gait
 
@@ -44,8 +41,7 @@ class LivePlanner(Planner):
         """Forget the frames so far, and keep what is known of the bodies."""
         self._window = window
         self._memo.forget("matcher", "gaits")
-        self._lesson: Clip | None = None
-        self._progress = False, 0  # whether that is a walk, and how many of `_LESSON_SECONDS` it lasts
+        self._lessons = Lessons(window.anatomy)
         self._reached: list[Track] = []  # the last frame of the last plan's tracks
 
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
@@ -54,21 +50,10 @@ class LivePlanner(Planner):
     def _correspond(
         self, mapping: Mapping, library: Library, clip: Clip, settings: Settings
     ) -> tuple[LimbPoses, LimbPoses, Proportions]:
-        examples, _, proportions = super()._correspond(mapping, library, self._learn(clip, settings), settings)
+        lesson = self._lessons.learn(clip, is_fixed=settings.neutral == "FRAME")
+        examples, _, proportions = super()._correspond(mapping, library, lesson, settings)
         # A copy, since the stages that follow are made again when the proportions are.
         return examples, mapping.read_clip(clip, clip.floor, of_source=True), copy(proportions)
-
-    def _learn(self, clip: Clip, settings: Settings) -> Clip:
-        """The frames that the proportions are measured on: the first second or so, and then that of the first walk."""
-        stands = np.flatnonzero(clip.support.stepping < 0.5)
-        walked = len(clip) - 1 - stands.max(initial=-1)
-        walks = walked > _LESSON_SECONDS[0] * clip.fps
-        frames = walked if walks else self._window.first + len(clip)
-        progress = walks, int(np.searchsorted(_LESSON_SECONDS, frames / clip.fps))
-        if self._lesson is None or (progress > self._progress and settings.neutral != "FRAME"):
-            self._progress = progress
-            self._lesson = _with_mirror_image(self._window.anatomy, clip, slice(-walked, None)) if walks else clip
-        return self._lesson
 
     def _match(
         self,
@@ -84,7 +69,7 @@ class LivePlanner(Planner):
     ) -> Matcher:
         start = partial(RunningMatcher, self._window, mapping, library, proportions, examples, settings)
         matcher = self._memo.keep("matcher", (examples, settings.patch_size), start)
-        matcher.match(clip, gestures, settings.alpha)
+        matcher.match(clip, proportions, gestures, settings.alpha)
         return matcher
 
     def _tracks(
@@ -101,19 +86,6 @@ class LivePlanner(Planner):
 
     def _gaits(self, library: Library, mapping: Mapping, flies: bool) -> Gaits:
         return _RunningGaits(library, mapping, flies, self._window)
-
-
-def _with_mirror_image(anatomy: Anatomy, clip: Clip, frames: slice) -> Clip:
-    """Those frames on the spot, and again with left and right exchanged. Any part of a stride then gives its middle."""
-    track, motion, support = clip.track.at(frames), clip.motion.cut(frames), clip.support.cut(frames)
-    halves = [Motion(track.local_points(motion.positions), track.local_rotations(motion.rotations), clip.fps)]
-    if all(anatomy.twins[limb.end] != limb.end for limb in anatomy.limbs):
-        halves.append(mirrored(anatomy, halves[0]))
-    both = Motion(
-        np.vstack([half.positions for half in halves]), np.vstack([half.rotations for half in halves]), clip.fps
-    )
-    still = Track(np.zeros(len(both)), np.zeros(len(both), complex))
-    return replace(clip, motion=both, track=still, support=support.cut(np.arange(len(both)) % len(motion)))
 
 
 def _through(row: int, track: Track, place: Track) -> Track:

@@ -23,10 +23,11 @@ from ..posing.body import Matched
 from ..posing.pose import Pose
 from ..posing.whole_body import WholeBody
 
+# The time constants of the offsets: of the pose, of a foot in the air, and of the height of one that is down.
 _POSE_SECONDS = 0.05
 _SWING_SECONDS = 0.05
 _LANDING_SECONDS = 0.02
-_STEP_SECONDS = 0.3
+_STEP_SECONDS = 0.3  # of a relieving step
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
 _MOMENTUM = 0.7  # the share of its last step that the guess at the unknowns goes on by
 _APART = 1.0  # frames a second: so few are not smoothed together, which would bias those at the ends
@@ -101,7 +102,6 @@ class SeamedBody(WholeBody):
     """Solves the last frame that was shown, and those after it."""
 
     seams: Seams
-    walked: Track  # over the plan's clip
 
     def margin(self, fps: float) -> int:
         return 1
@@ -116,9 +116,8 @@ class SeamedBody(WholeBody):
         guess: Array | None = None,
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
-        seams = self.seams
-        stepping = float(cues.support.stepping[-1])
-        feet = seams.join_feet(feet, self.walked.at(cues.rows), stepping, self.body.anatomy.leg_length, fps)
+        seams, stepping = self.seams, float(cues.support.stepping[-1])
+        feet = seams.join_feet(feet, cues.walked, stepping, self.body.anatomy.leg_length, fps)
         if (last := seams.guess) is not None:
             ahead = _MOMENTUM * np.minimum(np.arange(len(cues.rows), dtype=np.float32), 2)
             guess = last[-1] + ahead[:, None, None] * (last[-1] - last[-2])

@@ -69,7 +69,7 @@ class Stream:
         if plan.body is not self._body:
             self._body, self._seams, self._links = plan.body, Seams(), None
         frames = slice(window.seam + 1 if self._first is None else 1, len(window))
-        seamed = SeamedBody(**vars(plan.whole_body), seams=self._seams, walked=plan.goals.walked)
+        seamed = SeamedBody(**vars(plan.whole_body), seams=self._seams)
         solved = finish(solve(replace(plan, whole_body=seamed), frames.start, frames.stop))
         if self._keying.robot:
             self._links = self._links or LinkStream(plan.body, plan.channels, settings, window.fps)
