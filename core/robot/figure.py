@@ -11,6 +11,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..rig.sides import side_of
 from .linkage import Linkage
 from .solids import Solid
 
@@ -78,7 +79,7 @@ def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
             ends_joint[list(limbs[-1].joints[0][:-1])] = False
     figure = Figure(pivots, tails, ends_joint, (), (), left)
     legs = _legs(figure, limbs)
-    if _faces_backward(figure, legs):
+    if _faces_backward(figure, legs, linkage.names):
         left, limbs = -left, [replace(limb, side=-limb.side) for limb in limbs]
         legs = _legs(figure, limbs)
     return Figure(pivots, tails, ends_joint, legs, tuple(limb for limb in limbs if limb not in legs), left)
@@ -171,9 +172,13 @@ def _legs(figure: Figure, limbs: list[Limb]) -> tuple[Limb, ...]:
     return tuple(limb for limb, is_low in zip(limbs, lows < lows.min() + _REACHES * lengths, strict=True) if is_low)
 
 
-def _faces_backward(figure: Figure, legs: Sequence[Limb]) -> bool:
-    """Whether a biped's toes point against the usual axis."""
-    if len(legs) != 2 or len(legs[0].joints) < 3:
+def _faces_backward(figure: Figure, legs: Sequence[Limb], names: Sequence[str]) -> bool:
+    """Whether a biped faces against the usual axis, by its legs' names or else by its toes."""
+    if len(legs) != 2:
+        return False
+    if abs(agreement := sum(side_of(names[leg.links[0]]) * leg.side for leg in legs)) == 2:
+        return agreement < 0
+    if len(legs[0].joints) < 3:
         return False
     ankle, toe = figure.points(legs[0])[-2:]
     return bool((toe - ankle) @ rot.cross(figure.left, np.eye(3)[2]) < -_TOES * figure.length(legs[0]))

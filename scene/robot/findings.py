@@ -64,7 +64,7 @@ def _outside(played: Played, measures: Measures) -> Array:
 def _pace(played: Played, measures: Measures, frame: int, link: int) -> str:
     speed, linkage = measures.speeds[frame, link], played.robot.linkage
     unit, limit = "m/s" if linkage.slides[link] else "rad/s", played.robot.speed_limits[link]
-    return f'"{linkage.joint_names[link]}" reaches {speed:.3g} {unit}, {speed / limit:.0%} of its {limit:.3g} {unit}'
+    return f'"{linkage.joint_names[link]}" reaches {speed:.3g} {unit}, {speed / limit:.0%} of its {limit:.4g} {unit}'
 
 
 def _joints(played: Played, measures: Measures) -> Iterator[Finding]:
@@ -93,7 +93,7 @@ def _contacts(played: Played, measures: Measures) -> Iterator[Finding]:
         yield SUNK.finding(depth, message, [bones[link] for link in links], frames)
     for frames, speed, feet in SLIDING.stretches(lasting(100 * measures.slides, _SLIDING_SECONDS * fps), fps):
         names = [bones[link] for link in played.robot.feet[feet]]
-        message = f'"{names[0]}" slides at {speed:.0f} cm/s on the floor. Lower Stride, or slow the clip.'
+        message = f'"{names[0]}" slides at {speed:.0f} cm/s on the floor. Lower Stride Scale, or slow the clip.'
         yield SLIDING.finding(speed, message, names, frames)
     for frames, gap, _ in BALANCE.stretches(lasting(1000 * measures.overhangs[:, None], _STILL_SECONDS * fps), fps):
         message = f"It is nearly still with its centre of mass {gap:.0f} mm outside its feet, and would fall."

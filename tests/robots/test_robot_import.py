@@ -37,10 +37,11 @@ def test_links_with_no_shapes_are_limbs_all_the_same(tmp_path):
     assert sorted(part.kind for part in limbs_of(rig).values()) == ["arm", "arm", "leg", "leg"]
 
 
-def test_a_biped_whose_toes_point_along_minus_x_faces_that_way(tmp_path):
+@pytest.mark.parametrize(("left", "right"), [("left", "right"), ("one", "other")])
+def test_a_biped_whose_names_or_toes_say_minus_x_faces_that_way(tmp_path, left, right):
     turned = link("base") + joint("turn", "base", "pelvis", (0, 0, 0), Z, kind="fixed", rpy=(0, 0, np.pi))
-    rig = imported(tmp_path, humanoid().replace("</robot>", f"{turned}</robot>"))
-    assert limbs_of(rig)["left_thigh", "left_shin", "left_foot"].side == 1
+    content = humanoid().replace("</robot>", f"{turned}</robot>").replace("left", left).replace("right", right)
+    assert limbs_of(imported(tmp_path, content))[f"{left}_thigh", f"{left}_shin", f"{left}_foot"].side == 1
 
 
 @pytest.mark.parametrize("pairs", [2, 3])
