@@ -35,6 +35,7 @@ from ..animation.bake_record import record_of
 from ..animation.channels import COLUMNS, Keys, Property
 from ..people.face import FaceKeys, face_keys
 from ..people.performance import expression_values
+from ..robot.stored import is_robot
 from . import control_rigs
 
 _SHORTEST_LOOP = 4  # frames
@@ -213,7 +214,10 @@ class Inputs:
 
         def judge() -> tuple[bool, str]:
             is_loop = looping.repeats(name, skeleton, replace(clip.motion, fps=clip.motion.fps / setup.speed))
-            return is_loop, "ON" if is_loop and not cycles.cycle_period(skeleton, clip.motion) else "AUTO"
+            if not is_loop or cycles.cycle_period(skeleton, clip.motion):
+                return is_loop, "AUTO"
+            # A robot's trainer tracks the clip once, so it is not bent to close unless that is asked for.
+            return (False, "AUTO") if is_robot(target) else (True, "ON")
 
         return self._source.keep("repeats", (clip, name), judge)
 
