@@ -18,6 +18,9 @@ from .root_track import DRIFT, PATH_SECONDS, Track, centre, flat, raised, raw_he
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 WALKING_PACE = 0.2  # slower than this is standing
 HOP = 0.04  # less daylight than this under the body is not a jump
+_RUNNING, _FLIGHT = 2.5, 0.2  # the least speed of a run, and the most daylight under it
+_PASSING = 0.6  # of that speed: between its feet
+_ERECT = 0.7  # of the pelvis's standing height
 _STEPPING_SECONDS = 0.3
 _PIVOT = (1.5, 3.0)  # radians turned in a leg length of travel
 _ARRIVES = 0.25  # a clip that ends this far from its start has travelled
@@ -132,9 +135,15 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | 
         air = smooth(np.maximum(daylight - HOP * leg_length, 0), fps / 30, period, keep_trend=False)
     if grounded and legs > 1:
         uneven = (down.any(axis=1) & ~down.all(axis=1)).astype(np.float32)
-        if treadmill and period:  # a keyed run's feet may hardly touch, but they pass each other
-            paces = slope(limb_tips(anatomy, whole)[:, :legs] @ anatomy.forward, period) * fps
-            uneven = np.maximum(uneven, np.ptp(paces, axis=1) > abs(treadmill))
+        # A keyed run's feet may hardly touch, or slide, but they pass each other.
+        feet = track.at(np.arange(len(whole))).local_points(limb_tips(anatomy, whole)[:, :legs])
+        passing = np.ptp(slope(feet @ anatomy.forward, period), axis=1) * fps
+        if treadmill and period:
+            uneven = np.maximum(uneven, passing > abs(treadmill))
+        runs = (np.abs(velocity) > _RUNNING * leg_length) & (
+            middle[:, 2] - contacts.floor - ground > _ERECT * anatomy.heights[0]
+        )
+        uneven = np.maximum(uneven, runs & (passing > _PASSING * np.abs(velocity)) & (air < _FLIGHT * leg_length))
         stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * fps, period, keep_trend=False) / 0.2 - 1)
     # Steps that only turn a body round are no gait.
     yaw_rate = slope(track.heading, period) * fps

@@ -152,11 +152,12 @@ def lost_action(played: Performance, origin: Origin) -> Iterator[Finding]:
     scale = min([1, *(origin.settings.exaggeration * pair.exaggeration for pair in origin.pairs)])
     share = got / (min(wanted[frame, end], _MOST_ASKED) * scale)
     first, last = next(run for run in runs(wanted[:, end] > 0) if run[0] <= frame <= run[1])
+    (bone,) = source.character.names([_extremities(source)[0][int(end)]])
     message = (
-        f'The source\'s main move is that of "{source.character.names([_extremities(source)[0][end]])[0]}", and the '
+        f'The source\'s main move is that of "{bone}", and the '
         f"target shows only {share:.0%} of it. Pair that bone with the head, or raise Exaggeration."
     )
-    yield LOST_ACTION.finding(1 - share, message, played.character.names(parts[:1]), Frames(first, last, int(frame)))
+    yield LOST_ACTION.finding(float(1 - share), message, played.character.names(parts[:1]), Frames(first, last, int(frame)))
 
 
 def _daylight(played: Performance) -> Array:

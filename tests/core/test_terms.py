@@ -9,6 +9,7 @@ from motion2motion.core.maths import rotation as rot
 from motion2motion.core.solver.posing.gauss_newton import apply, minimise
 from motion2motion.core.solver.posing.jacobian import RowTable
 from motion2motion.core.solver.terms.floor import Floor, Resting, Surface
+from motion2motion.core.solver.terms.gravity import Gravity
 from motion2motion.core.solver.terms.joint_ranges import JointRanges
 from motion2motion.core.solver.terms.orientation import Orientation
 from motion2motion.core.solver.terms.points import Points
@@ -72,6 +73,7 @@ TERMS = {
     ),
     "floor": lambda body, pose: Floor(level(0), np.zeros(1, "f"), FIRM),
     "resting": lambda body, pose: Resting(level(0), np.zeros((1, 1), "f"), FIRM),
+    "gravity": lambda body, pose: Gravity(level(-1), FIRM),
     "self-collision": lambda body, pose: SelfCollision(find_volumes(body), FIRM),
 }
 

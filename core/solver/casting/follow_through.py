@@ -27,7 +27,7 @@ REACH_SECONDS = 1.4  # by then the slowest has died away
 _GIVE = {"tail": (4.2, 1.1, np.radians(75)), "head": (0.9, 0.35, np.radians(18)), "other": (3.0, 0.8, np.radians(40))}
 _COUNTERWEIGHT = 0.3  # of a lunge: a tail rises against it, as if it lagged this far
 _HEAVY = 1.3  # in leg lengths: a longer chain bends less, so that its tip goes no further
-_LEAST_ROOM = 0.1  # radians
+_LEAST_ROOM = 0.05  # radians
 _SHORTEST = 0.04  # in body sizes: a shorter branch is an eyelid or a lip
 _EAR = re.compile(r"(?<![a-z])ear|(?<=[a-z])Ear|^Ear|(?<![A-Za-z])Ear|[Aa]ntenn")
 

@@ -14,6 +14,7 @@ from ..terms.tips import Tips
 from .objective import Objective
 
 _UP_ON_ITS_FEET = (0.5, 0.8)  # of the pelvis's standing height
+_LATE = 4  # a power of slackness: a leg that is pulled down before the trunk is over goes through the floor
 _CLEARANCE = 0.08  # in leg lengths
 _LEFT_THE_FLOOR = (0, 0.3)  # of a tip's share in the trunk's frame
 
@@ -50,5 +51,5 @@ def floor(goal: Objective, tips: Tips) -> list[Term]:
 
 
 def gravity(goal: Objective) -> list[Term]:
-    falls = (np.square(goal.slack[:, None]) / weights.GRAVITY).astype(np.float32)
+    falls = (goal.slack[:, None] ** _LATE / weights.GRAVITY).astype(np.float32)
     return [Gravity(goal.surface, falls)] if falls.any() else []

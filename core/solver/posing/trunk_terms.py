@@ -108,7 +108,7 @@ def _heights(goal: Objective, pose: Pose, wanted: Array, follows: Array) -> tupl
     # A gait carries the chest as it does the pelvis, or swinging front legs would lift it.
     heights[:, 1] = lerp(heights[:, 1], now[:, 1], goal.cues.pacing * (1 - sloping[:, 0]))
     firmness[:, 1, 2] = lerp(heeded[:, 0] / weights.CHEST, 1 / weights.CARRIED_CHEST, goal.cues.pacing)
-    firmness[:, 1:, 2] *= 1 - goal.slack[:, None] ** 2
+    firmness[..., 2] *= 1 - goal.slack[:, None] ** 2
     return heights, firmness
 
 
