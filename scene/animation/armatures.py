@@ -13,6 +13,7 @@ from ...core.rig.hierarchy import joints_of
 from ...core.rig.skeleton import Skeleton
 from .bulk import gather, gather_matrices, parent_matrix, world_matrix
 from .skin import read_skin
+from .steering import steering_bones
 
 __all__ = [
     "gather",
@@ -63,7 +64,10 @@ def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
     axes = (np.concatenate([rest[:, :3, :3], placement[None, :3, :3]]) / size).astype(np.float32)
     location_axes = np.where(gather(bones, "use_local_location", kind=bool)[..., None], axes[:-1], axes[parents])
     skeleton, joint_bones = joints_of(
-        all_bones, gather(bones, "use_deform", kind=bool)[:, 0], lambda: read_skin(rig, names, placement)
+        all_bones,
+        gather(bones, "use_deform", kind=bool)[:, 0],
+        lambda: read_skin(rig, names, placement),
+        steering_bones(rig),
     )
     unscaled = frozenset(number for number, bone in enumerate(bones) if bone.inherit_scale.startswith("NONE"))
     return Rig(rig.name, all_bones, axes[:-1], location_axes, placement, skeleton, joint_bones, unscaled)
