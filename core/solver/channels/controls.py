@@ -74,3 +74,11 @@ def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: 
         turn_space = space if inherits[bone] else STATIC
         controls.append(Control(bone, carriers[bone], turn_space, None if connected[bone] and parent >= 0 else space))
     return Wiring(tuple(controls), np.ones(len(parents), bool))
+
+
+def pinned_point(rig: Rig, stance: Array, wiring: Wiring, bone: int) -> tuple[int, tuple[float, ...]] | None:
+    """For a control of a control rig: the joint that it rides on, and the way from that to its head in the stance."""
+    for control in wiring.controls if wiring.drivers else ():
+        if control.bone == bone and (joint := control.carrier) >= 0:
+            return joint, tuple((stance[joint] @ (rig.bones.heads[bone] - rig.skeleton.heads[joint])).tolist())
+    return None

@@ -83,7 +83,7 @@ class Joints:
     columns: Array  # (joints,): each joint's column
     turns: Array  # (frames, columns, 3, 3)
     heads: Array  # (frames, columns, 3)
-    unkeyed: frozenset[int] = frozenset()  # controls that turn nothing, since the animator has excluded them
+    unkeyed: frozenset[int] = frozenset()  # controls that turn nothing, such as those that are excluded
 
     def rotations(self, frame: Frame) -> Array:
         """(frames, 3, 3)"""

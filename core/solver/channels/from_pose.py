@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from collections.abc import Mapping as Lookup
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,9 +56,20 @@ class _Rider:
 class ChannelSolver:
     """Holds the channels of `bones`, of which those marked in `written` (bones, 3) are to be keyed."""
 
-    def __init__(self, library: Library, tree: JointTree, keying: Keying, root_carrier: str, moved: set[int]) -> None:
-        """`moved` are the joints that the solver turns, not only carries along."""
-        self._moved = moved
+    def __init__(
+        self,
+        library: Library,
+        tree: JointTree,
+        keying: Keying,
+        root_carrier: str,
+        moved: set[int],
+        pinned: Collection[int] = (),
+    ) -> None:
+        """`moved` are the joints that the solver turns, not only carries along. `pinned` are controls with a pin."""
+        self._moved, self._pinned = moved, pinned
+        # A pinned control rides on its joint itself, so nothing takes a share of its motion.
+        helping = {c.via.control for c in keying.wiring.controls if c.via and c.bone in pinned}
+        self._unkeyed = frozenset({*np.flatnonzero(keying.excluded).tolist(), *helping})
         self.library, self.tree, self.keying = library, tree, keying
         self._between: list[Between] = []
         self._turned, self._placed = self._riders(root_carrier)
@@ -98,9 +110,10 @@ class ChannelSolver:
         turned: list[_Rider] = []
         placed: list[_Rider] = []
         for control in (*keying.wiring.controls, *keying.wiring.shares):
-            carrier, is_keyed = column(control.via or control.carrier), keying.keyed[control.bone].any()
+            via = None if control.bone in self._pinned else control.via
+            carrier, is_keyed = column(via or control.carrier), keying.keyed[control.bone].any()
             is_switched = control.carrier in keying.switched
-            if keying.excluded[control.bone] or (carrier < 0 and control.carrier != ROOT and not is_keyed):
+            if control.bone in self._unkeyed or (carrier < 0 and control.carrier != ROOT and not is_keyed):
                 continue
             if control.seeds_ik and self.library.has_examples and not (is_keyed or is_switched):
                 continue
@@ -115,16 +128,17 @@ class ChannelSolver:
                 idle = space == carrier and (carrier >= 0 or not is_keyed)
                 hangs = riders is placed and is_joint and 0 <= space == tree.parents[carrier]
                 if not (idle or hangs):
-                    riders.append(_Rider(control.bone, carrier, space, control.bone in roots or is_switched))
+                    riders.append(
+                        _Rider(control.bone, carrier, space, is_switched or control.bone in (*roots, *self._pinned))
+                    )
         return turned, placed
 
     def _frames(self, turns: Array, points: Array) -> tuple[Array, Array]:
         """The tree's joints, then the frames between them."""
         if not self._between:
             return turns, points
-        unkeyed = frozenset(np.flatnonzero(self.keying.excluded).tolist())
         joints = Joints(
-            self.library.rig.skeleton, np.array(self.tree.joints), self.tree.indices, turns, points, unkeyed
+            self.library.rig.skeleton, np.array(self.tree.joints), self.tree.indices, turns, points, self._unkeyed
         )
         return (
             np.concatenate([turns, *(joints.rotations(frame)[:, None] for frame in self._between)], axis=1),
