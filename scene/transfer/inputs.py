@@ -353,7 +353,9 @@ def _example(
     if row is None:
         nothing = bpy.data.actions.new(".m2m rest")
         try:
-            return (yield from sampling.take_steps(target, arrays, nothing, scene, np.arange(2.0), 30.0, (), True))
+            return (
+                yield from sampling.take_steps(target, arrays, nothing, scene, np.arange(2.0), 30.0, properties, True)
+            )
         finally:
             bpy.data.actions.remove(nothing)
     first, last = sampling.frame_range(target, row.action, scene)
