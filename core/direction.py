@@ -23,6 +23,8 @@ class Pin:
     points: Array  # (frames, 3), in the world
     weights: Array  # (frames,), from 0 to 1
     looks: bool = False  # the joint faces the point, and does not go there
+    offset: tuple[float, ...] = (0.0, 0.0, 0.0)  # from the joint to the point that is pinned, in the stance
+    control: int = -1  # the bone at that point, if it is a control
 
     @property
     def grip(self) -> Array:

@@ -186,8 +186,9 @@ class Planner:
         sprung = {joint for chain in chains for joint in chain.joints}
         build = partial(build_body, mapping, library, keying, pinned, sprung)
         body = self._memo.keep("body", (mapping, keying, pinned, sprung), build)
-        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned))
-        return body, self._memo.keep("channels", (body, carrier), wire)
+        controls = {pin.control for pin in direction.pins}
+        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned), controls)
+        return body, self._memo.keep("channels", (body, carrier, controls), wire)
 
     def _correspond(
         self, mapping: Mapping, library: Library, clip: Clip, settings: Settings

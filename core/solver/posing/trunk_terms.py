@@ -148,7 +148,7 @@ def lunging(goal: Objective) -> Array:
 def pins(goal: Objective, pose: Pose) -> list[Term]:
     terms: list[Term] = []
     for pin in (pin for pin in goal.cues.pins if pin.weights.any()):
-        anchors = goal.body.anchors([Anchor(pin.joint, np.zeros(3, np.float32))])
+        anchors = goal.body.anchors([Anchor(pin.joint, np.array(pin.offset, np.float32))])
         points, shares = anchors.at(pose), pin.weights[:, None, None]
         wanted = raised(goal.cues.root.to_local(flat(pin.points)), pin.points[:, 2] - goal.floor_offset)[:, None]
         firmness = np.repeat(shares * shares if pin.looks else pin.grip[:, None, None], 3, axis=2)
