@@ -38,7 +38,7 @@ class Surfaces:
     def __init__(self, body: Anatomy, with_thumbs: bool = True) -> None:
         self.body, self.arms, self.metre = body, arms_of(body), metre_of(body)
         self.hands = {side: Hand(body, arm, with_thumbs) for side, arm in self.arms.items()}
-        self.slack = GUESSWORK * (body.skin is None)
+        self.guesswork = GUESSWORK * (body.skin is None)
 
     @cached_property
     def patches(self) -> dict[PatchName, Patch]:
@@ -95,9 +95,9 @@ class Posed:
 
     def believed(self, gaps: Array, rows: Array, period: int = 0) -> Array:
         """The gaps on these rows. Where the skin is a guess, the smallest thereabouts is taken for none."""
-        slack, frames = self.surfaces.slack, _GUESS_SECONDS * self.motion.fps
-        errors = np.full(len(self.motion), -slack, np.float32)
-        errors[rows] = -gaps.clip(-slack, slack)
+        most, frames = self.surfaces.guesswork, _GUESS_SECONDS * self.motion.fps
+        errors = np.full(len(self.motion), -most, np.float32)
+        errors[rows] = -gaps.clip(-most, most)
         return gaps + soften(widen(errors, round(frames), period), frames / 2.5, period)[rows]
 
 
@@ -148,13 +148,13 @@ def _nearness(
 ) -> tuple[Array, Array]:
     """From 1 to 0 over these gaps, with the gaps. Only frames that may be near are measured."""
     surfaces, wrists = posed.surfaces, posed.wrists(side, name)
-    points, far = surfaces.patches[name].points, bounds[1] + surfaces.slack
+    points, far = surfaces.patches[name].points, bounds[1] + surfaces.guesswork
     outside = rot.length(wrists - wrists.clip(points.min(axis=0), points.max(axis=0)))
     gaps = np.full(len(wrists), far, np.float32)
     marks = possible & (outside < surfaces.hands[side].size + far * surfaces.metre)
     if len(rows := posed.samples(name, marks)):
         gaps[marks] = np.interp(np.flatnonzero(marks), rows, posed.gaps(side, name, rows))
-    return 1 - ramp(gaps - surfaces.slack, bounds), gaps
+    return 1 - ramp(gaps - surfaces.guesswork, bounds), gaps
 
 
 def _on_body(posed: Posed, side: int, is_free: Array, together: Array, period: int) -> Iterator[Touch]:
@@ -170,7 +170,7 @@ def _on_body(posed: Posed, side: int, is_free: Array, together: Array, period: i
         near, gaps[row] = _nearness(posed, side, name, _ON_BODY, resting > 0)
         weights[row] = near * resting
     # Where the skin is a guess, a touch must last longer to be believed.
-    lasts = ramp(soften(weights.max(axis=0), _BRIEF_SECONDS[bool(surfaces.slack)] * fps, period), _LASTS)
+    lasts = ramp(soften(weights.max(axis=0), _BRIEF_SECONDS[bool(surfaces.guesswork)] * fps, period), _LASTS)
     if not lasts.any():
         return
     # The hand lies on the nearest part, or on the seam between two.

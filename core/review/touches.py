@@ -64,9 +64,9 @@ def _missed(played: Performance, origin: Origin, touches: list[Touch]) -> Iterat
     source, target = (each.surfaces for each in posed)
     wanted, got = (np.min([each.gaps(touch.side, touch.patch, frames) for touch in touches], axis=0) for each in posed)
     misses, depths = np.zeros((2, len(played), 1))
-    misses[frames, 0] = got - np.maximum(posed[0].believed(wanted, frames), 0) - target.slack
+    misses[frames, 0] = got - np.maximum(posed[0].believed(wanted, frames), 0) - target.guesswork
     # The outlines of hands that clasp overlap by any amount, and so may those that are guessed.
-    if touches[0].patch != HANDS and not (source.slack or target.slack):
+    if touches[0].patch != HANDS and not (source.guesswork or target.guesswork):
         depths[frames, 0] = np.minimum(wanted, 0) - got - target.hands[touches[0].side].sinks
     if touches[0].patch[1] and touches[0].patch != HANDS and misses.max() > MISSED.review:
         # Where a stout belly covers a thigh, the hand lies on that.

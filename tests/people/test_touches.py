@@ -123,3 +123,13 @@ def test_a_rotation_offset_turns_a_hand_on_the_rifle():
     after = rigs.play(target, [20], ["hand.R", "hand.L"])[0]
     assert rigs.degrees_apart(before, after) == pytest.approx([np.degrees(0.3), 0], abs=1.5)
     assert np.abs(rigs.places(before) - rigs.places(after)).max() < 0.01
+
+
+def test_either_hand_can_be_let_go_of_a_clap():
+    source, target = people.person("Source"), people.person("Target", shoulder=0.24)
+    people.clapping(source)
+    edit = rigs.set_up(target, source, pairs=people.BODY).contacts.add()
+    edit.bone, edit.frame_start, edit.frame_end, edit.is_down = "hand.R", 30, 43, False
+    rigs.bake()
+    met, apart = gaps(target, [13, 37], "hand.L", ["hand.R"])
+    assert abs(met) < 0.01 and apart > 0.1

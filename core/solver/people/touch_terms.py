@@ -110,7 +110,7 @@ class TouchTerms:
             partner, other = int(partners[column]), body.ends.tolist().index(partners[column])
             hold = _hold(body, pose, goals, np.array([column]), wanted[:, [column]] * free[:, [other]], partner)
             axes = _axes(pose.points[:, hold.hand] - pose.points[:, partner])
-            firmness = (1 - goals.slack[:, column, None] * np.array([1, 0, 0], np.float32)) / weights.PLANTED
+            firmness = (1 - goals.wide[:, column, None] * np.array([1, 0, 0], np.float32)) / weights.PLANTED
             steady = replace(
                 hold,
                 hand=partner,
@@ -176,7 +176,7 @@ def _hold(body: PosableBody, pose: Pose, goals: TouchGoals, columns: Array, want
     frames = pose.rotations[:, partners]
     now = rot.unrotate(frames, pose.points[:, hand, None] - pose.points[:, partners])
     places = goals.places[:, columns] + heads[joints] - heads[np.array(body.tree.joints)[partners]]
-    places = lerp(places, rot.unit(places) * rot.length(now)[..., None], goals.slack[:, columns, None])
+    places = lerp(places, rot.unit(places) * rot.length(now)[..., None], goals.wide[:, columns, None])
     whole, shares = np.minimum(wanted.sum(axis=1, keepdims=True), 1).astype(np.float32), wanted + 1e-9
     turns = rot.compose(rot.inverse(frames), pose.rotations[:, hand, None])
     return Hold(

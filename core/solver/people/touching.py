@@ -48,10 +48,10 @@ class TouchGoals:
     normals: Array  # (frames, columns, 3): of the skin, in the same
     aims: Array  # (frames, columns, 3, 3): of the partner, in the ground frame
     weights: Array  # (frames, columns)
-    slack: Array  # (frames, columns): 1 where only the direction from one hand to the other is meant
+    wide: Array  # (frames, columns): 1 where only the direction from one hand to the other is meant
 
     def cut(self, frames: Array) -> TouchGoals:
-        by_frame = ("places", "turns", "normals", "aims", "weights", "slack")
+        by_frame = ("places", "turns", "normals", "aims", "weights", "wide")
         return replace(self, **{name: getattr(self, name)[frames] for name in by_frame})
 
 
@@ -67,7 +67,9 @@ def cast_touches(
     goals = memo.keep("touches", (limbs,), lambda: _Touching(bodies, frames, clip, limbs.rotations).goals(likeness))
     if goals is None or not edits.any():
         return goals
-    edited = lasting((edits[:, goals.limbs] != 0).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
+    ends = np.array([limb.end for limb in mapping.target.limbs])
+    concerned = (ends[:, None] == ends[goals.limbs]) | (ends[:, None] == goals.partners)
+    edited = lasting(((edits != 0) @ concerned).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
     return replace(goals, weights=goals.weights * (1 - edited))
 
 
@@ -95,8 +97,8 @@ class _Bodies:
 
 
 def _have_one_skin(source: Surfaces, target: Surfaces) -> bool:
-    if source.slack or target.slack:
-        return bool(source.slack and target.slack)
+    if source.guesswork or target.guesswork:
+        return bool(source.guesswork and target.guesswork)
     radii = (
         [rot.length(each.patches[name].points) / each.metre for each in (source, target)]
         for name in source.patches.keys() & target.patches.keys()
@@ -133,18 +135,18 @@ class _Touching:
         for (side, name), touch in touches.items():
             if not ({side, *name[1:] * (name == HANDS)} <= chains.keys() and name in target.patches):
                 continue
-            (places, normals), weights, slack = self._placed(touch), touch.eased * likeness, 0 * holding
+            (places, normals), weights, wide = self._placed(touch), touch.eased * likeness, 0 * holding
             if name == HANDS:
                 meeting = lerp(ramp(touch.eased, _MEET), touch.eased, likeness)
-                weights, slack = np.maximum(meeting, holding), found.wide * (1 - touch.eased)
+                weights, wide = np.maximum(meeting, holding), found.wide * (1 - touch.eased)
                 places = lerp(places, self._in_line(places, touch), (holding / weights.clip(1e-6))[:, None])
-            elif self._bodies.source.slack:
+            elif self._bodies.source.guesswork:
                 moves = rot.length(places - self._target.wrists(side, name)) / target.arms[side].length
                 moves = lasting(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
                 weights = weights * (1 - ramp(moves, _DOUBTED))
             limb, partner = target.body.limbs.index(target.arms[side]), target.patches[name].joint
             turns, aims = self._target.turns(side, name), self._target.motion.rotations[:, partner]
-            columns.append((limb, chains[side], partner, places, turns, normals, aims, weights, slack))
+            columns.append((limb, chains[side], partner, places, turns, normals, aims, weights, wide))
         if not columns:
             return None
         limbs, paired, partners, *by_frame = zip(*columns, strict=True)
@@ -158,7 +160,7 @@ class _Touching:
         """From the other wrist to this one as the source has it, at the target's size."""
         source, target = self._bodies.source, self._bodies.target
         arms, hands = target.arms[side].length / source.arms[side].length, self._hand_scale(side)
-        scale = arms if source.slack or target.slack else np.clip(hands, *np.multiply(_PROP_SCALE, arms))
+        scale = arms if source.guesswork or target.guesswork else np.clip(hands, *np.multiply(_PROP_SCALE, arms))
         points, clip = self._source.motion.positions, self._clip
         lines = points[:, source.arms[side].end] - points[:, source.arms[-side].end]
         lines = rot.rotate(rot.about_z(self._frames.mapping.yaw - clip.track.at(np.arange(len(clip))).heading), lines)
@@ -255,12 +257,12 @@ class _Touching:
         """The source's gaps, as the target should have them."""
         source, target, clip = self._bodies.source, self._bodies.target, self._clip
         gaps = gaps / source.metre
-        if source.slack and not target.slack:
+        if source.guesswork and not target.guesswork:
             gaps = self._source.believed(gaps, rows, clip.period)
-        if name == HANDS and bool(source.slack) == bool(target.slack):
+        if name == HANDS and bool(source.guesswork) == bool(target.guesswork):
             # Fingers that lace or wrap make two hands' outlines overlap.
             return gaps * np.where(gaps < 0, self._hand_scale(side) * source.metre, target.metre).astype(np.float32)
-        gaps = np.maximum(gaps, -_PRESSED if bool(source.slack) == bool(target.slack) else 0)
+        gaps = np.maximum(gaps, -_PRESSED if bool(source.guesswork) == bool(target.guesswork) else 0)
         return (gaps - target.hands[side].sinks * (name != HANDS)) * target.metre
 
     def _across(self, name: PatchName, points: Array) -> Array:
