@@ -22,6 +22,7 @@ import motion2motion  # noqa: E402
 from motion2motion.core.solver.matching.search import as_keys, as_query, nearest_patches  # noqa: E402
 from motion2motion.core.steps import finish  # noqa: E402
 from motion2motion.scene.animation import actions  # noqa: E402
+from motion2motion.scene.setup.pairs import target_body  # noqa: E402
 from motion2motion.scene.transfer.bake import bake  # noqa: E402
 from motion2motion.scene.transfer.transfer import Transfer  # noqa: E402
 
@@ -243,6 +244,21 @@ def scaling():
     yield "Ten times the bones", cold_bake(horse_scene(bones=560), 2), usual, 12
 
 
+def reading():
+    """With its skin and three examples, and then with names that say nothing."""
+    target = horse_scene(bones=200, skinned=True)
+    for label in ("Reading a body of 200 bones", "The same with no names"):
+        (seconds,) = by_turns(partial(timed, partial(target_body, target, bpy.context.scene)))
+        yield f"{label}, against half a second", seconds, 0.5, 1
+        examples = [row.action for row in target.m2m.examples]
+        numbers = {bone.name: f"{number:03}" for number, bone in enumerate(target.data.bones)}
+        for curve in (curve for action in examples for curve in actions.curves_of(action)):
+            bone, channel = actions.split_path(curve.data_path)
+            curve.data_path = actions.bone_path(numbers[bone], channel) if bone in numbers else curve.data_path
+        for bone in target.data.bones:
+            bone.name = numbers[bone.name]
+
+
 def reducing():
     def walking(frames):
         target = horse_scene(frames, source=repeating_walk)
@@ -270,7 +286,7 @@ def memory():
 
 def main():
     motion2motion.register()
-    every = (baking, falling, previewing, jumping, sliding, matching, scaling, reducing, memory, rigify)
+    every = (baking, falling, previewing, jumping, sliding, matching, scaling, reading, reducing, memory, rigify)
     suites = {suite.__name__: suite for suite in every}
     print(f"Blender {bpy.app.version_string}, numpy {np.__version__}, {os.cpu_count()} cores, {platform.machine()}")
     for name in sys.argv[1:] or suites:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ..core.anatomy.anatomy import Doubt
 from ..core.rig.names import shortened
 from ..operators.body import STANCE_ITEMS
 from ..scene.animation.anatomy import doubt_sentence, was_doubted
@@ -15,14 +16,18 @@ _NAME_ROOM = 13  # letters
 _STANCE_ICONS = {"POSE": "POSE_HLT", "FRAME": "KEYFRAME", "ACTION": "ACTION", "AUTO": "AUTO"}
 
 
-def draw_doubt(layout: bpy.types.UILayout, context: bpy.types.Context, role: str) -> None:
-    """What is unsure about the reading of the target or the source, if anything is, and the two ways to settle it."""
+def _doubt(context: bpy.types.Context, role: str) -> Doubt | None:
     target = context.scene.m2m.target
     rig = target.m2m.source if role == "SOURCE" else target
     found = reading.of(target, rig) if rig and was_doubted(rig) else None
-    if found and found.anatomy and found.anatomy.doubt:
+    return found.anatomy.doubt if found and found.anatomy else None
+
+
+def draw_doubt(layout: bpy.types.UILayout, context: bpy.types.Context, role: str) -> None:
+    """What is unsure about the reading of the target or the source, if anything is, and the two ways to settle it."""
+    if doubt := _doubt(context, role):
         box = layout.box()
-        paragraph(box, context, doubt_sentence(role.lower(), found.anatomy.doubt), "QUESTION")
+        paragraph(box, context, doubt_sentence(role.lower(), doubt), "QUESTION")
         row = box.row(align=True)
         for choice, label in (("TAKEN", "Keep"), ("OTHER", "Use the Other")):
             button = row.operator("m2m.settle_reading", text=label)
@@ -56,6 +61,8 @@ class M2M_PT_body(SidebarPanel):
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         manager = context.window_manager
+        if _doubt(context, "TARGET") or _doubt(context, "SOURCE"):
+            self.layout.label(icon="QUESTION")
         icon = "HIDE_OFF" if manager.m2m_show_body else "HIDE_ON"
         self.layout.prop(manager, "m2m_show_body", text="", icon=icon, emboss=False)
         self.layout.separator()

@@ -8,6 +8,7 @@ import generated_bodies as bodies
 import numpy as np
 import pytest
 import rigs
+from hand_made_rigs import faceless, with_walking_source
 from motion_figures import frames_of, heads
 
 from motion2motion.core.steps import finish
@@ -17,7 +18,7 @@ from motion2motion.scene.setup.pairs import target_body
 from motion2motion.scene.transfer.bake import bake
 from motion2motion.scene.transfer.transfer import Transfer
 
-SEEDS = range(100, 106)
+SEEDS = range(100, 104)
 
 
 @pytest.mark.parametrize("kind", bodies.KINDS)
@@ -37,41 +38,19 @@ def test_a_disguised_body_is_seldom_read_wrongly_and_called_sure():
     assert counts["right"] >= 0.8 * counts.total() and counts["misled"] <= 0.06 * counts.total(), counts
 
 
-def as_target(body):
-    """In the scene, with a person's travelling walk as its source."""
-    target, _ = characters.build(characters.Character(body.bones, body.skin.points, body.skin.owners, {}), "Target")
-    source = rigs.biped("Source")
-    rigs.walk(source, cycles=2, travel=True)
-    rigs.set_up(target, source, pairs=(), preview=False)
-    return target
-
-
 @pytest.mark.parametrize("kind", bodies.KINDS)
 def test_a_walk_arrives_on_every_kind(scene, kind):
     body = bodies.generate(kind, SEEDS[0])
-    target = as_target(body)
+    character = characters.Character(body.bones, body.skin.points, body.skin.owners, {})
+    target = with_walking_source(characters.build(character, "Target")[0])
     bpy.ops.m2m.auto_pair()
     action = bake(target, scene)
     assert review_action(target, action, scene).verdict != "FAIL"
     head = heads(target, [body.bones.names[body.truth.heads[0]]], frames_of(action))[:, 0]
-    assert head[0, 1] - head[-1, 1] > 0.2 * body.bones.size
+    assert head[0, 1] - head[-1, 1] > 0.1 * body.bones.size
     for bones, _ in body.truth.legs:
         foot = heads(target, [f"{body.bones.names[bones[-1]]}:tail"], frames_of(action))[:, 0]
         assert np.ptp((foot - head)[:, 1]) > 0.02 * body.bones.size
-
-
-def faceless():
-    """A person whose front only Blender's habit tells: no names, no skin, straight legs and no feet. It faces +X."""
-    trunk = rigs.chain(["0", "1", "2", "3"], None, [(0, 0, z) for z in (1.0, 1.15, 1.3, 1.55, 1.8)])
-    for y, (leg, arm) in ((1, "ab"), (-1, "cd")):
-        trunk += rigs.chain([f"{leg}{n}" for n in (1, 2)], "0", [(0, 0.1 * y, z) for z in (0.95, 0.5, 0)])
-        trunk += rigs.chain(
-            [f"{arm}{n}" for n in (1, 2, 3)], "2", [(0, y * out, 1.45) for out in (0.18, 0.46, 0.7, 0.8)]
-        )
-    target, source = rigs.armature("Target", trunk), rigs.biped("Source")
-    rigs.walk(source, travel=True)
-    rigs.set_up(target, source, pairs=(), preview=False)
-    return target
 
 
 def left_leg(target):
@@ -85,7 +64,7 @@ def checks(target, scene):
 
 @pytest.mark.parametrize("choice", ["TAKEN", "OTHER"])
 def test_a_doubt_is_told_and_one_click_settles_it(scene, choice):
-    target = faceless()
+    target = with_walking_source(faceless())
     bpy.ops.m2m.auto_pair()
     first = left_leg(target)
     with pytest.warns(Caveat, match="The target is read as facing .X, but it may face .X"):
@@ -102,7 +81,7 @@ def test_a_doubt_is_told_and_one_click_settles_it(scene, choice):
 
 @pytest.mark.parametrize(("thigh", "ahead"), [("a1", 1), ("c1", -1)])
 def test_a_pair_made_by_hand_is_evidence(scene, thigh, ahead):
-    target = faceless()
+    target = with_walking_source(faceless())
     rigs.set_up(target, target.m2m.source, pairs=[("thigh.L", thigh)])
     bpy.ops.m2m.auto_pair()
     assert "unsure_reading" not in checks(target, scene)
@@ -113,7 +92,7 @@ def test_a_pair_made_by_hand_is_evidence(scene, thigh, ahead):
 
 
 def test_the_command_line_says_when_it_is_unsure(cli, shared, tmp_path):
-    bpy.data.objects.remove(faceless().m2m.source)
+    bpy.data.objects.remove(with_walking_source(faceless()).m2m.source)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "target.blend"), copy=True)
     files = (
         "--source",

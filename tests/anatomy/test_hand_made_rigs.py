@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 import rigs
+from hand_made_rigs import ik_person, with_walking_source
 from mathutils import Vector
 from motion_figures import frames_of, heads
 from rigify_safely import rigify
@@ -22,27 +23,10 @@ from motion2motion.scene.transfer.bake import bake
 KNEES_AND_FEET = ["shin.L", "foot.L", "foot.L:tail", "shin.R", "foot.R", "foot.R:tail"]
 
 
-def ik_person(target_on="root", pole_on="root", deforms=False):
-    """Its IK targets only place the feet. `pole_on` may be "target"."""
-    rig = rigs.biped("Target", root=True)
-    for side, x in (("L", 0.1), ("R", -0.1)):
-        target, pole = f"target.{side}", f"pole.{side}"
-        holder = target if pole_on == "target" else pole_on
-        rows = (target, target_on, (x, 0, 0.08), (x, 0.15, 0.08)), (pole, holder, (x, -0.6, 0.52), (x, -0.7, 0.52))
-        rigs.add_bones(rig, rows)
-        rig.data.bones[target].use_deform = rig.data.bones[pole].use_deform = deforms
-        ik = rig.pose.bones[f"shin.{side}"].constraints.new("IK")
-        ik.target, ik.subtarget, ik.chain_count = rig, target, 2
-        ik.pole_target, ik.pole_subtarget, ik.pole_angle = rig, pole, -math.pi / 2
-    return rig
-
-
 def walked(target):
     """The bake of a person's walk, and where it has the knees and feet."""
     if target.m2m.source is None:
-        source = rigs.biped("Source")
-        rigs.walk(source, travel=True)
-        rigs.set_up(target, source, pairs=[*rigs.LEGS, "hips", "chest", "head"])
+        with_walking_source(target, [*rigs.LEGS, "hips", "chest", "head"])
     action = rigs.bake(target)
     return action, heads(target, KNEES_AND_FEET, frames_of(action))
 
