@@ -18,7 +18,7 @@ from ...steps import Steps
 from ..posing.gauss_newton import DOUBT, between, doubted
 from ..posing.jacobian import RowTable
 from ..posing.pose import Pose
-from ..terms.term import Rows, State, Term
+from ..terms.term import JointRows, Rows, State, Term
 from . import tolerances
 
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
@@ -28,6 +28,8 @@ _USUAL_SETS = 3
 _RELEASES = 6  # after this many, no joint leaves its bound
 _FAR = 10.0  # the root has no bounds
 _JITTER_SECONDS = 0.025
+_SHORTER = (0.5, 0.2, 0.0)  # the shares of a final step that are tried in turn
+_SLIGHT = 0.002  # in leg lengths: half of the clearance between links
 _STIFF = 1e11  # a bound's weight, far above any term's
 _ONE_SIDED_DOUBT = 0.01
 _SPACING = 1.7  # times a round's smoothing: how far apart the frames that it solves may be
@@ -40,6 +42,7 @@ class Round:
     longest: float  # radians
     firmness: float = 1.0  # of the floor and of collisions. A pose that is still far off must not be wrenched by them
     steadiness: float = 1.0  # how firmly each frame is drawn to a course with no jitter
+    is_final: bool = False  # no frame may end up deeper in the floor or in another link than it was
 
     def spacing(self, fps: float) -> int:
         return max(1, int(_SPACING * self.seconds * fps))
@@ -89,8 +92,22 @@ class Problem:
             step = between(np.flatnonzero(is_solved), len(unknowns), np.concatenate(steps))[0]
             step = soften(step, spell.seconds * self.fps)
             step[:, ROOT:] = np.clip(step[:, ROOT:], least, most)
+            if spell.is_final:
+                limits = [term for term, rows in zip(terms, found, strict=True) if _is_one_sided(rows)]
+                step = self._shortened(unknowns, step, limits, _depths(found, len(unknowns)))
             unknowns = unknowns + step
         return unknowns
+
+    def _shortened(self, unknowns: Array, step: Array, limits: Sequence[Term], before: Array) -> Array:
+        """Flat faces meet at one corner in a step's model, and it may swing another corner in."""
+        shares, frames = np.ones((len(step), 1)), np.arange(len(step))
+        for share in _SHORTER:
+            state = self.state_of((unknowns + shares * step)[frames], frames)
+            depths = _depths([term.rows(state) for term in limits], len(frames))
+            if not len(frames := frames[depths > np.maximum(before[frames], _SLIGHT * state.body.anatomy.leg_length)]):
+                break
+            shares[frames] = share
+        return shares * step
 
     def _priors(self, unknowns: Array, spell: Round) -> tuple[Array, Array]:
         """The diagonal terms and their pull: the damping, the stance, and the frames beside."""
@@ -124,6 +141,15 @@ class Problem:
 
         system.reshape(len(system), -1)[:, :: pull.shape[1] + 1] += precision
         return _bounded_minimum(system, pull, limits, depths, low, high)
+
+
+def _is_one_sided(rows: Rows | JointRows) -> bool:
+    return isinstance(rows, Rows) and rows.one_sided
+
+
+def _depths(found: Sequence[Rows | JointRows], count: int) -> Array:
+    """(frames,): the most that any one-sided row lacks."""
+    return np.column_stack([np.zeros(count), *(rows.residuals for rows in found if _is_one_sided(rows))]).max(axis=1)
 
 
 def _bounded_minimum(system: Array, pull: Array, limits: Array, depths: Array, low: Array, high: Array) -> Array:

@@ -27,7 +27,7 @@ _MEETING = (
     Round(0, 0, 0.2),
 )
 _HOLDING = (Round(0, 0, 0.2), Round(0, 0, 0.15))
-_MENDING = (Round(0, 0, 0.15), Round(0, 100, 0.1), Round(0, 400, 0.05))
+_MENDING = (Round(0, 0, 0.15), Round(0, 100, 0.1, is_final=True), Round(0, 400, 0.05, is_final=True))
 _CALM = 0.4  # of the acceleration limit: sharper corners are rounded between rounds, so that the last ones have room
 _SPREAD_SECONDS = 0.8  # over this long, what the rounds carry from frame to frame has died away
 _RISE_SECONDS = 0.03
