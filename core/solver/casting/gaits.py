@@ -8,7 +8,7 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lerp, ramp, soften, tidy
+from ...maths.filters import lerp, ramp, soften, tidy, widen
 from ...motion.action import GALLOPS_FROM, PELVIS, RUNS_FROM, Action, body_axes
 from ...motion.clip import WALKING_PACE
 from ...motion.contacts import lowest_skin
@@ -21,7 +21,8 @@ from .carriage import Turns
 from .gait_cycles import SWING_SAMPLES, Carriage, GaitCycle, Played, Style, example_cycle, made_cycle
 
 _SPRINTS_FROM = 3.5  # in leg lengths a second: a slower example is a jog, however fast it is played
-CHANGE_SECONDS = 0.15  # the spread of a change of gait, which then takes about a stride
+CHANGE_SECONDS = 0.15  # the spread of a change from the source's steps
+_REORDER_SECONDS = 0.22  # and that of a change of gait, which then takes about a stride
 _SHORTEST_SECONDS = 0.5  # a gait that would last less is not taken up
 _LADDER = (Style.WALK, Style.RUN, Style.GALLOP)
 _CADENCE = 0.4  # frequency grows as this power of speed, and the stride's length by the rest
@@ -143,11 +144,14 @@ class Gaits:
         if self._flies and not np.abs(velocity).max() > WALKING_PACE:
             velocity = np.full_like(velocity, self.cycles[0].pace)  # on the spot, a flier's speed does not show
         takes, chosen = self.choose(action, soften(paces, CHANGE_SECONDS * fps, period), choices, examples)
-        marks = np.column_stack([takes, chosen[:, None] == np.arange(len(self.cycles))])
-        marks = tidy(marks, round(_SHORTEST_SECONDS * fps)) + 1e-3 * marks
-        eased = soften(marks.astype(np.float32), CHANGE_SECONDS * fps, period)
-        shares = eased[:, 1:] / eased[:, 1:].sum(axis=1, keepdims=True)
-        weight = ramp(eased[:, 0], (0.02, 0.98)) * self.under_way(action)
+        marks, shortest = chosen[:, None] == np.arange(len(self.cycles)), round(_SHORTEST_SECONDS * fps)
+        shares = soften((tidy(marks, shortest) + 1e-3 * marks).astype(np.float32), _REORDER_SECONDS * fps, period)
+        shares /= shares.sum(axis=1, keepdims=True)
+        # It takes over early, in the gait that is nearest the source's, and only then changes the order of its legs.
+        takes = widen(tidy(takes, shortest), round(2 * _REORDER_SECONDS * fps), period) & (choices != GaitChoice.SOURCE)
+        weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98)) * self.under_way(
+            action
+        )
         frequency, phase = _in_step(self.frequencies(shares, np.abs(velocity)), weight, action.phase, fps, period)
         crouch = np.maximum(1 - soften(action.heights[:, PELVIS], _SHORTEST_SECONDS * fps, period) / _CROUCH, 0)
         crouch *= self.mapping.source.ride_height**4

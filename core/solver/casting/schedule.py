@@ -26,6 +26,7 @@ _FOOT_NEAR = (0.25, 0.6)  # heights between which a limb goes from the ground's 
 _HAND_NEAR = (0.08, 0.3)
 _AIRBORNE = 0.03
 _SPRAWL = 0.75  # of its slack: how far an unpaired leg reaches out as the body sinks onto it
+_CHANGING = 0.2  # of a change of gait
 _REACHING_SECONDS = 0.2
 _LEAVING_SECONDS = 0.12
 _PLANTING_SECONDS = 0.04
@@ -149,7 +150,8 @@ def with_gait(gaits: Gaits, footing: Footing, pacing: Pacing, air: Array) -> Foo
     )
     tips[:, :legs] = lerp(tips[:, :legs], strides.tips + air[:, None, None] * UP, shares[..., None])
     landed = air[:, None] < _AIRBORNE * gaits.body.leg_length
-    down[:, :legs] = np.where(shares > 0.5, strides.down & landed, down[:, :legs])
+    # While the gait changes, a foot that either has in the air is too quick to be held.
+    down[:, :legs] = ((strides.down & landed) | (shares < _CHANGING)) & (down[:, :legs] | (shares > 1 - _CHANGING))
     down[:, legs:] &= shares < 0.5
     near = lerp(near, np.arange(near.shape[1]) < legs, shares).astype(np.float32)
     slopes[:, :legs] += strides.curls
