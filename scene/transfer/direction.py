@@ -15,6 +15,7 @@ from ...core.maths.arrays import Array
 from ...core.maths.filters import smoothstep
 from ...core.memo import Memo
 from ...core.rig.armature import no_bone
+from ...core.solver.channels.controls import pinned_point
 from ..animation.actions import bones_keyed
 from ..animation.armatures import nearest_joint, world_matrix
 from ..animation.object_paths import world_positions
@@ -96,9 +97,14 @@ class DirectionReader:
         names: set[Any] = {"ground"}
         for row in pins_of(target):
             joint, frames = nearest_joint(rig, row.bone), (row.frame_start, row.frame_end, row.ease)
-            name = (self._state(row.object), joint, frames, row.look_at)
+            bone, offset = rig.bone_index(row.bone), (0.0, 0.0, 0.0)
+            point = (
+                None if row.look_at else pinned_point(rig, solved.library.anatomy.stance, solved.keying.wiring, bone)
+            )
+            point, control = point or (joint, offset), bone if point else -1
+            name = (self._state(row.object), point, control, frames, row.look_at)
             names.add(name)
-            read = partial(_pin, row, joint, scene, timing, solved.upright)
+            read = partial(_pin, row, point, control, scene, timing, solved.upright)
             if (pin := self._memo.keep(name, (timing, solved.library), read)).weights.any():
                 pins.append(pin)
                 self.pin_frames.append(slice(max(row.frame_start - first, 0), max(row.frame_end - first + 1, 0)))
@@ -143,7 +149,9 @@ def pin_weights(row: Any, frames: Array, fps: float) -> Array:
     return smoothstep(1 - (outside - held) / (row.ease - held + 1)).astype(np.float32)
 
 
-def _pin(row: Any, joint: int, scene: bpy.types.Scene, timing: Timing, upright: Array) -> Pin:
+def _pin(
+    row: Any, point: tuple[int, tuple[float, ...]], control: int, scene: bpy.types.Scene, timing: Timing, upright: Array
+) -> Pin:
     frames = timing.first + np.arange(timing.count)
     weights = pin_weights(row, frames, timing.fps)
     points = np.zeros((timing.count, 3), np.float32)
@@ -151,4 +159,4 @@ def _pin(row: Any, joint: int, scene: bpy.types.Scene, timing: Timing, upright: 
         points[weights > 0] = world_positions(row.object, scene, frames[weights > 0]) @ upright.T
     if not np.isfinite(points).all():
         raise UserError(f'The place of "{row.object.name}" is not a number.')
-    return Pin(joint, points, weights, row.look_at)
+    return Pin(point[0], points, weights, row.look_at, point[1], control)

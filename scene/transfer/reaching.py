@@ -55,7 +55,7 @@ class Reach:
     def add(self, start: int, solved: Solved) -> None:
         frames = slice(start, start + len(solved.channels))
         for (pin, _), gaps in zip(self._pins, self._gaps, strict=True):
-            local = solved.pose.points[:, self._body.tree.indices[pin.joint]]
+            local = solved.pose.ends(self._body.tree.indices[[pin.joint]], np.array([pin.offset], np.float32))[:, 0]
             places = raised(solved.root.to_world(flat(local)), local[:, 2])
             gaps[frames] = rot.length(places - pin.points[frames])
 
