@@ -14,7 +14,7 @@ from ..rig.skeleton import Skeleton
 from .anatomy import UP, Part
 from .candidate import Candidate
 from .figure import Figure
-from .joints import arm_joints, distances_along, leg_joints, up_to_hand, without_girdle
+from .joints import arm_joints, distances_along, leg_joints, shares_along, up_to_hand, without_girdle
 
 _SERPENT_FRONT = 0.35  # the share of a limbless body that does a spine's work; the rest is tail
 
@@ -53,7 +53,16 @@ def _leg(figure: Figure, chain: list[int]) -> Part:
     if named := figure.named(chain, LEG[:3]):
         return Part("leg", side, tuple(chain[chain.index(named[0]) :]), named)
     joints = without_girdle(figure.skeleton, chain, figure.from_midline)
+    joints = joints[1:] if len(joints) in (2, 3) and _only_leads_out(figure, joints) else joints
     return Part("leg", side, tuple(joints), leg_joints(figure.skeleton, joints, figure.bending))
+
+
+def _only_leads_out(figure: Figure, leg: list[int]) -> bool:
+    """Whether the first bone of a short leg is a pelvis: it goes out from the midline, and is bare or slight."""
+    skeleton, first, second = figure.skeleton, leg[0], leg[1]
+    is_level = abs(unit(skeleton.heads[second] - skeleton.heads[first])[2]) < 0.6
+    is_slight = not len(figure.flesh[first]) if figure.flesh else shares_along(skeleton, leg)[1] < 0.3
+    return bool(is_level and is_slight and figure.from_midline[first] < 0.25 * figure.from_midline[second])
 
 
 def _arm(figure: Figure, chain: list[int]) -> Part:
