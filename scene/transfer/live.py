@@ -7,12 +7,14 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import bpy
 import numpy as np
 
 from ...core.direction import Direction, Pin
 from ...core.errors import UserError
+from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.rig.armature import Channels, similarity, split_world
 from ...core.rig.skeleton import Motion
@@ -32,6 +34,12 @@ from .inputs import Inputs, missing
 from .pose_writer import Layout, Mover
 
 _AT_ONCE = 0.25  # seconds of a backlog are solved together
+
+
+class _Frame(NamedTuple):
+    layout: Layout
+    channels: Channels
+    rows: Array  # the same as Blender's numbers
 
 
 class LiveTransfer:
@@ -93,8 +101,8 @@ class LiveTransfer:
         self._intake = Intake(self._rig, self._anatomy)
         self._stream.restart()
         self._unshown: deque[SourcePose] = deque()
-        self._solved: deque[tuple[Layout, Channels]] = deque()  # the first of those
-        self._shown: tuple[Layout, Channels] | None = None
+        self._solved: deque[_Frame] = deque()  # the first of those
+        self._shown: _Frame | None = None
 
     def feed(self, target: bpy.types.Object, source: bpy.types.Object) -> None:
         """Solve and show one more frame of the evaluated source."""
@@ -140,7 +148,7 @@ class LiveTransfer:
         while len(self._unshown) > self._stream.delay:
             pose, self._shown = self._unshown.popleft(), self._solved.popleft()
             if self._is_recording:
-                layout, channels = self._shown
+                layout, channels, _ = self._shown
                 self.take = self.take or Take(layout, self._source_uid, self._rig, self.fps)
                 if self.take.has_room_for(layout, self._rig, self.fps):
                     self.take.add(channels, pose.bones, pose.face)
@@ -155,12 +163,14 @@ class LiveTransfer:
             shapes = self._face.values(np.array([[face.get(name, 0) for name in self._linked] for face in faces], "f"))
             channels = replace(channels, properties=np.hstack([channels.properties, shapes]))
         channels = layout.with_object(channels, solved.root, solved.heights)
-        self._solved += [(layout, channels.cut(slice(row, row + 1))) for row in range(len(channels))]
+        self._solved += [
+            _Frame(layout, channels.cut(slice(n, n + 1)), rows) for n, rows in enumerate(layout.rows(channels))
+        ]
 
     def show(self, target: bpy.types.Object) -> None:
         if self._shown is not None:
-            layout, channels = self._shown
-            layout.write(target, layout.rows(channels)[0], channels.properties[0])
+            layout, channels, rows = self._shown
+            layout.write(target, rows, channels.properties[0])
 
     def record(self, on: bool) -> None:
         """Starting drops the take before."""
