@@ -99,7 +99,8 @@ class Planner:
         mapping = keep(
             "mapping", joined, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
         )
-        chains = follow_through.free_chains(mapping, settings.follow_through * (settings.method != "PAPER"))
+        give = settings.follow_through * (settings.method != "PAPER")
+        chains = keep("chains", (mapping, give), partial(follow_through.free_chains, mapping, give))
         carried = carry(self._memo, source.extras, mapping, library, keying, pairs, settings)
         body, channels = self._rig(mapping, library, carried.keying, settings, direction, chains)
         yield None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ...maths.arrays import Array
 from ..matching.library import Library
 
 GROUND = -1  # the last index of every pose: the ground frame itself
+_FEW = 4  # frames, as live input solves
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,14 @@ class JointTree:
     parents: Array  # (joints,)
     levels: tuple[Array, ...]  # by depth
     indices: Array  # (skeleton's joints,): each joint's index, or that of its nearest solved ancestor
+
+    @cached_property
+    def leaps(self) -> list[Array]:
+        """Each index's parent, its grandparent, its fourth ancestor and so on, until all are the ground."""
+        found = [np.append(self.parents, GROUND)]
+        while ((further := found[-1][found[-1]]) != GROUND).any():
+            found.append(further)
+        return found
 
     def rows(self, library: Library) -> tuple[Array, Array]:
         """Each library row's rotations and offsets, in the parent's frame."""
@@ -64,6 +74,9 @@ class Pose:
 
     def update(self, changed: Array | None = None) -> None:
         """After a change to these joints, or to any."""
+        if len(self) <= _FEW:
+            self._update_by_doubling()
+            return
         if changed is None:
             for indices in self.tree.levels:
                 self.update_level(indices)
@@ -74,6 +87,14 @@ class Pose:
             stale[indices] |= stale[self.tree.parents[indices]]
             if len(indices := indices[stale[indices]]):
                 self.update_level(indices)
+
+    def _update_by_doubling(self) -> None:
+        """Each pass doubles the run of ancestors that a joint's matrix holds. On few frames, the calls are the cost."""
+        matrices = np.zeros((*self.offsets.shape[:2], 4, 4), np.float32)
+        matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = self.local, self.offsets, 1
+        for ancestors in self.tree.leaps:
+            matrices = matrices.take(ancestors, axis=1) @ matrices
+        self.rotations[:, :GROUND], self.points[:, :GROUND] = matrices[:, :GROUND, :3, :3], matrices[:, :GROUND, :3, 3]
 
     def update_level(self, indices: Array) -> None:
         # Transposed, a joint's frames are one run of memory, which `take` copies whole.
