@@ -7,7 +7,7 @@ from itertools import pairwise
 import disguises
 import numpy as np
 import pytest
-from characters import auto_pairs, transferred
+from characters import transferred
 
 ON_BOTH = ("a_pose", "hair", "twist_bones", "helpers", "loose_feet", "names", "rolls", "tails", "units", "yaw")
 CASES = [("soccer", "alien"), ("punch", "knight"), ("walk", "fox"), ("trot", "pony"), ("attack", "raptor")]
@@ -21,7 +21,7 @@ def disguised(character, choices, random, but=()):
 
 
 def frame_of(character):
-    """The bones of its trunk and limbs. Fingers are paired by their names alone."""
+    """The bones of its trunk and limbs."""
     kinds = ("spine", "head", "leg", "arm", "tail")
     return np.concatenate([joints for kind in kinds for joints, _ in disguises.parts_of(character, kind)])
 
@@ -83,12 +83,9 @@ def test_there_is_no_cliff_as_proportions_change(sample, case, change, least, mo
     source, target = map(sample, case)
     hips = disguises.parts_of(target, "spine")[0][0][:1]
 
-    # Auto Pair's choice is a yes or a no, so the pairs are held as they are.
-    pairs = auto_pairs(source, target).items()
-
     @cache
     def result(amount):
-        joints = transferred(source, change(target, amount), pairs)
+        joints = transferred(source, change(target, amount))
         return joints - joints[:, hips]  # since the stride grows with the legs
 
     def step(ends):
