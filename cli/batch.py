@@ -72,10 +72,8 @@ def run(options: argparse.Namespace) -> int:
     inputs = [*options.source, options.target, options.pairs, options.source_robot, *options.example]
     if options.output:
         check_output(options, inputs)
-    (files, among_clips), output = (
-        batch_setup.clip_files(options),
-        options.output and suffix_of(options.output, OUTPUT_SUFFIXES),
-    )
+    files, among_clips = batch_setup.clip_files(options)
+    output = options.output and suffix_of(options.output, OUTPUT_SUFFIXES)
     reporting.check_reports(options, [*inputs, *files, options.output])
     if output == ".bvh" and len(files) > 1 and not options.only:
         raise UserError("A BVH file holds one clip, so write the batch to GLB, FBX or .blend.")

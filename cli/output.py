@@ -41,6 +41,7 @@ def frame_rate(text: str) -> float:
 
 
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(fps=None)  # for a command with no --fps
     presets = [name.lower() for name in PRESETS]
     parser.add_argument("--preset", type=str.lower, choices=presets, default="generic", help="the engine to export for")
     parser.add_argument("--in-place", action="store_true", help="leave the travel out of the exported clips")

@@ -117,3 +117,12 @@ def test_a_folder_of_joint_angles_goes_onto_any_rig_with_a_file_for_each(batch, 
 def test_what_cannot_work_is_said_before_any_work(batch, tmp_path, arguments, cause):
     status, _, err = batch(*arguments)
     assert status == 1 and cause in err and not (tmp_path / "out").exists()
+
+
+def test_nothing_of_a_finished_file_stays_in_memory(batch):
+    def left_after(*flags):
+        batch("out", *flags)
+        kinds = (bpy.data.objects, bpy.data.actions, bpy.data.armatures, bpy.data.collections)
+        return [*map(len, kinds), len(bpy.context.scene.m2m.target.m2m.clips)]
+
+    assert left_after() == left_after("--resume")

@@ -34,10 +34,10 @@ _RISE_SECONDS = 0.03
 
 
 class RobotStage:
-    def __init__(self, plan: Plan, posed: Sequence[int] = (), wraps: bool = True) -> None:
+    def __init__(self, plan: Plan, posed: Sequence[int] = ()) -> None:
         """The `posed` frames have a start or an end pose. With none, a cycle's last frames lead into its first."""
         self._plan, self._posed, fps = plan, posed, plan.clip.fps
-        self._wraps = wraps and bool(plan.clip.period) and not posed
+        self._wraps = bool(plan.clip.period) and not posed
         self._links = Links(plan.body, plan.channels, fps)
         self._setter = GoalSetter(self._links, plan.settings)
         self._margin = round(_SPREAD_SECONDS * fps) + self._links.bounds.reach + footing.margin(fps)
