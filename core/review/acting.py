@@ -86,30 +86,21 @@ def wrong_gait(played: Performance, origin: Origin) -> Iterator[Finding]:
     wrong = -wanted * _together(played) * (source.contacts.steps & source.on_its_feet & origin.followed)
     wrong = sustained(wrong, round(_CHANGE_SECONDS * played.fps / 2))
     for frames, amount, _ in WRONG_GAIT.stretches(wrong[:, None], played.fps):
-        does, would = (
-            ("hops", "run") if legs == 2 else ("trots", "gallop") if wanted[frames.worst] > 0 else ("gallops", "walk")
-        )
-        message = (
-            f"It {does} at a speed at which it would {would}. Set Gait to Auto or Own, or add an example of that gait."
-        )
-        finding = WRONG_GAIT.finding(
-            amount, message, played.character.names(leg.end for leg in played.anatomy.hind), frames
-        )
+        faults = ("trots", "gallop") if wanted[frames.worst] > 0 else ("gallops", "walk")
+        faults = ("hops", "run") if legs == 2 else faults
+        message = "It {} at a speed at which it would {}. Set Gait to Auto or Own, or add an example of that gait."
+        bones = played.character.names(leg.end for leg in played.anatomy.hind)
+        finding = WRONG_GAIT.finding(amount, message.format(*faults), bones, frames)
         yield replace(finding, severity="NOTE") if origin.settings.gait == GaitChoice.SOURCE else finding
 
 
 def _extremities(played: Performance) -> tuple[list[int], Array]:
-    """The head and the ends of the limbs and tails, and (frames, ends, 3) where they are, less the body's travel."""
+    """The head and the ends of the limbs and tails, and where they are (frames, ends, 3), in leg lengths."""
     anatomy, motion = played.anatomy, played.motion
     tails = [part.joints[-1] for part in anatomy.all("tail")]
-    points = [
-        played.trunk[:, 2],
-        *(limb.tip.at(motion) for limb in anatomy.limbs),
-        *(motion.positions[:, tails].swapaxes(0, 1)),
-    ]
-    return [anatomy.head.joint, *(limb.end for limb in anatomy.limbs), *tails], np.stack(
-        points, axis=1
-    ) / anatomy.leg_length
+    ends = [anatomy.head.joint, *(limb.end for limb in anatomy.limbs), *tails]
+    points = [played.trunk[:, 2], *(limb.tip.at(motion) for limb in anatomy.limbs)]
+    return ends, np.hstack([np.stack(points, axis=1), motion.positions[:, tails]]) / anatomy.leg_length
 
 
 def _quick_moves(points: Array, fps: float) -> Array:
@@ -120,9 +111,8 @@ def _quick_moves(points: Array, fps: float) -> Array:
 
 def _blows(source: Performance) -> Array:
     """(frames, 1 + limbs): the quick moves of the head and the limbs that are large, while it stands."""
-    busy = widen(
-        source.contacts.steps | source.contacts.jumps | ~source.on_its_feet, round(_RUN_UP_SECONDS * source.fps)
-    )
+    busy = source.contacts.steps | source.contacts.jumps | ~source.on_its_feet
+    busy = widen(busy, round(_RUN_UP_SECONDS * source.fps))
     moves = _quick_moves(_extremities(source)[1][:, : 1 + len(source.anatomy.limbs)], source.fps)
     is_large = moves > np.where(np.arange(moves.shape[1]), _BLOW, _FLINCH)
     return moves * is_large * ~busy[:, None] * source.contacts.grounded
@@ -154,10 +144,11 @@ def lost_action(played: Performance, origin: Origin) -> Iterator[Finding]:
     first, last = next(run for run in runs(wanted[:, end] > 0) if run[0] <= frame <= run[1])
     (bone,) = source.character.names([_extremities(source)[0][int(end)]])
     message = (
-        f'The source\'s main move is that of "{bone}", and the '
-        f"target shows only {share:.0%} of it. Pair that bone with the head, or raise Exaggeration."
+        f'The source\'s main move is that of "{bone}", and the target shows only {share:.0%} of it. '
+        "Pair that bone with the head, or raise Exaggeration."
     )
-    yield LOST_ACTION.finding(float(1 - share), message, played.character.names(parts[:1]), Frames(first, last, int(frame)))
+    frames = Frames(first, last, int(frame))
+    yield LOST_ACTION.finding(float(1 - share), message, played.character.names(parts[:1]), frames)
 
 
 def _daylight(played: Performance) -> Array:
@@ -199,6 +190,5 @@ def not_slack(played: Performance, origin: Origin) -> Iterator[Finding]:
     stirring = sustained(stirring * slack[:, None], round(_SETTLING_SECONDS * played.fps / 2))
     for frames, speed, items in RESTLESS.stretches(stirring, played.fps):
         bones = played.character.names(_extremities(played)[0][item] for item in items)
-        yield RESTLESS.finding(
-            speed, f'The source lies slack, and "{bones[0]}" goes on moving. {advice}', bones, frames
-        )
+        message = f'The source lies slack, and "{bones[0]}" goes on moving. {advice}'
+        yield RESTLESS.finding(speed, message, bones, frames)

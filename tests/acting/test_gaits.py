@@ -102,3 +102,18 @@ def test_the_preview_of_a_gait_and_its_springs_is_the_bake(shared):
     rigs.bake()
     bpy.context.view_layer.update()
     rigs.assert_same_poses(rigs.play(fox, frames), previewed, distance=1e-3 * np.ptp(rigs.places(previewed)[0]))
+
+
+@pytest.mark.parametrize("fins", [False, True])
+def test_a_fish_with_no_example_swims_by_a_wave_that_runs_to_its_tail(fins):
+    spine = [f"spine.{n}" for n in range(5)] + ["tail"]
+    bones = rigs.chain(spine, None, [(0, -0.3 + 0.2 * n, 0.5) for n in range(7)])
+    bones += rigs.chain(["head"], "spine.0", [(0, -0.3, 0.5), (0, -0.55, 0.5)])
+    for side, x in (("L", 1), ("R", -1)) * fins:
+        points = [(0.08 * x * n, -0.3 + 0.04 * n, 0.45) for n in (1, 2, 3)]
+        bones += rigs.chain([f"fin.{side}", f"fin_tip.{side}"], "spine.0", points)
+    fish = rigs.armature("Fish", bones)
+    rigs.set_up(fish, runner(np.full(4 * FPS, 2.0)), [], [("head", "head")])
+    middle, tail = played(fish, ["spine.3", "tail:tail"])[FPS:, :, 0].T
+    middle, tail = middle - middle.mean(), tail - tail.mean()
+    assert np.ptp(tail) > 0.15 and np.gradient(tail) @ middle > 0  # the middle leads

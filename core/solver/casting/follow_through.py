@@ -21,7 +21,7 @@ from .trunk import TrunkGoals
 
 _HERTZ = np.array([2.6, 1.7, 1.15])  # of the springs at a chain's base, its middle and its tip
 _DAMPING = 0.45
-REACH_SECONDS = 1.4  # by then the slowest has died away
+_REACH_SECONDS = 1.4  # by then the slowest has died away
 # By kind: the radians that a chain bends for each leg length that it lags, the share of a turn that it is left behind
 # by, and the most that it bends.
 _GIVE = {"tail": (4.2, 1.1, np.radians(75)), "head": (0.9, 0.35, np.radians(18)), "other": (3.0, 0.8, np.radians(40))}
@@ -78,7 +78,7 @@ def _branches(body: Anatomy) -> list[tuple[int, ...]]:
 
 def kernels(fps: float) -> Array:
     """(taps, springs): the lag that a unit of acceleration leaves on each later frame."""
-    seconds, rates = (np.arange(round(REACH_SECONDS * fps))[:, None] + 0.5) / fps, 2 * np.pi * _HERTZ
+    seconds, rates = (np.arange(round(_REACH_SECONDS * fps))[:, None] + 0.5) / fps, 2 * np.pi * _HERTZ
     ringing = rates * np.sqrt(1 - _DAMPING**2)
     return (-np.exp(-_DAMPING * rates * seconds) * np.sin(ringing * seconds) / ringing / fps).astype(np.float32)
 

@@ -103,7 +103,7 @@ class Gaits:
     def _table(self, name: str) -> Array:
         return np.array([getattr(cycle, name) for cycle in self.cycles])
 
-    def lacks(self, action: Action, paces: Array) -> Array:
+    def _lacks(self, action: Action, paces: Array) -> Array:
         """(frames,) bool: where the source's gait is none that the target has at that speed."""
         source, legs = self.mapping.source, len(self.body.legs)
         if not self.on_legs:
@@ -115,7 +115,7 @@ class Gaits:
         bounds = self._ladder[Style.GALLOP].style == Style.GALLOP
         return np.where(action.bounding > 0.5, not bounds, paces > GALLOPS_FROM if legs > 2 else bounds)
 
-    def choose(self, action: Action, paces: Array, choices: Array, examples: Array) -> tuple[Array, Array]:
+    def _choose(self, action: Action, paces: Array, choices: Array, examples: Array) -> tuple[Array, Array]:
         """Where the target takes its gait (frames,) bool, and which of `cycles` that is.
 
         `paces` are speeds in the source's leg lengths, `choices` the Gait setting, and `examples` the chosen or -1.
@@ -127,7 +127,7 @@ class Gaits:
             if not cycle.is_made:
                 here = examples == cycle.played.example
                 chosen, asked = np.where(here, number, chosen), asked | here
-        takes = (choices == GaitChoice.OWN) | ((choices == GaitChoice.AUTO) & (self.lacks(action, paces) | asked))
+        takes = (choices == GaitChoice.OWN) | ((choices == GaitChoice.AUTO) & (self._lacks(action, paces) | asked))
         return takes & (asked | (examples < 0)) & (self.on_legs or self.cycles[0].frequency > 0), chosen
 
     def frequencies(self, shares: Array, speeds: Array) -> Array:
@@ -140,18 +140,17 @@ class Gaits:
     def pacing(
         self, action: Action, velocity: Array, paces: Array, choices: Array, examples: Array, fps: float, period: int
     ) -> Pacing:
-        """Over a whole clip. `velocity` is the target's, as `Pacing` has it. The rest are as for `choose`."""
+        """Over a whole clip. `velocity` is the target's, as `Pacing` has it. The rest are as for `_choose`."""
         if self._flies and not np.abs(velocity).max() > WALKING_PACE:
             velocity = np.full_like(velocity, self.cycles[0].pace)  # on the spot, a flier's speed does not show
-        takes, chosen = self.choose(action, soften(paces, CHANGE_SECONDS * fps, period), choices, examples)
+        takes, chosen = self._choose(action, soften(paces, CHANGE_SECONDS * fps, period), choices, examples)
         marks, shortest = chosen[:, None] == np.arange(len(self.cycles)), round(_SHORTEST_SECONDS * fps)
         shares = soften((tidy(marks, shortest) + 1e-3 * marks).astype(np.float32), _REORDER_SECONDS * fps, period)
         shares /= shares.sum(axis=1, keepdims=True)
         # It takes over early, in the gait that is nearest the source's, and only then changes the order of its legs.
         takes = widen(tidy(takes, shortest), round(2 * _REORDER_SECONDS * fps), period) & (choices != GaitChoice.SOURCE)
-        weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98)) * self.under_way(
-            action
-        )
+        weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98))
+        weight *= self._under_way(action)
         frequency, phase = _in_step(self.frequencies(shares, np.abs(velocity)), weight, action.phase, fps, period)
         crouch = np.maximum(1 - soften(action.heights[:, PELVIS], _SHORTEST_SECONDS * fps, period) / _CROUCH, 0)
         crouch *= self.mapping.source.ride_height**4
@@ -159,7 +158,7 @@ class Gaits:
         free = soften((choices != GaitChoice.SOURCE).astype(np.float32), CHANGE_SECONDS * fps, period)
         return Pacing(weight, shares, velocity, frequency, phase, crouch, shares @ is_unshown * action.running * free)
 
-    def under_way(self, action: Action) -> Array:
+    def _under_way(self, action: Action) -> Array:
         """(frames,): 1 where there is anything for a gait to do."""
         return action.stepping * action.tone if self.on_legs else undulation.under_way(action, self._flies)
 
@@ -192,9 +191,8 @@ class Gaits:
         ahead = np.where(down, -(progress + 0.5) * sweeps, ahead * size)
         level = shares @ self._table("centres") + ahead * np.exp(1j * np.angle(pacing.velocity))[:, None] + 1j * aside
         offsets = np.stack([level.real, level.imag, up * np.sqrt(np.minimum(size, 1))], axis=2) @ body_axes(body)
-        curls = (
-            np.radians(self._made(pacing).curl)[:, None] * np.sin(np.pi * np.maximum(progress, 0) ** 0.7) ** 2 * size
-        )
+        curls = np.radians(self._made(pacing).curl)[:, None] * size
+        curls *= np.sin(np.pi * np.maximum(progress, 0) ** 0.7) ** 2
         tips = self._homes * LEVEL + offsets * body.leg_length
         return Strides(tips.astype(np.float32), down, (curls[..., None] * body.left).astype(np.float32))
 
@@ -228,10 +226,8 @@ def _in_step(frequency: Array, weight: Array, source: Array, fps: float, period:
     order = np.roll(np.arange(count), -int(takes.argmin()) * bool(period))
     rates, phase = frequency[order] / fps, source[order].astype(float)
     for start, stop in np.flatnonzero(np.diff(takes[order], prepend=False, append=False)).reshape(-1, 2):
-        run, whole = (
-            slice(start, stop),
-            np.flatnonzero(weight[order[start:stop]] >= weight[order[start:stop]].max() / 2),
-        )
+        run, shares = slice(start, stop), weight[order[start:stop]]
+        whole = np.flatnonzero(shares >= shares.max() / 2)
         first, last = whole[[0, -1]]
         strides, wanted = np.cumsum(rates[run]), phase[run][[first, last]]
         gone = strides[last] - strides[first]
