@@ -57,7 +57,7 @@ def in_its_gait(played: Performance, origin: Origin) -> Array:
         return np.zeros(len(played), bool)
     is_quick = source.contacts.speeds > GALLOPS_FROM / _DOUBT**2
     has_no_match = choice == GaitChoice.OWN or not (legs and source.anatomy.legs)
-    differs = has_no_match | (is_quick & (legs > 2)) | (_together(source) * _together(played) < 0)
+    differs = has_no_match | (is_quick & (legs > 2)) | (_together(source) * _together(played) < -(WRONG_GAIT.review**2))
     moves = source.contacts.steps | (has_no_match and not source.contacts.grounded)
     return widen(moves & differs, round(_CHANGE_SECONDS * played.fps))
 

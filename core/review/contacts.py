@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import slope, smooth, soften, tidy, widen
+from ..maths.filters import ramp, slope, smooth, soften, tidy, widen
 from ..motion import root_track
 from ..motion.root_track import flat
 from ..rig.skeleton import Motion
@@ -94,7 +94,7 @@ def read_contacts(character: Character, motion: Motion, lows: Array) -> Contacts
         treads[:, :legs] = _treads(heights[:, :legs], rests[:, :legs] & bears, fps)
     heights = np.maximum(heights - treads, 0)
     holds = tidy(rests & (heights < LOW), max(1, round(_BRIEFEST_SECONDS * fps)))
-    treads *= treads > LOW / 2  # a capture's floor is never quite level
+    treads *= ramp(treads, (LOW / 2, 1.5 * LOW))  # a capture's floor is never quite level
     ground = soften(treads[:, :legs].mean(axis=1), _TREAD_SECONDS * fps / 2) if legs else np.zeros(count)
     daylight = np.minimum(bottom - floor - ground, heights[:, :legs].min(axis=1, initial=np.inf))
 

@@ -202,9 +202,9 @@ class Library:
 
     @cached_property
     def standing_bones(self) -> Array:
-        """(joints, 3): each bone at the `stillest` moment, in the ground frame."""
-        skeleton, clip, frame = self.anatomy.skeleton, self.clips[self.stillest[0]], int(self.stillest[1])
-        rotations = rot.about_z(-clip.track.heading[frame]) @ clip.motion.rotations[frame]
+        """(joints, 3): each bone as the examples stand, in the ground frame."""
+        skeleton = self.anatomy.skeleton
+        rotations = rot.average(self.standing(self.rotations(range(len(skeleton))))[None])
         return rot.rotate(rotations, skeleton.tails - skeleton.heads).astype(np.float32)
 
     @cached_property
