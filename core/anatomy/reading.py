@@ -25,6 +25,7 @@ from .parts import divide
 from .stance import Posed
 
 _OUT_OF_REACH = 6.0  # an axis that the floor and habit put this far behind is not tried as up
+_LIKELY = 3.0  # a symmetric body on a floor scores more, even with no limbs or names
 _HELD_UPRIGHT = 1.0  # for clips that keep the body the way up that it rests
 
 
@@ -41,7 +42,7 @@ def read_anatomy(
     sample = Sample(rest, find_hips(rest, skin), motions, skin, origin, overrides, rot.IDENTITY)
     is_folded = stance.is_folded(rest, sample.hips)
     readings = _in_clips(sample, _likely_ups(sample)) if is_folded and motions else _at_rest(sample)
-    best = max(readings, key=lambda reading: reading.score)
+    best = _best(readings)
     figure, parts = divide(best.body)
     lies = figure.sample.upright[2] @ AXES[best.up] < 0.5
     needs_stance = bool(motions) and not is_folded and (lies or stance.is_lopsided(figure.skeleton, parts, figure.left))
@@ -55,6 +56,11 @@ def read_anatomy(
     stands = not (is_folded or needs_stance or overrides.stance)
     margin, doubt = margin_and_doubt(best, readings)
     return replace(describe(_stood_up(figure, parts, stands), parts, stands), margin=margin, doubt=doubt)
+
+
+def _best(readings: Sequence[Reading]) -> Reading:
+    """Bones that make no likely body any way up are taken as they stand."""
+    return max(readings, key=lambda each: (each.score > _LIKELY or each.up == "POS_Z", each.score))
 
 
 def _likely_ups(sample: Sample) -> dict[str, float]:

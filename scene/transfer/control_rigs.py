@@ -122,7 +122,7 @@ def keying_steps(
     if not is_control_rig(rig):
         drivers.remember(rig, arrays, anatomy, None)
         return with_robot(keying, rig, arrays)
-    keying = _with_switches(keying, arrays, takes, properties, _chosen(rig, scene, memo))
+    keying = _with_switches(keying, anatomy, takes, properties, _chosen(rig, scene, memo))
     traits, states = _traits(rig, arrays, keyed, ~(pinned | connected[:, None])), _switch_states(keying, takes)
     starts = list(states.values())[:_MOST_SWITCH_STATES]
     switches = [item.data_path for item in properties if item.is_switch]
@@ -139,14 +139,15 @@ def keying_steps(
 
 
 def _with_switches(
-    keying: Keying, arrays: Rig, takes: Sequence[Take], properties: Sequence[Property], chosen: Chosen
+    keying: Keying, anatomy: Anatomy, takes: Sequence[Take], properties: Sequence[Property], chosen: Chosen
 ) -> Keying:
     columns, held, switched = [item.data_path for item in properties], {}, set()
     for item, (switch, value) in chosen.items():
         held[column := columns.index(item.data_path)] = value
         if any((take.channels.properties[:, column] != value).any() for take in takes):
-            for joint in (joint for joint, name in enumerate(arrays.skeleton.names) if name in switch.bones):
-                switched.update(arrays.skeleton.subtree(joint))
+            for limb in anatomy.limbs:
+                if any(anatomy.skeleton.names[joint] in switch.bones for joint in limb.joints):
+                    switched.update(anatomy.skeleton.subtree(limb.joints[0]))
     return replace(keying, held=held, switched=frozenset(switched))
 
 
