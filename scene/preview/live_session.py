@@ -12,7 +12,6 @@ from ...core.errors import UserError
 from ...core.steps import Steps
 from ..animation.actions import scene_fps
 from ..animation.mechanism import rest_of
-from ..live import keeping
 from ..live.intake import SourcePose
 from ..transfer.live import LiveTransfer
 from .session import Change, Session, State, is_playing
@@ -118,9 +117,11 @@ class LiveSession(Session):
 
     def end_take(self, target: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Action | None:
         """The target's action, if any of the take was recorded. The performance becomes a clip."""
+        from ..live.keeping import keep_take  # the list of clips is built on the preview
+
         if not self.recording:
             return None
         self.recording = False
         self.transfer.record(False)
         take, self.transfer.take = self.transfer.take, None
-        return keeping.keep_take(take, target, scene)[0] if take and len(take) > 1 else None
+        return keep_take(take, target, scene)[0] if take and len(take) > 1 else None
