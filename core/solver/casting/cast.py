@@ -99,6 +99,7 @@ class Cast:
             edits=self.steps.edits[rows],
             grounded=self.clip.grounded * (1 - pacing.weight * gaits.takes_wing),
             rows=rows,
+            goes_on=self.clip.goes_on,
             keyed=self.keyed and self.keyed.cut(rows),
             pins=pins,
             terrain=self.direction.terrain,

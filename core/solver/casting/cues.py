@@ -44,6 +44,7 @@ class Cues:
     edits: Array  # (frames, limbs): the animator's changes to the contacts
     grounded: Array  # (frames,): 0 where the source flies, or the target does in its place
     rows: Array  # (frames,): which of the clip's they are
+    goes_on: bool  # as the clip's
     keyed: KeyedFrames | None
     pins: tuple[Pin, ...]
     terrain: Terrain | None

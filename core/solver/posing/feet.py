@@ -22,6 +22,7 @@ from .body import Matched, PosableBody
 
 _LET_SWING = 0.75  # a thigh that points as the source's does is not pulled far to hold its foot
 _DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
+_DOWN_LIVE = 0.25  # live matches agree less, and a contact that they split cannot be mended afterwards
 _STEP_UP_SECONDS = 0.1  # a swinging foot starts to rise this long before a step in the ground
 _SETTLE_SECONDS = 0.12  # the trunk follows the ground this smoothly
 _FOOTPRINT = 0.08  # in leg lengths
@@ -68,7 +69,7 @@ def _matched_feet(
         tips[:, swung] += moves - moves[..., 2:].min(axis=1, keepdims=True) * UP
     jump = np.maximum(cues.support.air * proportions.rise - matched.air, 0)
     sway = (cues.trunk.points[:, 0] - proportions.usual.trunk[:, 0]) * LEVEL * follow.body[:, None]
-    down = (matched.down > _DOWN) & (jump < 0.03 * body.anatomy.leg_length)[:, None]
+    down = (matched.down > (_DOWN_LIVE if cues.goes_on else _DOWN)) & (jump < 0.03 * body.anatomy.leg_length)[:, None]
     return tips + (sway + jump[:, None] * UP)[:, None], down
 
 
