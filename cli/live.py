@@ -56,13 +56,14 @@ def run(options: argparse.Namespace) -> int:
         set_scene_fps(scene, _FPS)
         setup.set_examples(target, options, target_fps, any_clip=True)
         # A set-up that cannot work is refused now, and not after the performance.
-        _set_up(target, Sample.stock(), options)
+        performer, rig = _set_up(target, Sample.stock(), options)
         finish(live.start_steps(target, scene))
+        live.push(target, [rig.in_world(target.m2m.source, performer.pose(Sample.stock()), _FPS)])
         print(f"Listening on port {port.number} of this machine. Ctrl+C ends the take.", flush=True)
         samples = _receive(port)
+    print(f"Recorded {len(samples)} frames.", flush=True)
     action = _perform(target, live, samples, options)
     play_alone(target, action)
-    print(f"Recorded {len(samples)} frames.")
     return output.write_output(target, [action], target_fps, options, target_clips)
 
 
@@ -100,6 +101,7 @@ def _perform(
     live.hear(list(dict.fromkeys(name for sample in tracked for name in sample.face))[:MOST_EXPRESSIONS])
     scene = bpy.context.scene
     finish(live.start_steps(target, scene))
+    live.restart()
     for number, sample in enumerate(samples + samples[-1:] * DELAY):
         live.record(number >= DELAY)
         if target.m2m.pins:
