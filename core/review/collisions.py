@@ -10,6 +10,7 @@ import numpy as np
 from ..anatomy.anatomy import Anchor
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.convex import nearest_on_segments
 from ..maths.filters import widen
 from ..rig.skeleton import Motion
 from .character import AROUND, Character
@@ -25,17 +26,6 @@ _LOOKS_A_SECOND = 120  # a swinging leg crosses the other between two frames
 _BRUSHING_SECONDS = 0.15  # a limb that is inside for less only brushes past
 _FALL_SECONDS = 0.3
 _FEWEST_PROBES = 4
-
-
-def _segment_gaps(start: Array, span: Array, other_start: Array, other_span: Array) -> Array:
-    """The least distance between segments."""
-    apart = start - other_start
-    own, other, both = rot.dot(span, span) + 1e-12, rot.dot(other_span, other_span) + 1e-12, rot.dot(span, other_span)
-    along, other_along = rot.dot(span, apart), rot.dot(other_span, apart)
-    share = np.clip((both * other_along - along * other) / np.maximum(own * other - both**2, 1e-12), 0, 1)
-    other_share = np.clip((both * share + other_along) / other, 0, 1)
-    share = np.clip((both * other_share - along) / own, 0, 1)
-    return rot.length(apart + share[..., None] * span - other_share[..., None] * other_span)
 
 
 def _leg_pairs(character: Character) -> list[tuple[list[int], list[int]]]:
@@ -61,7 +51,8 @@ def legs_crossing(played: Performance) -> Iterator[Finding]:
         for share in np.arange(looks) / looks:
             lefts, rights = np.split(points + share * steps, 2, axis=1)
             spans, other_spans = np.diff(lefts, axis=1)[:, :, None], np.diff(rights, axis=1)[:, None]
-            found = _segment_gaps(lefts[:, :-1, None], spans, rights[:, None, :-1], other_spans)
+            nearest = nearest_on_segments(lefts[:, :-1, None], spans, rights[:, None, :-1], other_spans)
+            found = rot.length(np.subtract(*nearest))
             gaps = np.minimum(gaps, found.min(axis=(1, 2)))
         bones = character.names([left[len(left) // 2], right[len(left) // 2]])
         for frames, overlap, _ in THROUGH_LEG.stretches(1 - gaps[:, None] / _LEG_THICKNESS, played.fps):

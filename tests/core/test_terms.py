@@ -6,11 +6,13 @@ from core_bodies import posable_beast
 
 from motion2motion.core.anatomy.anatomy import UP
 from motion2motion.core.maths import rotation as rot
+from motion2motion.core.solver.posing.body import Anchors
 from motion2motion.core.solver.posing.gauss_newton import apply, minimise
 from motion2motion.core.solver.posing.jacobian import RowTable
 from motion2motion.core.solver.terms.floor import Floor, Resting, Surface
 from motion2motion.core.solver.terms.gravity import Gravity
 from motion2motion.core.solver.terms.joint_ranges import JointRanges
+from motion2motion.core.solver.terms.limbs_apart import Capsules, LimbsApart
 from motion2motion.core.solver.terms.orientation import Orientation
 from motion2motion.core.solver.terms.points import Points
 from motion2motion.core.solver.terms.prior import Prior
@@ -64,6 +66,12 @@ def drawn_in(body):
     return volumes, pose
 
 
+def between_feet(body):
+    starts = Anchors(body.ends, np.zeros((len(body.ends), 3), "f"))
+    ends = Anchors(body.ends, np.random.default_rng(0).normal(0, 0.1, (len(body.ends), 3)).astype("f"))
+    return Capsules(starts, ends, np.array([[0, 1], [2, 3], [0, 2]]), np.full(3, 0.5, "f"))
+
+
 TERMS = {
     "points": lambda body, pose: Points(body.trunk, body.trunk.at(pose), np.ones((1, 3, 3), "f")),
     "tips on the ground": lambda body, pose: tips_term(body, pose, 1),
@@ -75,6 +83,7 @@ TERMS = {
     "resting": lambda body, pose: Resting(level(0), np.zeros((1, 1), "f"), FIRM),
     "gravity": lambda body, pose: Gravity(level(-1), FIRM),
     "self-collision": lambda body, pose: SelfCollision(find_volumes(body), FIRM),
+    "limbs apart": lambda body, pose: LimbsApart.about(body, pose, between_feet(body), FIRM, 30),
 }
 
 

@@ -56,7 +56,7 @@ class RowTable:
             values.reshape(3, -1).take(at, axis=1).transpose(1, 2, 0) for values in (self._directions, self._points)
         )
         used = np.zeros(len(self._moves), bool)
-        used[joints] = True
+        used[joints] = used[bases] = True
         moved = self._moves[used].any(axis=0)
         moved[0] = True
         movers = np.flatnonzero(moved)

@@ -20,6 +20,7 @@ from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
 from ..people.touch_terms import TouchTerms
 from ..terms.joint_ranges import JointRanges
+from ..terms.limbs_apart import LimbsApart
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes
 from ..terms.term import Term
@@ -74,6 +75,8 @@ class WholeBody:
         if self.volumes is not None:
             collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
             terms.append(touches.relaxed(collision) if touches else collision)
+            if self.volumes.limbs is not None:
+                terms.append(LimbsApart.about(body, pose, self.volumes.limbs, collision.weights, fps))
         return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(

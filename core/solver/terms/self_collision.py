@@ -12,6 +12,7 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
+from .limbs_apart import Capsules, find_capsules
 from .term import Rows, State, Term
 
 # How far the middle of each stays outside, in its own thickness. Flesh gives, and a forearm sinks into a stout side.
@@ -32,6 +33,7 @@ class Volumes:
     rounding: Array  # (hulls,)
     balls: Anchors
     nearest: Array  # (balls, hulls): how near a ball's middle may come
+    limbs: Capsules | None = None
 
     def measure(self, pose: Pose) -> tuple[Array, Array, Array]:
         """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients."""
@@ -84,7 +86,9 @@ def find_volumes(body: PosableBody) -> Volumes | None:
         np.array(thickness, np.float32)[:, None],
     )
     # A stout body's legs start inside its hull. They may stay as near as they are when it stands.
-    return replace(volumes, nearest=np.minimum(volumes.measure(body.stance)[1][0], volumes.nearest))
+    return replace(
+        volumes, nearest=np.minimum(volumes.measure(body.stance)[1][0], volumes.nearest), limbs=find_capsules(body)
+    )
 
 
 @dataclass(frozen=True, eq=False)
