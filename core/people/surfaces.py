@@ -9,12 +9,12 @@ from itertools import product
 import numpy as np
 
 from ..anatomy.anatomy import UP, Anatomy, Limb
+from ..anatomy.hands import thumb_and_fingers
 from ..anatomy.probes import DIRECTIONS
 from ..anatomy.stance import frame_of
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import lerp, ramp
-from ..rig.roles import FINGERS
 
 PatchName = tuple[str, int]  # a part of the body, and its side
 
@@ -158,8 +158,8 @@ class Hand:
     def __init__(self, body: Anatomy, arm: Limb, with_thumb: bool = True) -> None:
         skeleton, metre = body.skeleton, metre_of(body)
         hand = skeleton.subtree(arm.end)
-        thumbs = {joint for joint in hand[1:] if (role := body.roles[joint]) and role.part == FINGERS[0]}
-        left_out = {below for joint in thumbs if not with_thumb for below in skeleton.subtree(joint)}
+        thumb = [] if with_thumb else thumb_and_fingers(body, arm.part.side)[0]
+        left_out = skeleton.subtree(thumb[0]) if thumb else []
         self.joints = [joint for joint in hand if not body.dress[joint] and joint not in left_out]
         self.offsets = skeleton.heads[self.joints] - skeleton.heads[skeleton.parents[self.joints]]
         self.parents = [self.joints.index(parent) for parent in skeleton.parents[self.joints[1:]]]

@@ -99,9 +99,11 @@ class TouchTerms:
             base = int(body.tree.parents[tips.bases[limb]])
             hold = _hold(body, pose, goals, columns, wanted[:, columns], base)
             normals = hold.mixed(rot.rotate(pose.rotations[:, hold.partners], goals.normals[:, columns]))
+            # Half-way to the skin may be inside the body, so until it is there the hand gives way easily.
+            easy = replace(hold, weights=np.square(hold.weights))
             self._terms += [
-                TouchPlace(hold, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
-                TouchAngle(hold),
+                TouchPlace(easy, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
+                TouchAngle(easy),
             ]
             self._moves[:, limb] += hold.lacking(pose)
             is_trunk = body.anatomy.sides[goals.partners[columns]] == 0
