@@ -76,10 +76,16 @@ def _root_upright(skeleton: Skeleton) -> Array:
 def find_hips(skeleton: Skeleton, skin: Skin | None = None) -> int:
     """The first joint on the way down from the main root that is not a root bone."""
     line = skeleton.lineage(_below_roots(skeleton))
-    fleshy = [joint for joint in line if skin and (skin.owners == joint).mean() > _FLESHY]
+    fleshy = [joint for joint in line if skin and _is_flesh(skeleton, skin, joint)]
     # With no legs under them, the hips are as low as a root bone.
     named = [joint for joint in line[:-1] if roles_of([skeleton.names[joint]]) == [Role("hips", 0)]]
     return min([*fleshy, *named, line[-1]])
+
+
+def _is_flesh(skeleton: Skeleton, skin: Skin, joint: int) -> bool:
+    """Whether it carries much of the skin, or some of it and a pair of limbs besides the body."""
+    share, branches = (skin.owners == joint).mean(), np.isin(skeleton.children[joint], skin.owners).sum()
+    return bool(share > (_FLESHY / 4 if branches > 2 else _FLESHY))
 
 
 def _below_roots(skeleton: Skeleton) -> int:
