@@ -51,6 +51,12 @@ def turning_bends(anatomy: Anatomy, support: Support, stride: float) -> Array:
     return ((curvature[:, None] * ahead)[..., None] * UP).astype(np.float32)
 
 
+def kept_level(anatomy: Anatomy, rears: Array) -> Array:
+    """As `turning_bends`: the neck and the tail undo a pitch of the trunk, which `rears` (frames,) by these angles."""
+    shares = np.array([share * (kind != "spine") for _, kind, _, share in midline(anatomy)])
+    return (np.outer(rears, shares)[..., None] * anatomy.left).astype(np.float32)
+
+
 def gait_sways(mapping: Mapping, swings: Array, bounce: Array, fps: float, period: int) -> Array:
     """As `turning_bends`, from the source's chains' `swings` (frames, chains, 3) and its `bounce` in leg lengths."""
     source, target, parts = mapping.source, mapping.target, midline(mapping.target)

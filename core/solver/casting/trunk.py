@@ -28,6 +28,7 @@ _LYING = (1.1, 1.5)  # times the depth of the trunk under it: the pelvis of a bo
 _HEAD_UP = (0.3, 0.95)  # of its usual height above the chest
 _HOLDS_UP = 2  # times the pelvis's loss of height
 _SEATED = (0.6, 0.8)  # of the pelvis's standing height
+_HAUNCHES = 0.4  # the same, of a body that sits on them
 _ERECT = (0.8, 0.93)  # the sine of the trunk's pitch
 _RECLINES = 0.35  # one who sits may lean further back than forward
 _STEEPEST = 0.7  # the sine of the pitch of a body on four legs that sits
@@ -88,7 +89,9 @@ def trunk_goals(
     # A beast's belly is on the floor sooner than a person's seat, so it has less of its height to give to a crouch.
     reserve = np.maximum(lerp(_BELLY, 1, (sunk - _SLIM) / (1 - _SLIM)) - sunk, 0) * ramp(sunk, _OFF_THE_FLOOR)
     reserve *= (1 - mapping.trunk_likeness) * (1 - leaps[:, None])  # but it gathers itself for a leap in full
+    sitting = _sitting(mapping, poses, shares[:, 0], fps, period) * has_posture * (1 - leaps)
     sunk += np.minimum(reserve, reserve[:, :1])  # a bow is no crouch, and arrives whole
+    sunk[:, 0] = lerp(sunk[:, 0], np.minimum(shares[:, 0], _HAUNCHES), sitting)  # four legs have no chair
     wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
     postured = lasting(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
     postured = np.maximum(postured, postured[:, :1])
@@ -99,7 +102,7 @@ def trunk_goals(
     if has_posture and (neck := proportions.standing[2] - proportions.standing[1]) > 0:
         # One who sits holds their head up, though it is half as high as when they stand.
         held_up = ramp((heights[:, 2] - heights[:, 1]) / neck, _HEAD_UP) * (1 - mapping.trunk_likeness)
-        wanted[:, 1] += _sitting(mapping, poses, shares[:, 0], fps, period) * _propped(target, upright, wanted)
+        wanted[:, 1] += sitting * _propped(target, upright, wanted)
         drooped = np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0)
         wanted[:, 2] += held_up * drooped * np.minimum(_HOLDS_UP * (1 - sunk[:, 0]), 1)
     above = wanted - wanted[:, :1]
@@ -113,6 +116,11 @@ def trunk_goals(
     reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]
     whole = rot.compose(poses.tilts[:, 0], reference.T)
     tilts, tilted, tumbling = _tilts(mapping, whole, fps, period)
+    # A body that sits pitches as a whole, and its neck and tail keep their slopes.
+    rears = sitting * np.arcsin(np.clip((wanted - upright)[:, :2] @ [-1, 1] / _trunk_length(target), 0, _STEEPEST))
+    if rears.any():
+        tilts = rot.compose(tilts, rot.from_vector(np.outer(-rears, target.left).astype(np.float32)))
+        tilted = np.maximum(tilted, sitting)
 
     scale = LEVEL * proportions.stride + UP * proportions.rise
     moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
@@ -138,7 +146,7 @@ def trunk_goals(
         bent=ramp(_angles(whole), _TILT),
         posture=posture.astype(np.float32),
         climb=climb - climb[0] * (not period),
-        bends=carriage.turning_bends(target, support, proportions.stride) * unlike,
+        bends=carriage.turning_bends(target, support, proportions.stride) * unlike + carriage.kept_level(target, rears),
         sways=carriage.gait_sways(mapping, poses.spans - neutral.spans, bounce, fps, period) * unlike,
     )
 
@@ -151,10 +159,14 @@ def _sitting(mapping: Mapping, poses: LimbPoses, lowered: Array, fps: float, per
     return soften(sits, _HOLD_SECONDS * fps / 2, period) * (len(mapping.source.legs) == 2 < len(mapping.target.legs))
 
 
+def _trunk_length(body: Anatomy) -> float:
+    pelvis, chest, _ = body.trunk_points(body.standing)[0]
+    return max(float(rot.length(chest - pelvis)), 1e-9)
+
+
 def _propped(target: Anatomy, standing: Array, wanted: Array) -> Array:
     """(frames,): how much higher than `wanted` the chest is, when it rests on straight front legs."""
-    pelvis, chest, _ = target.trunk_points(target.standing)[0]
-    highest = np.minimum(standing[1], wanted[:, 0] + standing[1] - standing[0] + _STEEPEST * rot.length(chest - pelvis))
+    highest = np.minimum(standing[1], wanted[:, 0] + standing[1] - standing[0] + _STEEPEST * _trunk_length(target))
     return np.maximum(highest - wanted[:, 1], 0)
 
 

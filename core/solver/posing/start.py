@@ -45,7 +45,7 @@ def standing(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cues) 
 def carried(body: PosableBody, pose: Pose, matched: Matched, cues: Cues, follow: FollowWeights) -> Pose:
     """Bent into a turn and with a gait that no example shows, and with its free chains lagging."""
     made = (1 - matched.steps) * cues.support.stepping * (1 - cues.pacing)
-    bends = cues.trunk.bends * follow.bounds[:, None, None] + cues.trunk.sways * made[:, None, None]
+    bends = cues.trunk.bends * (follow.bounds * matched.upright)[:, None, None] + cues.trunk.sways * made[:, None, None]
     turns = {joint: bends[:, n] for n, (joint, *_) in enumerate(carriage.midline(body.anatomy))}
     turns = carriage.added(turns, cues.turns)
     if not (joints := [j for j, turn in turns.items() if j in body.tree.joints and j not in body.fixed and turn.any()]):
@@ -72,7 +72,9 @@ def aimed(body: PosableBody, mapping: Mapping, given: Pose, cues: Cues, follow: 
     links[body.tree.indices[linked]] = np.where(turns, np.arange(len(linked)), -1)
     if links.max() < 0:
         return given
-    pose, stays = given.cut(slice(None)), body.carries[body.fleshy[body.belly]].any(axis=0)
+    pose, is_belly = given.cut(slice(None)), np.zeros(len(links), bool)
+    is_belly[body.fleshy[body.belly]] = True
+    stays = body.carries[:-1][is_belly].any(axis=0)
     for level in body.tree.levels:
         if len(indices := level[stays[level]]):
             local = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[indices]]), given.rotations[:, indices])
@@ -81,6 +83,9 @@ def aimed(body: PosableBody, mapping: Mapping, given: Pose, cues: Cues, follow: 
         if len(indices := level[links[level] >= 0]):
             rotations = pose.rotations[:, indices]
             gaps = spread(rot.to_vector(rot.compose(rot.inverse(rotations), cues.limbs.rotations[:, links[indices]])))
+            if (on_floor := is_belly[indices]).any():  # it turns only about the vertical
+                ups = rotations[:, on_floor, 2]
+                gaps[:, on_floor] = ups * rot.dot(gaps[:, on_floor], ups)[..., None]
             steps = _part_way(gaps, follow.links[:, links[indices]], follow.trust[:, links[indices]])
             pose.local[:, indices] = rot.compose(pose.local[:, indices], steps)
             pose.rotations[:, indices] = rot.compose(rotations, steps)

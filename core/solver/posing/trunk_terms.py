@@ -119,11 +119,11 @@ def _belly(goal: Objective, pelvis: Array) -> list[Term]:
         return []
     anchors = Anchors(joints, np.zeros((len(joints), 3), np.float32))
     wanted = anchors.at(matched) + (pelvis - body.trunk.at(matched)[:, 0])[:, None] * LEVEL
-    wanted[..., 2] += (goal.ground + goal.cues.support.air * goal.proportions.rise + goal.feet.under_trunk[:, 0])[
-        :, None
-    ]
+    risen = goal.ground + goal.cues.support.air * goal.proportions.rise + goal.feet.under_trunk[:, 0]
+    wanted[..., 2] = np.minimum(wanted[..., 2], anchors.at(body.stance)[..., 2]) + risen[:, None]
     holds = goal.on_floor * goal.follow.posture * (1 - goal.slack) / np.sqrt(len(joints))
-    return [Points(anchors, wanted, np.broadcast_to(holds[:, None, None] / np.float32(weights.BELLY), wanted.shape))]
+    tolerances = np.array([weights.BELLY, weights.BELLY, weights.BELLY_HEIGHT], np.float32)
+    return [Points(anchors, wanted, np.broadcast_to(holds[:, None, None] / tolerances, wanted.shape))]
 
 
 def _lunge(goal: Objective, pose: Pose) -> tuple[Array, Array]:
