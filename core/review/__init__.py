@@ -92,7 +92,7 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from feet.unplanted(played, origin)
     yield from smoothness.jolts(played, origin)
     yield from coverage.not_covered(played, posing)
-    yield from coverage.unpaired_limbs(origin)
+    yield from coverage.unpaired_limbs(played, origin)
 
 
 def _is_cycle(origin: Origin) -> bool:

@@ -28,6 +28,7 @@ _CHANGE_SECONDS = 0.6
 _BLOW, _FLINCH = 0.4, 0.1  # of a hand or a foot, and of the head: a smaller move is not what a clip is about
 _BLOW_SECONDS = 0.35  # it goes that far in this time
 _RUN_UP_SECONDS = 1.0  # arms swing this long before a jump or a fall
+_FALL_SECONDS = 2.5
 _PAW = 0.5  # of its move
 _ALIKE = 0.5
 _MOST_ASKED = 0.8  # no body need go further to be seen
@@ -123,7 +124,8 @@ def in_its_way(played: Performance, origin: Origin) -> Array:
     source = origin.source
     if body_likeness(source.anatomy, played.anatomy) > _ALIKE:
         return np.zeros(len(played), bool)
-    return widen(_blows(source).any(axis=1) | _lies_slack(source), round(_RUN_UP_SECONDS * played.fps))
+    lunges = widen(_blows(source).any(axis=1), round(_RUN_UP_SECONDS * played.fps))
+    return lunges | widen(_lies_slack(source), round(_FALL_SECONDS * played.fps))
 
 
 def lost_action(played: Performance, origin: Origin) -> Iterator[Finding]:

@@ -77,7 +77,7 @@ def not_covered(played: Performance, origin: Origin) -> Iterator[Finding]:
             yield finding if matters else replace(finding, severity="NOTE")
 
 
-def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
+def unpaired_limbs(played: Performance, origin: Origin) -> Iterator[Finding]:
     source, paired = origin.source, {pair.source for pair in origin.pairs if pair.weight > 0}
     skeleton = source.character.skeleton
     loose, liveliest_paired, limps = {}, 0.0, False
@@ -98,7 +98,7 @@ def unpaired_limbs(origin: Origin) -> Iterator[Finding]:
         lost = amount > _THE_GESTURE * max(liveliest_paired, MOVES / 2)
         ending = ", and little else. Pair it." if lost else ". Pair the legs of both sides." if limps else "."
         message = f"The source moves {names}, which no pair carries over{ending}"
-        severity = "REVIEW" if lost or limps else "NOTE"
+        severity = "REVIEW" if (lost or limps) and played.anatomy.legs else "NOTE"
         yield Finding("unpaired_limb", severity, message, tuple(loose), Frames(0, len(source) - 1, worst))
 
 

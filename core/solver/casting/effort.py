@@ -23,7 +23,7 @@ _AS_A_HEAD = np.array([0.9, 0.45, 0.3], np.float32)
 _AS_ASKED = np.array([0.9, 0.8, 0.6], np.float32)  # the same where the two are paired
 _WIND_UP = 0.55  # of that, backward
 _FURTHEST, _NECK = 0.55, 0.08  # of the hips' play and of a leg's length: a lunge is whole up to their sum
-_SWINGS = 0.6  # of the way from the pelvis to the head: and up to this
+_SWINGS = 0.6  # of the way from the pelvis to the head: how far a neck can take it
 _PLAY = (0.3, 0.8)  # in leg lengths
 _PAST_THE_HEAD = (-0.1, 0.4)  # in leg lengths: a blow that ends behind the creature's own nose does not read
 _SLIGHT, _MAGNIFIED = 0.15, 1.6  # a flinch of much less than this, in leg lengths, gains so many times its size
@@ -148,7 +148,8 @@ def cast_effort(
     peaks = lasting(rot.length(lunge), _SNAP_SECONDS * 6 * fps, period) / overall
     lunge *= (1 + _MAGNIFIED * np.exp(-peaks / _SLIGHT))[:, None] * np.float32(scale * source.leg_length)
     pelvis, _, skull = target.trunk_points(target.standing)[0]
-    furthest = min(_FURTHEST * _play(target) + _NECK * target.leg_length, _SWINGS * float(rot.length(skull - pelvis)))
+    reach = _SWINGS * float(rot.length(skull - pelvis)) + _LEANS * _play(target) * bool(target.legs)
+    furthest = min(_FURTHEST * _play(target) + _NECK * target.leg_length, reach)
     lunge = limited(lunge, furthest * max([overall, *always]))
     shares = np.column_stack([head * action.vigour[:, HEAD], always + in_blows * action.vigour[:, TRUNK:]])
     weight = np.minimum(2 * shares.max(axis=1), 1) * action.tone
@@ -172,4 +173,5 @@ def _weight_shift(mapping: Mapping, lunge: Array, action: Action) -> Array:
     shift = along * lerp(_SHIFT[1], _SHIFT[0], swings) + (lunge * LEVEL - along) * _SHIFT[0]
     shift = limited(shift, _LEANS * _play(body)) * bool(body.legs)
     shift[:, 2] = -_SINKS * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
+    shift[:, 2] *= body.ride_height**4  # a body that hangs between its legs has no height to lose
     return shift.astype(np.float32)

@@ -21,6 +21,7 @@ _SEAM = 0.2  # of a stride: its end is blended into what comes before its start
 _STRAIGHT = np.radians(30)  # an example that travels further off its heading is a strafe
 _BEARS = (0.3, 0.05)  # of its lift, and in leg lengths: a foot under both of these bears weight
 _LEAST_SWEEP = 0.08
+_STANDS = 10  # percent of its time: no gallop has all its feet at rest for so long
 _STRETCHED = 0.92  # of its reach: a leg in the air
 _RUNNING_DUTY, _RUNNING_PACE = 0.45, 2.5  # a keyed walk's feet may be down as briefly as a run's
 
@@ -172,6 +173,9 @@ def example_cycle(library: Library, number: int) -> GaitCycle | None:
     frequency = clip.fps / played.length
     pace = float(np.mean(sweeps / duties) * frequency)
     is_bound = legs <= 4 and np.average(bounding(hind, clip.fps, clip.period), weights=steps) > 0.5
+    speeds = np.abs(np.diff(tips[rows], axis=0)).max(axis=(1, 2))
+    if is_bound and legs == 4 and np.percentile(speeds, _STANDS) < speeds.mean() / 3:
+        return None  # a jump from a standstill
     runs = duties.mean() < _RUNNING_DUTY and pace > _RUNNING_PACE
     style = Style.GALLOP if is_bound else Style.RUN if runs else Style.WALK
     return GaitCycle(style, pace, frequency, phases, duties, sweeps, centres, swings.swapaxes(0, 1), played, False)

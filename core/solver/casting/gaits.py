@@ -23,6 +23,7 @@ from .gait_cycles import SWING_SAMPLES, Carriage, GaitCycle, Played, Style, exam
 _SPRINTS_FROM = 3.5  # in leg lengths a second: a slower example is a jog, however fast it is played
 CHANGE_SECONDS = 0.15  # the spread of a change from the source's steps
 _REORDER_SECONDS = 0.22  # and that of a change of gait, which then takes about a stride
+_SETTLING_SECONDS = 0.3  # a snake that sets off has its whole neck to lay down
 _SHORTEST_SECONDS = 0.5  # a gait that would last less is not taken up
 _LADDER = (Style.WALK, Style.RUN, Style.GALLOP)
 _CADENCE = 0.4  # frequency grows as this power of speed, and the stride's length by the rest
@@ -150,7 +151,7 @@ class Gaits:
         # It takes over early, in the gait that is nearest the source's, and only then changes the order of its legs.
         takes = widen(tidy(takes, shortest), round(2 * _REORDER_SECONDS * fps), period) & (choices != GaitChoice.SOURCE)
         weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98))
-        weight *= self._under_way(action)
+        weight *= self._under_way(action, fps, period)
         frequency, phase = _in_step(self.frequencies(shares, np.abs(velocity)), weight, action.phase, fps, period)
         crouch = np.maximum(1 - soften(action.heights[:, PELVIS], _SHORTEST_SECONDS * fps, period) / _CROUCH, 0)
         crouch *= self.mapping.source.ride_height**4
@@ -158,9 +159,11 @@ class Gaits:
         free = soften((choices != GaitChoice.SOURCE).astype(np.float32), CHANGE_SECONDS * fps, period)
         return Pacing(weight, shares, velocity, frequency, phase, crouch, shares @ is_unshown * action.running * free)
 
-    def _under_way(self, action: Action) -> Array:
+    def _under_way(self, action: Action, fps: float, period: int) -> Array:
         """(frames,): 1 where there is anything for a gait to do."""
-        return action.stepping * action.tone if self.on_legs else undulation.under_way(action, self._flies)
+        if self.on_legs:
+            return action.stepping * action.tone
+        return soften(undulation.under_way(action, self._flies), _SETTLING_SECONDS * fps, period)
 
     def mix(self, pacing: Pacing) -> Mix:
         """The examples' poses that go with the gait."""

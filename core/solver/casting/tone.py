@@ -26,7 +26,7 @@ _FALLS_ASIDE = 0.55  # of the hips' height, since it goes over its own feet
 def topples(body: Anatomy) -> float:
     """1 for a body that falls on its side, and 0 for one that sinks on its belly."""
     if not body.legs:
-        return 0.0
+        return 1.0
     width = np.ptp([leg.tip.at(body.standing)[0] @ body.left for leg in body.legs])
     return float(1 - ramp(width / body.heights[0], _SPRAWLED))
 

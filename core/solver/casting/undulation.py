@@ -19,6 +19,7 @@ from .gait_cycles import SWING_SAMPLES, GaitCycle, Played, Style
 _CRUISE = 1.5  # in leg lengths a second: the speed that an example on the spot is taken to show
 _FREQUENCY = 1.1  # of a made beat, at that speed
 _RATE, _IDLING = 0.7, 0.35  # the beat grows as this power of speed, from this share of itself
+_FRANTIC = 2.4  # and up to this
 _LEAST_BEAT = 0.015  # in body sizes: an example that moves its wings or its body less is an idle or a glide
 _FIN = 0.22  # in body sizes: a shorter wing only steers, and the body does the work
 _RUNS_ALONG = 0.3  # the second shape of a body's motion against its first: a wave has two, and a wag has one
@@ -58,7 +59,7 @@ def under_way(action: Action, flies: bool) -> Array:
 
 def rates(ratios: Array) -> Array:
     """Of the beat, for speeds as `ratios` of its own."""
-    return np.maximum(ratios**_RATE, _IDLING)
+    return np.clip(ratios**_RATE, _IDLING, _FRANTIC)
 
 
 def beat_of(library: Library, stance: Played) -> GaitCycle:

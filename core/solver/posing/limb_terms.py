@@ -45,6 +45,8 @@ def tips(goal: Objective, pose: Pose, offsets: Array) -> Tips:
     head, is_midline = body.trunk.indices[2], body.anatomy.sides[np.array(body.tree.joints)[anchors.indices]] == 0
     on_neck = body.carries[anchors.indices, head] | (body.carries[head, anchors.indices] & is_midline)
     firmness[:, on_neck] *= 1 - lunging(goal)[:, None]
+    # Nor is a belly dragged about by the tip of a tail.
+    firmness[:, body.carries[anchors.indices][:, body.fleshy[body.belly]].any(axis=1) & (bases != body.hips)] = 0
     # A like arm has its shape already. Its hand stays in line with the source's, whatever its elbow must do.
     arms = [n for limb, n in mapping.chain_of_limb.items() if limb >= len(body.anatomy.legs)]
     kept = (goal.follow.chains * goal.proportions.likeness)[:, arms] / weights.LIKE_TIP
