@@ -35,7 +35,7 @@ def floor(goal: Objective, tips: Tips) -> list[Term]:
     daylight = (
         air * goal.proportions.rise
         + goal.cues.trunk.overreach[:, None]
-        + goal.ground[:, None]
+        + np.column_stack([goal.cues.footing.levels, goal.ground]).max(axis=1, keepdims=True)
         - goal.lowest_step
         + np.maximum(body.library.sole_floors, 0).max(initial=0)
         + goal.matched.air[:, None] * (1 - goal.follow.posture[:, None])
