@@ -12,6 +12,7 @@ from ...core.maths.arrays import Array
 from ...core.motion.root_track import flat
 from ...core.review.findings import Check, Finding, Frames, lasting
 from ...core.review.performance import Performance
+from ...core.review.smoothness import JOLT
 from ...core.robot.measures import Measures, measure
 from ...core.steps import Steps
 from .playing import STRAY, Played, played_steps
@@ -28,7 +29,6 @@ FIGURES = "robot_figures"
 
 # What the review of any rig guesses from its bones and its skin, and a robot's file says exactly.
 _REPLACED = ("joint_range", "ground_penetration", "foot_sliding", "hand_through_body", "legs_crossing", "lost_stance")
-_NOTED = "lost_grip"  # links may not touch, so a hand stops short of the body
 _SLIDING_SECONDS = 0.15
 _STILL_SECONDS = 0.4
 
@@ -53,8 +53,13 @@ def with_robot_steps(
     measures = measure(played.robot, played.motion, floor_under)
     found = [*_joints(played, measures), *_contacts(played, measures), _figures(played, measures)]
     kept = [finding for finding in findings if finding.check not in _REPLACED]
-    kept = [replace(finding, severity="NOTE") if finding.check == _NOTED else finding for finding in kept]
+    kept = [replace(finding, severity="NOTE") if _is_a_robots_way(finding) else finding for finding in kept]
     return kept + [finding.moved(int(frames[0])) for finding in found if finding.excess > 1]
+
+
+def _is_a_robots_way(finding: Finding) -> bool:
+    """Links may not touch, so a hand stops short. Feet may not skim, so they stop more sharply than the source's."""
+    return finding.check == "lost_grip" or finding.measure is JOLT
 
 
 def _outside(played: Played, measures: Measures) -> Array:
