@@ -48,14 +48,18 @@ def run(options: argparse.Namespace) -> int:
     done = {task: found for task in tasks if options.resume and (found := journal.finished(task))}
     if options.resume:
         print(f"{len(done)} of {len(tasks)} files were finished already.")
+    written = 0
     with closing(_convert(converter, [task for task in tasks if task not in done], options, files)) as outcomes:
         for outcome in outcomes:
             done[outcome.task] = outcome
             journal.note(outcome)
+            written += len(outcome.outputs)
             for entry in outcome.entries:
                 reporting.print_entry(entry, len(done) / len(tasks))
             for sentence in (*outcome.warnings, *outcome.mismatches):
                 warn(sentence)
+    if written:
+        print(f'Wrote {written} file{"s" * (written > 1)} to "{options.output.parent}".')
     return _conclude(converter.target.name, [done[task] for task in tasks], options)
 
 
@@ -100,9 +104,7 @@ def _conclude(target: str, outcomes: list[Converted], options: argparse.Namespac
         raise UserError(f'No clip is named "{options.only}".')
     names = [name for entry in entries for name in (entry.clip, Path(entry.file).stem)]
     reporting.warn_of_unknown(unknown_patterns(names, [options.only or ""]))
-    if count := sum(entry.exported for entry in entries):
-        print(f'Wrote {count} file{"s" * (count > 1)} to "{options.output.parent}".')
-    elif options.output:
+    if options.output and not any(entry.exported for entry in entries):
         print("motion2motion: no clip was accepted, so nothing was written.", file=sys.stderr)
     judged = reporting.conclude(target, entries, options)
     return EXPORT_DIFFERS if any(outcome.mismatches for outcome in outcomes) else judged

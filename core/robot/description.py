@@ -76,6 +76,7 @@ class Description:
     excluded: frozenset[frozenset[str]] = frozenset()  # bodies that may overlap
     keyframe: dict[str, float] | None = None  # each joint's value when it stands
     upright: Array = field(default_factory=lambda: np.eye(3))  # the root body's rotation when it stands
+    ignored: tuple[str, ...] = ()  # tendons whose limits nothing keeps to
 
 
 def placed(rotation: Array, position: Array) -> Array:

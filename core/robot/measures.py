@@ -27,6 +27,7 @@ class Measures:
     overlaps: Array  # (frames,): the deepest of two links in each other
     overlapping: Array  # (frames, 2): those links
     depths: Array  # (frames, links): under the floor
+    daylight: Array  # (frames,): between the floor and the lowest link
     slides: Array  # (frames, feet): the speed of each over the floor, and 0 where it is not down
     is_down: Array  # (frames, feet): on this frame and the one before
     overhangs: Array  # (frames,): how far the centre of mass is outside what touches the floor, where it is still
@@ -47,14 +48,19 @@ def measure(robot: Robot, motion: Trajectory, floor_under: Callable[[Array], Arr
         overlapping[touches.frames[order]] = collider.links[collider.pairs[touches.pairs[order]]]
 
     depths, lowest = np.zeros(values.shape), collider.lowest_points(rotations, points)
-    depths[:, np.unique(collider.links)] = np.maximum(floor_under(lowest) - lowest[..., 2], 0)
+    heights = lowest[..., 2] - floor_under(lowest)
+    depths[:, np.unique(collider.links)] = np.maximum(-heights, 0)
+    daylight = heights.min(axis=1).clip(0) if heights.size else np.zeros(count)
     floors = floor_under(points[:, robot.feet] + rot.rotate(rotations[:, robot.feet], robot.foot_reaches))
     drift = treadmill(robot, motion, floors)
     feet, none = footfalls(robot, rotations, points, floors, drift), np.zeros((1, len(robot.feet)), bool)
     slides = np.vstack([none, rot.length(feet.slides) * feet.stays * motion.fps])
     overhangs = _overhangs(robot, rotations, points, floor_under, drift, motion.fps)
-    overlaps, depths, slides, overhangs = (lengths / robot.scale for lengths in (overlaps, depths, slides, overhangs))
-    return Measures(beyond, speeds, overlaps, overlapping, depths, slides, np.vstack([none, feet.stays]), overhangs)
+    overlaps, depths, daylight, slides, overhangs = (
+        lengths / robot.scale for lengths in (overlaps, depths, daylight, slides, overhangs)
+    )
+    is_down = np.vstack([none, feet.stays])
+    return Measures(beyond, speeds, overlaps, overlapping, depths, daylight, slides, is_down, overhangs)
 
 
 def _overhangs(

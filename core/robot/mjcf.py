@@ -110,7 +110,14 @@ class _Reader:
         keyframe, upright = self._keyframe(joints, root is tops[0][0])
         upright = (frame @ self._place(root.attrib))[:3, :3] if upright is None else upright
         name, columns = self.model.get("model") or self.path.stem, tuple(joint.name for joint in joints)
-        return Description(name, tuple(self.bodies), columns, self._mimics(joints), excluded, keyframe, upright)
+        found = Description(name, tuple(self.bodies), columns, self._mimics(joints), excluded, keyframe, upright)
+        return replace(found, ignored=tuple(self._limited_tendons()))
+
+    def _limited_tendons(self) -> Iterator[str]:
+        for tendon in self.model.findall("tendon/*"):
+            given = self.classes.get(tendon.get("class", "main"), {}).get("tendon", {}) | tendon.attrib
+            if "range" in given and given.get("limited") != "false":
+                yield tendon.get("name") or tendon.tag
 
     def _held(self, parent: Element, place: Array, inherited: str) -> Iterator[tuple[Element, Array, str]]:
         """Its children, and those of its <frame> elements, each with the frame and the class that it is in."""

@@ -43,14 +43,26 @@ class Trajectory:
         return robot.linkage.posed(self.values, self.turns, self.points)
 
     def resampled(self, fps: float) -> Trajectory:
-        """Along straight lines, which keep to the ranges and the speed limits."""
+        """Between frames it is a quadratic B-spline. That only mixes them, so it keeps to every limit that they do."""
         places = np.arange(int((len(self) - 1) * fps / self.fps + 1e-3) + 1) * self.fps / fps
-        before = np.minimum(places.astype(int), len(self) - 1)
-        after, shares = np.minimum(before + 1, len(self) - 1), places - before
-        points, values = (
-            rows[before] + shares[:, None] * (rows[after] - rows[before]) for rows in (self.points, self.values)
+        nearest = np.minimum(np.round(places).astype(int), len(self) - 1)
+        if np.abs(places - nearest).max() < 1e-3:
+            return Trajectory(self.turns[nearest], self.points[nearest], self.values[nearest], fps)
+        shares = places - nearest + 0.5
+        back, on = (1 - shares) ** 2 / 2, shares**2 / 2
+        # At each end the motion is taken to carry straight on.
+        back, on = (
+            back * (nearest > 0) - on * (nearest == len(self) - 1),
+            on * (nearest < len(self) - 1) - back * (nearest == 0),
         )
-        return Trajectory(rot.mix(self.turns[before], self.turns[after], shares), points, values, fps)
+        sides = (np.maximum(nearest - 1, 0), back[:, None]), (np.minimum(nearest + 1, len(self) - 1), on[:, None])
+        points, values = (
+            rows[nearest] + sum(share * (rows[side] - rows[nearest]) for side, share in sides)
+            for rows in (self.points, self.values)
+        )
+        turns = self.turns[nearest]
+        swings = sum(share * rot.to_vector(self.turns[side] @ rot.inverse(turns)) for side, share in sides)
+        return Trajectory(rot.from_vector(np.asarray(swings)) @ turns, points, values, fps)
 
 
 def trajectory_of(robot: Robot, rotations: Array, points: Array, fps: float) -> Trajectory:

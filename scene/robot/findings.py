@@ -23,6 +23,7 @@ OFF_AXIS = Check("joint_range", review=STRAY, fail=10 * STRAY)  # leg lengths
 SPEED = Check("joint_speed", review=1.001, fail=1.2)  # of the joint's limit
 OVERLAP = Check("self_collision", review=4, fail=10)  # millimetres
 SUNK = Check("ground_penetration", review=4, fail=10)  # millimetres
+ALOFT = Check("floating", review=10, fail=100)  # millimetres
 SLIDING = Check("foot_sliding", review=10, fail=50)  # centimetres a second
 BALANCE = Check("balance", review=20)  # millimetres
 FIGURES = "robot_figures"
@@ -30,6 +31,7 @@ FIGURES = "robot_figures"
 # What the review of any rig guesses from its bones and its skin, and a robot's file says exactly.
 _REPLACED = ("joint_range", "ground_penetration", "foot_sliding", "hand_through_body", "legs_crossing", "lost_stance")
 _SLIDING_SECONDS = 0.15
+_FLIGHT_SECONDS = 1.2  # no jump lasts longer
 _STILL_SECONDS = 0.4
 
 
@@ -83,7 +85,7 @@ def _joints(played: Played, measures: Measures) -> Iterator[Finding]:
         message = f'"{played.first_astray}" moves as its joint cannot. Key only the channel that is not locked.'
         yield OFF_AXIS.finding(amount, message, [played.first_astray], frames)
     for frames, amount, links in SPEED.stretches(measures.speeds / played.robot.speed_limits, fps):
-        message = f"{_pace(played, measures, frames.worst, links[0])}. Bake again, or slow the clip."
+        message = f"{_pace(played, measures, frames.worst, links[0])}."
         yield SPEED.finding(amount, message, [played.bones[link] for link in links], frames)
 
 
@@ -91,14 +93,18 @@ def _contacts(played: Played, measures: Measures) -> Iterator[Finding]:
     fps, bones = played.motion.fps, played.bones
     for frames, depth, _ in OVERLAP.stretches(1000 * measures.overlaps[:, None], fps):
         first, second = (bones[link] for link in measures.overlapping[frames.worst])
-        message = f'"{first}" and "{second}" overlap by {depth:.1f} mm. Pin the limb, or give it a Rotation Offset.'
+        message = f'"{first}" and "{second}" overlap by {depth:.1f} mm.'
         yield OVERLAP.finding(depth, message, [first, second], frames)
     for frames, depth, links in SUNK.stretches(1000 * measures.depths, fps):
         message = f'"{bones[links[0]]}" goes {depth:.1f} mm under the floor.'
         yield SUNK.finding(depth, message, [bones[link] for link in links], frames)
+    for frames, gap, _ in ALOFT.stretches(lasting(1000 * measures.daylight[:, None], _FLIGHT_SECONDS * fps), fps):
+        is_inverted = np.median(played.motion.turns[frames.span, 2, 2]) < 0
+        hint = " It is upside down, as when a file's quaternions are w x y z, and not x y z w." * bool(is_inverted)
+        yield ALOFT.finding(gap, f"It stays {gap:.0f} mm above the floor, on nothing.{hint}", bones[:1], frames)
     for frames, speed, feet in SLIDING.stretches(lasting(100 * measures.slides, _SLIDING_SECONDS * fps), fps):
         names = [bones[link] for link in played.robot.feet[feet]]
-        message = f'"{names[0]}" slides at {speed:.0f} cm/s on the floor. Lower Stride Scale, or slow the clip.'
+        message = f'"{names[0]}" slides at {speed:.0f} cm/s on the floor.'
         yield SLIDING.finding(speed, message, names, frames)
     for frames, gap, _ in BALANCE.stretches(lasting(1000 * measures.overhangs[:, None], _STILL_SECONDS * fps), fps):
         message = f"It is nearly still with its centre of mass {gap:.0f} mm outside its feet, and would fall."

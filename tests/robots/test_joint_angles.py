@@ -173,6 +173,8 @@ def test_the_review_names_each_fault_in_the_robots_units(standing):
         in with_change("left_forearm_joint", -0.4 * frames.clip(10, 13) + 4)["joint_speed"]
     )
     assert "5.73° from where the joint that it mimics" in with_change("left_pad_joint", 0.1)["joint_range"]
+    assert "300 mm above the floor" in with_change(2, 0.3)["floating"]
+    assert "w x y z" in faults(play(rows[:, [0, 1, 2, 6, 3, 4, 5, *range(7, 30)]]))["floating"]
     assert "overlap by" in with_change("left_shoulder_b_joint", -0.7)["self_collision"]
     assert "slides at 30 cm/s" in with_change(0, 0.01 * np.abs(frames - 15))["foot_sliding"]
     bpy.context.scene.m2m.target.pose.bones["left_forearm"].constraints[0].enabled = False
@@ -194,3 +196,12 @@ def test_the_command_line_reviews_a_csv(standing, tmp_path, cli):
     )
     assert status == 4 and "20.0 mm under the floor" in out
     assert json.loads((tmp_path / "r.json").read_text())["counts"]["FAIL"] == 1
+
+
+def test_a_higher_rate_is_no_sharper_than_the_action_and_ends_where_it_does(standing, tmp_path):
+    rows, columns, play = standing
+    rows[:, columns["left_forearm_joint"]] = -0.1 * np.abs(np.arange(len(rows)) - 15)
+    play(rows)
+    elbow = exported(tmp_path, "fine.csv", rate=120)[:, columns["left_forearm_joint"]]
+    assert np.abs(np.diff(elbow, 2)).max() * 120**2 == pytest.approx(0.2 * 30**2, rel=0.01)
+    assert np.abs(np.diff(elbow)).max() * 120 < 3.001 and elbow[[0, -1]] == pytest.approx([-1.5, -1.4], abs=1e-4)

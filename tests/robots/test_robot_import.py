@@ -114,6 +114,13 @@ def mjcf(inside="", after=""):
     return f"<mujoco><worldbody>{body}</worldbody>{after}</mujoco>"
 
 
+def test_a_tendons_limits_are_a_warning_by_name(tmp_path, scene):
+    tendons = '<tendon><fixed name="free"/><fixed name="calf" range="-1 1"/></tendon>'
+    (path := tmp_path / "bot.xml").write_text(walker().replace("</mujoco>", f"{tendons}</mujoco>"))
+    with pytest.warns(Caveat, match='limits the tendon "calf". That'):
+        import_file(path, scene)
+
+
 LAUGHS = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10 if n else "ha"}">' for n in range(12))
 REFUSED = {
     "closes a loop.*k": arm(link("c"), joint("i", "a", "c", X, Y), joint("k", "c", "b", X, Y)),

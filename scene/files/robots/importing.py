@@ -35,6 +35,9 @@ _NAME_BYTES = 56  # Blender allows 63, and a number may have to follow
 def read_robot(path: Path, scratch: bpy.types.Scene) -> Contents:
     found, files, new = read_description(path), MeshFiles(), NewData()
     looks = _looks(found, files, path)
+    if found.ignored:
+        more = f" and {len(found.ignored) - 1} more" * (len(found.ignored) > 1)
+        _warn(f'"{path.name}" limits the tendon "{found.ignored[0]}"{more}. That is not supported, and is not kept.')
     if not any(body.solids for body in found.bodies):
         _warn(f'"{path.name}" has no collision shapes, so its visual ones stand in.')
         found = replace(
