@@ -155,7 +155,9 @@ def _sitting(mapping: Mapping, poses: LimbPoses, lowered: Array, fps: float, per
     """(frames,): 1 where a source on two legs has its pelvis `lowered` and its trunk erect, and the target has more."""
     trunks = rot.unit(poses.trunk[:, 1] - poses.trunk[:, 0])
     erect = ramp(trunks[:, 2] + _RECLINES * np.maximum(-trunks @ mapping.target.forward, 0), _ERECT)
-    sits = sustained(erect * (1 - ramp(lowered, _SEATED)), round(_HOLD_SECONDS * fps), period)
+    sits = sustained(
+        erect * (1 - mapping.trunk_likeness) * (1 - ramp(lowered, _SEATED)), round(_HOLD_SECONDS * fps), period
+    )
     return soften(sits, _HOLD_SECONDS * fps / 2, period) * (len(mapping.source.legs) == 2 < len(mapping.target.legs))
 
 
