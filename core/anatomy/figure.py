@@ -19,6 +19,8 @@ from .bone_ends import main_children, with_tails
 from .secondary import find_twists, solid_joints, without_twists
 from .stance import Posed, is_folded, some_frames
 
+_SPAN = 0.7  # what a body's width counts for in its size
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -128,7 +130,8 @@ class Figure:
 
     @cached_property
     def size(self) -> float:
-        return max(float(np.ptp(self.box, axis=0).max()), 1e-9)
+        """Its length or its height. A wingspan would make all else on it seem small."""
+        return max(float((np.ptp(self.box, axis=0) * (_SPAN, 1, 1)).max()), 1e-9)
 
     @cached_property
     def chain_kinds(self) -> list[str]:

@@ -26,7 +26,16 @@ class Plan(Evidence):
         score -= (
             3.5 * max(len(body.arms) - 1, 0) + 3 * max(len(body.wings) - 1, 0) + 0.7 * bool(body.arms and body.wings)
         )
-        return score - self._on_head(body) - self._at_hips(body) - self._forked(body)
+        return score + self._stands_on_nothing(body) - self._on_head(body) - self._at_hips(body) - self._forked(body)
+
+    def _stands_on_nothing(self, body: Candidate) -> float:
+        """A body with arms and no legs is upright, as a ghost is. One with fins or wings lies level."""
+        figure = self.figure
+        if body.legs or not body.arms:
+            return 0.0
+        hips, head = figure.skeleton.heads[[figure.hips, body.head]]
+        hanging = max((hips[2] - branch.low for branch in self.branches if branch not in body.arms), default=0.0)
+        return 1.5 * ramp((head[2] - hips[2]) / figure.size, 0.15, 0.35) * ramp(hanging / figure.size, 0.15, 0.05)
 
     def _on_head(self, body: Candidate) -> float:
         """What hangs from a head is ears or hair, unless the body is little but head, or has only a chest."""

@@ -75,8 +75,9 @@ class Shape(Evidence):
         score, size = 0.0, self.figure.size
         if body.legs:
             score -= 3 * ramp(-body.front * sum(self._toes[leg] for leg in body.legs) / len(body.legs), 0.1, 0.6)
-        longest_leg = max((leg.reach for leg in body.legs), default=0.4 * size)
+        frame = [*self.figure.midline, *(joint for leg in body.legs for joint in leg.joints)]
+        stature = float(np.ptp(self.figure.box_of(frame), axis=0).max()) if body.legs and body.free_limbs else size
         for wing in body.wings:
             swept = ramp(body.front * (wing.base[1] - wing.tip[1]) / wing.reach, 0.2, 0.6)
-            score += 1.2 * max(swept, ramp(wing.reach / longest_leg, 1.4, 2) * ramp(wing.extent, 0.45, 0.65))
+            score += 1.2 * max(swept, ramp(wing.reach / stature, 0.68, 0.88))
         return score

@@ -13,7 +13,7 @@ from ...rig.armature import Take
 from ...rig.skeleton import Motion
 from .frames import Folding, Joints, Unrolled
 from .placing import bent_by, find_placing
-from .probes import FELT, RIGID, Nudge, Probe, Ride, Survey, along_channels, turning
+from .probes import FELT, RIGID, TURN, Nudge, Probe, Ride, Survey, along_channels, turning
 
 _REACHES = (0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96, 0.99)  # of a leg's length: where its folding is measured
 
@@ -24,7 +24,7 @@ def with_heels(survey: Survey, start: Take, try_out: TryOut) -> Survey:
     """A heel may act differently up and down, and a paw folds unevenly, so one nudge does not show either."""
     rig, pins = survey.rig, [pin for pin in find_placing(survey).pins if _leg_of(survey, pin)]
     heels = [(probe.bone, pin) for pin in pins for probe in survey.probes if _may_be_heel(survey, probe, pin)]
-    rolling = [turning(start, bone, sign * _lifting_axis(survey, bone)) for bone, _ in heels for sign in (1, -1)]
+    rolling = [nudge for bone, _ in heels for nudge in _rolling(survey, start, bone)]
     paws = [pin for pin in pins if any(pin is other for _, other in heels) and len(bent_by(survey, pin)) > 2]
     poses = try_out([*rolling, *(nudge for pin in paws for nudge in _reaching(survey, start, pin))]) if heels else []
     probes = [Probe.of(rig, survey.posed, pose, nudge) for pose, nudge in zip(poses, rolling, strict=False)]
@@ -52,6 +52,12 @@ def _lifting_axis(survey: Survey, bone: int) -> Array:
     """The axis of the bone that lies nearest the body's left, about which a heel rises."""
     left = survey.anatomy.left @ survey.rig.axes[bone]
     return rot.IDENTITY[np.abs(left).argmax()] * np.sign(left[np.abs(left).argmax()])
+
+
+def _rolling(survey: Survey, start: Take, bone: int) -> list[Nudge]:
+    """Up from where it is, and down past its rest pose."""
+    axis = _lifting_axis(survey, bone)
+    return [turning(start, bone, axis), Nudge(bone, True, rot.from_vector(-axis * TURN))]
 
 
 def _reaching(survey: Survey, start: Take, pin: Ride) -> list[Nudge]:
