@@ -90,7 +90,9 @@ def in_step(mapping: Mapping, library: Library, poses: LimbPoses, action: Action
     held = 1 - ramp(np.sqrt(whole / np.square(weights).sum()) / lengths, _HELD) * library.has_examples
     riding *= 1 - held * (target.sides[ends] != 0)
     is_leg = [0 <= limb_with(target, end) < len(target.legs) for end in ends]
-    return np.where(np.logical_or(is_leg, not target.legs), 1, riding).astype(np.float32)
+    # With no legs it travels by all that it has, but for arms.
+    drives = [not (target.legs or ((part := target.part_with(end)) and part.kind == "arm")) for end in ends]
+    return np.where(np.logical_or(is_leg, drives), 1, riding).astype(np.float32)
 
 
 def _with_heels_to_scale(
