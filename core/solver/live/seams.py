@@ -29,7 +29,7 @@ _SWING_SECONDS = 0.05
 _LANDING_SECONDS = 0.02
 _STEP_SECONDS = 0.3  # of a relieving step
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
-_MOMENTUM = 0.7  # the share of its last step that the guess at the unknowns goes on by
+_KEPT = 0.6  # of the last frame's unknowns, as the guess. All of them can take a straight knee to the wrong side
 _APART = 1.0  # frames a second: so few are not smoothed together, which would bias those at the ends
 
 
@@ -118,9 +118,8 @@ class SeamedBody(WholeBody):
     ) -> Steps[tuple[Pose, Array | None]]:
         seams, stepping = self.seams, float(cues.support.stepping[-1])
         feet = seams.join_feet(feet, cues.walked, stepping, self.body.anatomy.leg_length, fps)
-        if (last := seams.guess) is not None:
-            ahead = _MOMENTUM * np.minimum(np.arange(len(cues.rows), dtype=np.float32), 2)
-            guess = last[-1] + ahead[:, None, None] * (last[-1] - last[-2])
+        if seams.guess is not None:
+            guess = np.repeat(_KEPT * seams.guess[-1:], len(cues.rows), axis=0)
         pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _APART, guess)
         seams.join_pose(pose, fps)
         return pose, seams.guess
