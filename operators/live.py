@@ -94,7 +94,7 @@ class M2M_OT_record(ReportingOperator):
         session = preview.recording(target)
         if session is None:
             if (listener := listening.listener_of(target)) and listener.source_uid is None:
-                raise UserError(f"Nothing has come on port {listener.port.number} yet.")
+                raise UserError(f"No performer has been set up from port {listener.port.number} yet. Wait for one.")
             preview.start_recording(target)
             return
         take = session.end_take(target, context.scene)

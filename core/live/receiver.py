@@ -19,6 +19,7 @@ from .jumps import JumpGate
 from .vmc import Decoder, Frame
 
 _MOST_WAITING = 1024  # frames: four seconds of the quickest sender. The oldest go
+_ADMITTED_GAP = 0.05  # seconds: where the tracker says that it is lost, there is nothing to wait for
 _ON_TIME = 0.002  # seconds: a frame this near a sample's time is that sample. Senders' clocks are 32-bit
 _FORGETTING_SECONDS = 1.0  # what comes after a longer silence may be another sender, with other bones
 _RATE_FRAMES = 120
@@ -79,7 +80,7 @@ class Receiver:
         self._good: deque[_Timed] = deque(maxlen=_MOST_WAITING)
         self._arrivals: deque[float] = deque(maxlen=_RATE_FRAMES)
         self._next = self._known_until = 0.0  # on the performance's clock
-        self._silence = 0.0
+        self._silence, self._is_tracked = 0.0, True
 
     def receive(self, datagrams: Iterable[bytes], clock: Callable[[], float]) -> None:
         """All that has arrived since the last call, which may be nothing."""
@@ -101,6 +102,7 @@ class Receiver:
         if not self._clock.stamp(frame.clock, arrived, self._known_until):
             return
         self._known_until = seconds = self._clock.seconds
+        self._is_tracked = frame.is_tracked
         if self._arrivals and arrived - self._arrivals[-1] > LONGEST_GAP:
             self._arrivals.clear()
         self._arrivals.append(arrived)
@@ -131,7 +133,7 @@ class Receiver:
 
     @property
     def _is_in_gap(self) -> bool:
-        return self._known_until - self._good[-1].seconds > LONGEST_GAP
+        return self._known_until - self._good[-1].seconds > (LONGEST_GAP if self._is_tracked else _ADMITTED_GAP)
 
     @property
     def due(self) -> int:

@@ -50,6 +50,7 @@ class Listener:
         self._performer: tuple[Performer, PerformerRig] | None = None
         self._avatar: tuple[bytes, float] | None = None  # that the performer was built for
         self._unknown_since: float | None = None  # when frames of another avatar began to come
+        self._was_tracked = False
         self._set_up_at, self._patience = -math.inf, _PATIENCE_SECONDS[0] / 2
         self._cue: tuple[Cue, float] | None = None  # and when it is due
 
@@ -105,8 +106,11 @@ class Listener:
         if self._performer is None or not receiver.due or source.mode == "EDIT":
             return False
         if session is None or not session.recording:
-            receiver.skip(max(0, receiver.due - round(_LONGEST_QUEUE * receiver.fps)))
+            # The target stood still while a silence might have been a hiccup, so it eases out from there.
+            is_just_lost = self._was_tracked and receiver.signal is not Signal.GOOD
+            receiver.skip(max(0, receiver.due - (1 if is_just_lost else round(_LONGEST_QUEUE * receiver.fps))))
             self._follow_cue(self._performer[0], session)
+        self._was_tracked = receiver.signal is Signal.GOOD
         if session is None or not receiver.due:
             receiver.skip(receiver.due)
             return False

@@ -107,6 +107,16 @@ def test_a_lost_performer_leaves_the_target_to_its_idle_and_takes_it_back(tracke
     assert np.linalg.norm(np.diff(shown[29:], axis=0), axis=1).max() < 0.25
 
 
+@pytest.mark.parametrize("is_silent", [True, False])
+def test_a_walker_who_is_lost_comes_to_a_stop_with_no_jump(tracker, beast, is_silent):
+    poses, _ = vmc_stream.walk(30)
+    tracker.listen(beast)
+    walked = tracker.play(beast, poses[:16], ["hips"])
+    lost = tracker.play(beast, [None] * 14 if is_silent else poses[16:], ["hips"], is_tracked=False)
+    steps = np.linalg.norm(np.diff(np.concatenate([walked[8:], lost])[:, 0], axis=0), axis=1)
+    assert steps[7:].max() < 1.6 * steps[:7].mean() and steps[-1] < steps[:7].mean() / 3
+
+
 @pytest.mark.parametrize("drop", [0.95, 999, np.nan])
 def test_one_bad_frame_of_a_posed_source_is_left_out(scene, drop):
     source, target = rigs.person_and_beast()
