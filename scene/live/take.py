@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from itertools import chain
 
 import bpy
 import numpy as np
@@ -16,6 +17,7 @@ from ...core.rig.skeleton import Motion
 from ...core.steps import finish
 from ..animation import actions
 from ..animation.bake_record import BakeRecord
+from ..people.face import face_keys
 from ..transfer.pose_writer import Layout, Recording, action_steps
 
 
@@ -58,6 +60,12 @@ class Take:
         """A new action of the target, from the scene's first frame. The take can go on."""
         frames, layout = np.arange(len(self)) * actions.scene_fps(scene) / self.fps, self._shown.layout
         curves = deepcopy(self._shown, {id(layout): layout}).take_curves(scene.frame_start + frames)
+        curves = chain(curves, self._face_curves(target, scene.frame_start + frames))
         shown, digest = finish(action_steps(target, f"{target.name}_Take", curves))
         BakeRecord(live=True, standing=layout.standing, digest=digest).store(shown)
         return shown
+
+    def _face_curves(self, target: bpy.types.Object, frames: Array) -> Iterator[actions.Curve]:
+        face = face_keys(self.expressions(), target, len(self))
+        for shape, values in zip(face.properties, face.values.T, strict=True):
+            yield actions.Curve(shape.data_path, shape.index, "Properties", frames, values)

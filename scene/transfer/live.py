@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from ...core.steps import Steps
 from ..animation import actions
 from ..animation.anatomy import corrections_of, read_body
 from ..animation.armatures import gather_matrices, nearest_joint, pose_order, read_rig
-from ..animation.channels import Property
+from ..animation.channels import Property, write_property
 from ..live.intake import Intake, SourcePose
 from ..live.take import Take
 from ..people.face import link_face
@@ -37,9 +36,10 @@ _AT_ONCE = 0.25  # seconds of a backlog are solved together
 
 
 class _Frame(NamedTuple):
-    layout: Layout
+    layout: Layout  # without the face, which may gain expressions during a take
     channels: Channels
     rows: Array  # the same as Blender's numbers
+    face: Mapping[str, float]
 
 
 class LiveTransfer:
@@ -49,7 +49,7 @@ class LiveTransfer:
         self.take: Take | None = None
         self._is_recording = False
         self._expressions: tuple[str, ...] = ()
-        self._frames_since_heard = math.inf  # since `_expressions` changed
+        self._hearings = self._frames_since_heard = 0  # how often `_expressions` has changed, and how long ago
         self.properties: tuple[Property, ...] = ()
         self.moves_object = False
 
@@ -89,10 +89,11 @@ class LiveTransfer:
             self.restart()
 
     def hear(self, expressions: Collection[str]) -> bool:
-        """Whether any are new, so that `start_steps` must link them. That is done at most once a second."""
+        """Whether any are new, so that `start_steps` must link them. The wait for that grows each time, to a second."""
         self._frames_since_heard += 1
-        if self._is_recording or self._frames_since_heard < self.fps or set(expressions) <= set(self._expressions):
+        if self._frames_since_heard < min(self._hearings**2, self.fps) or set(expressions) <= set(self._expressions):
             return False
+        self._hearings += 1
         self._expressions, self._frames_since_heard = tuple(expressions), 0
         return True
 
@@ -148,7 +149,7 @@ class LiveTransfer:
         while len(self._unshown) > self._stream.delay:
             pose, self._shown = self._unshown.popleft(), self._solved.popleft()
             if self._is_recording:
-                layout, channels, _ = self._shown
+                layout, channels, *_ = self._shown
                 self.take = self.take or Take(layout, self._source_uid, self._rig, self.fps)
                 if self.take.has_room_for(layout, self._rig, self.fps):
                     self.take.add(channels, pose.bones, pose.face)
@@ -156,21 +157,22 @@ class LiveTransfer:
     def _solve(self, target: bpy.types.Object) -> None:
         settings = replace(self._settings, follow=self._settings.follow * self._unshown[-1].presence)
         solver, solved = self._stream.solve(self._pairs, settings, Direction(terrain=self._terrain))
-        made_of = solver, self.properties, self._mover
-        layout, channels = self._memo.keep("layout", made_of, partial(Layout, target, *made_of)), solved.channels
-        if self._face.properties:
-            faces = [pose.face for pose in self._unshown][-len(channels) :]
-            shapes = self._face.values(np.array([[face.get(name, 0) for name in self._linked] for face in faces], "f"))
-            channels = replace(channels, properties=np.hstack([channels.properties, shapes]))
-        channels = layout.with_object(channels, solved.root, solved.heights)
-        self._solved += [
-            _Frame(layout, channels.cut(slice(n, n + 1)), rows) for n, rows in enumerate(layout.rows(channels))
-        ]
+        made_of = solver, self._target.properties, self._mover
+        layout = self._memo.keep("layout", made_of, partial(Layout, target, *made_of))
+        channels = layout.with_object(solved.channels, solved.root, solved.heights)
+        poses = list(self._unshown)[-len(channels) :]
+        for number, (rows, pose) in enumerate(zip(layout.rows(channels), poses, strict=True)):
+            self._solved.append(_Frame(layout, channels.cut(slice(number, number + 1)), rows, pose.face))
 
     def show(self, target: bpy.types.Object) -> None:
-        if self._shown is not None:
-            layout, channels, rows = self._shown
-            layout.write(target, rows, channels.properties[0])
+        if self._shown is None:
+            return
+        layout, channels, rows, face = self._shown
+        layout.write(target, rows, channels.properties[0])
+        if self._face.properties:
+            (values,) = self._face.values(np.array([[face.get(name, 0) for name in self._linked]], np.float32))
+            for shape, value in zip(self._face.properties, values.tolist(), strict=True):
+                write_property(target, shape.data_path, shape.index, value)
 
     def record(self, on: bool) -> None:
         """Starting drops the take before."""

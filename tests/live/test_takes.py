@@ -3,7 +3,9 @@
 import bpy
 import numpy as np
 import pytest
+import rigs
 import vmc_stream
+from live_faces import weights, with_face
 from motion_figures import follow, heads
 
 from motion2motion.scene import preview
@@ -81,3 +83,14 @@ def test_listening_leaves_the_open_clip_alone_and_each_take_gets_a_row(tracker, 
         played.append(beast.m2m.source_action)
     assert played == [row.played for row in beast.m2m.clips] and None not in played and played[0] != played[1]
     assert [rig.name for rig in bpy.data.objects] == ["Beast", "Performer"]
+
+
+def test_an_expression_that_is_first_sent_during_a_take_is_shown_and_kept(tracker, scene):
+    target, (poses, _) = rigs.biped("Avatar"), vmc_stream.walk(20)
+    face = with_face(target, "happy", "eyeBlinkLeft")
+    tracker.listen(target)
+    record(tracker, target, poses[:12])
+    tracker.play(target, poses[12:], face={"Blink_L": 1})
+    assert weights(face) == [0, 1]
+    bpy.ops.m2m.record()
+    assert [(scene.frame_set(frame), weights(face))[1] for frame in (2, 12)] == [[0, 0], [0, 1]]
