@@ -169,19 +169,18 @@ class Hand:
         forearm = skeleton.heads[arm.end] - skeleton.heads[arm.part.main[1]]
         self.axes = frame_of(ends.mean(axis=0) if has_fingers else forearm, body.forward + 1e-3 * UP)
         if body.skin is None or sum(map(len, self._probes)) < 4:
-            corners = np.array(list(product((0, 0.45 if has_fingers else 1), (-1, 1), (-1, 1))))
-            balls = [
-                np.vstack([0 * tail, tail])[:, None] + _FINGER * metre * DIRECTIONS[::3]
-                for tail in (skeleton.tails - skeleton.heads)[self.joints[1:]]
-            ]
-            fingers = [ball.reshape(-1, 3)[: None if has_fingers else 0] for ball in balls]
-            self._probes = [(corners * _HAND * metre) @ self.axes.T, *fingers]
+            # With fingers, the joints outline the hand, whatever pose they rest in.
+            balls = [_FINGER * metre * DIRECTIONS[: None if has_fingers else 0]] * len(self.joints[1:])
+            corners = np.array(list(product((0, 1), (-1, 1), (-1, 1)))) * _HAND * metre
+            self._probes = [2 * balls[0] if has_fingers else corners @ self.axes.T, *balls]
         at_rest = np.vstack([points + end for points, end in zip(self._probes, ends, strict=True)])
         self.patch = Patch(arm.end, _hull(at_rest))
         # A cartoon's mitten cannot spread on the skin as fingers do, so its animator lets it sink in a little.
         thickness = np.ptp(self.patch.points @ _FINE.T, axis=0).min() / metre
         self.sinks = _SINKS * max(float(thickness) - _FIST, 0)
         self.size = float(rot.length(self.patch.points).max())
+        if body.skin is None and has_fingers:
+            self.size = max(skeleton.length_of(skeleton.between(arm.end, joint)) for joint in self.joints)
 
     def points(self, rotations: Array) -> Array:
         """(frames, points, 3) in the hand's frame, from its joints' rotations (frames, joints, 3, 3)."""

@@ -13,7 +13,7 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import lasting, lerp, ramp, slope, soften, widen
 from ..rig.skeleton import Motion
-from .surfaces import Hand, Patch, PatchName, arms_of, gap_between, metre_of, patches_of
+from .surfaces import TRUNK, Hand, Patch, PatchName, arms_of, gap_between, metre_of, patches_of
 
 HANDS: PatchName = ("hand", -1)  # the left hand is said to touch the right
 GUESSWORK = 0.045  # how far the skin of a rig with no mesh may be from where it is guessed
@@ -22,6 +22,7 @@ _ON_BODY, _ON_HAND = (0.01, 0.05), (0.02, 0.14)  # gaps, from a touch to none
 _PASSING = (0.35, 0.7)  # a second, against the skin: a hand that is faster only sweeps past
 _BRIEF_SECONDS, _LASTS = (0.04, 0.1), (0.3, 0.75)  # with a mesh and without; the share of that time that it must touch
 _SLIGHT = 0.05
+_STOUT = (0.5, 0.65)  # in arm lengths: round a belly of this radius, a hand is near the skin whatever it does
 _LOOKS_A_SECOND = (8, 60)  # at a hand on the body, and at two hands
 _GUESS_SECONDS = 0.25
 _RIVAL = 0.015  # of two parts, one that is this much farther counts a third as much
@@ -44,6 +45,11 @@ class Surfaces:
     def patches(self) -> dict[PatchName, Patch]:
         hands = {("hand", side): hand.patch for side, hand in self.hands.items()}
         return patches_of(self.body) | hands
+
+    @cached_property
+    def girth(self) -> float:
+        """The belly's mean radius."""
+        return float(np.ptp(self.patches["belly", 0].points[:, :2], axis=0).mean() / 2)
 
 
 class Posed:
@@ -167,6 +173,8 @@ def _on_body(posed: Posed, side: int, is_free: Array, together: Array, period: i
         resting = raised * (1 - ramp(speeds, _PASSING))
         if name[0] == "forearm":  # hands that meet lie along each other's wrists
             resting *= 1 - together
+        elif name[0] in TRUNK:
+            resting *= 1 - ramp(surfaces.girth / surfaces.arms[side].length, _STOUT)
         near, gaps[row] = _nearness(posed, side, name, _ON_BODY, resting > 0)
         weights[row] = near * resting
     # Where the skin is a guess, a touch must last longer to be believed.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import bpy
 import numpy as np
@@ -18,11 +18,20 @@ from .performance import MOVES, expression_values, shape_values
 LOST_FACE = Check("not_carried", review=0.15)  # of a shape key's value
 
 
+def _curves(item: bpy.types.Object, action: bpy.types.Action | None = None) -> list[bpy.types.FCurve]:
+    return curves_of(played, item) if (played := action or playing_action(item)) else []
+
+
+def _moves(curves: Iterable[bpy.types.FCurve]) -> bool:
+    """A change is counted against the curve's size if that is small, as the scale of a rig in centimetres is."""
+    values = (key_points(curve)[:, 1] for curve in curves if len(curve.keyframe_points))
+    return any(np.ptp(each) > MOVES * np.clip(np.abs(each).max(), MOVES, 1) for each in values)
+
+
 def _animated_besides(rig: bpy.types.Object) -> Iterator[str]:
     """The objects on the rig that have keys of their own, and their animated materials."""
     for item in rig.children_recursive:
-        curves = curves_of(action, item) if (action := playing_action(item)) else []
-        if any(len(points := key_points(curve)) and np.ptp(points[:, 1]) > MOVES for curve in curves):
+        if _moves(_curves(item)):
             yield item.name
         for material in filter(None, (slot.material for slot in item.material_slots)):
             owners = filter(None, (material, material.node_tree))
@@ -40,6 +49,9 @@ def face_findings(
     """Each rig comes with its action and its frames. `judged` (frames,) is off where the animator took over."""
     if others := list(dict.fromkeys(_animated_besides(source[0]))):
         message = f"The source animates {listed(others)}. Only bones and shape keys are carried over."
+        yield Finding("not_carried", "NOTE", message, (), Frames(0, len(result[2]) - 1, 0))
+    if _moves(curve for curve in _curves(source[0], source[1]) if curve.data_path in ("scale", "delta_scale")):
+        message = f'The scale keys on the object "{source[0].name}" are not carried over. Key them on its hips.'
         yield Finding("not_carried", "NOTE", message, (), Frames(0, len(result[2]) - 1, 0))
     expressions = expression_values(*source[:2], scene, source[2])
     if not expressions or len(source[2]) != len(result[2]):

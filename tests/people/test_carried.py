@@ -184,9 +184,12 @@ def test_what_cannot_be_carried_is_named():
         skin.hide_render, paint.roughness = frame > 1, frame / 21
         skin.keyframe_insert("hide_render", frame=frame)
         paint.keyframe_insert("roughness", frame=frame)
+        source.scale.z = 1 - frame / 100
+        source.keyframe_insert("scale", frame=frame)
     people.transfer(source, target, [bone for bone in people.BODY if bone != "hand.L"])
     found = notes(target)
     assert 'scales or slides "hand.L", which' in found and '"Source skin" and "Blush"' in found
+    assert 'scale keys on the object "Source"' in found
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".fbx"])

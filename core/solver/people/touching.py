@@ -30,9 +30,9 @@ _STEADYING_SECONDS, _APPROACH_SECONDS = 0.05, 0.2
 _FAINT = 1e-3
 _MEET = (0.5, 1.0)  # of a touch: on another kind of body, hands that are only near go their own way
 _SLIDES = 3  # rounds of moving a hand over the skin, into its arm's reach
+_DOUBTED = (0.35, 0.9)  # radians at the shoulder: a touch by a source with no mesh is a guess, and not worth so much
 # In arm lengths, from where each starts to hold a wrist back to its limit.
 _REACH, _STRAYS = np.array([0.95, 1.0]), np.array([0.3, 0.45])
-_DOUBTED = (0.35, 0.9)  # a touch that is only guessed, from a source with no mesh, is not worth so large a move
 _PROP_SCALE = (0.85, 1.2)  # against the arms: what two hands hold is as large as they are, within this
 
 
@@ -141,7 +141,9 @@ class _Touching:
                 weights, wide = np.maximum(meeting, holding), found.wide * (1 - touch.eased)
                 places = lerp(places, self._in_line(places, touch), (holding / weights.clip(1e-6))[:, None])
             elif self._bodies.source.guesswork:
-                moves = rot.length(places - self._target.wrists(side, name)) / target.arms[side].length
+                arm, plain = target.arms[side], self._target.wrists(side, name)
+                spans = rot.length(plain - self._target.place(arm.joints[0], name))
+                moves = rot.length(places - plain) / np.maximum(spans, arm.length / 2)
                 moves = lasting(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
                 weights = weights * (1 - ramp(moves, _DOUBTED))
             limb, partner = target.body.limbs.index(target.arms[side]), target.patches[name].joint
