@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from collections.abc import Mapping as Lookup
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from ...direction import Pin
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.filters import ramp
 from ...motion.clip import Clip
-from ...motion.root_track import Track, raised
+from ...motion.root_track import Track, flat, raised
 from ...rig.armature import Channels, Take
 from ...robot.rigged import RiggedRobot
 from ..matching.blend import BlendTable, pick
@@ -25,6 +27,7 @@ from .frames import Between, Frame, Joints, anchor_of
 from .limits import Limits
 
 LOCATION, ROTATION, SCALE = range(3)
+_LANDS = (0.005, 0.03)  # in leg lengths: a pinned control this near is in reach, and one this far is not
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,7 +252,8 @@ class ChannelSolver:
             self._variation.vary(values, self._table, mix, wander)
         return values
 
-    def carry_out(self, values: dict[str, Array], pose: Pose, root: Track) -> Channels:
+    def carry_out(self, values: dict[str, Array], pose: Pose, root: Track, pins: Sequence[Pin] = ()) -> Channels:
+        """`pins` have a row for each of these frames."""
         count = len(pose)
         self._count_from_rest(pose)
         home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
@@ -275,8 +279,17 @@ class ChannelSolver:
 
         carriers = [c.carrier for c in self._placed]
         places = points[:, carriers] + rot.rotate(turns[:, carriers], values["place"])
+        self._land(places, root, pins)
         moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
         moves = rot.unrotate(values["place space"], moves)
         pinned, locations = self.keying.pinned[self.bones[self._placed_at]], values["locations"][:, self._placed_at]
         values["locations"][:, self._placed_at] = np.where(pinned, locations, rot.unrotate(self._location_axes, moves))
         return Channels(values["locations"], rotations, values["scales"], values["properties"])
+
+    def _land(self, places: Array, root: Track, pins: Sequence[Pin]) -> None:
+        """Put each pinned control exactly on its pin, where the solve has brought it near. The rig's IK follows."""
+        for pin in pins:
+            for column in (n for n, rider in enumerate(self._placed) if rider.bone == pin.control):
+                gaps = raised(root.to_local(flat(pin.points)), pin.points[:, 2]) - places[:, column]
+                is_near = 1 - ramp(rot.length(gaps) / self.library.anatomy.leg_length, _LANDS)
+                places[:, column] += gaps * (pin.weights * is_near)[:, None]
