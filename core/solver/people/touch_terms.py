@@ -9,10 +9,11 @@ import numpy as np
 from ...anatomy.stance import frame_of
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp
+from ...maths.filters import lerp, ramp
 from .. import weights
 from ..posing.body import PosableBody
 from ..posing.pose import GROUND, Pose
+from ..terms.limbs_apart import LimbsApart
 from ..terms.orientation import Orientation
 from ..terms.self_collision import SelfCollision
 from ..terms.term import Rows, State, Term, by_axis
@@ -22,6 +23,7 @@ from .touching import TouchGoals
 # In leg lengths, through the skin and along it. A hand slides to where its arm can reach, or where there is room.
 _ON_BODY = np.array([weights.PLANTED, 0.012, 0.012], np.float32)
 _ANGLE = 0.02  # radians
+_BEGUN = (0.0, 0.6)  # of a touch
 _SWING_DAMPING = 0.05  # a straight arm does not spin about itself
 
 
@@ -88,11 +90,13 @@ class TouchTerms:
         goals = _with_offsets(body, goals, offsets) if offsets else goals
         self._terms: list[Term] = []
         self._body, self._moves = body, np.zeros_like(tips.spans)
-        self._on_trunk = np.zeros((len(pose), len(body.tree.joints)), np.float32)
+        self._on_trunk, self._touching = np.zeros((2, len(pose), len(body.tree.joints)), np.float32)
         free = np.minimum(tips.weights * weights.LIKE_TIP * 2, 1) * (1 - tips.near)
         wanted = goals.weights * follows[:, goals.chains] * free[:, goals.limbs]
         partners = body.tree.indices[goals.partners]
         is_hand = np.isin(partners, body.ends)
+        for limb, weight in zip(goals.limbs, (wanted * (1 - goals.wide)).T, strict=True):
+            self._touching[:, body.tree.indices[list(body.anatomy.limbs[limb].joints)]] += weight[:, None]
         for limb in np.unique(goals.limbs[~is_hand]).tolist():
             columns = np.flatnonzero((goals.limbs == limb) & ~is_hand)
             # The arm goes to the body. A head or a knee that came to meet it would change the pose.
@@ -151,6 +155,12 @@ class TouchTerms:
             pose.local[:, shoulder] = rot.compose(pose.local[:, shoulder], rot.from_vector(swings))
             pose.update(np.array([shoulder]))
         return [replace(tips, spans=tips.spans + self._moves), *self._terms]
+
+    def let_meet(self, apart: LimbsApart) -> LimbsApart:
+        """An arm on its way to a touch must not be steered round the other hand, or round the thigh."""
+        capsules = apart.capsules
+        touching = self._touching[:, capsules.starts.indices[capsules.pairs]].max(axis=2)
+        return replace(apart, weights=apart.weights * (1 - ramp(touching, _BEGUN)))
 
     def relaxed(self, collision: SelfCollision) -> SelfCollision:
         """The trunk's rough hull must not keep a hand off the skin."""
