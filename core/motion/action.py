@@ -20,7 +20,7 @@ TRUNK = 3
 # numbers at which animals change gait, 0.5 and 2.5, for a horse's leg of 1.4 m.
 RUNS_FROM, GALLOPS_FROM = 1.9, 4.2
 _RHYTHM_SECONDS = 0.4
-_BOUNDING = (-0.45, -0.05)  # the correlation of two hind legs that go by turns, and of two that go together
+_BOUNDING = (-0.15, 0.25)  # the correlation of hind legs that go by turns, and of two that go together
 _LEAST_SWING = 0.1
 _STRIDE_SECONDS = 0.5  # a runner is off the floor for less, and is still stepping then
 _RUNS = (0.025, 0.05)  # the height of the lowest sole
@@ -110,11 +110,18 @@ def bounding(swings: Array, fps: float, period: int) -> Array:
     """(frames,), from how far ahead each hind foot is: (frames, legs)."""
     if swings.shape[1] < 2:
         return np.zeros(len(swings), np.float32)
-    (left, right), edge = rate_of(swings, fps, period).T, 0 if period else 1
-    # Nothing is known beyond the ends. A walk that stops with both feet down is no bound.
-    parts = np.pad(np.column_stack([2 * left * right, left**2 + right**2]), ((edge, edge), (0, 0)))
-    both, energy = soften(parts, _RHYTHM_SECONDS * fps, period)[edge:][: len(swings)].T
+    # Places and not speeds, since both of a sprinter's feet are on their way back for most of the time.
+    left, right = (swings - _known_mean(swings, fps, period)).T
+    both, energy = _known_mean(np.column_stack([2 * left * right, left**2 + right**2]), fps, period).T
     return ramp(both / (energy + 1e-6), _BOUNDING)
+
+
+def _known_mean(values: Array, fps: float, period: int) -> Array:
+    """Over about a stride. Nothing is known beyond the ends, so a walk that stops with both feet down is no bound."""
+    edge = 0 if period else 1
+    padded = np.pad(np.column_stack([values, np.ones(len(values))]), ((edge, edge), (0, 0)))
+    means = soften(padded, _RHYTHM_SECONDS * fps, period)[edge:][: len(values)]
+    return means[:, :-1] / means[:, -1:]
 
 
 def passings(swing: Array, weights: Array, period: int) -> Array:

@@ -11,7 +11,7 @@ from ...direction import Direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import slope
-from ...motion.action import Action
+from ...motion.action import TRUNK, Action
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
@@ -125,7 +125,8 @@ def cast_gestures(
 ) -> Gestures:
     fps, period = clip.fps, clip.period
     poses = exaggerated(mapping, poses, proportions.neutral, action, pairs, exaggeration)
-    trunk = trunk_goals(mapping, proportions, poses, clip.support, clip.grounded, fps, period)
+    striking = action.vigour[:, TRUNK:].max(axis=1, initial=0)
+    trunk = trunk_goals(mapping, proportions, poses, clip.support, striking, clip.grounded, fps, period)
     limbs = limb_goals(mapping, proportions, poses, trunk)
     effort = cast_effort(mapping, proportions, action, pairs, exaggeration, fps, period)
     return Gestures(poses, tone.slackened(mapping, trunk, action), limbs, effort)

@@ -68,10 +68,12 @@ def trunk_goals(
     proportions: Proportions,
     poses: LimbPoses,
     support: Support,
+    striking: Array,
     grounded: bool,
     fps: float,
     period: int,
 ) -> TrunkGoals:
+    """`striking` (frames,) is 1 in a blow."""
     source, target, neutral = mapping.source, mapping.target, proportions.neutral
     has_posture = grounded and bool(source.legs)
     ground = support.ground[:, None]
@@ -89,7 +91,7 @@ def trunk_goals(
     # A beast's belly is on the floor sooner than a person's seat, so it has less of its height to give to a crouch.
     reserve = np.maximum(lerp(_BELLY, 1, (sunk - _SLIM) / (1 - _SLIM)) - sunk, 0) * ramp(sunk, _OFF_THE_FLOOR)
     reserve *= (1 - mapping.trunk_likeness) * (1 - leaps[:, None])  # but it gathers itself for a leap in full
-    sitting = _sitting(mapping, poses, shares[:, 0], fps, period) * has_posture * (1 - leaps)
+    sitting = _sitting(mapping, poses, shares[:, 0], fps, period) * has_posture * (1 - leaps) * (1 - striking)
     sunk += np.minimum(reserve, reserve[:, :1])  # a bow is no crouch, and arrives whole
     sunk[:, 0] = lerp(sunk[:, 0], np.minimum(shares[:, 0], _HAUNCHES), sitting)  # four legs have no chair
     wanted = upright * sunk + proportions.rise * excess[:, :1] + own * (excess - excess[:, :1])
