@@ -71,7 +71,12 @@ class Plan:
 
     def carry_out(self, blended: dict[str, Array], pose: Pose, root: Track, frames: Array) -> Channels:
         """As `ChannelSolver.carry_out`, with the stretch and the props of these frames."""
-        channels = self.channels.carry_out(blended, pose, root)
+        held = (pin for pin in (self.goals.direction.pins if self.goals else ()) if pin.control >= 0)
+        pins = [
+            replace(pin, points=pin.points.take(frames, 0, mode="clip"), weights=pin.weights.take(frames, mode="clip"))
+            for pin in held
+        ]
+        channels = self.channels.carry_out(blended, pose, root, pins)
         return self.carried.over(channels, self.channels.bones, self.clip.fold(frames))
 
 
