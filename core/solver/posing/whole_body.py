@@ -76,7 +76,8 @@ class WholeBody:
             collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
             terms.append(touches.relaxed(collision) if touches else collision)
             if self.volumes.limbs is not None:
-                terms.append(LimbsApart.about(body, pose, self.volumes.limbs, collision.weights, fps))
+                apart = LimbsApart.about(body, pose, self.volumes.limbs, collision.weights, fps)
+                terms.append(touches.let_meet(apart) if touches else apart)
         return pose, terms, start.unlock_knees(body, pose, tips)
 
     def solve(
