@@ -171,7 +171,7 @@ def _weight_shift(mapping: Mapping, lunge: Array, action: Action) -> Array:
     swings = np.clip((head - pelvis)[2] / (_TALL * body.leg_length), 0, 1)
     along = (lunge @ body.forward)[:, None] * body.forward
     shift = along * lerp(_SHIFT[1], _SHIFT[0], swings) + (lunge * LEVEL - along) * _SHIFT[0]
-    shift = limited(shift, _LEANS * _play(body)) * bool(body.legs)
+    shift = limited(shift, _LEANS * _play(body)) * float(bool(body.legs))
     shift[:, 2] = -_SINKS * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
     shift[:, 2] *= body.ride_height**4  # a body that hangs between its legs has no height to lose
     return shift.astype(np.float32)
