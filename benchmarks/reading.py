@@ -19,10 +19,12 @@ def main(first):
         built = bodies.generate(kind, seed)
         for label, body in zip(counts, (built, bodies.disguised(built, np.random.default_rng(seed))), strict=True):
             anatomy, bones = body.read()
-            counts[label]["wrong" if body.faults(anatomy, bones) else "right", "unsure" if anatomy.doubt else "sure"] += 1
+            counts[label][
+                "wrong" if body.faults(anatomy, bones) else "right", "unsure" if anatomy.doubt else "sure"
+            ] += 1
     for label, found in counts.items():
         print(f"{label}:", ", ".join(f"{count} {' and '.join(outcome)}" for outcome, count in sorted(found.items())))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3000)

@@ -67,15 +67,15 @@ def part_likeness(source: Anatomy, source_joint: int, target: Anatomy, target_jo
         # Seen from the side, since some rest poses stand with their feet apart.
         gaps = rot.wrap_angle(_pitch(source, halves[0]) - _pitch(target, halves[1]))
         sprawls = [
-            np.arcsin(np.abs(rot.unit(own) @ body.left).clip(0, 1))
-            for own, body in zip(halves, (source, target), strict=True)
+            np.arcsin(np.abs(rot.unit(bones) @ body.left).clip(0, 1))
+            for bones, body in zip(halves, (source, target), strict=True)
         ]
         return _agreement(np.abs(gaps), _BONES) * _agreement(np.abs(sprawls[0] - sprawls[1]), _ARMS)
     if parts[0].side:
         # A T-pose and an A-pose differ by a turn about the forward axis.
         ahead = [
-            np.arcsin((rot.unit(own) @ body.forward).clip(-1, 1))
-            for own, body in zip(halves, (source, target), strict=True)
+            np.arcsin((rot.unit(bones) @ body.forward).clip(-1, 1))
+            for bones, body in zip(halves, (source, target), strict=True)
         ]
         # A person's elbow may rest at any angle.
         lean = max(np.arccos(trunk_direction(body)[2].clip(-1, 1)) for body in (source, target))

@@ -89,9 +89,9 @@ class Activity:
         found = [0.0]
         for motion in self.motions:
             legs = [self._strays(leg.part, motion) for leg in self.anatomy.legs]
-            own, steps = self._strays(part, motion), np.hstack([np.zeros((len(motion), 1)), *legs])
-            in_step = steps @ np.linalg.lstsq(steps, own, rcond=_MINOR_MOTION)[0]
-            found.append(float(rot.length((own - in_step).std(axis=0))))
+            strays, steps = self._strays(part, motion), np.hstack([np.zeros((len(motion), 1)), *legs])
+            in_step = steps @ np.linalg.lstsq(steps, strays, rcond=_MINOR_MOTION)[0]
+            found.append(float(rot.length((strays - in_step).std(axis=0))))
         return max(found)
 
     def _strays(self, part: Part, motion: Motion) -> Array:
@@ -101,7 +101,7 @@ class Activity:
             joints = joints[joints.index(part.main[0]) :]
             holders = motion.rotations[:, max(skeleton.parents[joints[0]], 0)]
         else:  # the spine and the head strike together, and nothing but the floor holds them
-            joints = tuple(joint for own in anatomy.all("spine") + anatomy.all("head") for joint in own.joints)
+            joints = tuple(joint for each in anatomy.all("spine") + anatomy.all("head") for joint in each.joints)
             holders = rot.about_z(raw_heading(anatomy, motion))
         base, tip = joints[0], joints[-1]
         end = motion.positions[:, tip] + motion.rotations[:, tip] @ (skeleton.tails[tip] - skeleton.heads[tip])

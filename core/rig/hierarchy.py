@@ -66,7 +66,9 @@ def _root_upright(skeleton: Skeleton) -> Array:
     forks = any(len(skeleton.children[joint]) > 2 for joint in line[line.index(first) :][:2])
     # The hips of a beast with no tail are at its very end too, but have its hind legs on them.
     branches = [skeleton.subtree(child) for child in skeleton.children[line[0]] if child not in line]
-    legs = sum(len(own) > 2 and np.ptp(skeleton.heads[own], axis=0).max() > _LEG * skeleton.size for own in branches)
+    legs = sum(
+        len(branch) > 2 and np.ptp(skeleton.heads[branch], axis=0).max() > _LEG * skeleton.size for branch in branches
+    )
     # And legs come back down to it.
     body = skeleton.heads[skeleton.subtree(first)] - skeleton.heads[line[0]]
     is_under &= (body @ _UPS.T).min(axis=0) < _KNEE_HEIGHT * (_UPS @ step)

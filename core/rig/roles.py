@@ -112,10 +112,10 @@ def roles_of(names: Sequence[str]) -> list[Role | None]:
 def bone_for_role(names: Sequence[str], wanted: str) -> str | None:
     """The bone with a role written as Rokoko writes it, such as `leftUpLeg`. Parents must come first."""
     role = roles_of([wanted, "LeftUpLeg", "LeftArm"])[0]  # read as on a Mixamo-like rig
-    found = [name for name, own in zip(names, roles_of(names), strict=True) if role and own == role]
+    found = [name for name, each in zip(names, roles_of(names), strict=True) if role and each == role]
     if not found and role == Role("chest", 0):
         return next(
-            (n for n, own in zip(names[::-1], roles_of(names)[::-1], strict=True) if own == Role("spine", 0)), None
+            (n for n, each in zip(names[::-1], roles_of(names)[::-1], strict=True) if each == Role("spine", 0)), None
         )
     knuckle = 2 if wanted.endswith("Distal") else 1 if wanted.endswith("Medial") else 0
     return found[knuckle] if knuckle < len(found) else None

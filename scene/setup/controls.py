@@ -10,11 +10,10 @@ from ...core.errors import UserError
 from ...core.rig.armature import no_bone
 from ...core.steps import finish
 from .. import preview
-from ..animation.anatomy import corrections_of
 from ..animation.channels import write_property
 from ..animation.switches import Switch, switch_for, switches_of
 from ..transfer.control_rigs import is_control_rig
-from ..transfer.drivers import Drivers, drivers_of
+from ..transfer.drivers import Drivers, drivers_of, wiring_inputs
 from ..transfer.inputs import Inputs
 from ..viewport import overlay
 from .body_corrections import refresh
@@ -27,16 +26,11 @@ _looked_at: list[Any] = []
 _switches: list[Switch] = []
 
 
-def _inputs(target: bpy.types.Object) -> list[Any]:
-    examples = [row.action.session_uid for row in target.m2m.examples if row.action]
-    return [target.session_uid, target.data.bones.keys(), corrections_of(target), examples]
-
-
 def known(target: bpy.types.Object) -> Drivers | None:
     """For drawing, which may not try the controls out: a timer does, and until then the last findings are shown."""
     if target.type != "ARMATURE" or target.mode == "EDIT":
         return None
-    if _looked_at != _inputs(target) and not bpy.app.timers.is_registered(look):
+    if _looked_at != list(wiring_inputs(target)) and not bpy.app.timers.is_registered(look):
         bpy.app.timers.register(look, first_interval=_PAUSE)
     return drivers_of(target, must_be_current=False)
 
@@ -47,7 +41,7 @@ def look() -> None:
     target = getattr(scene, "m2m", None) and scene.m2m.target
     if not target or target.type != "ARMATURE" or target.mode == "EDIT":
         return
-    _looked_at[:], _switches[:] = _inputs(target), []
+    _looked_at[:], _switches[:] = wiring_inputs(target), []
     if is_control_rig(target):
         _switches[:] = switches_of(target, scene)
         try:
@@ -93,7 +87,7 @@ def set_control(target: bpy.types.Object, bone: str, control: str, scene: bpy.ty
 
 def switchable_limbs(target: bpy.types.Object) -> list[str]:
     """For drawing: a bone of each limb that can be put on IK or FK."""
-    if (drivers := known(target)) is None or _looked_at[:1] != [target.session_uid]:
+    if (drivers := known(target)) is None or target.session_uid not in _looked_at:
         return []
     return list(filter(None, (_switched_bone(drivers, limb.joints[0], _switches) for limb in drivers.anatomy.limbs)))
 
@@ -101,7 +95,7 @@ def switchable_limbs(target: bpy.types.Object) -> list[str]:
 def limb_of(target: bpy.types.Object, bone: str) -> str:
     """For drawing: the one of `switchable_limbs` that stands for this bone's limb, if any does."""
     drivers = drivers_of(target, must_be_current=False)
-    if drivers is None or _looked_at[:1] != [target.session_uid]:
+    if drivers is None or target.session_uid not in _looked_at:
         return ""
     return _switched_bone(drivers, drivers.rig.skeleton.index(drivers.joint_name(bone)), _switches)
 

@@ -40,9 +40,9 @@ class Drivers:
 _known: dict[int, Drivers] = {}  # by the target's session_uid
 
 
-def _inputs(target: bpy.types.Object) -> tuple[Any, ...]:
+def wiring_inputs(target: bpy.types.Object) -> tuple[Any, ...]:
     examples = [row.action.session_uid for row in target.m2m.examples if row.action]
-    return target.data.bones.keys(), corrections_of(target), examples
+    return target.data.bones.keys(), target.session_uid, corrections_of(target), examples
 
 
 def remember(target: bpy.types.Object, rig: Rig, anatomy: Anatomy, wiring: Wiring | None) -> None:
@@ -51,14 +51,14 @@ def remember(target: bpy.types.Object, rig: Rig, anatomy: Anatomy, wiring: Wirin
     for uid in _known.keys() - living:
         del _known[uid]
     if wiring is not None:
-        _known[target.session_uid] = Drivers(rig, anatomy, wiring, _inputs(target))
+        _known[target.session_uid] = Drivers(rig, anatomy, wiring, wiring_inputs(target))
 
 
 def drivers_of(target: bpy.types.Object, must_be_current: bool = True) -> Drivers | None:
     found = _known.get(target.session_uid)
     if found is None or found.inputs[0] != target.data.bones.keys():
         return None
-    return found if not must_be_current or found.inputs == _inputs(target) else None
+    return found if not must_be_current or found.inputs == wiring_inputs(target) else None
 
 
 def undriven_sentence(bone: str) -> str:

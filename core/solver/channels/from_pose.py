@@ -266,9 +266,9 @@ class ChannelSolver:
 
         rotations = np.empty((count, len(self.bones), 3, 3), np.float32, order="F")
         played = rotations[:, self._played] = values["rotations"]
-        own = rot.compose(turns[:, [c.carrier for c in self._turned]], values["turn"], self._axes)
+        wanted = rot.compose(turns[:, [c.carrier for c in self._turned]], values["turn"], self._axes)
         spaces = rot.compose(turns[:, turn_spaces], values["turn space"], self._axes)
-        rotations[:, self._turned_at] = rot.compose(rot.inverse(spaces), own)
+        rotations[:, self._turned_at] = rot.compose(rot.inverse(spaces), wanted)
         for column, at in enumerate(self._played):
             if (limits := self.keying.limits.get(self.bones[at])) is not None:
                 rotations[:, at] = limits.hold(rotations[:, at], played[:, column])

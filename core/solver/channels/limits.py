@@ -20,8 +20,8 @@ class Limits:
 
     def hold(self, turns: Array, played: Array) -> Array:
         """The rotation channel (frames, 3, 3) within its ranges, with locked axes as the examples `played` them."""
-        angles, own = self._angles(turns), self._angles(played)
-        held = np.where(self.locked, own, np.clip(angles, self.low, self.high))
+        angles, as_played = self._angles(turns), self._angles(played)
+        held = np.where(self.locked, as_played, np.clip(angles, self.low, self.high))
         return rot.from_euler(held, self.order)
 
     def _angles(self, turns: Array) -> Array:
