@@ -1,4 +1,4 @@
-"""How often generated bodies are read wrongly, and whether the reading says so: `python benchmarks/reading.py [SEED]`"""
+"""How often generated bodies are misread, and whether the reading says so: `python benchmarks/reading.py [SEED]`"""
 
 import sys
 from collections import Counter
