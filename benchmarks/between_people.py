@@ -37,7 +37,14 @@ TOUCHES = {
     "Hand on the thigh": ("person", "Sitting_Idle_Loop", 25, "Right", False),
 }
 HOLDS = {"Crossbow": ("Knight", "2H_Ranged_Shooting"), "Steering wheel": ("person", "Driving_Loop")}
-CAPTURES = {"Walk": "02_01.bvh", "Run": "09_11_cmu.fbx", "Salsa": "60_03_scaled.bvh", "Forward jumps": "01_01.bvh"}
+CAPTURES = {
+    "Walk": "02_01.bvh",
+    "Run": "09_11_cmu.fbx",
+    "Salsa": "60_03_scaled.bvh",
+    "Forward jumps": "01_01.bvh",
+    "Kick": "10_03.bvh",
+    "Ballet": "05_06.bvh",
+}
 ADULT_CENTIMETRES = 175
 OTHER = {"Left": "Right", "Right": "Left"}
 
