@@ -8,9 +8,12 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import smoothstep
 from .anatomy import UP, Anatomy, Part
+from .joints import distances_along
 
 # Degrees between two directions: up to the first they are the same, and from the second unlike.
 _TRUNKS, _BONES, _ARMS = (20, 50), (16, 36), (30, 55)
+_STOOP = 40  # degrees more, before the trunks of two people are unlike
+_COUNTERWEIGHT = (0.3, 0.8)  # in leg lengths: a tail this long starts to be, and is, what a level trunk balances on
 
 
 def alignment(source: Anatomy, target: Anatomy) -> Array:
@@ -45,7 +48,17 @@ def trunk_likeness(source: Anatomy, target: Anatomy) -> float:
     if bool(source.limbs) != bool(target.limbs):
         return 0.0
     pitches = [_pitch(body, trunk_direction(body)) for body in (source, target)]
-    return _agreement(abs(pitches[0] - pitches[1]), _TRUNKS)
+    return _agreement(abs(pitches[0] - pitches[1]), (_TRUNKS[0], _TRUNKS[1] + _STOOP * are_people(source, target)))
+
+
+def are_people(*bodies: Anatomy) -> float:
+    """A biped with arms and no tail is a person, however it stoops."""
+    return min(tailless(body) * bool(len(body.legs) == 2 and body.all("arm", 1)) for body in bodies)
+
+
+def tailless(body: Anatomy) -> float:
+    tail = max((distances_along(body.skeleton, part.joints)[-1] for part in body.all("tail")), default=0.0)
+    return float(1 - smoothstep((tail / body.leg_length - _COUNTERWEIGHT[0]) / np.ptp(_COUNTERWEIGHT)))
 
 
 def body_likeness(source: Anatomy, target: Anatomy) -> float:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy, Part
-from ..anatomy.joints import distances_along, shares_along
-from ..anatomy.likeness import body_likeness
-from ..maths.filters import smoothstep
+from ..anatomy.joints import shares_along
+from ..anatomy.likeness import are_people, body_likeness, tailless
 from ..maths.rotation import unit
 from ..rig.names import BoneFinder, plain
 from ..rig.sides import side_of
@@ -28,7 +27,6 @@ _STRIKE = 0.12  # in trunk lengths: a head that strays this far about the hips d
 _GESTURE = 2.0  # against the legs' swing: a walker's arms swing up to one and a half times as far
 _OUT_OF_STEP = 0.14  # in limb lengths: a walker's or a runner's arms stay under 0.11
 _IDLE_LIMB = 0.02  # in limb lengths
-_COUNTERWEIGHT = (0.3, 0.8)  # in leg lengths: a tail this long starts to be, and is, what a level trunk balances on
 _STILL = 1e-3  # radians
 _NUMBERED = re.compile(r"(bone|joint|jnt|node|j|b)?[\d_]*")
 
@@ -176,19 +174,12 @@ def _kinship(source: Anatomy, target: Anatomy) -> float:
         return 1.0
     if limbs[0] != limbs[1] and max(len(body.legs) for body in bodies) > 2:
         return 0.0
-    # A biped with arms and no tail is a person, however it stoops.
-    people = min(_tailless(body) * bool(len(body.legs) == 2 and body.all("arm", 1)) for body in bodies)
-    return round(max(body_likeness(source, target), people), 2)
-
-
-def _tailless(body: Anatomy) -> float:
-    tail = max((distances_along(body.skeleton, part.joints)[-1] for part in body.all("tail")), default=0.0)
-    return float(1 - smoothstep((tail / body.leg_length - _COUNTERWEIGHT[0]) / np.ptp(_COUNTERWEIGHT)))
+    return round(max(body_likeness(source, target), are_people(source, target)), 2)
 
 
 def _parts_of_kin(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
     """A penguin's flippers are its arms. A dragon's wings are better left to beat."""
-    spare = not target.legs or _tailless(target) > 0.5
+    spare = not target.legs or tailless(target) > 0.5
     return _same_parts(source, target) + (_forelimbs(source, target) if spare else [])
 
 
