@@ -52,7 +52,8 @@ class M2M_OT_bake(SteppedOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         target = context.scene.m2m.target
         if target and not bpy.app.background:
-            switching.take_in_hand(target)
+            switching.last_use[target.session_uid] = switching.Use.LIST
+            switching.start_anew_if_replayed(target, keeps_direction=False)
         earlier = results.last_bake(target) if self.update and target and not bpy.app.background else None
         if earlier is None or not self._needs_consent(earlier):
             return super().invoke(context, event)
@@ -90,8 +91,10 @@ class M2M_OT_bake(SteppedOperator):
     def _list(self, target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> None:
         if not self.update:
             switching.start_anew_if_replayed(target, keeps_direction=True)
+        if uses_list := switching.is_in_use_as(target, switching.Use.LIST):
+            switching.take_in_hand(target)  # only now, since a bake that is stopped must change nothing
         baking.list_bake(target, action, scene)
-        if switching.is_in_use_as(target, switching.Use.LIST):
+        if uses_list:
             views.refresh_export_list(target)
         elif not self.update:
             switching.last_use[target.session_uid] = switching.Use.SCRIPT
