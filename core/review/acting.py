@@ -18,7 +18,7 @@ from .findings import Check, Finding, Frames, runs
 from .performance import Origin, Performance
 
 WRONG_GAIT = Check("wrong_gait", review=0.3)  # the correlation of the hind legs, the wrong way
-LOST_ACTION = Check("lost_action", review=0.6)  # the share of the source's move that is missing
+LOST_ACTION = Check("lost_action", review=0.45)  # the share of the source's move that is missing
 HELD_UP = Check("not_slack", review=0.2)  # leg lengths of daylight under the head or the trunk
 RESTLESS = Check("not_slack", review=0.15)  # leg lengths a second
 
@@ -27,6 +27,7 @@ _DOUBT = 1.15  # near a change of gait, either is right
 _CHANGE_SECONDS = 0.6
 _BLOW, _FLINCH = 0.4, 0.1  # of a hand or a foot, and of the head: a smaller move is not what a clip is about
 _BLOW_SECONDS = 0.35  # it goes that far in this time
+_SPRING = 0.3  # of the pelvis, in that time: a jump, though the feet hardly leave the floor
 _RUN_UP_SECONDS = 1.0  # arms swing this long before a jump or a fall
 _FALL_SECONDS = 2.5
 _PAW = 0.5  # of its move
@@ -112,7 +113,8 @@ def _quick_moves(points: Array, fps: float) -> Array:
 
 def _blows(source: Performance) -> Array:
     """(frames, 1 + limbs): the quick moves of the head and the limbs that are large, while it stands."""
-    busy = source.contacts.steps | source.contacts.jumps | ~source.on_its_feet
+    springs = _quick_moves(source.trunk[:, :1, 2:] / source.anatomy.leg_length, source.fps)[:, 0] > _SPRING
+    busy = source.contacts.steps | source.contacts.jumps | springs | ~source.on_its_feet
     busy = widen(busy, round(_RUN_UP_SECONDS * source.fps))
     moves = _quick_moves(_extremities(source)[1][:, : 1 + len(source.anatomy.limbs)], source.fps)
     is_large = moves > np.where(np.arange(moves.shape[1]), _BLOW, _FLINCH)

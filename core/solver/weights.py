@@ -2,6 +2,7 @@
 
 # Goals, in the target's leg lengths.
 PLANTED = 0.002  # a foot or a hand that is down
+TOUCH_SLIDE = 0.012  # a hand along the skin that it touches
 SWINGING = 0.01  # one that is near the ground
 FREE_TIP = 0.017  # the tip of a limb that goes with the trunk
 LIKE_TIP = 0.04  # that of an arm whose bones already point as the source's do

@@ -27,6 +27,12 @@ def test_a_jog_is_a_trot_though_no_example_trots(shared):
     assert skate(points[:, 1:], points[:, 0]) < 0.08
 
 
+@pytest.mark.parametrize(("tempo", "gallops"), [(0.5, True), (1, False)], ids=["long strides", "short strides"])
+def test_at_a_jogs_speed_the_length_of_the_stride_decides(shared, tempo, gallops):
+    points = played(creature(shared, runner(np.full(4 * FPS, 4.0), tempo=tempo), WALKS), ["Hips", *FOX_FEET])
+    assert (in_step(points[:, 1:], points[:, 0])[1] > 0) == gallops
+
+
 def test_a_gallop_is_a_run_on_two_legs(shared):
     knight = creature(shared, "fox/run", ["knight/walk", "knight/idle"])
     assert in_step(played(knight, KNIGHT_FEET))[1] < -0.7

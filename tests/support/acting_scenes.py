@@ -51,12 +51,12 @@ def beats(points):
     return power.argmax() * FPS / 4096
 
 
-def runner(speeds, turns=None):
+def runner(speeds, turns=None, tempo=1.0):
     """A person who goes at these speeds, one for each frame in leg lengths a second, and turns by these radians."""
     bpy.context.scene.render.fps = FPS
     source = rigs.biped()
     speeds, turns = np.asarray(speeds, float), np.zeros(len(speeds)) if turns is None else np.asarray(turns)
-    rates = np.maximum((speeds / 1.1) ** 0.55, 0.5) * (speeds > 0)  # strides a second
+    rates = tempo * np.maximum((speeds / 1.1) ** 0.55, 0.5) * (speeds > 0)  # strides a second
     strides, path = np.cumsum(rates) / FPS, np.cumsum(speeds * -1j * np.exp(1j * turns)) * 0.87 / FPS
 
     def pose_at(frame):

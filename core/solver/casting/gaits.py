@@ -21,6 +21,8 @@ from .carriage import Turns
 from .gait_cycles import SWING_SAMPLES, Carriage, GaitCycle, Played, Style, example_cycle, made_cycle
 
 _SPRINTS_FROM = 3.5  # in leg lengths a second: a slower example is a jog, however fast it is played
+_LONG_STRIDE = 3.0  # in leg lengths: by their tracks, animals leave the trot at about this
+_SLOWEST_RUN = 0.8  # in strides a second: anything slower has a leap or a pause in it
 CHANGE_SECONDS = 0.15  # the spread of a change from the source's steps
 _REORDER_SECONDS = 0.22  # and that of a change of gait, which then takes about a stride
 _SETTLING_SECONDS = 0.3  # a snake that sets off has its whole neck to lay down
@@ -144,7 +146,8 @@ class Gaits:
         """Over a whole clip. `velocity` is the target's, as `Pacing` has it. The rest are as for `_choose`."""
         if self._flies and not np.abs(velocity).max() > WALKING_PACE:
             velocity = np.full_like(velocity, self.cycles[0].pace)  # on the spot, a flier's speed does not show
-        takes, chosen = self._choose(action, soften(paces, CHANGE_SECONDS * fps, period), choices, examples)
+        paces = soften(_as_strides_tell(paces, action, fps, period), CHANGE_SECONDS * fps, period)
+        takes, chosen = self._choose(action, paces, choices, examples)
         marks, shortest = chosen[:, None] == np.arange(len(self.cycles)), round(_SHORTEST_SECONDS * fps)
         shares = soften((tidy(marks, shortest) + 1e-3 * marks).astype(np.float32), _REORDER_SECONDS * fps, period)
         shares /= shares.sum(axis=1, keepdims=True)
@@ -218,6 +221,16 @@ class Gaits:
         if self.on_legs:
             return gait_carriage.turns(self.body, bones, self._made(pacing), pacing.phase)
         return undulation.turns(self.body, bones, shares, 2 * np.pi * pacing.phase)
+
+
+def _as_strides_tell(paces: Array, action: Action, fps: float, period: int) -> Array:
+    """An animator's sprint is often slow by the clock, but its strides are as long as a real one's."""
+    if np.ptp(action.phase) <= (0 if period else 1):  # no whole stride has been seen
+        return paces
+    cadence = np.gradient(action.phase) * fps
+    is_run = (paces > (RUNS_FROM + GALLOPS_FROM) / 2) & (cadence > _SLOWEST_RUN)
+    strides = soften(np.where(is_run, paces / np.maximum(cadence, _SLOWEST_RUN), 0), _SHORTEST_SECONDS * fps, period)
+    return np.maximum(paces, is_run * GALLOPS_FROM * strides / _LONG_STRIDE)
 
 
 def _in_step(frequency: Array, weight: Array, source: Array, fps: float, period: int) -> tuple[Array, Array]:
