@@ -124,7 +124,7 @@ def live_input(rigs, previews):
     source.animation_data.action = None
     bpy.ops.m2m.record()
     began, frame, knees = time.monotonic(), scene.frame_current, []
-    while (seconds := time.monotonic() - began) < 3:
+    while (seconds := time.monotonic() - began) < 3 or len(knees) < 10:  # a busy machine redraws seldom
         for side, sign in (("L", 1), ("R", -1)):
             source.pose.bones[f"thigh.{side}"].rotation_quaternion = (1, 0.3 * sign * np.sin(4 * seconds), 0, 0)
         knees.append(rigs.places(rigs.pose(target(), ["hips", "foot.L"])))
