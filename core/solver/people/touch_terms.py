@@ -21,8 +21,7 @@ from ..terms.tips import Tips
 from .touching import TouchGoals
 
 # In leg lengths, through the skin and along it. A hand slides to where its arm can reach, or where there is room.
-_ON_BODY = np.array([weights.PLANTED, 0.012, 0.012], np.float32)
-_ANGLE = 0.02  # radians
+_ON_BODY = np.array([weights.PLANTED, weights.TOUCH_SLIDE, weights.TOUCH_SLIDE], np.float32)
 _BEGUN = (0.0, 0.6)  # of a touch
 _SWING_DAMPING = 0.05  # a straight arm does not spin about itself
 
@@ -68,7 +67,7 @@ class TouchAngle(Term):
     def rows(self, state: State) -> Rows:
         hold, frames = self.hold, state.frames
         turns = rot.to_6d(rot.compose(state.pose.rotations[:, hold.partners], hold.turns[frames]))
-        firmness = np.square(hold.weights[frames, None, None]).repeat(3, axis=2) / _ANGLE
+        firmness = np.square(hold.weights[frames, None, None]).repeat(3, axis=2) / weights.TOUCH_ANGLE
         wanted = rot.from_6d(hold.mixed(turns, frames))[:, None]
         held = Orientation(np.array([hold.hand]), wanted, rot.IDENTITY, firmness)
         return replace(held.rows(replace(state, frames=slice(None))), bases=hold.base)
