@@ -87,8 +87,8 @@ class Join:
         pose.points[:, GROUND, 2] = heights
 
         def carried_out(shown: Pose, frames: slice, track: Track) -> Channels:
-            spare = {name: values[frames].copy() for name, values in blended.items()}
-            return plan.carry_out(spare, shown.cut(frames), track, self._frames[frames])
+            some = {name: values[frames] for name, values in blended.items()}
+            return plan.carry_out(some, shown.cut(frames), track, self._frames[frames])
 
         # What the joints cannot say, such as fingers and a control rig's poles, is made up for in the channels.
         first, bones, edge = self._goal.takes[0].channels.cut(slice(1)), plan.channels.bones, slice(1)
@@ -178,7 +178,7 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
     ]
     for _ in range(_PASSES):
         # At a rate of 0 nothing is smoothed over time: the start is near, and the feet must be exact.
-        yield from minimise(
+        pose, _ = yield from minimise(
             body, pose, terms, np.arange(count), 0.0, np.zeros((count, 1 + len(body.tree.joints), 3), np.float32)
         )
     for name in ("local", "offsets"):

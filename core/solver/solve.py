@@ -49,7 +49,7 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     mix = cast.steered((yield from plan.matcher.mix(seen)), seen)
     yield None
     matched = plan.body.blend(mix, wandering(plan.settings, clip.first + seen, clip.fps, clip.period))
-    plan.carried.shift(matched.pose, clip.fold(seen))
+    matched = replace(matched, pose=plan.carried.shifted(matched.pose, clip.fold(seen)))
     yield None
 
     # Finish the contact schedule with the feet that step as the match does.
@@ -103,7 +103,6 @@ def _channels(plan: Plan, solved: Pose, mix: Mix, frames: Array, down: Array, he
     blended = plan.channels.blend(
         mix, wandering(plan.settings, plan.clip.first + frames, plan.clip.fps, plan.clip.period)
     )
-    spare = blended | {"locations": np.copy(blended["locations"])}
-    channels = plan.carry_out(spare, pose.cut(slice(None)), root, frames)
+    channels = plan.carry_out(blended, pose, root, frames)
     strongest = mix.clips[np.arange(len(frames)), mix.weights.argmax(axis=1)]
     return Solved(channels, root, strongest, down, pose, blended, heights)

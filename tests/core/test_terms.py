@@ -7,7 +7,8 @@ from core_bodies import posable_beast
 from motion2motion.core.anatomy.anatomy import UP
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.solver.posing.body import Anchors
-from motion2motion.core.solver.posing.gauss_newton import apply, minimise
+from motion2motion.core.solver.posing.gauss_newton import minimise
+from motion2motion.core.solver.posing.gauss_newton import moved as moved_by
 from motion2motion.core.solver.posing.jacobian import RowTable
 from motion2motion.core.solver.terms.floor import Floor, Resting, Surface
 from motion2motion.core.solver.terms.gravity import Gravity
@@ -34,14 +35,12 @@ def nothing(body, frames=1):
 
 
 def moved(body, start, unknowns):
-    pose = start.cut(np.zeros(len(unknowns), int))
-    apply(body, pose, unknowns.astype("f"))
+    pose = moved_by(body, start.cut(np.zeros(len(unknowns), int)), unknowns.astype("f"))
     return State(body, pose, unknowns[:, 1:])
 
 
 def solved(body, *terms, start=None):
-    pose = (start or body.stance).cut(slice(None))
-    finish(minimise(body, pose, [Prior(), *terms], np.zeros(1, int), 30, nothing(body)))
+    pose, _ = finish(minimise(body, start or body.stance, [Prior(), *terms], np.zeros(1, int), 30, nothing(body)))
     return State(body, pose, None)
 
 

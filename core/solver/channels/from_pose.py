@@ -213,15 +213,17 @@ class ChannelSolver:
         if not self._swivels:
             return {}
         pose = Pose(self.tree, *self.tree.rows(self.library))
-        self._count_from_rest(pose)
+        pose = self._counted_from_rest(pose)
         as_played = [swivel.joint not in self.keying.switched for swivel in self._swivels]
         return {"swivels": self._swivel_angles(pose, pose.rotations[:, GROUND]) * as_played}
 
-    def _count_from_rest(self, pose: Pose) -> None:
+    def _counted_from_rest(self, pose: Pose) -> Pose:
         """The solver counts rotations from the stance, and channels count from the rest pose."""
         stance = self.library.anatomy.stance[list(self.tree.joints)]
         if (stance != rot.IDENTITY).any():
+            pose = pose.cut(slice(None))
             pose.rotations[:, :GROUND] = rot.compose(pose.rotations[:, :GROUND], stance)
+        return pose
 
     def _swivel_angles(self, pose: Pose, root: Array) -> Array:
         angles, skeleton = [], self.library.rig.skeleton
@@ -254,8 +256,7 @@ class ChannelSolver:
 
     def carry_out(self, values: dict[str, Array], pose: Pose, root: Track, pins: Sequence[Pin] = ()) -> Channels:
         """`pins` have a row for each of these frames."""
-        count = len(pose)
-        self._count_from_rest(pose)
+        count, pose = len(pose), self._counted_from_rest(pose)
         home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
         # STATIC, then GROUND, at the end.
         static = rot.about_z(-root.heading)[:, None]
@@ -282,9 +283,10 @@ class ChannelSolver:
         self._land(places, root, pins)
         moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
         moves = rot.unrotate(values["place space"], moves)
-        pinned, locations = self.keying.pinned[self.bones[self._placed_at]], values["locations"][:, self._placed_at]
-        values["locations"][:, self._placed_at] = np.where(pinned, locations, rot.unrotate(self._location_axes, moves))
-        return Channels(values["locations"], rotations, values["scales"], values["properties"])
+        placed, locations = self._placed_at, np.copy(values["locations"])
+        pinned = self.keying.pinned[self.bones[placed]]
+        locations[:, placed] = np.where(pinned, locations[:, placed], rot.unrotate(self._location_axes, moves))
+        return Channels(locations, rotations, values["scales"], values["properties"])
 
     def _land(self, places: Array, root: Track, pins: Sequence[Pin]) -> None:
         """Put each pinned control exactly on its pin, where the solve has brought it near. The rig's IK follows."""

@@ -12,12 +12,13 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, nearest_marks, ramp, soften
 from ...settings import Settings
+from .. import weights
 from ..casting.schedule import Footing
 from ..posing.body import Anchors
 from ..solve import Solved
 from ..terms.points import Points
 from ..terms.term import Term
-from . import footing, tolerances
+from . import footing
 from .links import Links
 from .terms import AboveFloor, Bearings, LinksApart, Soles
 
@@ -50,8 +51,8 @@ class Goals:
 
     def planted(self, soles: Soles, held: Array) -> Goals:
         """With these soles, of which those `held` (frames, ends) stay exactly where they are put."""
-        weights = np.where(held[..., None], 1 / tolerances.PLANTED, soles.weights)
-        return replace(self, soles=replace(soles, weights=weights))
+        firmness = np.where(held[..., None], 1 / weights.ROBOT_PLANTED, soles.weights)
+        return replace(self, soles=replace(soles, weights=firmness))
 
 
 class GoalSetter:
@@ -68,7 +69,7 @@ class GoalSetter:
         loose = np.ones((count, len(ends.limbs)), np.float32)
         for pin in (pin for pin in pins if not pin.looks and links.of_joints[pin.joint] >= 0):
             link, grips = links.of_joints[[pin.joint]], np.repeat(pin.grip[:, None, None], 3, axis=2)
-            pinned.append(Points(Anchors(link, _PIVOT), points[:, link], grips / tolerances.PIN))
+            pinned.append(Points(Anchors(link, _PIVOT), points[:, link], grips / weights.ROBOT_PIN))
             loose *= 1 - pin.grip[:, None] * linkage.carries[link, ends.links]
 
         floors, feet = np.full(count, self._floor), solved.footing if len(ends.limbs) else None
@@ -85,7 +86,7 @@ class GoalSetter:
         limits: list[Term] = [*filter(None, [self._apart])]
         if links.robot.solids:
             cornered = [ends.balls[end] for end in np.flatnonzero(ends.has_ankle & ends.is_foot)]
-            limits.append(AboveFloor(links.robot.collider, cornered, levels, 1 / tolerances.FLOOR))
+            limits.append(AboveFloor(links.robot.collider, cornered, levels, 1 / weights.ROBOT_FLOOR))
         return Goals(self._aims(rotations, points, down), pinned, soles, down, limits, floors)
 
     def _knee_clearance(self, heights: Array) -> Array:
@@ -98,9 +99,11 @@ class GoalSetter:
         links, ends, guided, count = self._links, self._links.ends, self._links.guided, len(points)
         firmness, ankles = np.tile(self._firmness, (count, 1, 1)), ends.links[ends.has_ankle]
         bearing = soften(down[:, ends.has_ankle, None] * 1.0, _LIFT_SECONDS * links.fps)
-        firmness[:, ankles] = lerp(firmness[:, ankles], 1 / tolerances.TRUNK, bearing)
+        firmness[:, ankles] = lerp(firmness[:, ankles], 1 / weights.ROBOT_TRUNK, bearing)
         return [
-            Points(Anchors(np.zeros(1, int), _PIVOT), points[:, :1], np.full((count, 1, 3), 1 / tolerances.ROOT_PLACE)),
+            Points(
+                Anchors(np.zeros(1, int), _PIVOT), points[:, :1], np.full((count, 1, 3), 1 / weights.ROBOT_ROOT_PLACE)
+            ),
             Bearings(guided, links.rigged.frames[guided], rotations[:, guided], firmness[:, guided]),
         ]
 
@@ -126,20 +129,20 @@ class GoalSetter:
         heights = lerp(heights, np.maximum(heights, ground + feet.tips[:, ends.limbs, 2]), is_peg * near * loose)
         places[..., 2] = np.where(down, ground, np.maximum(heights, least))
         near = np.maximum(near * (1 - ramp((heights - ground) / length, _ALOFT)), is_peg)
-        level = np.where(down, 1 / tolerances.SETTLING, near / tolerances.SWINGING)
-        weights = np.stack([level, level, np.where(down, 1 / tolerances.PLANTED, level)], axis=2)
-        return replace(soles, places=places, weights=weights * loose[..., None]), least
+        level = np.where(down, 1 / weights.ROBOT_SETTLING, near / weights.ROBOT_SWINGING)
+        firmness = np.stack([level, level, np.where(down, 1 / weights.ROBOT_PLANTED, level)], axis=2)
+        return replace(soles, places=places, weights=firmness * loose[..., None]), least
 
 
 def _firmness(links: Links) -> Array:
     """(links, 3): about the axes of each one's bone."""
     anatomy, linkage = links.body.anatomy, links.robot.linkage
-    found = np.full((len(linkage), 3), tolerances.TRUNK, np.float32)
+    found = np.full((len(linkage), 3), weights.ROBOT_TRUNK, np.float32)
     for number, limb in enumerate(anatomy.limbs):
-        swing = tolerances.LEG if number < len(anatomy.legs) else tolerances.LIMB
-        found[linkage.carries[:, links.of_joints[limb.end]]] = tolerances.END
-        found[links.of_joints[list(limb.joints[: limb.joints.index(limb.end)])]] = swing, tolerances.TWIST, swing
-    found[0] = tolerances.ROOT_TURN
+        swing = weights.ROBOT_LEG if number < len(anatomy.legs) else weights.ROBOT_LIMB
+        found[linkage.carries[:, links.of_joints[limb.end]]] = weights.ROBOT_END
+        found[links.of_joints[list(limb.joints[: limb.joints.index(limb.end)])]] = swing, weights.ROBOT_TWIST, swing
+    found[0] = weights.ROBOT_ROOT_TURN
     return 1 / found
 
 
@@ -151,4 +154,4 @@ def _apart(links: Links) -> LinksApart | None:
     clearances = np.full(len(robot.pairs), gap)
     touches = robot.collider.touches(*robot.linkage.posed(robot.linkage.rest[None]), 2 * gap)
     clearances[touches.pairs] = np.maximum(touches.gaps, 0) / 2
-    return LinksApart(robot.collider, clearances, _NEAR * links.leg_length, 1 / tolerances.COLLISION)
+    return LinksApart(robot.collider, clearances, _NEAR * links.leg_length, 1 / weights.ROBOT_COLLISION)

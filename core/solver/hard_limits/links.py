@@ -114,8 +114,7 @@ class Links:
             links.rotations[:, of_joints[joints]], rot.inverse(self._stance[joints])
         )
         pose.points[:, joints] = links.points[:, of_joints[joints]]
-        spare = solved.blended | {"locations": np.copy(solved.blended["locations"])}
-        channels = self._channels.carry_out(spare, pose.cut(slice(None)), solved.root)
+        channels = self._channels.carry_out(solved.blended, pose, solved.root)
         return replace(solved, channels=self._keyed(channels, self.values(unknowns)), pose=pose)
 
     def values(self, unknowns: Array) -> Array:

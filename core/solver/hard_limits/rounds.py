@@ -15,11 +15,11 @@ from ...maths.arrays import Array
 from ...maths.filters import soften
 from ...robot.linkage import Linkage
 from ...steps import Steps
+from .. import weights
 from ..posing.gauss_newton import DOUBT, between, doubted
 from ..posing.jacobian import RowTable
 from ..posing.pose import Pose
 from ..terms.term import JointRows, Rows, State, Term
-from . import tolerances
 
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
 _FRAMES_AT_ONCE = 48
@@ -111,16 +111,19 @@ class Problem:
 
     def _priors(self, unknowns: Array, spell: Round) -> tuple[Array, Array]:
         """The diagonal terms and their pull: the damping, the stance, and the frames beside."""
-        steady = np.r_[[tolerances.STEADY_PLACE] * 3, [tolerances.STEADY] * (unknowns.shape[1] - 3)] ** -2.0
+        steady = np.r_[[weights.ROBOT_STEADY_PLACE] * 3, [weights.ROBOT_STEADY] * (unknowns.shape[1] - 3)] ** -2.0
         precision, pull = np.tile(spell.damping + spell.steadiness * steady, (len(unknowns), 1)), 0 * unknowns
         if spell.steadiness and len(unknowns) > 2:
             # Taken twice, the filter leaves what is slower than a runner's legs as it is.
             jitter = unknowns - soften(unknowns, _JITTER_SECONDS * self.fps)
             pull -= (jitter - soften(jitter, _JITTER_SECONDS * self.fps)) * spell.steadiness * steady
-        precision[:, ROOT:] += tolerances.REST**-2
-        pull[:, ROOT:] += (self.rest - unknowns[:, ROOT:]) * tolerances.REST**-2
+        precision[:, ROOT:] += weights.ROBOT_REST**-2
+        pull[:, ROOT:] += (self.rest - unknowns[:, ROOT:]) * weights.ROBOT_REST**-2
         for frame, wanted in self.fixed.items():
-            precision[frame], pull[frame] = tolerances.FIXED**-2, (wanted - unknowns[frame]) * tolerances.FIXED**-2
+            precision[frame], pull[frame] = (
+                weights.ROBOT_FIXED**-2,
+                (wanted - unknowns[frame]) * weights.ROBOT_FIXED**-2,
+            )
         return precision, pull
 
     def _step(

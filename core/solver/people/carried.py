@@ -35,9 +35,8 @@ class Carried:
     stretching: Stretching | None = None
     holdings: tuple[Holding, ...] = ()
 
-    def shift(self, pose: Pose, rows: Array) -> None:
-        if self.stretching:
-            self.stretching.shift(pose, rows)
+    def shifted(self, pose: Pose, rows: Array) -> Pose:
+        return self.stretching.shifted(pose, rows) if self.stretching else pose
 
     def over(self, channels: Channels, bones: Array, rows: Array) -> Channels:
         """The solved `channels` of these `bones`, on these rows of the clip."""

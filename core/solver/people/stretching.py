@@ -30,18 +30,20 @@ class Stretching:
     tensors: dict[int, Array]  # (frames, 3, 3): each one's scale, with all that it inherits
     slides: dict[int, Array]  # (frames, 3), in the parent's frame
 
-    def shift(self, pose: Pose, rows: Array) -> None:
-        """Move the joints before the solve, so that a stretched leg still stands on the floor."""
-        skeleton, tree = self.rig.skeleton, pose.tree
-        for index, joint in enumerate(tree.joints if self.tensors or self.slides else ()):
+    def shifted(self, pose: Pose, rows: Array) -> Pose:
+        """With the joints moved before the solve, so that a stretched leg still stands on the floor."""
+        if not (self.tensors or self.slides):
+            return pose
+        skeleton, pose = self.rig.skeleton, pose.cut(slice(None))
+        for index, joint in enumerate(pose.tree.joints):
             parent = int(skeleton.parents[joint])
             if scaled := [above for above in skeleton.lineage(parent) if above in self.tensors]:
                 tensors = self.stance[parent] @ self.tensors[scaled[-1]][rows] @ self.stance[parent].T
                 pose.offsets[:, index] = rot.rotate(tensors, pose.offsets[:, index])
             if joint in self.slides:
                 pose.offsets[:, index] += self.slides[joint][rows] @ self.stance[parent].T
-        if self.tensors or self.slides:
-            pose.update()
+        pose.update()
+        return pose
 
     def key(self, posed: PosedBones, rows: Array) -> None:
         bones, parents = self.rig.joint_bones.tolist(), self.rig.skeleton.parents

@@ -130,8 +130,11 @@ class TouchTerms:
             self._moves[:, limb] += half
             self._moves[:, other] -= half
 
-    def reach(self, pose: Pose, tips: Tips) -> list[Term]:
-        """Swing the arms toward their touches, since the solve is slow over wide angles. Returns the terms.
+    def terms(self, tips: Tips) -> list[Term]:
+        return [replace(tips, spans=tips.spans + self._moves), *self._terms]
+
+    def reached(self, pose: Pose) -> Pose:
+        """With the arms swung toward their touches, since the solve is slow over wide angles.
 
         The elbow is asked to go half as far as the wrist. With the wrist alone, a folded arm would flip.
         """
@@ -151,9 +154,8 @@ class TouchTerms:
             along = rot.unit(spans[:, 0])  # a twist is left to the solve, which knows its range
             swings = swings[..., 0] - along * rot.dot(swings[..., 0], along)[:, None]
             swings = rot.unrotate(pose.rotations[:, shoulder], swings.astype(np.float32))
-            pose.local[:, shoulder] = rot.compose(pose.local[:, shoulder], rot.from_vector(swings))
-            pose.update(np.array([shoulder]))
-        return [replace(tips, spans=tips.spans + self._moves), *self._terms]
+            pose = pose.turned(np.array([shoulder]), swings[:, None])
+        return pose
 
     def let_meet(self, apart: LimbsApart) -> LimbsApart:
         """An arm on its way to a touch must not be steered round the other hand, or round the thigh."""

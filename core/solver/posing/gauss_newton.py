@@ -59,8 +59,8 @@ def minimise(
     unknowns: Array,
     wanted: slice = slice(None),
     is_near: bool = False,
-) -> Steps[Array]:
-    """Move the pose to where the terms balance, from a guess at the unknowns. Returns them.
+) -> Steps[tuple[Pose, Array]]:
+    """The pose at which the terms balance and the unknowns that lead to it, from a guess at those.
 
     They are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation about its own axes.
     `rows` number the frames in their clip, so that any window of it is solved alike. A guess that `is_near`, as the
@@ -75,9 +75,8 @@ def minimise(
         solved[: max(0, first - reach)] = solved[stop + reach :] = False
         reach, frames = reach - _reach(seconds, fps), np.flatnonzero(solved)
         some = slice(frames[0], frames[-1] + 1) if frames[-1] - frames[0] < len(frames) else frames
-        state = State(body, pose.cut(some), unknowns[some, 1:], some)
-        if unknowns.any():
-            apply(body, state.pose, unknowns[some])
+        posed = moved(body, pose, unknowns, some) if unknowns.any() else pose.cut(some)
+        state = State(body, posed, unknowns[some, 1:], some)
         yield None
         found = [term.rows(state) for term in terms]
         outcome = yield from _step(state, found, pushing[some], strain[some], damping)
@@ -86,15 +85,16 @@ def minimise(
         if len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
     yield None
-    apply(body, pose, unknowns)
-    return unknowns
+    return moved(body, pose, unknowns), unknowns
 
 
-def apply(body: PosableBody, pose: Pose, unknowns: Array) -> None:
+def moved(body: PosableBody, start: Pose, unknowns: Array, frames: slice | Array = slice(None)) -> Pose:
+    pose, unknowns = start.cut(frames), unknowns[frames]
     steps = rot.from_vector(rot.rotate(body.ranges.axes, np.asfortranarray(unknowns[:, 1:])))
     pose.local[:, :-1] = rot.compose(pose.local[:, :-1], steps)
     pose.offsets[:, body.hips] += unknowns[:, 0] * np.float32(body.anatomy.leg_length)
     pose.update()
+    return pose
 
 
 def _step(

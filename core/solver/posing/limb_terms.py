@@ -18,7 +18,6 @@ from .pose import Pose
 from .trunk_terms import LIFT_SECONDS, lunging
 
 _ASTRAY = (0.08, 0.2)  # radians: up to the first, a hand is left where its bones put it
-_ROBOT_IN_LINE = 0.45  # a robot's trainer tracks each link, so its bones' directions count as much as its hand
 # In leg lengths.
 _THROWN = (0.08, 0.2)  # a foot that a hand moves starts to leave the floor at the first, and is free at the second
 _STRIKE_HEIGHT = 0.4  # it then rises as far as it goes out, up to this
@@ -54,7 +53,7 @@ def tips(goal: Objective, pose: Pose, offsets: Array) -> Tips:
     in_line = rot.unit(goal.cues.limbs.spans + offsets[:, columns]) * rot.length(spans[:, columns])[..., None]
     astray = goal.spread(in_line - spans[:, columns])[:, arms]
     shares = ramp(rot.length(astray) / rot.length(in_line[:, arms]).clip(1e-12), _ASTRAY) * kept * weights.LIKE_TIP
-    gaps[:, arms] += astray * shares[..., None] * (_ROBOT_IN_LINE if body.is_robot else 1)
+    gaps[:, arms] += astray * shares[..., None] * (weights.ROBOT_IN_LINE if body.is_robot else 1)
     spans[:, columns] += gaps
     standing = goal.on_floor * (1 - goal.cues.trunk.rolled)
     near = np.pad(feet.near * standing[:, None] * (1 - goal.as_shown), ((0, 0), (0, extra)))

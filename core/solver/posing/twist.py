@@ -35,13 +35,13 @@ class TwistBones:
     tree: JointTree
     twists: tuple[Twist, ...]
 
-    def roll(self, pose: Pose, matched: Pose) -> None:
-        """Add what has rolled since the match, in which the examples have posed these bones already.
+    def rolled(self, pose: Pose, matched: Pose) -> Pose:
+        """With what has rolled since the match, in which the examples have posed these bones already.
 
         All other joints keep their rotations.
         """
         if not self.twists:
-            return
+            return pose
         indices, rotations = self.tree.indices, pose.rotations.copy()
         for twist in self.twists:
             roller, parent = indices[twist.roller], indices[twist.base]
@@ -54,7 +54,5 @@ class TwistBones:
             rotations[:, rolled] = rot.compose(pose.rotations[:, rolled], rot.from_vector(angles[:, None] * twist.axis))
         changed = np.flatnonzero(np.isin(self.tree.parents, turned := indices[[twist.rolled for twist in self.twists]]))
         changed = np.union1d(changed, turned)
-        pose.local[:, changed] = rot.compose(
-            rot.inverse(rotations[:, self.tree.parents[changed]]), rotations[:, changed]
-        )
-        pose.update(changed)
+        above = rotations[:, self.tree.parents[changed]]
+        return pose.with_local(changed, rot.compose(rot.inverse(above), rotations[:, changed]))

@@ -71,7 +71,8 @@ class WholeBody:
         pose = start.arms_swung(body, pose, tips)
         offsets = rotation_offsets(self.pairs, body.anatomy.stance)
         touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips, offsets)
-        terms += touches.reach(pose, tips) if touches else [tips]
+        terms += touches.terms(tips) if touches else [tips]
+        pose = touches.reached(pose) if touches else pose
         if self.volumes is not None:
             collision = SelfCollision(self.volumes, follow.bounds[:, None] / np.float32(weights.COLLISION))
             terms.append(touches.relaxed(collision) if touches else collision)
@@ -95,11 +96,10 @@ class WholeBody:
         yield None
         if first is not None:
             unknowns = first if guess is None else guess
-            guess = yield from minimise(
+            pose, guess = yield from minimise(
                 self.body, pose, terms, cues.rows, fps, unknowns, wanted, is_near=guess is not None
             )
-        self.body.twist_bones.roll(pose, matched.pose)
-        return pose, guess
+        return self.body.twist_bones.rolled(pose, matched.pose), guess
 
     def _with_offsets(self, pose: Pose) -> tuple[Pose, Array]:
         """The pose with the pairs' rotation offsets, and how far those move each tip from its base."""
