@@ -27,6 +27,20 @@ def frame_both(frames):
     yield from ui.settle()
 
 
+def make_a_set(target):
+    setup, walk = target.m2m, target.m2m.source.animation_data.action
+    setup.source_action = walk
+    for name, settings in (("Slow Walk", {"speed": 0.7}), ("Walk Right", {"mirror": True})):
+        action = walk.copy()
+        action.name = name
+        setup.source_action = action
+        for setting, value in settings.items():
+            setattr(setup, setting, value)
+    bpy.ops.m2m.bake_all()
+    setup.follow, setup.active_clip = 0.6, 0
+    bpy.ops.screen.animation_cancel()
+
+
 def pictures():
     with ui.in_viewport():
         bpy.ops.screen.screen_full_area()
@@ -34,6 +48,8 @@ def pictures():
     yield from ui.press("m2m.load_demo")
     scene, overlays = ui.window().scene, ui.viewport().spaces.active.overlay
     overlays.show_cursor = overlays.show_text = overlays.show_object_origins = overlays.show_bones = False
+    with ui.in_viewport():
+        make_a_set(scene.m2m.target)
     yield from ui.move((300, 100))
     yield from frame_both([33])
     yield from ui.shot("screenshot")
