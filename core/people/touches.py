@@ -139,7 +139,7 @@ def read_touches(posed: Posed, down: Array, period: int = 0, on_body: bool = Tru
     if on_body and len(surfaces.hands) == 2:
         on_skin = [
             sum((touch.eased for touch in found if touch.side == side and touch.patch != HANDS), 0 * together)
-            for side in surfaces.hands
+            for side in (1, -1)
         ]
         holding, wide = _holding(posed, np.array(on_skin), is_free[1] & is_free[-1], period)
     return Touches(tuple(found), holding, wide)
@@ -201,7 +201,7 @@ def _hanging(body: Anatomy, arm: Limb, motion: Motion) -> Array:
 
 
 def _holding(posed: Posed, on_skin: Array, is_free: Array, period: int) -> tuple[Array, Array]:
-    """Hands that are raised, and stay one distance apart, hold one thing. `on_skin` is (hands, frames)."""
+    """Hands that are raised, and stay one distance apart, hold one thing. `on_skin` is (2, frames), left first."""
     motion, body = posed.motion, posed.surfaces.body
     arms, frames = [posed.surfaces.arms[side] for side in (1, -1)], _HOLD_SECONDS * motion.fps
     between, shoulders = (np.subtract(*(motion.positions[:, arm.joints[at]] for arm in arms)) for at in (-1, 0))
