@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ...anatomy.anatomy import UP
+from ...anatomy.anatomy import UP, Anatomy
 from ...anatomy.stance import frame_of
 from ...maths import rotation as rot
 from ...maths.arrays import Array
@@ -54,6 +54,18 @@ class TouchGoals:
         by_frame = ("places", "turns", "normals", "aims", "weights", "wide")
         return replace(self, **{name: getattr(self, name)[frames] for name in by_frame})
 
+    def by_hand(self, body: Anatomy) -> dict[str, Array]:
+        """(frames,) bool, by the name of each hand that ever touches or holds."""
+        firm, ends = self.weights * (1 - self.wide), np.array([limb.end for limb in body.limbs])
+        marks = firm @ _concerned(self, ends).T > 0.5
+        return {body.skeleton.names[end]: column for end, column in zip(ends, marks.T, strict=True) if column.any()}
+
+
+def _concerned(goals: TouchGoals, ends: Array) -> Array:
+    """(limbs, columns) bool: the limb's hand touches, or is touched by the other."""
+    is_toucher: Array = ends[:, None] == ends[goals.limbs]
+    return is_toucher | (ends[:, None] == goals.partners)
+
 
 def cast_touches(
     memo: Memo, mapping: Mapping, proportions: Proportions, clip: Clip, limbs: LimbGoals, edits: Array
@@ -67,8 +79,7 @@ def cast_touches(
     goals = memo.keep("touches", (limbs,), lambda: _Touching(bodies, frames, clip, limbs.rotations).goals(likeness))
     if goals is None or not edits.any():
         return goals
-    ends = np.array([limb.end for limb in mapping.target.limbs])
-    concerned = (ends[:, None] == ends[goals.limbs]) | (ends[:, None] == goals.partners)
+    concerned = _concerned(goals, np.array([limb.end for limb in mapping.target.limbs]))
     edited = lasting(((edits != 0) @ concerned).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
     return replace(goals, weights=goals.weights * (1 - edited))
 
