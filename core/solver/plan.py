@@ -141,7 +141,8 @@ class Planner:
         lag = partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
         lags = keep("lags", (steps, bool(chains)), lag)
 
-        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction, touches)
+        steps = replace(steps, touches=touches)
+        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction)
         collides = mapping.can_collide and not keying.robot  # a robot's shapes meet in `hard_limits`
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)

@@ -46,13 +46,14 @@ class Gestures:
 
 @dataclass(frozen=True, eq=False)
 class Stepping:
-    """Travel and support."""
+    """Travel and the contact schedule: of feet and hands on the floor, and of hands on the body."""
 
     pacing: Pacing
     support: Support  # the source's, without the flight of a gait that the target does not take
     footing: Footing
     edits: Array  # (rows, limbs): the animator's changes to the contacts
     riding: Array  # (chains,): how far each only goes along with the source's legs
+    touches: TouchGoals | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,6 @@ class Cast:
     walked: Track  # the root's track with the treadmill of a clip in place: the frame in which feet stand still
     follow: Array
     direction: Direction
-    touches: TouchGoals | None
 
     def steered(self, mix: Mix, frames: Array) -> Mix:
         """The match, giving way to the target's gait where it takes one, and to a held pose where it is slack."""
@@ -110,7 +110,7 @@ class Cast:
             riding=self.steps.riding,
             shifts=gaits.shifts(pacing),
             turns=added(springs, gaits.turns(pacing)),
-            touches=self.touches and self.touches.cut(rows),
+            touches=self.steps.touches and self.steps.touches.cut(rows),
         )
 
 
