@@ -1,4 +1,4 @@
-"""Why the result is as it is: which example plays when, and when each foot is down."""
+"""Why the result is as it is: which example plays when, when each foot is down, and when each hand touches."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.maths.arrays import Array
+from ...core.solver.plan import Plan
 
 Span = tuple[int, int]  # the first and last frame of the scene
 
@@ -17,6 +18,7 @@ Span = tuple[int, int]  # the first and last frame of the scene
 class Bands:
     examples: dict[str, list[Span]]  # by the action's name
     contacts: dict[str, list[Span]]  # by the foot's bone
+    touches: dict[str, list[Span]]  # by the hand's
 
     def to_json(self) -> str:
         return json.dumps(vars(self), separators=(",", ":"))
@@ -24,7 +26,7 @@ class Bands:
     @staticmethod
     def from_json(text: str) -> Bands:
         stored = json.loads(text)
-        return Bands(stored["examples"], stored["contacts"])
+        return Bands(stored["examples"], stored["contacts"], stored.get("touches", {}))
 
 
 class BandNotes:
@@ -33,7 +35,14 @@ class BandNotes:
     def __init__(self, first: int, count: int, examples: Sequence[str], feet: Sequence[str]) -> None:
         self._frames, self._examples, self._feet = first + np.arange(count), examples, feet
         self._playing, self._down = np.full(count, -1, np.int16), np.zeros((count, len(feet)), bool)
+        self._touches: dict[str, list[Span]] = {}
         self._bands: Bands | None = None
+
+    def add_touches(self, plan: Plan) -> None:
+        """They are scheduled for the whole clip before any frame is solved."""
+        if touches := plan.goals and plan.goals.steps.touches:
+            marks = touches.cut(plan.clip.fold(np.arange(len(self._frames)))).by_hand(plan.mapping.target)
+            self._touches, self._bands = {hand: _spans(self._frames[column]) for hand, column in marks.items()}, None
 
     def add(self, start: int, playing: Array, down: Array) -> None:
         """`playing` (frames,) is an index into the examples, and `down` is (frames, limbs), with the feet first."""
@@ -54,7 +63,7 @@ class BandNotes:
             for index, name in enumerate(self._examples):
                 played.setdefault(name, []).extend(_spans(self._frames[self._playing == index]))
             contacts = [_spans(self._frames[column]) for column in self._down.T]
-            self._bands = Bands(played, dict(zip(self._feet, contacts, strict=True)))
+            self._bands = Bands(played, dict(zip(self._feet, contacts, strict=True)), self._touches)
         return self._bands
 
 

@@ -1,4 +1,4 @@
-"""Bands along the bottom of the Timeline and Dope Sheet: findings, examples, and each foot's contacts."""
+"""Bands along the bottom of the Timeline and Dope Sheet: findings, examples, contacts and touches."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def rows_of(scene: bpy.types.Scene) -> list[Row]:
         is_added = [any(first <= span[1] and span[0] <= last for first, last in added) for span in spans]
         blocks = [Block(span, _EDITED if mark else _CONTACT) for span, mark in zip(spans, is_added, strict=True)]
         rows.append(Row(bone, blocks, is_foot=True))
-    return rows
+    return rows + [Row(bone, [Block(span, _CONTACT) for span in spans]) for bone, spans in bands.touches.items()]
 
 
 def _span(row: bpy.types.PropertyGroup) -> Span:
