@@ -105,6 +105,7 @@ class Transfer:
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
+            self.notes.add_touches(self.plan)
             self.reach = Reach(self.plan, direction.pins, self._direction.pin_frames, timing.first)
             self.pace = Pace(self.plan)
         self.loops = bool(repeats and self.plan.clip.period and self.span == (0, timing.count - 1))
