@@ -8,6 +8,7 @@ import rigs
 
 from motion2motion.scene.animation import actions
 from motion2motion.scene.review.review import review_action
+from motion2motion.scene.viewport import timeline
 
 BUILDS = {
     "stout": {"shoulder": 0.24, "girth": 1.4, "head": 1.35, "hand": 1.3, "leg": 0.8},
@@ -133,3 +134,17 @@ def test_either_hand_can_be_let_go_of_a_clap():
     rigs.bake()
     met, apart = gaps(target, [13, 37], "hand.L", ["hand.R"])
     assert abs(met) < 0.01 and apart > 0.1
+
+
+def test_a_touch_has_a_band_and_makes_no_footfall(scene):
+    source, target = people.person("Source"), people.person("Target", **BUILDS["slight"])
+    people.touching(source, "face")
+    action = people.transfer(source, target)
+    bands = {row.name: [block.span for block in row.blocks] for row in timeline.rows_of(scene)}
+    ((first, last),) = bands["hand.R"]
+    assert 1 < first <= 15 and 45 <= last < 60 and "hand.L" not in bands and "foot.L" in bands
+    assert not [marker for marker in action.pose_markers if "hand" in marker.name]
+    edit = target.m2m.contacts.add()
+    edit.bone, edit.frame_start, edit.frame_end, edit.is_down = "hand.R", 34, 60, False
+    rigs.bake()
+    assert 25 < next(row for row in timeline.rows_of(scene) if row.name == "hand.R").blocks[-1].span[1] < 34
