@@ -119,7 +119,9 @@ class SeamedBody(WholeBody):
         seams, stepping = self.seams, float(cues.support.stepping[-1])
         feet = seams.join_feet(feet, cues.walked, stepping, self.body.anatomy.leg_length, fps)
         if seams.guess is not None:
-            guess = np.repeat(_KEPT * seams.guess[-1:], len(cues.rows), axis=0)
+            # A pin may be further from the start pose than one frame's rounds can go.
+            kept = _KEPT + (1 - _KEPT) * max((float(pin.weights.max()) for pin in cues.pins), default=0.0)
+            guess = np.repeat(kept * seams.guess[-1:], len(cues.rows), axis=0)
         pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _APART, guess)
         seams.join_pose(pose, fps)
         return pose, seams.guess
