@@ -1,6 +1,7 @@
 """Update Bake, duplicates, renames and removals leave the animator's work alone."""
 
 import resource
+import signal
 import sys
 from pathlib import Path
 
@@ -112,6 +113,7 @@ def test_a_pins_empty_goes_with_it_unless_it_has_another_use(target, use):
 def test_a_blend_file_that_is_cut_short_does_not_replace_the_earlier_one(target, tmp_path, share, capfd):
     save_blend(path := tmp_path / "out.blend")
     earlier, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # as Python has it, but not Blender's executable
     with capfd.disabled(), pytest.raises(UserError, match="could not be saved"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(len(earlier) * share), limits[1]))
         try:
