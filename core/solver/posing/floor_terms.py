@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...maths.filters import ramp, smoothstep
+from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.clip import HOP
 from .. import weights
 from ..terms.floor import Floor, Resting
@@ -16,6 +16,7 @@ from .objective import Objective
 _UP_ON_ITS_FEET = (0.5, 0.8)  # of the pelvis's standing height
 _LATE = 4  # a power of slackness: a leg that is pulled down before the trunk is over goes through the floor
 _CLEARANCE = 0.08  # in leg lengths
+_ON_STAIRS = (0.1, 0.3)  # in leg lengths from the floor
 _LEFT_THE_FLOOR = (0, 0.3)  # of a tip's share in the trunk's frame
 
 
@@ -31,11 +32,13 @@ def floor(goal: Objective, tips: Tips) -> list[Term]:
         ramp(1 - tips.near[:, : len(body.soles)], _LEFT_THE_FLOOR) * is_up * (1 - goal.cues.trunk.rolled[:, None])
     )
     allowed[:, body.soles] -= (_CLEARANCE * length * swinging)[..., None]
-    air = goal.cues.support.air[:, None]
+    air, ground = goal.cues.support.air[:, None], goal.ground[:, None]
+    # One foot may stand higher than the floor. On stairs the source's ground already rises with the steps.
+    highest_step = np.column_stack([goal.cues.footing.levels, ground]).max(axis=1, keepdims=True)
     daylight = (
         air * goal.proportions.rise
         + goal.cues.trunk.overreach[:, None]
-        + np.column_stack([goal.cues.footing.levels, goal.ground]).max(axis=1, keepdims=True)
+        + lerp(highest_step, ground, ramp(np.abs(ground) / length, _ON_STAIRS))
         - goal.lowest_step
         + np.maximum(body.library.sole_floors, 0).max(initial=0)
         + goal.matched.air[:, None] * (1 - goal.follow.posture[:, None])
