@@ -61,9 +61,19 @@ def _find_pictures(images: list[bpy.types.Image], pictures: list[str], copy: Pat
         looked_for = Path(image.filepath_raw)
         is_found = not looked_for.is_relative_to(copy.parent) and looked_for.is_file()
         if looked_for.name in places and not is_found:
-            image.filepath_raw = str(path.parent / places[looked_for.name])
-            if not image.packed_file:
-                image.reload()
+            place = path.parent / places[looked_for.name]
+            image.filepath_raw = str(place)
+            if place.is_file() and not image.packed_file:
+                _load_anew(image)
+
+
+def _load_anew(image: bpy.types.Image) -> None:
+    """Blender 5.0 cannot reload the placeholder that its importer made for a picture that it missed."""
+    found, name = bpy.data.images.load(image.filepath_raw), image.name
+    found.colorspace_settings.name, found.alpha_mode = image.colorspace_settings.name, image.alpha_mode
+    image.user_remap(found)
+    bpy.data.images.remove(image)
+    found.name = name
 
 
 def _make_visible(material: bpy.types.Material) -> None:
