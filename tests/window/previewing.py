@@ -124,12 +124,17 @@ def live_input(rigs, previews):
     source.animation_data.action = None
     bpy.ops.m2m.record()
     began, frame, knees = time.monotonic(), scene.frame_current, []
-    while (seconds := time.monotonic() - began) < 3 or len(knees) < 10:  # a busy machine redraws seldom
+
+    def has_swung():
+        return len(knees) > 1 and np.ptp(np.diff(knees, axis=1)[:, 0, 1]) > 0.2
+
+    # A busy machine redraws seldom, and may see only one side of the swing for a while.
+    while (seconds := time.monotonic() - began) < 3 or (len(knees) < 100 and not has_swung()):
         for side, sign in (("L", 1), ("R", -1)):
             source.pose.bones[f"thigh.{side}"].rotation_quaternion = (1, 0.3 * sign * np.sin(4 * seconds), 0, 0)
         knees.append(rigs.places(rigs.pose(target(), ["hips", "foot.L"])))
         yield
-    assert scene.frame_current == frame and np.ptp(np.diff(knees, axis=1)[:, 0, 1]) > 0.2
+    assert scene.frame_current == frame and has_swung()
     recorded = previews.recording(target()).transfer.recorded_frames
     assert 2 < recorded <= (time.monotonic() - began + 0.5) * scene.render.fps
     print(f"Recorded {recorded} frames in {seconds:.1f} s at {scene.render.fps} a second")
