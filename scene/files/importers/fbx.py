@@ -70,7 +70,8 @@ def _find_pictures(images: list[bpy.types.Image], pictures: list[str], copy: Pat
 def _load_anew(image: bpy.types.Image) -> None:
     """Blender 5.0 cannot reload the placeholder that its importer made for a picture that it missed."""
     found, name = bpy.data.images.load(image.filepath_raw), image.name
-    found.colorspace_settings.name, found.alpha_mode = image.colorspace_settings.name, image.alpha_mode
+    found.alpha_mode = image.alpha_mode
+    found.colorspace_settings.is_data = image.colorspace_settings.is_data  # Blender 5.3's placeholder names no space
     image.user_remap(found)
     bpy.data.images.remove(image)
     found.name = name
