@@ -23,7 +23,7 @@ from ..scene.files.paths import suffix_of
 from ..scene.files.scratch import set_scene_fps
 from ..scene.review.showing import show_action
 from . import batch_setup, data_set, rebuild, reporting, setup
-from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, frame_rate, own_clips, write_output
+from .output import OUTPUT_SUFFIXES, add_export_arguments, check_output, clips_of_target, frame_rate, write_output
 
 _MOST_JOBS = 256
 
@@ -78,10 +78,12 @@ def run(options: argparse.Namespace) -> int:
     if output == ".bvh" and len(files) > 1 and not options.only:
         raise UserError("A BVH file holds one clip, so write the batch to GLB, FBX or .blend.")
     target, scene = batch_setup.open_target(options), bpy.context.scene
-    own_fps = scene_fps(scene)
-    own = own_clips(target, options)
-    doubtful = _doubtful_clips(options, target, {exported_name(clip.name) for clip in own}) if among_clips else set()
-    setup.set_examples(target, options, own_fps, any_clip=True)
+    target_fps = scene_fps(scene)
+    target_clips = clips_of_target(target, options)
+    doubtful = (
+        _doubtful_clips(options, target, {exported_name(clip.name) for clip in target_clips}) if among_clips else set()
+    )
+    setup.set_examples(target, options, target_fps, any_clip=True)
     if options.fps:
         set_scene_fps(scene, options.fps)
     reference = batch_setup.set_source(target, files, options)
@@ -99,7 +101,7 @@ def run(options: argparse.Namespace) -> int:
             raise _is_a_clip(options.output)
         if written:
             show_action(target, written[0].action, scene)
-            status = write_output(target, [result.action for result in written], own_fps, options, own)
+            status = write_output(target, [result.action for result in written], target_fps, options, target_clips)
         elif output:
             print(f'motion2motion: no clip was accepted, so "{options.output.name}" was not written.', file=sys.stderr)
     except UserError:
@@ -116,7 +118,7 @@ def _is_a_clip(output: Path) -> UserError:
     return UserError(f'The output "{output}" is also an input, as a clip in a source folder, so choose another name.')
 
 
-def _doubtful_clips(options: argparse.Namespace, target: bpy.types.Object, own: set[str]) -> set[str]:
+def _doubtful_clips(options: argparse.Namespace, target: bpy.types.Object, target_clips: set[str]) -> set[str]:
     """Refuse an output in a source folder, unless an earlier run wrote it: the target, with clips named as results.
 
     Names such as "{clip}" fit any clip. Those clips are returned, and may only be replaced by results of their names.
@@ -128,7 +130,7 @@ def _doubtful_clips(options: argparse.Namespace, target: bpy.types.Object, own: 
         file = import_file(output, bpy.context.scene, retime=False)
     except UserError as error:
         raise _is_a_clip(output) from error
-    names = {name.removesuffix(suffix) for name in file.actions} - own
+    names = {name.removesuffix(suffix) for name in file.actions} - target_clips
     # An engine preset may have added a root.
     is_target = all(bone.name in target.data.bones or bone.name.startswith(ROOT_NAME) for bone in file.rig.data.bones)
     file.remove()

@@ -20,7 +20,7 @@ from ..scene.files.paths import is_among
 from ..scene.files.robots.clip_files import CLIP, clip_path, file_names
 from ..scene.files.scratch import set_scene_fps
 from . import batch_setup, reporting, setup
-from .output import export_clips, own_clips, result_fps
+from .output import clips_of_target, export_clips, result_fps
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Converter:
         """It opens the target. Every process of a batch sets it up alike, from all the `files`."""
         self._options, self._files = options, files
         self.target, self._scene = batch_setup.open_target(options), bpy.context.scene
-        self._own_clips = own_clips(self.target, options)
+        self._target_clips = clips_of_target(self.target, options)
         setup.set_examples(self.target, options, scene_fps(self._scene), any_clip=True)
         if fps := result_fps(self.target, options):
             set_scene_fps(self._scene, fps)
@@ -74,7 +74,7 @@ class Converter:
                 try:
                     if is_among(path, [*self._files, options.target, options.source_robot, *options.example]):
                         raise UserError(f'The output "{path}" is also an input, so choose another name.')
-                    exported = export_clips(self.target, [result.action, *self._own_clips], path, options)
+                    exported = export_clips(self.target, [result.action, *self._target_clips], path, options)
                 except UserError as error:
                     entry = replace(entry, error=str(error), accepted=False)
                 else:

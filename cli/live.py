@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
     output.check_output(options, [options.target, options.pairs, *options.example])
     with closing(Port(options.port)) as port:
         target, scene, live = setup.open_target(options), bpy.context.scene, LiveTransfer()
-        target_fps, target_clips = scene_fps(scene), output.own_clips(target, options)
+        target_fps, target_clips = scene_fps(scene), output.clips_of_target(target, options)
         output.check_robot(target, options)
         set_scene_fps(scene, _FPS)
         setup.set_examples(target, options, target_fps, any_clip=True)

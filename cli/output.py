@@ -49,7 +49,7 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--own-clips", metavar="NAMES", help='also export these actions of the target: "Idle*, Die"')
 
 
-def own_clips(target: bpy.types.Object, options: argparse.Namespace) -> list[ChosenClip]:
+def clips_of_target(target: bpy.types.Object, options: argparse.Namespace) -> list[ChosenClip]:
     """Call it as soon as the target is open, while the scene has its rate and its actions their names."""
     if options.own_clips is None:
         return []
@@ -93,11 +93,11 @@ def result_fps(target: bpy.types.Object, options: argparse.Namespace) -> float |
 def write_output(
     target: bpy.types.Object,
     actions: list[bpy.types.Action],
-    own_fps: float,
+    target_fps: float,
     options: argparse.Namespace,
-    own: list[ChosenClip],
+    target_clips: list[ChosenClip],
 ) -> int:
-    """Write the file, say so, and return the exit status. `own_fps` is the rate of the target's file."""
+    """Write the file, say so, and return the exit status. `target_fps` is the rate of the target's file."""
     scene, path = bpy.context.scene, options.output
     if suffix_of(path, OUTPUT_SUFFIXES) == ".blend":
         if actions:
@@ -105,13 +105,14 @@ def write_output(
             scene.frame_set(scene.frame_start)
         save_blend(path)
         print(f'Wrote "{path.name}".')
-        if abs(scene_fps(scene) / own_fps - 1) > 1e-4:
+        if abs(scene_fps(scene) / target_fps - 1) > 1e-4:
             warn(
-                f"it runs at {scene_fps(scene):g} frames a second, so the target's own actions, made for {own_fps:g}, "
+                f"it runs at {scene_fps(scene):g} frames a second, so the target's own "
+                f"actions, made for {target_fps:g}, "
                 "play at another speed in it. A batch with no --fps keeps the target's rate."
             )
         return 0
-    return report_export(export_clips(target, [*actions, *own], path, options))
+    return report_export(export_clips(target, [*actions, *target_clips], path, options))
 
 
 def export_clips(

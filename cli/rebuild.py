@@ -20,7 +20,7 @@ from ..scene.files.export_list import ticked_clips
 from ..scene.files.paths import is_among
 from ..scene.review.verdicts import held_back
 from . import reporting, settings, setup
-from .output import check_output, check_robot, export_clips, own_clips, report_export
+from .output import check_output, check_robot, clips_of_target, export_clips, report_export
 
 _FOR_NEW_CLIPS = ("pairs", "example", "example_action", "no_examples", "fps")
 
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     if options.output and is_among(options.output, files):
         raise UserError(f'The output "{options.output}" is also an input, so choose another name.')
     reporting.check_reports(options, [options.target, options.output, *files])
-    only, extra = options.only or "", own_clips(target, options)
+    only, extra = options.only or "", clips_of_target(target, options)
     check_robot(target, options)
     _apply_flags(target, options)
     if not (names := [row.name for row in target.m2m.clips if is_wanted(only, row.name)]):

@@ -50,7 +50,7 @@ def apply(target: bpy.types.Object, assignment: str) -> None:
         or field.type in ("POINTER", "COLLECTION")
     ):
         fields = (*setup.bl_rna.properties, *setup.delivery.bl_rna.properties)
-        meant = [own.identifier for own in fields if own.name.casefold() == name.replace("_", " ").casefold()]
+        meant = [each.identifier for each in fields if each.name.casefold() == name.replace("_", " ").casefold()]
         raise UserError(
             f'There is no setting "{name}"'
             + (f': the panel\'s is "{meant[0]}" here.' if meant and field is None else ".")

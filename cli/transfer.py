@@ -41,10 +41,10 @@ def run(options: argparse.Namespace) -> int:
     )
     check_readable(options.source)
     target = setup.open_target(options)
-    own_fps, own_clips = scene_fps(bpy.context.scene), output.own_clips(target, options)
+    target_fps, target_clips = scene_fps(bpy.context.scene), output.clips_of_target(target, options)
     output.check_robot(target, options)
     source = setup.load_source(target, options, output.result_fps(target, options))
-    setup.set_examples(target, options, own_fps)
+    setup.set_examples(target, options, target_fps)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
     clip = next((name for name, action in source.actions.items() if action == playing_action(source.rig)), None)
@@ -60,4 +60,4 @@ def run(options: argparse.Namespace) -> int:
         print(review.summary)
         for finding in review.findings if is_robot(target) else ():
             print(f"  {finding}")
-    return output.write_output(target, [action], own_fps, options, own_clips)
+    return output.write_output(target, [action], target_fps, options, target_clips)

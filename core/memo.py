@@ -11,14 +11,14 @@ T = TypeVar("T")
 
 
 class Memo:
-    """Inputs are compared with `==`, which for the solver's array holders means the same object."""
+    """One cached result per name. Inputs are compared with `==`, which is identity for the solver's array holders."""
 
     def __init__(self) -> None:
         self._kept: dict[Any, tuple[tuple[Any, ...], Any]] = {}
 
     def _has(self, name: Any, inputs: tuple[Any, ...]) -> bool:
         if name in self._kept and self._kept[name][0] != inputs:
-            del self._kept[name]  # before its successor is made, so that the two are never in memory together
+            del self._kept[name]  # freed first, so that the old and new results never coexist
         return name in self._kept
 
     def keep(self, name: Any, inputs: tuple[Any, ...], make: Callable[[], T]) -> T:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 
 
@@ -11,7 +11,58 @@ class GaitChoice(StrEnum):
 
     AUTO = "AUTO"
     SOURCE = "SOURCE"
-    OWN = "OWN"
+    OWN = "OWN"  # the target's
+
+
+class LoopMode(StrEnum):
+    """Whether a clip is a cycle."""
+
+    AUTO = "AUTO"  # if its ends match
+    ON = "ON"
+    OFF = "OFF"
+    ROUGH = "ROUGH"  # if it ends near its start. The animator cannot choose this
+
+
+class RootMotion(StrEnum):
+    """Where the target's path comes from."""
+
+    SOURCE = "SOURCE"
+    IN_PLACE = "IN_PLACE"
+    EXAMPLES = "EXAMPLES"
+
+
+class RootCarrier(StrEnum):
+    """What the travel is keyed on."""
+
+    ROOT = "ROOT"
+    HIPS = "HIPS"
+    OBJECT = "OBJECT"
+
+
+class Axis(StrEnum):
+    """A direction in the world."""
+
+    AUTO = "AUTO"  # found from the rig
+    POS_X = "POS_X"
+    NEG_X = "NEG_X"
+    POS_Y = "POS_Y"
+    NEG_Y = "NEG_Y"
+    POS_Z = "POS_Z"
+    NEG_Z = "NEG_Z"
+
+
+class NeutralPose(StrEnum):
+    """Which pose of the source maps to the target's usual pose."""
+
+    AUTO = "AUTO"
+    DIRECTIONS = "DIRECTIONS"
+    AVERAGE = "AVERAGE"
+    FRAME = "FRAME"
+
+
+class Method(StrEnum):
+    FULL = "FULL"
+    PAPER = "PAPER"  # matching alone, as published
 
 
 @dataclass(frozen=True)
@@ -28,27 +79,33 @@ class Pair:
 @dataclass(frozen=True)
 class Settings:
     follow: float = 0.85
-    gait: str = GaitChoice.AUTO
+    gait: GaitChoice = GaitChoice.AUTO
     exaggeration: float = 1.0
     follow_through: float = 1.0
     variation: float = 0.0
     seed: int = 0
-    loop: str = "AUTO"  # AUTO, ON, OFF
+    loop: LoopMode = LoopMode.AUTO
     keys_only: bool = False
     mirror: bool = False
     smooth_jitter: float = 0.0
-    root_motion: str = "SOURCE"  # SOURCE, IN_PLACE, EXAMPLES
-    root_carrier: str = "ROOT"  # ROOT, HIPS, OBJECT
+    root_motion: RootMotion = RootMotion.SOURCE
+    root_carrier: RootCarrier = RootCarrier.ROOT
     keep_facing: bool = False
     plant_feet: bool = True
-    source_facing: str = "AUTO"  # AUTO, NEG_Y, POS_Y, NEG_X, POS_X
-    target_facing: str = "AUTO"
+    source_facing: Axis = Axis.AUTO
+    target_facing: Axis = Axis.AUTO
     floor_offset: float = 0.0
     stride_scale: float = 1.0
-    neutral: str = "AUTO"  # AUTO, DIRECTIONS, AVERAGE, FRAME
+    neutral: NeutralPose = NeutralPose.AUTO
     neutral_frame: int = 0  # counted from the source's first frame
-    method: str = "FULL"  # FULL, PAPER
+    method: Method = Method.FULL
     copy_back: bool = False
     patch_size: int = 11
     alpha: float = 0.85
     rounds: int = 3
+
+    def __post_init__(self) -> None:
+        """Blender's properties and stored set-ups give each mode as a string."""
+        for field in fields(self):
+            if isinstance(field.default, StrEnum):
+                object.__setattr__(self, field.name, type(field.default)(getattr(self, field.name)))

@@ -20,7 +20,7 @@ def finish(steps: Steps[T]) -> T:
 
 
 def within(steps: Steps[T], start: float, end: float) -> Steps[T]:
-    """The same work, as one part of a longer job's progress."""
+    """The same work, with its progress mapped into `start` to `end`."""
     reached = start
     with closing(steps):
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -14,20 +15,44 @@ from ..maths.filters import lerp
 from ..rig.roles import Role
 from ..rig.skeleton import Motion, Skeleton
 from ..rig.skin import Skin
+from ..settings import Axis
 
 UP = np.array([0.0, 0.0, 1.0], np.float32)
 LEVEL = np.array([1.0, 1.0, 0.0], np.float32)
 _HOVERS = 0.2  # in body sizes
 
 
+class PartKind(StrEnum):
+    LEG = "leg"
+    ARM = "arm"
+    WING = "wing"
+    SPINE = "spine"
+    HEAD = "head"
+    TAIL = "tail"
+    # No part of an anatomy has these. They describe the joints outside its parts.
+    GIRDLE = "girdle"
+    OTHER = "other"
+
+
+class PartMark(StrEnum):
+    """What the animator says that a bone is part of."""
+
+    LEG = "LEG"
+    ARM = "ARM"
+    WING = "WING"
+    HEAD = "HEAD"
+    TAIL = "TAIL"
+    SECONDARY = "SECONDARY"
+
+
 @dataclass(frozen=True, eq=False)
 class Overrides:
-    """What the animator has put right. Joints are by index."""
+    """The animator's corrections to the reading. Joints are by index."""
 
-    facing: str = "AUTO"  # or the world axis that it faces: NEG_Y, POS_Y, NEG_X, POS_X
-    up: str = "AUTO"  # or the world axis that is up: POS_Z, NEG_Y and so on
+    facing: Axis = Axis.AUTO  # the world axis that it faces
+    up: Axis = Axis.AUTO  # the world axis that is up
     feet: tuple[int, ...] = ()  # if given, these are all the feet
-    parts: dict[int, str] = field(default_factory=dict)  # LEG, ARM, WING, HEAD, TAIL or SECONDARY
+    parts: dict[int, PartMark] = field(default_factory=dict)
     stance: Motion | None = None  # frames in which it stands
     front: Array | None = None  # (3,): about the way that its rest pose faces. `facing` overrules it
     paired: tuple[tuple[int, str, int], ...] = ()  # joints paired by hand, with the kind and side of their partners
@@ -48,7 +73,7 @@ NO_OVERRIDES = Overrides()
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """A point that rides on a joint."""
+    """A point fixed to a joint."""
 
     joint: int
     offset: Array  # (3,), in the stance
@@ -60,10 +85,10 @@ class Anchor:
 
 @dataclass(frozen=True)
 class Part:
-    kind: str  # leg, arm, wing, spine, head, tail
+    kind: PartKind
     side: int  # 1 left, -1 right, 0 midline
     joints: tuple[int, ...]  # from base to tip. A leg starts at its hip, and an arm at its collar bone
-    main: tuple[int, ...]  # those worth pairing on any creature: hip, knee and ankle, or the like
+    main: tuple[int, ...]  # the joints worth pairing on any creature: hip, knee and ankle, or the like
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +105,10 @@ class Limb:
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """Everything is in the stance. A motion must go through `measure` before it is used with this."""
+    """How one rig's body is read. Everything is in the stance, so a motion must first go through `measure`."""
 
     rest: Skeleton  # as the rig has it, turned upright
-    skeleton: Skeleton  # in the stance. Its tails are worked out, and are not the rig's
+    skeleton: Skeleton  # in the stance. Its tails are derived, not the rig's
     stance: Array  # (joints, 3, 3): each joint's rotation from the rest pose
     upright: Array  # (3, 3): turns the rig's world so that Z is up
     stands_at_rest: bool
@@ -95,13 +120,13 @@ class Anatomy:
     parts: tuple[Part, ...]
     limbs: tuple[Limb, ...]  # the legs from back to front, then the others
     floor: float
-    knows_floor: bool  # off for a rig that hangs from its hips, as a capture does
-    probes: list[Array]  # for each joint, (points, 3) about it that bound its skin
+    knows_floor: bool  # off for a rig with no floor under its rest pose, such as a capture's
+    probes: list[Array]  # for each joint, the (points, 3) relative to it that bound its skin
     skin: Skin | None
     dress: Array  # (joints,) bool: hair and clothes
     has_given_stance: bool  # the animator chose it
     margin: float = np.inf  # by which this reading outscores the next best, roughly in log odds
-    doubt: Doubt | None = None  # where that is little
+    doubt: Doubt | None = None  # the next best reading, if the margin is small
 
     @cached_property
     def forward(self) -> Array:
@@ -114,11 +139,11 @@ class Anatomy:
 
     @cached_property
     def legs(self) -> tuple[Limb, ...]:
-        return tuple(limb for limb in self.limbs if limb.part.kind == "leg")
+        return tuple(limb for limb in self.limbs if limb.part.kind == PartKind.LEG)
 
     @cached_property
     def leg_length(self) -> float:
-        """The measure of speeds and heights. A body with no legs gets one in proportion."""
+        """The unit of most lengths and speeds. A body with no legs gets one in proportion to its size."""
         return float(np.mean([leg.length for leg in self.legs])) if self.legs else 0.35 * self.size
 
     @cached_property
@@ -128,7 +153,7 @@ class Anatomy:
 
     @cached_property
     def solid(self) -> list[int]:
-        """The primary joints, and the jaws, bellies and fingers on them. Hair and clothes give way."""
+        """The primary joints, and the jaws, bellies and fingers on them: all but hair and clothes."""
         return sorted(joint for joint in self.skeleton.subtree(self.hips) if not self.dress[joint])
 
     @cached_property
@@ -182,17 +207,17 @@ class Anatomy:
     @cached_property
     def pelvis(self) -> Anchor:
         """Between the hip joints, or in the middle of a body with no limbs."""
-        spine = self.all("spine")
+        spine = self.all(PartKind.SPINE)
         return self._between(self.hind, spine[0].joints[0] if spine and not self.limbs else self.hips)
 
     @cached_property
     def chest(self) -> Anchor:
-        spine = self.all("spine")
+        spine = self.all(PartKind.SPINE)
         return self._between(self.fore, spine[0].joints[-1] if spine else self.hips)
 
     @cached_property
     def head(self) -> Anchor:
-        head = self.all("head")
+        head = self.all(PartKind.HEAD)
         return Anchor(head[0].joints[-1], np.zeros(3, np.float32)) if head else self.chest
 
     def trunk_points(self, motion: Motion) -> Array:
@@ -212,11 +237,11 @@ class Anatomy:
 
     @cached_property
     def ride_height(self) -> float:
-        """Under 1 where the belly hangs low between the legs, as a spider's does. Each step then bounces it a lot."""
+        """1 for most bodies, and less where the belly hangs low between the legs, as a spider's does."""
         return min(float(self.heights[0]) / (0.6 * self.leg_length), 1.0)
 
     def without_bounce(self, statures: Array, stepping: Array) -> Array:
-        """Shares of the standing heights, less what only a low body's steps take from them. That is no crouch."""
+        """These shares of standing height, without a low-slung body's bounce, which would look like a crouch."""
         return lerp(statures, 1, (1 - self.ride_height) * stepping)
 
     @cached_property

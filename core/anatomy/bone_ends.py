@@ -1,4 +1,4 @@
-"""Where each bone ends. Importers invent tails, so the next joint or the skin says."""
+"""Where each bone ends. Importers invent tails, so they are derived from the next joint or the skin."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Skeleton
-from .anatomy import Part
-from .stance import Posed
+from .anatomy import Part, PartKind
+from .stance import SkeletonPose
 
 _LAST_BONE = 0.5  # of the bone before it: the length of a last bone that has no skin
 _LONE_BONE = (0.2, 1.0)  # in body sizes: a limb that is one bone is this long
@@ -26,7 +26,7 @@ def main_children(skeleton: Skeleton, sides: Array, solid: Array, parts: Sequenc
         if children := [c for c in skeleton.children[joint] if sides[c] == sides[joint] and solid[c]]:
             main[joint] = children[int(np.argmax(reach[children] + spans[children]))]
             reach[joint] = reach[main[joint]] + spans[main[joint]]
-    trunk = [joint for part in parts if part.kind in ("spine", "head") for joint in part.joints]
+    trunk = [joint for part in parts if part.kind in (PartKind.SPINE, PartKind.HEAD) for joint in part.joints]
     for chain in (*(part.joints for part in parts), trunk):
         for joint, child in pairwise(chain):
             if skeleton.parents[child] == joint:
@@ -34,22 +34,24 @@ def main_children(skeleton: Skeleton, sides: Array, solid: Array, parts: Sequenc
     return main
 
 
-def with_tails(pose: Posed, main_child: Array, flesh: list[Array] | None, ignored: Array, sides: Array) -> Skeleton:
-    """Each bone ends at the joint that continues it. A last bone goes by its skin, or carries on as the one before."""
+def with_tails(
+    pose: SkeletonPose, main_child: Array, joint_skins: list[Array] | None, ignored: Array, sides: Array
+) -> Skeleton:
+    """Each bone ends at its main child. A last bone ends where its skin does, or continues the bone before it."""
     rest, heads, drawn = pose.rest, pose.heads, pose.drawn_tails()
     tails = heads + _LAST_BONE * (heads - heads[rest.parents]) * (rest.parents >= 0)[:, None]
     for joint in np.flatnonzero(main_child < 0).tolist():
-        if flesh and len(flesh[joint]):
-            tails[joint] = flesh[joint].min(axis=0) + flesh[joint].max(axis=0) - heads[joint]
+        if joint_skins and len(joint_skins[joint]):
+            tails[joint] = joint_skins[joint].min(axis=0) + joint_skins[joint].max(axis=0) - heads[joint]
         elif children := [child for child in rest.children[joint] if not ignored[child]]:
             tails[joint] = heads[max(children, key=lambda child: rot.length(heads[child] - heads[joint]))]
-        elif not flesh and sides[joint] and _ends_short_limb(rest, sides, joint):
+        elif not joint_skins and sides[joint] and _ends_short_limb(rest, sides, joint):
             tails[joint] = drawn[joint]
     return Skeleton(rest.names, rest.parents, heads, np.where((main_child >= 0)[:, None], heads[main_child], tails))
 
 
 def _ends_short_limb(rest: Skeleton, sides: Array, joint: int) -> bool:
-    """A bare limb of one or two bones has no joint at its end, so its last tail is all there is to go by."""
+    """Whether the joint ends a limb of one or two bones with a plausible tail, the only sign of that limb's tip."""
     line = [above for above in rest.lineage(joint) if sides[above]]
     drawn = rot.length(rest.tails[joint] - rest.heads[joint])
     if len(line) == 1:

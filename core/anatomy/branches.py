@@ -16,7 +16,7 @@ from ..rig.sides import mirror_name
 from .figure import Figure
 from .joints import distances_along
 
-_UNSHARED = 0.55  # of a chain's length: with less to itself it is a toe or a finger, and no limb
+_UNSHARED = 0.55  # of a chain's length: one that shares more of it with another is a toe or a finger
 _SHORTEST = 0.04  # in body sizes
 _SAME_PLACE, _FARTHEST = 0.01, 0.2  # in body sizes: twin joints along their chains, and twins' mirrored bases
 _UNLIKE = 0.8  # two chains that differ by more are no pair
@@ -26,7 +26,7 @@ Chain = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Branch:
-    """A chain and its twin, if it has one. Each measure is their mean, with both seen as if on the left."""
+    """A chain and its twin, if it has one. Each measure is their mean, with both mirrored to the left."""
 
     figure: Figure
     chains: tuple[Chain, ...]
@@ -41,7 +41,7 @@ class Branch:
         return int(self.figure.skeleton.parents[self.chains[0][0]])
 
     def mean(self, points: Sequence[Array] | Array) -> Array:
-        """Of one point in the world for each chain, as `located`."""
+        """The mean of one world point for each chain, in `Figure.located` coordinates, mirrored to the left."""
         located = self.figure.located(np.array(points))
         located[:, 0] = np.abs(located[:, 0])
         return located.mean(axis=0)
@@ -66,14 +66,17 @@ class Branch:
 
     @cached_property
     def extent(self) -> float:
-        """Across the box around it, in body sizes. A chain that winds round a face has much reach and little extent."""
+        """Its bounding box's diagonal, in body sizes.
+
+        A chain that winds round a face has much reach but little extent.
+        """
         skeleton, chain = self.figure.skeleton, self.chains[0]
         points = self.figure.located(np.array([*skeleton.heads[list(chain)], skeleton.tails[chain[-1]]]))
         return math.hypot(*np.ptp(points, axis=0)) / self.figure.size
 
     @cached_property
     def low(self) -> float:
-        """The lowest that its outer half comes."""
+        """The height of the lowest point of its outer half."""
         return float(min(self.figure.boxes[chain[len(chain) // 2 :], 0, 2].min() for chain in self.chains))
 
     @cached_property
@@ -91,7 +94,7 @@ def _length(figure: Figure, chain: Sequence[int]) -> float:
 
 
 def _merit(figure: Figure, chain: Chain) -> float:
-    """Which way through a fork is the limb's: that has few, long bones, and hair and cloth have many short ones."""
+    """A score for a path being the limb at a fork. Limbs have few, long bones, and hair and cloth many short ones."""
     is_named = figure.named(chain, LEG[:3]) or figure.named(chain, ARM[1:])
     hint = 0.3 if figure.chain_kinds[chain[-1]] == "trim" else 3 if is_named else 1
     return _length(figure, chain) / (1 + 0.1 * len(chain)) * hint * (10 if figure.marked(chain) else 1)
@@ -115,7 +118,7 @@ def _chains(figure: Figure) -> list[Chain]:
 
 
 def _unlikeness(first: Branch, second: Branch) -> float:
-    """A stance may be lopsided, so where the tips are counts for little."""
+    """The cost of pairing two chains as twins. A stance may be asymmetric, so their tips count for little."""
     figure, names = first.figure, first.figure.skeleton.names
     if first.marked != second.marked and (figure.overrides.feet or (first.marked and second.marked)):
         return np.inf
@@ -126,7 +129,7 @@ def _unlikeness(first: Branch, second: Branch) -> float:
 
 
 def _alike_parts(first: Branch, second: Branch) -> tuple[Branch, Branch]:
-    """Both without what only one has at its end, such as a sword."""
+    """Both chains without the end that only one has, such as a sword."""
     figure, chains = first.figure, first.chains + second.chains
     along = [distances_along(figure.skeleton, chain)[: min(map(len, chains))] for chain in chains]
     count = int(np.cumprod(np.abs(along[0] - along[1]) < _SAME_PLACE * figure.size).sum())

@@ -10,7 +10,7 @@ from .figure import Figure
 
 
 class Votes(NamedTuple):
-    """For a branch being each kind of limb, against its being none. Like all scores, they are roughly log odds."""
+    """The evidence for a branch being each kind of limb, against none. Like all scores, it is roughly in log odds."""
 
     leg: float = 0.0
     arm: float = 0.0
@@ -38,5 +38,5 @@ class Candidate:
 
 
 def ramp(value: float, start: float, end: float) -> float:
-    """0 at `start` and 1 at `end`, which may be the lower. No evidence has a step in it."""
+    """Linear from 0 at `start` to 1 at `end`, which may be the lower. It keeps every score continuous."""
     return min(max((float(value) - start) / (end - start), 0.0), 1.0)

@@ -11,13 +11,13 @@ from .evidence.animator import Animator
 from .evidence.head import Head
 from .evidence.movement import Movement
 from .evidence.naming import Naming
-from .evidence.plan import Plan
+from .evidence.plan import BodyPlan
 from .evidence.shape import Shape
 from .evidence.support import Support
 from .evidence.symmetry import Symmetry
 from .figure import Figure
 
-EVIDENCE = (Symmetry, Shape, Head, Support, Movement, Plan, Naming, Animator)
+EVIDENCE = (Symmetry, Shape, Head, Support, Movement, BodyPlan, Naming, Animator)
 _HEADS = 2  # tried for each front
 _BEAM = 24  # readings kept after each branch
 _HOPELESS = -3.0  # votes with which a branch is not tried as that kind of limb
@@ -29,7 +29,7 @@ def ranked_readings(figure: Figure) -> list[Scored]:
     """The best first. A beam search: each front and head, then each branch as a leg, an arm, a wing or none."""
     branches = branches_of(figure)
     evidence = [kind(figure, branches) for kind in EVIDENCE]
-    # Each has its total, the part of that which later branches cannot change, and the reading.
+    # Each entry is (total score, the part of it that later branches cannot change, reading).
     beam: list[tuple[float, float, Candidate]] = []
     for front in (1, -1):
         facing = sum(each.for_front(front) for each in evidence)

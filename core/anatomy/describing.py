@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..rig.skeleton import Skeleton
-from .anatomy import Anatomy, Part, primary_joints
+from .anatomy import Anatomy, Part, PartKind, PartMark, primary_joints
 from .bone_ends import main_children, with_tails
 from .figure import Figure
 from .probes import bone_probes, limb_of, outermost
@@ -21,19 +21,19 @@ _TOE_HEIGHT, _ANKLE_HEIGHT, _FOOT_LENGTH = 0.02, 0.1, 0.15
 
 
 def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
-    """In the figure's pose as it is now, which may have been stood up since it was read."""
+    """The anatomy in the figure's current pose, which may have been stood up since its parts were read."""
     pose, sample = figure.pose, figure.sample
-    flesh = without_twists(pose.rest, sample.flesh(pose), figure.twists)
-    legs = [part for part in parts if part.kind == "leg"]
+    joint_skins = without_twists(pose.rest, sample.joint_skins(pose), figure.twists)
+    legs = [part for part in parts if part.kind == PartKind.LEG]
     joints = replace(pose.rest, heads=pose.heads)
-    marked = [joint for joint, kind in figure.overrides.parts.items() if kind == "SECONDARY"]
+    marked = [joint for joint, kind in figure.overrides.parts.items() if kind == PartMark.SECONDARY]
     dress = find_dress(joints, primary_joints(joints, figure.hips, parts), figure.solid, marked)
     main_child = main_children(joints, figure.sides, figure.solid, parts)
     main_child[dress[main_child] & ~dress] = -1
-    skeleton = with_tails(pose, main_child, flesh, dress, figure.sides)
+    skeleton = with_tails(pose, main_child, joint_skins, dress, figure.sides)
     feet = [joint for leg in legs for joint in skeleton.subtree(leg.main[-1]) if not dress[joint]] or figure.members
     leg_length = float(np.mean([skeleton.length_of(leg.joints) for leg in legs] or [0.35 * skeleton.size]))
-    if flesh and len(soles := np.concatenate([flesh[joint] for joint in feet])):
+    if joint_skins and len(soles := np.concatenate([joint_skins[joint] for joint in feet])):
         floor, knows_floor = float(soles[:, 2].min()), stands
     else:
         floor, knows_floor = _bare_floor(figure, skeleton, legs, leg_length, stands)
@@ -41,13 +41,15 @@ def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
     if has_only_free_limbs and stands and floor - sample.origin[2] > _ALOFT * skeleton.size:
         floor, knows_floor = float(sample.origin[2]), True
     probes = bone_probes(skeleton, parts, floor, leg_length)
-    if flesh:
-        probes = [outermost(points - head) for points, head in zip(flesh, skeleton.heads, strict=True)]
-    limbs = tuple(limb_of(skeleton, part, floor, figure.forward, flesh) for part in parts if part.side or part in legs)
+    if joint_skins:
+        probes = [outermost(points - head) for points, head in zip(joint_skins, skeleton.heads, strict=True)]
+    limbs = tuple(
+        limb_of(skeleton, part, floor, figure.forward, joint_skins) for part in parts if part.side or part in legs
+    )
     for limb in limbs:
         if not any(len(probes[joint]) for joint in skeleton.subtree(limb.end)):
             probes[limb.tip.joint] = limb.tip.offset[None]
-    # The body says which side is which, where the names have it the other way.
+    # Sides come from the geometry, even where the names say the opposite.
     roles = [
         role and replace(role, side=int(side) if role.side else 0)
         for role, side in zip(figure.roles, figure.sides, strict=True)

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths.arrays import Array
-from .anatomy import Anatomy, Doubt, Overrides
+from ..settings import Axis
+from .anatomy import Anatomy, Doubt, Overrides, PartKind, PartMark
 from .candidate import Candidate
 
 SURE = 1.5  # a smaller margin is doubtful
-_TITLES = {"LEG": "a leg", "ARM": "an arm", "WING": "a wing", "SECONDARY": "no limb"}
+_TITLES = {PartMark.LEG: "a leg", PartMark.ARM: "an arm", PartMark.WING: "a wing", PartMark.SECONDARY: "no limb"}
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     score: float
-    up: str  # the world axis
+    up: Axis  # the world axis
     body: Candidate
 
     @property
@@ -28,14 +29,14 @@ class Reading:
         return self.body.front * figure.forward @ figure.pose.rotations[figure.hips] @ figure.sample.upright
 
     @property
-    def limbs(self) -> dict[int, str]:
+    def limbs(self) -> dict[int, PartMark]:
         """The kind of each limb, by its last joint."""
-        kinds = {"LEG": self.body.legs, "ARM": self.body.arms, "WING": self.body.wings}
+        kinds = {PartMark.LEG: self.body.legs, PartMark.ARM: self.body.arms, PartMark.WING: self.body.wings}
         return {chain[-1]: kind for kind, some in kinds.items() for branch in some for chain in branch.chains}
 
 
 def margin_and_doubt(best: Reading, others: Sequence[Reading]) -> tuple[float, Doubt | None]:
-    """Against the best of the `others` that would be paired differently."""
+    """The margin over the best of the `others` that would be paired differently, and a doubt if that is small."""
     for other in sorted(others, key=lambda other: -other.score):
         if doubt := _difference(best, other):
             margin = best.score - other.score
@@ -59,13 +60,14 @@ def _difference(best: Reading, other: Reading) -> Doubt | None:
     ends = [
         end
         for end in {**first, **second}
-        if first.get(end) != second.get(end) and not (is_lone and {first.get(end), second.get(end)} == {"ARM", "WING"})
+        if first.get(end) != second.get(end)
+        and not (is_lone and {first.get(end), second.get(end)} == {PartMark.ARM, PartMark.WING})
     ]
     if ends:
         chains = {c[-1]: c for r in (best, other) for b in r.body.legs + r.body.free_limbs for c in b.chains}
         shared = {joint for end, chain in chains.items() if end not in ends for joint in chain}
         bases = {end: next(joint for joint in chains[end] if joint not in shared) for end in ends}
-        taken, rival = ({bases[end]: kinds.get(end, "SECONDARY") for end in ends} for kinds in (first, second))
+        taken, rival = ({bases[end]: kinds.get(end, PartMark.SECONDARY) for end in ends} for kinds in (first, second))
         base = bases[ends[0]]
         message = f'has "{skeleton.names[base]}" read as {_TITLES[taken[base]]}, but it may be {_TITLES[rival[base]]}'
         return Doubt(message, tuple(taken), Overrides(parts=taken), Overrides(parts=rival))
@@ -73,7 +75,7 @@ def _difference(best: Reading, other: Reading) -> Doubt | None:
     # A neck, a skull and a jaw all turn the head.
     if np.linalg.norm(np.subtract(*figure.boxes[list(heads)].mean(axis=1))) > 0.4 * figure.size:
         message = 'has "{}" read as its head, but that may be "{}"'.format(*(skeleton.names[head] for head in heads))
-        return Doubt(message, heads, *(Overrides(parts={head: "HEAD"}) for head in heads))
+        return Doubt(message, heads, *(Overrides(parts={head: PartMark.HEAD}) for head in heads))
     return None
 
 
@@ -83,12 +85,14 @@ def _axis(direction: Array) -> str:
 
 
 def may_be_swayed(body: Anatomy, paired: Iterable[tuple[int, str, int]]) -> bool:
-    """Whether these pairs, as in `Overrides`, could change a reading that was made without them, or settle it."""
+    """Whether these pairs, as in `Overrides`, could change or settle a reading that was made without them."""
 
     def agrees(joint: int, kind: str, side: int) -> bool:
         if not side:
             return joint == body.head.joint
         limb = next((limb.part for limb in body.limbs if limb.part.joints[0] in body.skeleton.lineage(joint)), None)
-        return not body.sides[joint] or (limb is not None and limb.side == side and kind in (limb.kind, "arm", "wing"))
+        return not body.sides[joint] or (
+            limb is not None and limb.side == side and kind in (limb.kind, PartKind.ARM, PartKind.WING)
+        )
 
     return any(body.doubt or not agrees(*pair) for pair in paired)

@@ -11,16 +11,17 @@ from ..maths.arrays import Array
 from ..rig.hierarchy import bulk
 from ..rig.sides import mirror_name, side_of
 from ..rig.skeleton import Skeleton
+from ..settings import Axis
 from .anatomy import UP
 
 AXES = {
-    f"{sign}_{letter}": rot.IDENTITY[axis] * (1 if sign == "POS" else -1)
+    Axis(f"{sign}_{letter}"): rot.IDENTITY[axis] * (1 if sign == "POS" else -1)
     for axis, letter in enumerate("XYZ")
     for sign in ("POS", "NEG")
 }
 _OFF_CENTRE = 0.015  # in body sizes: nearer the mirror plane than this is the midline
 _LANDMARKS = 100  # joints
-_ASTRAY = 0.15  # in body sizes: a point with no twin this near has none
+_ASTRAY = 0.15  # in body sizes: the cap on a point's distance from its mirrored twin
 _NEARLY = 0.02  # in body sizes
 
 
@@ -42,7 +43,7 @@ def named_left(skeleton: Skeleton) -> Array | None:
 
 
 def squared_up(across: Array) -> Array:
-    """A level unit vector. Riggers build along an axis, and a few degrees off is the rig's own asymmetry."""
+    """A level unit vector, snapped to a world axis if it is within a few degrees, since riggers build along one."""
     across = across * (1, 1, 0) / np.abs(across[:2]).max()
     return rot.unit(np.round(across) if np.abs(across[:2]).min() < 0.05 else across).astype(np.float32)
 
@@ -55,13 +56,15 @@ class Landmarks:
     ranks: Array  # (points,): only two of one rank can be twins
 
     @staticmethod
-    def of(skeleton: Skeleton, hips: int, flesh: list[Array] | None) -> Landmarks:
+    def of(skeleton: Skeleton, hips: int, joint_skins: list[Array] | None) -> Landmarks:
         members = skeleton.subtree(hips)[:_LANDMARKS]
-        fleshy = [joint for joint in members if flesh and len(flesh[joint])]
-        middles = [(flesh[joint].min(axis=0) + flesh[joint].max(axis=0)) / 2 for joint in fleshy if flesh]
+        skinned = [joint for joint in members if joint_skins and len(joint_skins[joint])]
+        middles = [
+            (joint_skins[joint].min(axis=0) + joint_skins[joint].max(axis=0)) / 2 for joint in skinned if joint_skins
+        ]
         points = np.array([*skeleton.heads[members], *middles])
-        ranks = [2 * len(skeleton.lineage(joint)) + (n >= len(members)) for n, joint in enumerate(members + fleshy)]
-        # A sword moves the mean of all the points off the midline, and hardly moves the hips.
+        ranks = [2 * len(skeleton.lineage(joint)) + (n >= len(members)) for n, joint in enumerate(members + skinned)]
+        # Centred on the hips, since a sword would move the mean of the points off the midline.
         return Landmarks((points - points[0]) / max(float(np.ptp(points, axis=0).max()), 1e-9), np.array(ranks))
 
     def asymmetry(self, axes: Array) -> Array:

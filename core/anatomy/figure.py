@@ -1,4 +1,4 @@
-"""A body in one pose, with one axis taken as up: all that is known of it before its parts are."""
+"""A body in one pose, with one axis taken as up, before its parts are identified."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ from ..maths.arrays import Array
 from ..rig.roles import Role, chain_kinds, roles_of
 from ..rig.skeleton import Motion, Skeleton
 from ..rig.skin import Skin
+from ..settings import Axis
 from . import facing
-from .anatomy import UP, Overrides
+from .anatomy import UP, Overrides, PartKind, PartMark
 from .bone_ends import main_children, with_tails
 from .secondary import find_twists, solid_joints, without_twists
-from .stance import Posed, is_folded, some_frames
+from .stance import SkeletonPose, is_folded, some_frames
 
 _SPAN = 0.7  # what a body's width counts for in its size
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class RigSample:
     """What was read from a rig."""
 
     rest: Skeleton
@@ -34,20 +35,20 @@ class Sample:
     overrides: Overrides
     upright: Array  # (3, 3): how all this has been turned from the rig's world
 
-    def with_up(self, up: Array) -> Sample:
+    def with_up(self, up: Array) -> RigSample:
         """Turned so that this axis is Z."""
         if up[2] > 0.5:
             return self
         turn = facing.turn_upright(up)
         skin = self.skin and replace(self.skin, points=self.skin.points @ turn.T)
         motions = [motion.turned(turn) for motion in self.motions]
-        return Sample(self.rest.turned(turn), self.hips, motions, skin, turn @ self.origin, self.overrides, turn)
+        return RigSample(self.rest.turned(turn), self.hips, motions, skin, turn @ self.origin, self.overrides, turn)
 
     @cached_property
     def frames(self) -> Motion | None:
         return some_frames(self.motions) if self.motions else None
 
-    def flesh(self, pose: Posed) -> list[Array] | None:
+    def joint_skins(self, pose: SkeletonPose) -> list[Array] | None:
         """Each joint's vertices in the pose."""
         if self.skin is None:
             return None
@@ -57,17 +58,17 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """Which end of it is the front is still open, so `left` and `sides` may yet be reversed."""
+    """Its front is not yet decided, so `left` and `sides` may still be reversed."""
 
-    sample: Sample
-    pose: Posed
+    sample: RigSample
+    pose: SkeletonPose
     skeleton: Skeleton  # in the pose, with its tails worked out
     left: Array
     sides: Array
     roles: list[Role | None]
     solid: Array  # (joints,) bool: off for end markers and helpers, which carry no skin, and for twist bones
     twists: Array  # (joints,) bool
-    flesh: list[Array] | None
+    joint_skins: list[Array] | None
     has_named_sides: bool  # and `left` is the side that the names call so
 
     @property
@@ -92,7 +93,7 @@ class Figure:
         return np.stack([self.left, self.forward, UP], axis=1)
 
     def located(self, points: Array) -> Array:
-        """As how far to the left of the hips, how far ahead of them, and how high in the world."""
+        """World points as (distance left of the hips, distance ahead of them, world height)."""
         return (points - self.skeleton.heads[self.hips] * (1, 1, 0)) @ self.axes
 
     @cached_property
@@ -102,7 +103,7 @@ class Figure:
     @cached_property
     def members(self) -> list[int]:
         """The solid joints of the body, less all that the animator has marked as secondary."""
-        marked = {joint for joint, kind in self.overrides.parts.items() if kind == "SECONDARY"}
+        marked = {joint for joint, kind in self.overrides.parts.items() if kind == PartMark.SECONDARY}
         ignored = {joint for top in marked - {self.hips} for joint in self.skeleton.subtree(top)}
         return [j for j in self.skeleton.subtree(self.hips) if j == self.hips or (self.solid[j] and j not in ignored)]
 
@@ -112,9 +113,9 @@ class Figure:
 
     @cached_property
     def boxes(self) -> Array:
-        """(joints, 2, 3): the least and the most of each joint's skin, or of its bone, as `located`."""
+        """(joints, 2, 3): the bounding box of each joint's skin, or of its bone, in `located` coordinates."""
         boxes = np.sort(self.located(np.stack([self.skeleton.heads, self.skeleton.tails], axis=1)), axis=1)
-        for joint, points in enumerate(self.flesh or ()):
+        for joint, points in enumerate(self.joint_skins or ()):
             points = self.located(points if len(points) else self.skeleton.heads[[joint]])
             boxes[joint] = points.min(axis=0), points.max(axis=0)
         return boxes
@@ -125,8 +126,10 @@ class Figure:
 
     @cached_property
     def box(self) -> Array:
-        """Around the body. A joint with no skin may lie anywhere."""
-        return self.box_of([j for j in self.members if not self.flesh or len(self.flesh[j])] or self.members)
+        """The body's bounding box. Joints with no skin are left out, since they may lie anywhere."""
+        return self.box_of(
+            [j for j in self.members if not self.joint_skins or len(self.joint_skins[j])] or self.members
+        )
 
     @cached_property
     def size(self) -> float:
@@ -150,7 +153,7 @@ class Figure:
     def marked(self, joints: Sequence[int]) -> str:
         """The part that the animator has given to any of these joints."""
         if any(foot in joints for foot in self.overrides.feet):
-            return "leg"
+            return PartKind.LEG
         return next((self.overrides.parts[joint].lower() for joint in joints if joint in self.overrides.parts), "")
 
     def named(self, chain: Sequence[int], parts: Sequence[str]) -> tuple[int, ...]:
@@ -160,29 +163,29 @@ class Figure:
         return tuple(chain[index] for index in found) if -1 not in found and found == sorted(found) else ()
 
 
-def given_left(sample: Sample, pose: Posed) -> Array | None:
-    """From the animator's Faces. That is given for the rest pose, and a stance may face another way."""
-    if sample.overrides.facing == "AUTO" or (ahead := sample.upright @ facing.AXES[sample.overrides.facing])[2]:
+def given_left(sample: RigSample, pose: SkeletonPose) -> Array | None:
+    """The left direction that the Faces setting implies, or None. The setting is for the rest pose, not the stance."""
+    if sample.overrides.facing == Axis.AUTO or (ahead := sample.upright @ facing.AXES[sample.overrides.facing])[2]:
         return None
     turned = pose.rotations[sample.hips] @ rot.cross(UP, ahead)
     return None if abs(turned[2]) > 0.7 or is_folded(sample.rest, sample.hips) else facing.squared_up(turned)
 
 
-def figures_of(sample: Sample, pose: Posed) -> list[Figure]:
+def figures_of(sample: RigSample, pose: SkeletonPose) -> list[Figure]:
     """One for each plane that may divide its left from its right."""
-    rest, hips, flesh = sample.rest, sample.hips, sample.flesh(pose)
+    rest, hips, joint_skins = sample.rest, sample.hips, sample.joint_skins(pose)
     joints, roles = replace(rest, heads=pose.heads), roles_of(rest.names)
-    solid = solid_joints(rest, flesh, roles, sample.frames)
+    solid = solid_joints(rest, joint_skins, roles, sample.frames)
     named, given = facing.named_left(joints), given_left(sample, pose)
     if given is not None:
         lefts = [given if named is None or given @ named > -0.5 else -given]
     else:
-        lefts = [named] if named is not None else facing.Landmarks.of(joints, hips, flesh).mirror_axes()
+        lefts = [named] if named is not None else facing.Landmarks.of(joints, hips, joint_skins).mirror_axes()
     figures = []
     for left in lefts:
         sides = facing.find_sides(joints, hips, left)
         twists = find_twists(joints, sides, solid)
-        firm, skin = solid & ~twists, without_twists(rest, flesh, twists)
+        firm, skin = solid & ~twists, without_twists(rest, joint_skins, twists)
         skeleton = with_tails(pose, main_children(joints, sides, firm), skin, twists, sides)
         figures.append(Figure(sample, pose, skeleton, left, sides, roles, firm, twists, skin, named is not None))
     return figures

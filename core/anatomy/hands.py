@@ -6,18 +6,18 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..rig.roles import Role
-from .anatomy import Anatomy, onward
+from .anatomy import Anatomy, PartKind, onward
 
 KNUCKLES = 3
 _IN_PALM = 0.5  # a first bone that starts this much nearer the wrist than it ends is a metacarpal
-_OPPOSED = 0.25  # a thumb is this much more set apart than any finger
+_OPPOSED = 0.25  # a thumb's score for standing apart exceeds this
 
 Digit = list[int]
 
 
 def thumb_and_fingers(body: Anatomy, side: int) -> tuple[Digit, list[Digit]]:
     """The thumb, which may be empty, and the fingers from the index on. Each is its knuckles."""
-    if not (arms := body.all("arm", side)):
+    if not (arms := body.all(PartKind.ARM, side)):
         return [], []
     skeleton, wrist = body.skeleton, arms[0].joints[-1]
     digits = _digits(body, wrist)

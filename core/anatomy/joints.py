@@ -21,7 +21,7 @@ _STRAIGHT = np.cos(np.radians(1))
 _BENDS = 0.08  # radians of movement; a twist bone only rolls
 _RIGID = 0.02  # against the leg's freest joint: a bend that is built in, and never moves
 _KNEE, _KNEE_RANGE, _ANKLE = 0.43, (0.12, 0.62), 0.85  # along a leg, from the hip
-_HAND_SHARE = 0.4  # a fork this near the end of a limb is a hand; one farther up holds a twist bone or a feather
+_HAND_SHARE = 0.4  # a fork within this share of a limb's end is a hand. One farther up holds a twist bone or a feather
 # A person's arm: upper arm against forearm, and the shoulder's distance from the midline against both.
 _UPPER_ARM, _SHOULDER_WIDTH = 1.1, 0.33
 
@@ -57,7 +57,7 @@ def without_girdle(skeleton: Skeleton, joints: Sequence[int], from_midline: Arra
 
 
 def without_segments(skeleton: Skeleton, joints: Sequence[int]) -> tuple[int, ...]:
-    """A limb without the second halves of its bones, which carry straight on under their name and a number."""
+    """A limb without the second segments of its bones, which continue straight on and are named `<bone>.001`."""
     names = [skeleton.names[joint] for joint in joints]
     bones = unit(np.diff([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]], axis=0))
     return tuple(
@@ -103,7 +103,7 @@ def up_to_hand(skeleton: Skeleton, joints: Sequence[int], twists: Array) -> tupl
 def arm_joints(
     skeleton: Skeleton, joints: Sequence[int], from_midline: Array, bending: Array | None
 ) -> tuple[int, ...]:
-    """The shoulder, the elbow and the wrist. In a T-pose only proportions tell a collar bone from an upper arm."""
+    """The shoulder, the elbow and the wrist, chosen by proportions. In a T-pose nothing else marks the collar bone."""
     if len(joints) == 3 and _lacks_hand(skeleton, joints, from_midline):
         return tuple(joints[1:])
     if len(joints) <= 3:

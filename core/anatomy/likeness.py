@@ -1,4 +1,4 @@
-"""How alike two bodies are, part by part, from 0 to 1. All that depends on it blends."""
+"""How alike two bodies are, part by part, from 0 to 1. It is continuous, so that results do not jump."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import numpy as np
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import smoothstep
-from .anatomy import UP, Anatomy, Part
+from .anatomy import UP, Anatomy, Part, PartKind
 from .joints import distances_along
 
 # Degrees between two directions: up to the first they are the same, and from the second unlike.
 _TRUNKS, _BONES, _ARMS = (20, 50), (16, 36), (30, 55)
 _STOOP = 40  # degrees more, before the trunks of two people are unlike
-_COUNTERWEIGHT = (0.3, 0.8)  # in leg lengths: a tail this long starts to be, and is, what a level trunk balances on
+_COUNTERWEIGHT = (0.3, 0.8)  # a tail's length in leg lengths, over which it comes to balance a level trunk
 
 
 def alignment(source: Anatomy, target: Anatomy) -> Array:
@@ -26,7 +26,7 @@ def _agreement(radians: Array | float, bounds: tuple[float, float]) -> float:
 
 
 def trunk_direction(body: Anatomy) -> Array:
-    """From pelvis to chest. Legs with no trunk above them are taken to carry one as their number suggests."""
+    """The unit vector from pelvis to chest. With no trunk, it is up for two straight legs and otherwise forward."""
     pelvis, chest, head = body.trunk_points(body.standing)[0]
     for end in (chest, head):
         if (
@@ -44,7 +44,7 @@ def _pitch(body: Anatomy, vectors: Array) -> Array:
 
 
 def trunk_likeness(source: Anatomy, target: Anatomy) -> float:
-    """Whether both carry their trunks the same way."""
+    """1 if both trunks have the same pitch, and 0 for an upright and a level one."""
     if bool(source.limbs) != bool(target.limbs):
         return 0.0
     pitches = [_pitch(body, trunk_direction(body)) for body in (source, target)]
@@ -53,30 +53,30 @@ def trunk_likeness(source: Anatomy, target: Anatomy) -> float:
 
 def are_people(*bodies: Anatomy) -> float:
     """A biped with arms and no tail is a person, however it stoops."""
-    return min(tailless(body) * bool(len(body.legs) == 2 and body.all("arm", 1)) for body in bodies)
+    return min(tailless(body) * bool(len(body.legs) == 2 and body.all(PartKind.ARM, 1)) for body in bodies)
 
 
 def tailless(body: Anatomy) -> float:
-    tail = max((distances_along(body.skeleton, part.joints)[-1] for part in body.all("tail")), default=0.0)
+    tail = max((distances_along(body.skeleton, part.joints)[-1] for part in body.all(PartKind.TAIL)), default=0.0)
     return float(1 - smoothstep((tail / body.leg_length - _COUNTERWEIGHT[0]) / np.ptp(_COUNTERWEIGHT)))
 
 
 def body_likeness(source: Anatomy, target: Anatomy) -> float:
     """Whether both have the same body plan."""
     counts = sorted(len(body.legs) for body in (source, target))
-    is_half_person = counts == [0, 2] and all(body.all("arm", 1) for body in (source, target))
+    is_half_person = counts == [0, 2] and all(body.all(PartKind.ARM, 1) for body in (source, target))
     return trunk_likeness(source, target) * (counts[0] == counts[1] or is_half_person)
 
 
 def part_likeness(source: Anatomy, source_joint: int, target: Anatomy, target_joint: int) -> float:
-    """Of the parts that these joints are on: whether the target's bones may point as the source's do."""
+    """How far the target's bones may copy the source's directions, for the parts that these joints are on."""
     parts = source.part_with(source_joint), target.part_with(target_joint)
     if parts[0] is None or parts[1] is None:
         return float(parts[0] is parts[1])  # fingers point anywhere
     if parts[0].kind != parts[1].kind:
-        return float({parts[0].kind, parts[1].kind} == {"spine", "head"})
+        return float({parts[0].kind, parts[1].kind} == {PartKind.SPINE, PartKind.HEAD})
     halves = [_halves(body, part) for body, part in ((source, parts[0]), (target, parts[1]))]
-    if parts[0].kind == "leg":
+    if parts[0].kind == PartKind.LEG:
         # Seen from the side, since some rest poses stand with their feet apart.
         gaps = rot.wrap_angle(_pitch(source, halves[0]) - _pitch(target, halves[1]))
         sprawls = [
@@ -92,9 +92,9 @@ def part_likeness(source: Anatomy, source_joint: int, target: Anatomy, target_jo
         ]
         # A person's elbow may rest at any angle.
         lean = max(np.arccos(trunk_direction(body)[2].clip(-1, 1)) for body in (source, target))
-        gaps = np.abs(ahead[0] - ahead[1]) * (1, 1 - _agreement(lean, _TRUNKS) * (parts[0].kind == "arm"))
+        gaps = np.abs(ahead[0] - ahead[1]) * (1, 1 - _agreement(lean, _TRUNKS) * (parts[0].kind == PartKind.ARM))
         return _agreement(gaps, _ARMS)
-    if parts[0].kind == "tail":
+    if parts[0].kind == PartKind.TAIL:
         return _agreement(np.abs(rot.wrap_angle(_pitch(source, halves[0]) - _pitch(target, halves[1]))), _BONES)
     return 1.0  # spines and heads are drawn differently from rig to rig, and go as the trunk does
 

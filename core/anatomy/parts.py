@@ -11,7 +11,7 @@ from ..maths.rotation import length, unit
 from ..rig.names import sounds_secondary
 from ..rig.roles import ARM, LEG, Role
 from ..rig.skeleton import Skeleton
-from .anatomy import UP, Part
+from .anatomy import UP, Part, PartKind
 from .candidate import Candidate
 from .figure import Figure
 from .joints import arm_joints, distances_along, leg_joints, shares_along, up_to_hand, without_girdle
@@ -20,7 +20,7 @@ _SERPENT_FRONT = 0.35  # the share of a limbless body that does a spine's work; 
 
 
 def divide(body: Candidate) -> tuple[Figure, tuple[Part, ...]]:
-    """The figure facing its front, and its legs from back to front, its other limbs, and its parts on the midline."""
+    """The figure facing its front, and its parts: legs from back to front, then other limbs, then the midline."""
     figure = body.figure if body.front > 0 else body.figure.reversed()
     legs = sorted(body.legs, key=lambda leg: body.front * (leg.base[1] + leg.tip[1]))
     limbs: list[Part] = []
@@ -36,8 +36,8 @@ def divide(body: Candidate) -> tuple[Figure, tuple[Part, ...]]:
 
 
 def _twin(figure: Figure, part: Part, chain: list[int], across: list[int]) -> Part | None:
-    """The same joints on the other side, so that uneven motion cannot make the two differ."""
-    if len(across) <= chain.index(part.joints[-1]) or (part.kind != "arm" and len(across) != len(chain)):
+    """`part` copied to the chain `across` from it, so that both sides are read alike. None if their lengths differ."""
+    if len(across) <= chain.index(part.joints[-1]) or (part.kind != PartKind.ARM and len(across) != len(chain)):
         return None
     joints, main = (tuple(across[chain.index(joint)] for joint in some) for some in (part.joints, part.main))
     lengths = [distances_along(figure.skeleton, some)[:-1] for some in (part.joints, joints)]
@@ -51,17 +51,17 @@ def _twin(figure: Figure, part: Part, chain: list[int], across: list[int]) -> Pa
 def _leg(figure: Figure, chain: list[int]) -> Part:
     side = int(figure.sides[chain[-1]])
     if named := figure.named(chain, LEG[:3]):
-        return Part("leg", side, tuple(chain[chain.index(named[0]) :]), named)
+        return Part(PartKind.LEG, side, tuple(chain[chain.index(named[0]) :]), named)
     joints = without_girdle(figure.skeleton, chain, figure.from_midline)
     joints = joints[1:] if len(joints) in (2, 3) and _only_leads_out(figure, joints) else joints
-    return Part("leg", side, tuple(joints), leg_joints(figure.skeleton, joints, figure.bending))
+    return Part(PartKind.LEG, side, tuple(joints), leg_joints(figure.skeleton, joints, figure.bending))
 
 
 def _only_leads_out(figure: Figure, leg: list[int]) -> bool:
-    """Whether the first bone of a short leg is a pelvis: it goes out from the midline, and is bare or slight."""
+    """Whether a short leg's first bone is a pelvis bone: level, starting at the midline, and short or without skin."""
     skeleton, first, second = figure.skeleton, leg[0], leg[1]
     is_level = abs(unit(skeleton.heads[second] - skeleton.heads[first])[2]) < 0.6
-    is_slight = not len(figure.flesh[first]) if figure.flesh else shares_along(skeleton, leg)[1] < 0.3
+    is_slight = not len(figure.joint_skins[first]) if figure.joint_skins else shares_along(skeleton, leg)[1] < 0.3
     return bool(is_level and is_slight and figure.from_midline[first] < 0.25 * figure.from_midline[second])
 
 
@@ -72,7 +72,7 @@ def _arm(figure: Figure, chain: list[int]) -> Part:
         free = without_girdle(skeleton, joints, figure.from_midline)
         is_whole = len(free) == 3 and skeleton.length_of(free[:2]) < 2 * skeleton.length_of(free[1:])
         main = arm_joints(skeleton, free if is_whole else joints, figure.from_midline, figure.bending)
-    return Part("arm", side, tuple(chain[: chain.index(main[-1]) + 1]), main)
+    return Part(PartKind.ARM, side, tuple(chain[: chain.index(main[-1]) + 1]), main)
 
 
 def _wing(figure: Figure, chain: list[int]) -> Part:
@@ -80,7 +80,7 @@ def _wing(figure: Figure, chain: list[int]) -> Part:
     has_collar = skeleton.length_of(chain[:2]) < 0.12 * distances_along(skeleton, chain)[-1]
     joints = tuple(without_girdle(skeleton, chain, figure.from_midline) if has_collar else chain)
     joints = joints[len(joints) > 3 and "shoulder" in skeleton.names[joints[0]].lower() :]
-    return Part("wing", int(figure.sides[chain[-1]]), joints, joints[:3])
+    return Part(PartKind.WING, int(figure.sides[chain[-1]]), joints, joints[:3])
 
 
 def _trunk(figure: Figure, limbs: list[Part], line: list[int]) -> list[Part]:
@@ -90,18 +90,18 @@ def _trunk(figure: Figure, limbs: list[Part], line: list[int]) -> list[Part]:
     shoulders = max((heads[limb.main[0]] for limb in limbs), key=lambda point: point @ (figure.forward + UP))
     shoulders = shoulders - figure.left * (
         (shoulders - heads[figure.hips]) @ figure.left
-    )  # or either side might decide
+    )  # on the midline, so that neither side decides
     if chest == 0 and len(line) > 2:  # some rigs hang every limb from one bone
         is_neck = np.array([figure.roles[joint] == Role("neck", 0) for joint in line[:-1]])
         chest = int(np.where(is_neck, np.inf, length(heads[line[:-1]] - shoulders)).argmin())
     elif chest > 1 and (figure.roles[line[chest]] == Role("neck", 0) or _is_neck(skeleton, line, chest, shoulders)):
         chest -= 1
-    has_legs = any(limb.kind == "leg" for limb in limbs)
-    if figure.marked(line[-1:]) == "head" or figure.roles[line[-1]] == Role("head", 0) or not has_legs:
+    has_legs = any(limb.kind == PartKind.LEG for limb in limbs)
+    if figure.marked(line[-1:]) == PartKind.HEAD or figure.roles[line[-1]] == Role("head", 0) or not has_legs:
         chest = max(0, min(chest, len(line) - 2))
-    parts = [Part("spine", 0, tuple(line[: chest + 1]), (line[chest],))]
+    parts = [Part(PartKind.SPINE, 0, tuple(line[: chest + 1]), (line[chest],))]
     if line[chest + 1 :]:
-        parts.append(Part("head", 0, tuple(line[chest + 1 :]), (line[-1],)))
+        parts.append(Part(PartKind.HEAD, 0, tuple(line[chest + 1 :]), (line[-1],)))
     rear = [
         joint
         for joint in figure.members
@@ -109,7 +109,7 @@ def _trunk(figure: Figure, limbs: list[Part], line: list[int]) -> list[Part]:
         if skeleton.common_ancestor([joint, line[-1]]) in line[: max(1, chest // 2)]
         if not sounds_secondary(skeleton.names[joint])
     ]
-    marked = [joint for joint in figure.members if figure.marked(skeleton.lineage(joint)) == "tail"]
+    marked = [joint for joint in figure.members if figure.marked(skeleton.lineage(joint)) == PartKind.TAIL]
     behind = (heads[figure.hips] - skeleton.tails) @ figure.forward
     if marked or rear:
         named = [j for j in rear if any(figure.roles[above] == Role("tail", 0) for above in skeleton.lineage(j))]
@@ -119,7 +119,7 @@ def _trunk(figure: Figure, limbs: list[Part], line: list[int]) -> list[Part]:
         )
         tail = [joint for joint in skeleton.between(figure.hips, end) if joint not in line and joint not in holders]
         if tail and (marked or (len(tail) >= 2 and behind[end] > 0)):
-            parts.append(Part("tail", 0, tuple(tail), _spaced(tail)))
+            parts.append(Part(PartKind.TAIL, 0, tuple(tail), _spaced(tail)))
     return parts
 
 
@@ -139,7 +139,7 @@ def _serpent(figure: Figure, head: int) -> list[Part]:
 
     line = max((path(head, end) for end in members), key=skeleton.length_of)
     split = 1 + round(_SERPENT_FRONT * len(line))
-    chains = {"head": line[:1], "spine": line[1:split][::-1], "tail": line[split:]}
+    chains = {PartKind.HEAD: line[:1], PartKind.SPINE: line[1:split][::-1], PartKind.TAIL: line[split:]}
     return [Part(kind, 0, tuple(joints), _spaced(joints)) for kind, joints in chains.items() if joints]
 
 

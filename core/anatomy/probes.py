@@ -10,14 +10,21 @@ import numpy as np
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..rig.skeleton import Skeleton
-from .anatomy import UP, Anchor, Limb, Part
+from .anatomy import UP, Anchor, Limb, Part, PartKind
 
 DIRECTIONS = rot.unit(np.array([d for d in product((-1, 0, 1), repeat=3) if any(d)], np.float32))
 _AXES = np.concatenate([rot.IDENTITY, -rot.IDENTITY])
 _ANKLE_HEIGHT = 0.3  # of the hip's: the foot starts at the first joint below this
 _SOLE = 0.06  # in leg lengths: skin this near the foot's lowest point is its sole
 # Half the thickness of a part that has no mesh, in leg lengths.
-_RADII = {"spine": 0.1, "head": 0.07, "leg": 0.04, "arm": 0.03, "wing": 0.01, "tail": 0.02}
+_RADII = {
+    PartKind.SPINE: 0.1,
+    PartKind.HEAD: 0.07,
+    PartKind.LEG: 0.04,
+    PartKind.ARM: 0.03,
+    PartKind.WING: 0.01,
+    PartKind.TAIL: 0.02,
+}
 
 
 def outermost(points: Array) -> Array:
@@ -38,12 +45,14 @@ def bone_probes(skeleton: Skeleton, parts: Sequence[Part], floor: float, leg_len
     """For a rig with no mesh: each part's bones with some thickness, and soles on the floor under the feet."""
     probes = [np.zeros((0, 3), np.float32)] * len(skeleton)
     for part in parts:
-        foot = part.joints.index(foot_of(skeleton, part, floor)) if part.kind == "leg" else len(part.joints)
+        foot = part.joints.index(foot_of(skeleton, part, floor)) if part.kind == PartKind.LEG else len(part.joints)
         for index, joint in enumerate(part.joints):
             ends = np.stack([skeleton.heads[joint], skeleton.tails[joint]])
             if index < foot:
                 points = (ends[:, None] + _RADII[part.kind] * leg_length * _AXES).reshape(-1, 3)
-                points[:, 2] = np.maximum(points[:, 2], floor + _RADII[part.kind] * leg_length * (part.kind == "leg"))
+                points[:, 2] = np.maximum(
+                    points[:, 2], floor + _RADII[part.kind] * leg_length * (part.kind == PartKind.LEG)
+                )
             else:
                 # A sprawling leg's last joint is as high as its hip, and has no heel under it.
                 hip_height = min(skeleton.heads[part.joints[0], 2] - floor, leg_length)
@@ -53,11 +62,11 @@ def bone_probes(skeleton: Skeleton, parts: Sequence[Part], floor: float, leg_len
     return probes
 
 
-def limb_of(skeleton: Skeleton, part: Part, floor: float, forward: Array, flesh: list[Array] | None) -> Limb:
-    """`flesh` is each joint's vertices, in the stance."""
+def limb_of(skeleton: Skeleton, part: Part, floor: float, forward: Array, joint_skins: list[Array] | None) -> Limb:
+    """`joint_skins` is each joint's vertices, in the stance."""
     joints = part.joints[part.joints.index(part.main[0]) :]
-    if part.kind != "leg":
-        end = part.main[-1] if part.kind == "arm" else joints[-1]
+    if part.kind != PartKind.LEG:
+        end = part.main[-1] if part.kind == PartKind.ARM else joints[-1]
         joints = joints[: joints.index(end) + 1]
         offset = (skeleton.tails[end] - skeleton.heads[end]) * (len(joints) < 3)
         length = max(skeleton.length_of(joints) + float(rot.length(offset)), 1e-6 * skeleton.size)
@@ -65,7 +74,7 @@ def limb_of(skeleton: Skeleton, part: Part, floor: float, forward: Array, flesh:
     end = foot_of(skeleton, part, floor)
     shank, toe = joints[: joints.index(end) + 1], joints[min(joints.index(end) + 1, len(joints) - 1)]
     point = (skeleton.heads if toe != end else skeleton.tails)[joints[-1]].copy()
-    if flesh and len(foot := np.concatenate([flesh[joint] for joint in skeleton.subtree(end)])):
+    if joint_skins and len(foot := np.concatenate([joint_skins[joint] for joint in skeleton.subtree(end)])):
         sole = foot[foot[:, 2] <= foot[:, 2].min() + _SOLE * skeleton.length_of(joints)]
         # Toward the front, over which a foot rolls.
         point = (sole.min(axis=0) + sole.max(axis=0)) / 2 + forward * np.ptp(sole @ forward) / 4

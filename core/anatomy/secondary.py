@@ -15,18 +15,18 @@ from ..rig.names import is_end_marker, sounds_like_dress
 from ..rig.roles import Role
 from ..rig.skeleton import Motion, Skeleton
 
-_LONGEST_FLESH = 4  # joints: a finger, a jaw or an ear has no more
+_LONGEST_BODY_BRANCH = 4  # joints: a finger, a jaw or an ear has no more
 _DANGLES = 0.12  # in body sizes: a chain with more joints, and longer than this, is hair or cloth
 _STILL = 1e-3  # radians
 _FEWEST_MARKERS = 4  # on bones that turn: one for each limb
 
 
 def solid_joints(
-    skeleton: Skeleton, flesh: list[Array] | None, roles: Sequence[Role | None], frames: Motion | None
+    skeleton: Skeleton, joint_skins: list[Array] | None, roles: Sequence[Role | None], frames: Motion | None
 ) -> Array:
     """(joints,) bool: those that carry skin or, on a bare rig, that are more than a marker on their parent."""
-    if flesh:
-        solid = np.array([len(points) > 0 for points in flesh])
+    if joint_skins:
+        solid = np.array([len(points) > 0 for points in joint_skins])
     else:
         solid = rot.length(skeleton.heads - skeleton.heads[skeleton.parents]) > 1e-4 * skeleton.size
         solid &= [not is_end_marker(name) for name in skeleton.names]
@@ -38,7 +38,7 @@ def solid_joints(
 
 
 def _idle_leaves(skeleton: Skeleton, frames: Motion) -> list[int]:
-    """Markers, whatever they are called: an exporter puts one on every chain, and none of them ever turns."""
+    """The end markers, whatever their names: an exporter adds one to every chain, and none of them ever rotates."""
     leaves = np.array([joint for joint, children in enumerate(skeleton.children) if not children])
     local = rot.compose(rot.inverse(frames.rotations[:, skeleton.parents]), frames.rotations)
     turns = np.ptp(local, axis=0).max(axis=(1, 2)) > _STILL
@@ -60,14 +60,17 @@ def find_twists(skeleton: Skeleton, sides: Array, solid: Array) -> Array:
     return twists
 
 
-def without_twists(skeleton: Skeleton, flesh: list[Array] | None, twists: Array) -> list[Array] | None:
+def without_twists(skeleton: Skeleton, joint_skins: list[Array] | None, twists: Array) -> list[Array] | None:
     """Each joint's vertices, with those of a twist bone given to the bone that it lies along."""
-    flesh = flesh and list(flesh)
+    joint_skins = joint_skins and list(joint_skins)
     for joint in np.flatnonzero(twists)[::-1].tolist():
-        if flesh:
+        if joint_skins:
             parent = skeleton.parents[joint]
-            flesh[parent], flesh[joint] = np.concatenate([flesh[parent], flesh[joint]]), flesh[joint][:0]
-    return flesh
+            joint_skins[parent], joint_skins[joint] = (
+                np.concatenate([joint_skins[parent], joint_skins[joint]]),
+                joint_skins[joint][:0],
+            )
+    return joint_skins
 
 
 def find_dress(skeleton: Skeleton, primary: Collection[int], solid: Array, marked: Collection[int]) -> Array:
@@ -77,7 +80,7 @@ def find_dress(skeleton: Skeleton, primary: Collection[int], solid: Array, marke
         parent = skeleton.parents[joint]
         counts[parent] = max(counts[parent], counts[joint] + 1)
         reach[parent] = max(reach[parent], reach[joint] + spans[joint])
-    dress = (counts > _LONGEST_FLESH) & (reach > _DANGLES * np.ptp(skeleton.heads[list(primary)], axis=0).max())
+    dress = (counts > _LONGEST_BODY_BRANCH) & (reach > _DANGLES * np.ptp(skeleton.heads[list(primary)], axis=0).max())
     dress |= [sounds_like_dress(name) or joint in marked for joint, name in enumerate(skeleton.names)]
     dress[list(primary)] = dress[skeleton.lineage(min(primary))] = False
     for joint, parent in enumerate(skeleton.parents.tolist()):

@@ -12,11 +12,11 @@ from ..maths.arrays import Array
 from ..maths.filters import smoothstep
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Motion, Skeleton
-from .anatomy import UP, Part
+from .anatomy import UP, Part, PartKind
 
 _FRAMES = 400  # of all the clips are enough to find a stance
-_IN_LINE = 0.9  # of a folded rest pose's bone length lies along one axis
-_LOPSIDED = 0.12  # of a leg's length, between its joints and its twin's: such a rest pose is a frame of an action
+_IN_LINE = 0.9  # a rest pose is folded if this share of its bone length lies along one axis
+_LOPSIDED = 0.12  # of a leg's length: a rest pose that is more asymmetric is a frame of an action
 _TALLEST = 70  # percent: the frames above this are the ones in which it stands
 _BENT = 0.2  # the sine of a bend that shows a hinge's axis
 _FLAT = 25  # percent: an ankle is this low when its foot is flat
@@ -24,7 +24,7 @@ _TOES_DOWN = 0.45  # the slope from ankle to toe of a foot that is never seen fl
 
 
 @dataclass(frozen=True, eq=False)
-class Posed:
+class SkeletonPose:
     """A skeleton in one pose."""
 
     rest: Skeleton
@@ -32,8 +32,8 @@ class Posed:
     rotations: Array  # (joints, 3, 3), from the rest pose
 
     @staticmethod
-    def at_rest(rest: Skeleton) -> Posed:
-        return Posed(rest, rest.heads.copy(), np.tile(rot.IDENTITY, (len(rest), 1, 1)))
+    def at_rest(rest: Skeleton) -> SkeletonPose:
+        return SkeletonPose(rest, rest.heads.copy(), np.tile(rot.IDENTITY, (len(rest), 1, 1)))
 
     def drawn_tails(self) -> Array:
         """(joints, 3): where the rig itself has its bones end."""
@@ -64,7 +64,7 @@ def is_folded(rest: Skeleton, hips: int) -> bool:
 def is_lopsided(skeleton: Skeleton, parts: Sequence[Part], left: Array) -> bool:
     """Whether the limbs on the two sides are posed differently."""
     sides = [[part for part in parts if part.side == side] for side in (1, -1)]
-    leg = max((skeleton.length_of(part.joints) for part in parts if part.kind == "leg"), default=np.inf)
+    leg = max((skeleton.length_of(part.joints) for part in parts if part.kind == PartKind.LEG), default=np.inf)
     for first, second in zip(*sides, strict=False):
         if len(sides[0]) == len(sides[1]) and len(first.joints) == len(second.joints) and first.kind == second.kind:
             spans = [skeleton.heads[list(part.joints)] - skeleton.heads[part.joints[0]] for part in (first, second)]
@@ -95,8 +95,8 @@ def tallest_frames(frames: Motion, skeleton: Skeleton, hips: int) -> Motion:
     return frames.cut(stature >= np.percentile(stature, _TALLEST))
 
 
-def mean_pose(rest: Skeleton, hips: int, frames: Motion) -> Posed:
-    """The average of the frames, joint by joint, with the bones at their own lengths."""
+def mean_pose(rest: Skeleton, hips: int, frames: Motion) -> SkeletonPose:
+    """The mean of the frames' local rotations and offsets, keeping each bone's length."""
     unturned, parents = _unturned(frames, hips), rest.parents
     above = frames.rotations[:, parents].swapaxes(-1, -2)
     local, steps = (
@@ -104,7 +104,7 @@ def mean_pose(rest: Skeleton, hips: int, frames: Motion) -> Posed:
         rot.rotate(above, frames.positions - frames.positions[:, parents]),
     )
     steps = rot.unit(steps.mean(axis=0)) * rot.length(steps).mean(axis=0)[:, None]
-    pose = Posed.at_rest(rest)
+    pose = SkeletonPose.at_rest(rest)
     pose.rotations[hips] = rot.average(unturned @ frames.rotations[:, hips])
     pose.heads[hips, 2] = frames.positions[:, hips, 2].mean()
     for joint in rest.subtree(hips)[1:]:
@@ -115,10 +115,10 @@ def mean_pose(rest: Skeleton, hips: int, frames: Motion) -> Posed:
 
 def personhood(heads: Array, parts: Sequence[Part], rest: Skeleton) -> float:
     """From 0 to 1: how far it stands as a person does, with an upright trunk on two legs that can straighten."""
-    legs = [part for part in parts if part.kind == "leg"]
+    legs = [part for part in parts if part.kind == PartKind.LEG]
     if len(legs) != 2 or min(len(leg.main) for leg in legs) < 3:
         return 0.0
-    trunk = [joint for part in parts if part.kind in ("spine", "head") for joint in part.joints]
+    trunk = [joint for part in parts if part.kind in (PartKind.SPINE, PartKind.HEAD) for joint in part.joints]
     along = heads[trunk[-1]] - heads[trunk[0]]
     slope = rot.unit(along)[2] if along.any() else 1.0
     # A hock is high above the toes, and an ankle is not.
@@ -127,18 +127,18 @@ def personhood(heads: Array, parts: Sequence[Part], rest: Skeleton) -> float:
     return float(smoothstep((slope - 0.7) / 0.15) * smoothstep((straight - 0.8) / 0.08))
 
 
-def close_legs(pose: Posed, parts: Sequence[Part], left: Array, share: float) -> None:
+def close_legs(pose: SkeletonPose, parts: Sequence[Part], left: Array, share: float) -> None:
     """Bring a person's feet under their hips, and leave them as flat as they were."""
-    for hip, _, ankle in (part.main for part in parts if part.kind == "leg"):
+    for hip, _, ankle in (part.main for part in parts if part.kind == PartKind.LEG):
         span, foot = pose.heads[ankle] - pose.heads[hip], pose.rotations[ankle].copy()
         if abs(span @ left) > 0.02 * rot.length(span):
             pose.aim(hip, ankle, span - left * (span @ left), share)
             pose.turn(ankle, foot @ pose.rotations[ankle].T)
 
 
-def level_feet(pose: Posed, parts: Sequence[Part], left: Array, frames: Motion, keeps_pitch: bool) -> None:
-    """Turn each foot as it lies when it is lowest in the frames."""
-    for leg in (part for part in parts if part.kind == "leg"):
+def level_feet(pose: SkeletonPose, parts: Sequence[Part], left: Array, frames: Motion, keeps_pitch: bool) -> None:
+    """Rotate each foot to the orientation that it has in the `frames` where it is lowest."""
+    for leg in (part for part in parts if part.kind == PartKind.LEG):
         hip, ankle = leg.main[0], leg.main[-1]
         heights = frames.positions[:, ankle, 2]
         hanging = rot.unit(frames.positions[:, hip] - frames.positions[:, ankle])[:, 2] > 0.8
@@ -152,10 +152,10 @@ def level_feet(pose: Posed, parts: Sequence[Part], left: Array, frames: Motion, 
         pose.turn(ankle, rot.between(up, UP))
 
 
-def stand_up(pose: Posed, hips: int, parts: Sequence[Part], left: Array, frames: Motion | None) -> None:
+def stand_up(pose: SkeletonPose, hips: int, parts: Sequence[Part], left: Array, frames: Motion | None) -> None:
     """Put a person into a T-pose, whatever they were doing."""
-    legs = sorted((part for part in parts if part.kind == "leg"), key=lambda leg: -leg.side)
-    trunk = [joint for part in parts if part.kind in ("spine", "head") for joint in part.joints]
+    legs = sorted((part for part in parts if part.kind == PartKind.LEG), key=lambda leg: -leg.side)
+    trunk = [joint for part in parts if part.kind in (PartKind.SPINE, PartKind.HEAD) for joint in part.joints]
     sockets, forward = pose.heads[[leg.main[0] for leg in legs]], rot.cross(left, UP)
     if rot.length(sockets[0] - sockets[1]) < 1e-3 * pose.rest.size:
         return  # these are the bones of a pelvis, with too little leg below them to tell
@@ -165,10 +165,10 @@ def stand_up(pose: Posed, hips: int, parts: Sequence[Part], left: Array, frames:
         pose.turn(hips, frame_of(UP, left) @ frame_of(along, sockets[0] - sockets[1]).T)
         if rot.unit(along)[2] > 0.8:  # people who lean keep looking ahead
             pose.turn(trunk[-1], head @ pose.rotations[trunk[-1]].T)
-    for part in (part for part in parts if part.kind in ("leg", "arm") and len(part.main) == 3):
+    for part in (part for part in parts if part.kind in (PartKind.LEG, PartKind.ARM) and len(part.main) == 3):
         base, middle, end = part.main
-        direction = -UP if part.kind == "leg" else left * part.side
-        hinge = rot.cross(direction, -forward if part.kind == "leg" else forward)
+        direction = -UP if part.kind == PartKind.LEG else left * part.side
+        hinge = rot.cross(direction, -forward if part.kind == PartKind.LEG else forward)
         if frames is not None and rot.length(axis := hinge_axis(frames, part.main)) > _BENT / 2:
             bone = pose.heads[middle] - pose.heads[base]
             pose.turn(base, frame_of(direction, hinge) @ frame_of(bone, pose.rotations[base] @ axis).T)
@@ -177,7 +177,7 @@ def stand_up(pose: Posed, hips: int, parts: Sequence[Part], left: Array, frames:
 
 
 def hinge_axis(frames: Motion, joints: Sequence[int]) -> Array:
-    """The mean axis of the bend at the middle of three joints, in the first one's frame, as long as its sine."""
+    """The mean bend axis at the middle of three joints, in the first one's frame. Its length is the bend's sine."""
     if len(joints) < 3:
         return np.zeros(3, np.float32)
     upper, lower = rot.unit(np.diff(frames.positions[:, list(joints)], axis=1)).swapaxes(0, 1)
@@ -185,5 +185,5 @@ def hinge_axis(frames: Motion, joints: Sequence[int]) -> Array:
 
 
 def frame_of(first: Array, second: Array) -> Array:
-    """Axes, as columns: along the first vector, and then as near the second as can be."""
+    """An orthonormal frame, as columns: along the first vector, then as near the second as possible."""
     return rot.from_6d(np.concatenate([first, second], axis=-1)).swapaxes(-1, -2)

@@ -1,1 +1,1 @@
-"""A performer who is tracked now: from VMC datagrams to a steady run of poses."""
+"""Live tracking input: from VMC datagrams to evenly spaced poses."""

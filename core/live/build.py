@@ -33,18 +33,18 @@ _CONTINUED |= zip(both("Hand"), both("MiddleProximal"), strict=True)
 _STOCK_TRUNK = float(rot.length(STOCK_HEADS[HEAD] - STOCK_HEADS[HIPS]))
 _SIZES = (0.02, 500)  # against the stock body: from a doll to a sender that counts in centimetres
 _LONGEST_BONE = 3  # in trunk lengths
-_IN_LINE = 0.5  # the cosine within which a bone lies as in a T-pose or an A-pose
+_IN_LINE = 0.5  # a bone whose cosine to its T-pose direction is greater is in a T-pose or an A-pose
 _SOLE = 0.02  # of the stock body: the height of its lowest joint
 _SHORTEST_BONE = 0.02  # the same. Blender deletes a bone with no length
 
 
 @dataclass(frozen=True, eq=False)
 class Build:
-    """Arrays are by humanoid bone. One that the avatar lacks has no offset, so that its children hang from above."""
+    """Arrays are by humanoid bone. A bone that the avatar lacks has a zero offset, so its children hang from above."""
 
     bones: Array  # those in the skeleton
     offsets: Array  # (bones, 3): from each one's parent, in the T-pose
-    nodes: Array  # (bones, 3, 3): how the sender's node for each bone is turned in the T-pose
+    nodes: Array  # (bones, 3, 3): the world rotation of the sender's node for each bone, in the T-pose
     size: float  # against the stock body
 
     @staticmethod
@@ -55,7 +55,7 @@ class Build:
         unturned = np.tile(rot.IDENTITY, (len(NAMES), 1, 1))
         if is_t_pose := not measured.any() or _stands(humanoid.world_heads(unturned, offsets), measured):
             turns = unturned
-        else:  # a VRM 1.0 avatar's nodes may rest turned, and then only the present pose says how
+        else:  # a VRM 1.0 avatar's nodes may have rest rotations, which only the current pose reveals
             turns = frame_of(UP, _LEFT) @ frame_of(*_trunk_axes(humanoid.world_heads(turns, offsets))).T @ turns
         nodes = _straightened(turns, offsets, measured, is_t_pose)
         offsets = rot.rotate(nodes[PARENTS], offsets)
@@ -67,7 +67,7 @@ class Build:
 
     @property
     def sole(self) -> float:
-        """The height of the lowest joint of one who stands."""
+        """The height of the lowest joint when standing."""
         return _SOLE * self.size
 
     @cached_property
@@ -104,7 +104,7 @@ def _holder(bone: int, is_present: Array) -> int:
 
 
 def _measured(sample: Sample) -> Array:
-    """(bones,) bool: whose streamed offset can be believed."""
+    """(bones,) bool: the bones whose streamed offset is plausible."""
     lengths, sent = rot.length(sample.offsets), sample.sent
     trunk = float(humanoid.LINEAGES[HEAD, 1:] @ lengths[1:])
     if not (sent[[HIPS, SPINE, HEAD]].all() and _SIZES[0] < trunk / _STOCK_TRUNK < _SIZES[1]):
@@ -141,6 +141,6 @@ def _straightened(turns: Array, offsets: Array, measured: Array, has_flat_feet: 
         elif has_flat_feet and bone in both("Foot"):
             swing = rot.from_vector(
                 rot.to_vector(swing) * np.abs(_FORWARD)
-            )  # it comes in with its leg, and stays level
+            )  # keep only the sideways swing, so that the foot stays level
         swings[bone] = swing
     return (swings @ turns).astype(np.float32)

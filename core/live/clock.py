@@ -1,10 +1,10 @@
-"""When each frame was performed: by the sender's clock where there is one, or else by when it arrived."""
+"""Timestamps for frames: from the sender's clock if it has one, or else from smoothed arrival times."""
 
 from __future__ import annotations
 
 LONGEST_GAP = 0.25  # seconds. A shorter one is bridged, and a longer one is a lost signal
-_AHEAD = 0.5  # seconds that a sender's clock may gain on ours in one step. Any more, and it was set
-_STEADYING = 0.1  # the share of its lateness that moves a frame with no clock, since arrival times jitter
+_AHEAD = 0.5  # seconds. If the sender's clock gains more than this on ours in one step, it was reset
+_STEADYING = 0.1  # the share of an arrival's lateness that its timestamp takes, since arrival times jitter
 _MEMORY = 30  # frames
 
 
@@ -14,11 +14,11 @@ class Clock:
         self.arrived: float | None = None
         self._interval = self._lateness = 0.0
         self._frames = 0
-        self._reading: tuple[float, float, float] | None = None  # the sender's last, with `seconds` and `arrived` then
+        self._reading: tuple[float, float, float] | None = None  # the last (sender's time, `seconds`, `arrived`)
         self._since_reading = _MEMORY  # frames since the sender's clock was of use
 
     def stamp(self, sent: float | None, arrived: float, earliest: float) -> bool:
-        """Move on to the next frame, unless it is one that was overtaken on its way."""
+        """Advance `seconds` to the next frame, and to `earliest` at least. False if the frame arrived out of order."""
         if self.arrived is not None:
             waited, step = arrived - self.arrived, None
             if sent is not None and self._reading is not None:
@@ -34,6 +34,7 @@ class Clock:
         return True
 
     def _step(self, by_sender: float | None, waited: float) -> float:
+        """The seconds since the last frame: the sender's, or else the mean interval plus part of the lateness."""
         self._since_reading = self._since_reading + 1 if by_sender is None else 0
         if by_sender is None and waited <= LONGEST_GAP and self._since_reading < _MEMORY:
             return self._interval  # the datagram with this frame's time was lost

@@ -90,7 +90,7 @@ def _lineages() -> Array:
     return table
 
 
-LINEAGES = _lineages()  # (bones, bones): 1 where the second is, or carries, the first
+LINEAGES = _lineages()  # (bones, bones): [i, j] is 1 if j is i or an ancestor of i
 
 
 def world_heads(rotations: Array, offsets: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 _BUNDLE = b"#bundle\0"
-_BUNDLE_HEADER = 16  # bytes: that word and a time, which VMC does not use
+_BUNDLE_HEADER = 16  # bytes: that tag and a timestamp, which VMC does not use
 MOST_ELEMENTS = 1024  # in one datagram. A whole frame with every finger and expression has under 200
 
 

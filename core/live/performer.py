@@ -1,4 +1,4 @@
-"""From samples to the poses of the performer's skeleton: calibrated, recentred, and at ease while tracking is lost."""
+"""From samples to the poses of the performer's skeleton: calibrated, recentred, and idling while tracking is lost."""
 
 from __future__ import annotations
 
@@ -18,17 +18,17 @@ from .humanoid import HEAD, HIPS, LINEAGES, NAMES, PARENTS, SPINE, both
 from .receiver import Sample
 
 _EASING_SECONDS = 0.6  # into the idle, and back
-_COASTING_SECONDS = 0.08  # what was moving when the signal changed runs out this quickly
-_UNTWISTING_SECONDS = 2.0  # an upper body that turns, and stays turned, comes back to face the front
-_TWIST = np.radians(45)  # and never turns further over its legs
-_OFF_FLOOR = 0.5  # of the hips' height: a performer who appears further from the floor has another floor
+_COASTING_SECONDS = 0.08  # the time constant with which motion decays when the signal is lost or returns
+_UNTWISTING_SECONDS = 2.0  # the time constant with which a turned upper body comes back to face the front
+_TWIST = np.radians(45)  # its largest twist relative to its legs
+_OFF_FLOOR = 0.5  # of the hips' height: a performer who appears farther from the floor is moved onto it
 _SIDEWAYS = np.array([1, 0, 1], np.float32)
 _LEGS = both("UpperLeg") + both("LowerLeg")
-_SQUARED = (LINEAGES[HEAD] > 0) | LINEAGES[:, both("Foot")].any(axis=1)  # by a calibration: the trunk and the feet
+_SQUARED = (LINEAGES[HEAD] > 0) | LINEAGES[:, both("Foot")].any(axis=1)  # a calibration resets the trunk and feet
 
 
 def _at_ease() -> Array:
-    """(bones, 3, 3): each one's turn against its parent, in one who stands with their arms hanging."""
+    """(bones, 3, 3): the local rotations of the idle pose, standing with the arms hanging."""
     turns = np.zeros((len(NAMES), 3), np.float32)
     turns[both("UpperArm"), 1], turns[both("LowerArm"), 2] = (1.35, -1.35), (-0.25, 0.25)
     return rot.from_vector(turns)
@@ -49,7 +49,7 @@ class Performance:
 
 @dataclass(frozen=True, eq=False)
 class _Pose:
-    local: Array  # (humanoid bones, 3, 3): each one's turn from the T-pose, against its parent
+    local: Array  # (humanoid bones, 3, 3): local rotations from the T-pose
     hips: Array  # (3,)
     presence: float = 0.0
     face: Mapping[str, float] = field(default_factory=dict)
@@ -64,14 +64,14 @@ class Performer:
         self.build, self._fps = build, fps
         self._nodes = build.nodes
         self._facing, self._shift = rot.IDENTITY, np.zeros(3, np.float32)  # from the sender's world to ours
-        self._front = 0.0  # the heading that an upper body has lately had
+        self._front = 0.0  # the upper body's recent mean heading
         self._goal = _Pose(_AT_EASE, build.heads[HIPS])
         self._shown: tuple[_Pose, _Pose] | None = None  # the last two frames
-        self._leaving: tuple[_Pose, _Pose] | None = None  # those before the signal came or went, while it eases
+        self._leaving: tuple[_Pose, _Pose] | None = None  # the last two before the signal changed, during the blend
         self._eased = 0  # frames
 
     def pose(self, sample: Sample | None) -> Performance:
-        """The next frame. With no sample, the performer is lost."""
+        """The next frame. A `sample` of None means that tracking is lost."""
         if self._shown is not None and bool(self._goal.presence) != (sample is not None):
             self._leaving, self._eased = self._shown, 0
         if sample is not None:
@@ -87,13 +87,13 @@ class Performer:
         return Performance((heads + pose.hips)[self.build.bones], turns[self.build.bones], pose.face, pose.presence)
 
     def recentre(self, sample: Sample) -> None:
-        """From now on this place is the origin, and this heading faces the front."""
+        """Make this sample's place the origin, and its heading the front."""
         self._facing = rot.IDENTITY
         self._facing = rot.about_z(-_heading(self._local(sample)[HIPS]))
         self._goal, self._shown, self._leaving = _Pose(_AT_EASE, self.build.heads[HIPS]), None, None
 
     def calibrate(self, sample: Sample) -> None:
-        """From now on this pose is upright, with flat feet on the floor. The arms may be anywhere."""
+        """Take this sample's pose as upright, with flat feet on the floor. The arms may be anywhere."""
         self._nodes = self.build.nodes
         self.recentre(sample)
         turns = humanoid.world_rotations(self._local(sample))
@@ -114,7 +114,7 @@ class Performer:
         return local
 
     def _world(self, local: Array) -> tuple[Array, Array]:
-        """Each bone's turn, and its head about the hips."""
+        """Each bone's world rotation, and its head relative to the hips."""
         turns = humanoid.world_rotations(local)
         return turns, humanoid.world_heads(turns, self.build.offsets)
 
@@ -129,7 +129,7 @@ class Performer:
             self._stand_still(local, is_new)
             return _Pose(local, place * LEVEL + self.build.heads[HIPS] * UP, 1.0, sample.face)
         hips = self._facing @ sample.offsets[HIPS]
-        if is_new:  # the target carries on from where it stands, wherever the performer has got to
+        if is_new:  # continue from the last place shown, wherever the performer now is
             self._shift[:2] = (place - hips)[:2]
             gap = self._standing_height(local) - hips[2] - self._shift[2]
             self._shift[2] += gap * (sample.has_height and abs(gap) > _OFF_FLOOR * self.build.heads[HIPS, 2])
@@ -139,7 +139,7 @@ class Performer:
         return _Pose(local, hips, 1.0, sample.face)
 
     def _stand_still(self, local: Array, is_new: bool) -> None:
-        """With no legs to step, the hips stay still. The spine takes their lean, and a part of their turn."""
+        """For upper-body tracking: fix the hips in `local`, and move their lean and part of their yaw to the spine."""
         heading = _heading(local[HIPS])
         twist = 0.0 if is_new else float(rot.wrap_angle(np.array(heading - self._front)))
         self._front = heading - twist * np.exp(-1 / (_UNTWISTING_SECONDS * self._fps))
@@ -147,6 +147,7 @@ class Performer:
         local[HIPS] = rot.IDENTITY
 
     def _ease(self, before: _Pose, last: _Pose) -> _Pose:
+        """The next frame of the blend to the goal, from the motion of the frames `before` and `last` as it decays."""
         self._eased += 1
         goal, seconds = self._goal, self._eased / self._fps
         if seconds >= _EASING_SECONDS:
@@ -156,7 +157,7 @@ class Performer:
         coasted = 1 - _COASTING_SECONDS * self._fps * float(np.expm1(-seconds / _COASTING_SECONDS))
         local = rot.mix(rot.mix(before.local, last.local, np.array(coasted)), goal.local, np.array(share))
         hips = lerp(lerp(before.hips, last.hips, coasted), goal.hips, share)
-        # Legs that are mixed have another length than either pose's, and would go through the floor.
+        # Blended legs can reach lower than those of either pose, and would go through the floor.
         hips[2] += max(self._standing_height(local) - hips[2], 0) * min(8 * share * (1 - share), 1)
         face = {name: lerp(last.face.get(name, 0), goal.face.get(name, 0), share) for name in goal.face or last.face}
         return _Pose(local, hips, lerp(last.presence, goal.presence, share), face)

@@ -1,4 +1,4 @@
-"""From datagrams, at any rate and with holes, to evenly spaced samples on Blender's axes."""
+"""From datagrams, at any rate and with losses, to evenly spaced samples in Blender's axes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .jumps import JumpGate
 from .vmc import Decoder, Frame
 
 _MOST_WAITING = 1024  # frames: four seconds of the quickest sender. The oldest go
-_ADMITTED_GAP = 0.05  # seconds: where the tracker says that it is lost, there is nothing to wait for
+_ADMITTED_GAP = 0.05  # seconds: a shorter wait than `LONGEST_GAP`, for a tracker that reports the loss itself
 _ON_TIME = 0.002  # seconds: a frame this near a sample's time is that sample. Senders' clocks are 32-bit
 _FORGETTING_SECONDS = 1.0  # what comes after a longer silence may be another sender, with other bones
 _RATE_FRAMES = 120
@@ -38,7 +38,7 @@ class Signal(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """By humanoid bone, each against its parent."""
+    """Local transforms, by humanoid bone."""
 
     offsets: Array  # (bones, 3)
     quaternions: Array  # (bones, 4)
@@ -86,7 +86,7 @@ class Receiver:
         """All that has arrived since the last call, which may be nothing."""
         frames = [frame for datagram in datagrams for frame in self._decoder.read(datagram)]
         now, before = clock(), self._clock.arrived
-        # Frames that are read together came one after the other.
+        # Frames that are read together get evenly spaced arrival times.
         spacing = 0.0 if before is None or not frames else (now - before) / len(frames)
         spacing = min(spacing, 1 / self.rate) if self.rate else spacing
         for number, frame in enumerate(frames, 1 - len(frames)):

@@ -1,4 +1,4 @@
-"""The 1€ filter of Casiez, Roussel and Vogel (2012): a low-pass filter that lets go as a joint speeds up."""
+"""The 1€ filter of Casiez, Roussel and Vogel (2012): a low-pass filter whose cutoff rises with a joint's speed."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class _Filter:
 
 
 class Smoother:
-    """It works in the world, so that a foot that is planted stays so."""
+    """Filters in world space, so that a planted foot stays planted."""
 
     def __init__(self, first: Motion, leg_length: float) -> None:
         self._positions, self._rotations = _Filter(first.positions[0]), _Filter(rot.to_6d(first.rotations[0]))

@@ -1,4 +1,4 @@
-"""VMC's messages, gathered into frames. Whatever is unknown, mistyped or no number is skipped."""
+"""VMC's messages, gathered into frames. Unknown, mistyped and non-finite messages are skipped."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from .humanoid import HIPS, INDEX, NAMES, SIDES
 
 Row = tuple[float, ...]  # a position and a unit quaternion (x, y, z, w), on Unity's axes
 
-MOST_EXPRESSIONS = 256  # ARKit's and VRM's together are under 100. Beyond this, the one unheard longest goes
+MOST_EXPRESSIONS = 256  # ARKit's and VRM's together are under 100. Beyond this, the least recent is dropped
 _LONGEST_NAME = 63  # bytes, as for a shape key
 _FARTHEST = 1e5  # metres
 _ROOT = len(NAMES)  # its row comes after the bones'
 _UNMOVED: Row = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _ROW, _FLOAT, _STATUS = struct.Struct(">7f"), struct.Struct(">f"), struct.Struct(">4i")
-_BRIDGED = 3  # frames: a bone that is missing for longer is not being sent, and stays as it last came
-_CLOCK_MEMORY = 8  # frames: a sender whose T has been missing for longer has none
+_BRIDGED = 3  # frames that a missing bone is extrapolated for. After that it holds its last value
+_CLOCK_MEMORY = 8  # frames: a sender with no /VMC/Ext/T message for this long has no clock
 _UNITY_NAMES = {name.encode(): index for name, index in INDEX.items()}
 # VRM 1.0 names the thumb's bones one step off Unity's.
 _VRM_THUMBS = {
@@ -32,7 +32,7 @@ _VRM_THUMBS = {
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    rows: tuple[Row, ...]  # of each humanoid bone against its parent, and of the hips in the world
+    rows: tuple[Row, ...]  # each humanoid bone's local transform, with the hips' in world space
     sent: frozenset[int]  # the bones that have ever come
     clock: float | None  # the sender's, in seconds
     is_tracked: bool
@@ -40,14 +40,14 @@ class Frame:
 
 
 class Decoder:
-    """A frame ends with the datagram that holds its last marker or, failing that, when a bone comes a second time."""
+    """A frame ends with the datagram that holds its time or status message, or else when a bone is sent again."""
 
     def __init__(self) -> None:
         self._rows: list[Row] = [_UNMOVED] * (_ROOT + 1)
         self._earlier = self._rows.copy()  # each row before its latest
         self._fresh: set[int] = set()  # the rows that have come in this frame
         self._count = 0  # of frames
-        self._came: dict[int, tuple[int, int]] = {}  # by row: the frames of the one before its latest, and its latest
+        self._came: dict[int, tuple[int, int]] = {}  # by row: the numbers of the last two frames that it came in
         self._sent: frozenset[int] = frozenset()
         self._names = _UNITY_NAMES
         self._face: dict[str, float] = {}
@@ -87,7 +87,7 @@ class Decoder:
     def _store(self, index: int, row: Row) -> None:
         x, y, z, i, j, k, w = row
         size = math.hypot(i, j, k, w)
-        if math.hypot(x, y, z) < _FARTHEST and 1e-3 < size < 1e3:  # false for what is no number
+        if math.hypot(x, y, z) < _FARTHEST and 1e-3 < size < 1e3:  # false for NaN
             if index in self._fresh:
                 self._end_frame()
             self._fresh.add(index)
@@ -118,11 +118,11 @@ class Decoder:
         if not fresh - {_ROOT}:
             return
         rows = self._rows.copy()
-        # A bone whose datagram was lost keeps moving. Held, it would jerk against the others.
+        # Extrapolate a bone whose datagram was lost. Holding it would jerk it against the others.
         for index in self._came.keys() - fresh:
             earlier, latest = self._came[index]
             if now - latest <= _BRIDGED and 0 < latest - earlier <= _BRIDGED + 1:
-                rows[index] = _carried_on(self._earlier[index], rows[index], (now - latest) / (latest - earlier))
+                rows[index] = _extrapolated(self._earlier[index], rows[index], (now - latest) / (latest - earlier))
         self._came |= {index: (self._came.get(index, (now, now))[1], now) for index in fresh}
         rows[HIPS] = _in_world(rows.pop(), rows[HIPS])
         if not fresh - {_ROOT} <= self._sent:
@@ -131,8 +131,8 @@ class Decoder:
         self._count, self._since_clock = now + 1, self._since_clock + 1
 
 
-def _carried_on(earlier: Row, latest: Row, steps: float) -> Row:
-    """The row that is so many steps further on, at the same speed."""
+def _extrapolated(earlier: Row, latest: Row, steps: float) -> Row:
+    """Extrapolate a row linearly, by `steps` times the change from `earlier` to `latest`."""
     sign = math.copysign(1, sum(one * other for one, other in zip(earlier[3:], latest[3:], strict=True)))
     earlier = (*earlier[:3], *(sign * part for part in earlier[3:]))
     x, y, z, *turn = (now + steps * (now - then) for now, then in zip(latest, earlier, strict=True))

@@ -1,9 +1,9 @@
 """The gap between convex shapes, for many pairs at once.
 
-Each shape is a box swept by an ellipsoid, which makes spheres, capsules, cylinders and boxes alike. Its reach along n
-is h(n) = Σ |eᵢ·n| + √(nᵀQn). Two of them would just touch, if both grew about their centres, along the n that minimises
-h₁ + h₂ with n·d = 1, where d joins the centres. That problem is convex, so n never flips, however deep the overlap.
-It is solved by reweighted least squares.
+Each shape is the Minkowski sum of a box and an ellipsoid, which covers spheres, capsules, cylinders and boxes. Its
+support function is h(n) = Σ |eᵢ·n| + √(nᵀQn). With d joining the two centres, the separating direction is the n that
+minimises h₁(n) + h₂(n) subject to n·d = 1. That problem is convex, so n never flips, however deep the overlap. It is
+solved by iteratively reweighted least squares.
 """
 
 from __future__ import annotations
@@ -15,24 +15,25 @@ import numpy as np
 from .arrays import Array
 from .rotation import dot
 
-_ROUNDS = (1, 3, 8)  # after each group, the pairs that are known to be clear are left out
-_ROUNDED = 0.004  # radians: faces that are this near parallel touch in the middle
+_ROUNDS = (1, 3, 8)  # iterations, in groups. After each group, pairs that are clearly apart are dropped
+_ROUNDED = 0.004  # radians: smooths |x|, so that nearly parallel faces touch at their middle
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """For the pairs that are near."""
+    """One row for each pair that is nearer than the limit."""
 
     pairs: Array
-    sizes: Array  # under 0 where they overlap. It is never more than the true gap, and equals it where they touch
+    sizes: Array  # negative for an overlap. A lower bound on the true gap, exact at contact
     normals: Array  # (pairs, 3): from the first shape to the second
     points: Array  # (pairs, 3): where they meet
 
 
 def gaps_between(centres: Array, axes: Array, edges: Array, radii: Array, within: float) -> Gaps:
-    """The pairs come last, since numpy is slow over a short last axis.
+    """The pairs whose gap is under `within`.
 
-    `centres`, and the halves of the box and of the ellipsoid, are (2, 3, pairs). `axes` are (2, 3, 3, pairs), as rows.
+    `centres`, `edges` (the boxes' half sizes) and `radii` (the ellipsoids') are (2, 3, pairs). `axes` are (2, 3, 3,
+    pairs), as rows. Pairs come last because numpy is slow over a short last axis.
     """
     pairs, between = np.arange(centres.shape[-1]), centres[1] - centres[0]
     between[2] += np.float32(1e-9)
@@ -64,7 +65,7 @@ def _lengths(vectors: Array) -> Array:
 
 
 def _solved(matrices: Array, vectors: Array) -> Array:
-    """For symmetric positive matrices (3, 3, pairs), by elimination."""
+    """x in A x = b, for symmetric positive definite A (3, 3, pairs), by Gaussian elimination."""
     (a, b, c), (_, d, e), (_, _, f) = matrices
     x, y, z = vectors
     first, second = b / a, c / a
@@ -85,7 +86,7 @@ def spread_directions(count: int) -> Array:
 
 
 def nearest_on_segments(start: Array, span: Array, other_start: Array, other_span: Array) -> tuple[Array, Array]:
-    """The point of each that is nearest the other. All are (..., 3)."""
+    """The closest points between two segments, each given as a start and a span. All are (..., 3)."""
     apart, tiny = start - other_start, np.float32(1e-20)
     length, other_length, both = dot(span, span) + tiny, dot(other_span, other_span) + tiny, dot(span, other_span)
     along, other_along = dot(span, apart), dot(other_span, apart)

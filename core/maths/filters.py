@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Array
 
-_NO_BLUR = 0.1  # frames: a Gaussian as narrow as this gives a neighbour less than float32 can hold
+_NO_BLUR = 0.1  # frames: a narrower Gaussian has no effect in float32
 
 _BRIEF = 128  # frames: up to here, one product with a banded matrix is the quickest blur
 
@@ -27,13 +27,13 @@ def _gaussian(sigma: float) -> Array:
 
 @lru_cache(64)
 def _banded(sigma: float, dtype: np.dtype[Any]) -> Array:
-    """Each row is the kernel, one column further on."""
+    """The convolution as a matrix: each row is the kernel, shifted by one more column."""
     wide = np.pad(_gaussian(sigma), _BRIEF - 1).astype(dtype)
     return np.lib.stride_tricks.sliding_window_view(wide, len(wide) - _BRIEF + 1)[::-1].copy()
 
 
 def clamp(values: Any, low: Any, high: Any) -> Any:
-    """As `np.clip`, which on a few values spends most of its time on its arguments."""
+    """`np.clip` without its argument checks, which dominate its time on small arrays."""
     return np.minimum(np.maximum(values, low), high)
 
 
@@ -55,7 +55,11 @@ def blur(values: Array, sigma: float) -> Array:
 
 
 def extend(values: Array, frames: Array, period: int = 0) -> Array:
-    """Values at frames beyond the ends too, keeping their trend. A cycle has `period + 1` values."""
+    """The values at `frames`, which may lie beyond the ends.
+
+    A cycle has `period + 1` values, and each lap adds the drift between its ends. Other signals are point-reflected
+    about their ends, which keeps their trend.
+    """
     last = len(values) - 1
     shape = (-1,) + (1,) * (values.ndim - 1)
     if period:
@@ -66,7 +70,10 @@ def extend(values: Array, frames: Array, period: int = 0) -> Array:
 
 
 def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True) -> Array:
-    """A Gaussian of `sigma` frames. Without `keep_trend` the ends are held, which suits a signal that sways."""
+    """A Gaussian of `sigma` frames. A cycle has `period + 1` values.
+
+    The ends are extrapolated or, without `keep_trend`, held, which suits an oscillating signal.
+    """
     reach = gaussian_reach(sigma)
     frames = np.arange(-reach, len(values) + reach)
     if period or keep_trend:
@@ -75,7 +82,7 @@ def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True
 
 
 def slope(values: Array, period: int = 0) -> Array:
-    """Change per frame, centred."""
+    """The derivative per frame, by central differences. A cycle has `period + 1` values."""
     if not period and len(values) > 1:
         inner = (values[2:] - values[:-2]) / 2
         return np.concatenate([values[1:2] - values[:1], inner, values[-1:] - values[-2:-1]])
@@ -89,7 +96,7 @@ def smoothstep(values: Array | float) -> Array:
 
 
 def saturate(values: Array, knee: Array | float, ceiling: Array | float) -> Array:
-    """Unchanged up to `knee`, then easing toward `ceiling` with no corner."""
+    """A soft minimum with `ceiling`: the identity up to `knee`, then a tanh curve that approaches `ceiling`."""
     room = np.maximum(np.subtract(ceiling, knee), 1e-9).astype(values.dtype)
     return np.where(values > knee, knee + room * np.tanh((values - knee) / room), values)
 
@@ -104,7 +111,7 @@ def nearest_marks(marks: Array) -> tuple[Array, Array]:
 
 
 def tidy(marks: Array, shortest: int) -> Array:
-    """Close gaps shorter than `shortest` frames, then drop runs that short. Those at the ends stay."""
+    """Debounce boolean `marks`: fill gaps under `shortest` frames, then drop runs as short, except at the ends."""
     for fill in (True, False):
         before, after = nearest_marks(marks == fill)
         brief = (after - before <= shortest) & (before >= 0) & (after < len(marks))
@@ -113,7 +120,7 @@ def tidy(marks: Array, shortest: int) -> Array:
 
 
 def noise(seed: int, cells: Array, columns: int) -> Array:
-    """(cells, columns) in -1 to 1. Addressed by cell, so that any window of it is the same in any order."""
+    """(cells, columns), from -1 to 1. A hash of the cell's number, so any window of it can be computed alone."""
     state = np.asarray(cells).astype(np.int64).view(np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15)
     state = state + np.arange(columns, dtype=np.uint64) * np.uint64(0xD1B54A32D192ED03)
     state += np.uint64((seed * 0x8CB92BA72F3D8DD7 + 1) % 2**64)
@@ -135,41 +142,41 @@ def lerp(start: Any, end: Any, shares: Any) -> Any:
 
 
 def widen(values: Array, reach: int, period: int = 0) -> Array:
-    """The greatest value within `reach` frames. Here a cycle has `period` values."""
+    """The running maximum over `reach` frames to each side. A cycle has `period` values."""
     if reach == 0:
         return values.copy()
     wide, span = _beyond_ends(values, reach, period and len(values)), 1
-    while span <= 2 * reach:  # each pass doubles the run of frames that a row stands for
+    while span <= 2 * reach:  # each pass doubles the window that a row covers
         step = min(span, 2 * reach + 1 - span)
         wide, span = np.maximum(wide[:-step], wide[step:]), span + step
     return wide
 
 
 def _beyond_ends(values: Array, reach: int, period: int) -> Array:
-    """With `reach` more frames to each side: those of the cycle, or the ends held."""
+    """Padded by `reach` frames at each end: wrapped for a cycle, and otherwise by repeating the end values."""
     frames = np.arange(-reach, len(values) + reach)
     return values[frames % period if period else clamp(frames, 0, len(values) - 1)]
 
 
 def sustained(values: Array, reach: int, period: int = 0) -> Array:
-    """Any peak that does not last `reach` frames to each side is cut down to the level that does."""
+    """A morphological opening: peaks narrower than `2 * reach + 1` frames are flattened."""
     return widen(-widen(-values, reach, period), reach, period)
 
 
 def soften(values: Array, sigma: float, period: int = 0) -> Array:
-    """A Gaussian of `sigma` frames with the ends held. Here a cycle has `period` values."""
+    """A Gaussian of `sigma` frames with the ends held. Unlike in `smooth`, a cycle has `period` values."""
     if sigma < _NO_BLUR:
         return values.copy()
     return blur(_beyond_ends(values, gaussian_reach(sigma), period), sigma)
 
 
-def lasting(weights: Array, frames: float, period: int = 0) -> Array:
-    """The weights, held over that many frames to each side and eased, so that none flickers in a quick move."""
+def hold_and_ease(weights: Array, frames: float, period: int = 0) -> Array:
+    """Each peak of `weights`, held for `frames` to each side and then faded, so that a weight does not flicker."""
     if frames < _NO_BLUR:
         return weights.copy()
     return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
 
 
 def ramp(values: Array | float, bounds: tuple[float, float] | Array) -> Array:
-    """0 up to the first bound and 1 from the second."""
+    """A smoothstep from 0 at the first bound to 1 at the second."""
     return smoothstep((values - bounds[0]) / (bounds[1] - bounds[0])).astype(np.float32)

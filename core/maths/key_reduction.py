@@ -12,14 +12,14 @@ import numpy as np
 from ..steps import Steps
 from .arrays import Array
 
-_FIRST_SPAN = 32  # samples. From the whole clip, a repeating motion would be split one cycle at a time
-_STEADYING = 0.02  # the weight of a key's own slope, which settles a handle that few samples bear on
+_FIRST_SPAN = 32  # samples between the first keys. Starting with only the ends would take one pass per cycle
+_STEADYING = 0.02  # pulls a key's slope toward the finite difference, for handles that few samples constrain
 
-Errors = Callable[[Array], Steps[Array]]  # from which samples are keys, to each sample's error in tolerances
+Errors = Callable[[Array], Steps[Array]]  # from a mask of keys to each sample's error, where 1 is the tolerance
 
 
 def fit(frames: Array, values: Array, keep: Array) -> tuple[Array, Array]:
-    """The spline through the samples `keep` of `values` (samples, curves) that is nearest to all the others.
+    """The least-squares spline with keys on the samples `keep` of `values` (samples, curves).
 
     Returns its slopes (keys, curves) and its values on every sample.
     """
@@ -63,7 +63,7 @@ def first_keys(count: int) -> Array:
 
 
 def refined(keep: Array, errors_of: Errors) -> Steps[tuple[Array, Array]]:
-    """More keys, until no span has an error over 1 that a key could mend. Returns them, and the errors left."""
+    """Add a key at each span's worst sample until no error between keys exceeds 1. Returns the keys and the errors."""
     while True:
         errors = yield from errors_of(keep)
         between = np.where(keep, 0, errors)
@@ -75,7 +75,7 @@ def refined(keep: Array, errors_of: Errors) -> Steps[tuple[Array, Array]]:
 
 
 def pruned(keep: Array, errors_of: Errors) -> Steps[Array]:
-    """Without the keys that later ones made needless. Every other key is tried at once, as their spans are apart."""
+    """Remove the keys that the tolerance does not need. Alternate keys share no span, so they are tested together."""
     for start in (1, 2):
         trial = keep.copy()
         trial[np.flatnonzero(keep)[start:-1:2]] = False

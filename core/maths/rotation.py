@@ -14,11 +14,11 @@ from .arrays import Array
 
 IDENTITY = np.eye(3, dtype=np.float32)
 _TINY = 1e-20
-_MANY = 32  # frames: fewer are not worth laying out
+_MANY = 32  # frames: with fewer, Fortran order gains nothing
 
 
 def by_frame(values: Array) -> Array:
-    """The same values, with neighbours along the first axis side by side in memory."""
+    """The same values, with the first axis contiguous in memory."""
     return values if values.strides[0] <= values.itemsize else np.asfortranarray(values)
 
 
@@ -129,7 +129,7 @@ def _from_unit_quaternion(components: Array) -> Array:
 
 
 def from_quaternion(quaternions: Array) -> Array:
-    """Any length will do. Zero is no turn, as in Blender."""
+    """The quaternions need not be normalised. A zero one gives the identity, as in Blender."""
     components = unit(np.asarray(quaternions, np.float32, order="F")).T
     components[:1] += ~components.any(axis=0)
     return _from_unit_quaternion(components)
@@ -166,7 +166,7 @@ def to_vector(matrices: Array) -> Array:
 
 
 def from_euler(angles: Array, order: str) -> Array:
-    """`angles` are X, Y, Z whatever the order. The order's first axis turns first, as in Blender."""
+    """`angles` are X, Y, Z whatever the order. The order's first axis is applied first, as in Blender."""
     first, second, third = (about_axis(axis, angles[..., axis]) for axis in map("XYZ".index, order))
     return compose(third, second, first)
 
@@ -178,7 +178,7 @@ def to_euler(matrices: Array, order: str) -> Array:
     angles = np.empty(m.shape[:-1])
     angles[..., j] = np.arctan2(-sign * m[..., k, i], np.hypot(m[..., i, i], m[..., j, i]))
     angles[..., k] = np.arctan2(sign * m[..., j, i], m[..., i, i])
-    # Taken after undoing the last turn, so that the three stay consistent in gimbal lock.
+    # Measured after undoing the last rotation, so that the three angles stay consistent in gimbal lock.
     sine, cosine = sign * np.sin(angles[..., k]), np.cos(angles[..., k])
     angles[..., i] = np.arctan2(
         sign * (sine * m[..., i, k] - cosine * m[..., j, k]), cosine * m[..., j, j] - sine * m[..., i, j]
@@ -187,7 +187,7 @@ def to_euler(matrices: Array, order: str) -> Array:
 
 
 def unroll_euler(angles: Array, order: str) -> Array:
-    """(frames, 3): of each frame's equivalent angles, those nearest the frame before."""
+    """(frames, 3): continuous curves. Each frame takes the equivalent angles nearest to the frame before."""
     twins = angles + np.pi
     middle = "XYZ".index(order[1])
     twins[:, middle] = np.pi - angles[:, middle]
@@ -210,12 +210,12 @@ def wrap_angle(angles: Array) -> Array:
 
 
 def to_6d(matrices: Array) -> Array:
-    """The first two rows, which can be averaged."""
+    """The 6D representation: the first two rows, which can be averaged."""
     return matrices[..., :2, :].reshape(*matrices.shape[:-2], 6)
 
 
 def from_6d(rows: Array) -> Array:
-    """The rotation nearest two rows. Rows that have collapsed give no turn."""
+    """From the 6D representation, by Gram-Schmidt. Degenerate rows give the identity."""
     out = np.empty((*rows.shape[:-1], 3, 3), np.float32)
     first = out[..., 0, :] = unit(rows[..., :3])
     second = out[..., 1, :] = unit(rows[..., 3:] - first * dot(first, rows[..., 3:])[..., None])
@@ -232,7 +232,7 @@ def average(matrices: Array) -> Array:
 
 
 def between(start: Array, end: Array) -> Array:
-    """The shortest turn from one direction to another."""
+    """The shortest rotation from one direction to another."""
     start, end = unit(start), unit(end)
     axes = cross(start, end)
     sines = length(axes)
@@ -242,6 +242,6 @@ def between(start: Array, end: Array) -> Array:
 
 
 def mix(start: Array, end: Array, shares: Array) -> Array:
-    """Turn from `start` toward `end`. `shares` is shaped like their leading axes."""
+    """Spherical interpolation from `start` to `end`. `shares` is shaped like their leading axes."""
     gaps = to_vector(compose(inverse(start), end))
     return compose(start, from_vector(gaps * np.asarray(shares, np.float32)[..., None]))

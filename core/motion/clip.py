@@ -6,29 +6,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy
+from ..anatomy.anatomy import Anatomy, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array, ByFrame
 from ..maths.filters import ramp, slope, smooth, smoothstep
 from ..rig.skeleton import Motion
+from ..settings import LoopMode
 from .contacts import LOW, Contacts, limb_tips, lowest_skin, measure_contacts
 from .cycles import cycle_period
 from .root_track import DRIFT, PATH_SECONDS, Track, centre, flat, raised, raw_heading, track_of, travels
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 WALKING_PACE = 0.2  # slower than this is standing
-HOP = 0.04  # less daylight than this under the body is not a jump
-_RUNNING, _FLIGHT = 2.5, 0.2  # the least speed of a run, and the most daylight under it
-_PASSING = 0.6  # of that speed: between its feet
-_ERECT = 0.7  # of the pelvis's standing height
+HOP = 0.04  # a ground clearance under this is not a jump
+_RUNNING, _FLIGHT = 2.5, 0.2  # the least speed of a run, and its greatest ground clearance
+_PASSING = 0.6  # of a runner's speed: the least speed of its feet relative to each other
+_ERECT = 0.7  # of the pelvis's standing height: a runner's is higher
 _STEPPING_SECONDS = 0.3
-_PIVOT = (1.5, 3.0)  # radians turned in a leg length of travel
+_PIVOT = (1.5, 3.0)  # radians turned per leg length of travel, from walking a curve to turning on the spot
 _ARRIVES = 0.25  # a clip that ends this far from its start has travelled
-_ALOFT = 0.3  # feet that never come nearer the floor belong to a flier
-_BOBBING = 0.015  # so do feet that never rest at one height
-_UNEVEN = 0.06  # and four feet that hang at different heights
-_GLIDES = 0.85  # of the pelvis's standing height: it is this high, and its feet trail this far
-_AS_ONE = 0.5  # of their swing: feet that differ by less take no steps
+_ALOFT = 0.3  # a clip whose feet never come this near the floor is flying
+_BOBBING = 0.015  # a foot that rests on the floor varies less than this in height
+_UNEVEN = 0.06  # four feet whose lowest heights differ by more are dangling
+_GLIDES = 0.85  # of the pelvis's standing height: a glider is this high, and its feet trail this far
+_AS_ONE = 0.5  # of their swing: feet whose paths differ by less are not stepping
+_ALTERNATING = 0.2  # stepping starts where only some feet are down for this share of the time, and is full at twice it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,31 +38,31 @@ class Support(ByFrame):
     """What holds a body up, by frame and by the anatomy's limbs. Heights are above the clip's floor."""
 
     down: Array  # (frames, limbs) bool
-    touches: Array  # the same, with the frames on which a foot is down but drags
-    levels: Array  # (frames, limbs): of the surface under each limb
+    touches: Array  # the same, plus the frames on which a foot drags along the floor
+    levels: Array  # (frames, limbs): the height of the surface under each limb
     heights: Array  # (frames, limbs): of each sole above that
-    ground: Array  # (frames,): of the surface under the body
-    air: Array  # (frames,): the daylight under the body
+    ground: Array  # (frames,): the height of the surface under the body
+    air: Array  # (frames,): the ground clearance of the whole body
     velocity: Array  # (frames,) complex: over the ground, treadmill included, in the ground frame, per second
     yaw_rate: Array  # (frames,), per second
-    stepping: Array  # (frames,): 1 where it gets along by its legs in turn, or has none; 0 where it stands or jumps
+    stepping: Array  # (frames,): 1 while it walks, runs or travels without legs, and 0 while it stands or jumps
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Arrays have one row a frame, and a cycle's rows stop short of its repeated pose."""
+    """Arrays have a row for each frame. A cycle's rows leave out its repeated last pose."""
 
     motion: Motion  # in world space, measured from the stance
     track: Track
-    period: int
+    period: int  # frames in a cycle, or 0
     travels: bool
     treadmill: complex  # the world velocity that a clip in place implies, per frame
     floor: float
     sole_floors: Array  # (limbs,)
     grounded: bool  # off for a body that flies or swims
     support: Support
-    goes_on: bool = False  # its last frame is only the latest, as in live input
-    first: int = 0  # the number of its first frame, in a clip that goes on
+    is_live: bool = False  # more frames will follow, so the last one is not an end
+    first: int = 0  # the number of its first frame, for live input
 
     def __len__(self) -> int:
         return self.period or len(self.motion)
@@ -70,12 +72,14 @@ class Clip:
         return self.motion.fps
 
     def fold(self, frames: Array) -> Array:
+        """The row for each frame number: wrapped for a cycle, and otherwise clamped."""
         return frames % self.period if self.period else np.clip(frames, 0, len(self) - 1)
 
     def rows(self, values: Array) -> Array:
-        """Values of each frame of the motion as rows. A cycle's gap between its ends is spread over its length.
+        """Values for each frame of the motion, as the clip's rows.
 
-        Values shaped (frames, n, 3, 3) are rotations.
+        A cycle loses its last frame, and any mismatch between its ends is spread over its length. Values shaped
+        (frames, n, 3, 3) are rotations.
         """
         if len(values) == len(self):
             return values
@@ -95,34 +99,40 @@ class Clip:
 
 
 def stillness(velocity: Array, leg_length: float) -> Array:
+    """1 below half the walking pace, and 0 above the walking pace."""
     return 1 - smoothstep(2 * np.abs(velocity) / (WALKING_PACE * leg_length) - 1)
 
 
-def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | None = None) -> Clip:
-    """`motion` has been through `anatomy.measure`. One that goes on brings its track `so_far`, and is on the floor."""
+def split(anatomy: Anatomy, motion: Motion, loop: LoopMode = LoopMode.AUTO, live_track: Track | None = None) -> Clip:
+    """Find a motion's cycle, ground track, contacts and support. It must have been through `anatomy.measure`.
+
+    Live input brings its `live_track`, and is taken to be on the floor.
+    """
     leg_length, legs, fps = anatomy.leg_length, len(anatomy.legs), motion.fps
     period = cycle_period(anatomy.skeleton, motion, loop)
     whole = _closed(anatomy, motion) if period == len(motion) else motion
     middle = centre(anatomy, whole)
     path = flat(middle)
-    roams = travels(middle, leg_length) or abs(path[-1] - path[0]) > _ARRIVES * leg_length / (5 if period else 1)
-    track = so_far or track_of(anatomy, whole, path, roams, period)
+    is_travelling = travels(middle, leg_length) or abs(path[-1] - path[0]) > _ARRIVES * leg_length / (
+        5 if period else 1
+    )
+    track = live_track or track_of(anatomy, whole, path, is_travelling, period)
     lowest = np.minimum(lowest_skin(anatomy, whole, anatomy.solid), middle[:, 2])
     contacts = measure_contacts(anatomy, whole, lowest, period)
-    treadmill = 0j if roams else complex(flat(contacts.treadmill))
+    treadmill = 0j if is_travelling else complex(flat(contacts.treadmill))
     if (
-        hovers := not roams
+        hovers := not is_travelling
         and bool(treadmill or period)
         and _feet_drift(limb_tips(anatomy, whole)[:, :legs] / leg_length)
     ):
         treadmill = 0j
     velocity = (slope(track.path, period) * fps + treadmill) * np.exp(-1j * track.heading)
-    goes_on = so_far is not None
-    grounded = goes_on or _is_grounded(anatomy, whole, contacts, lowest, roams, hovers)
+    is_live = live_track is not None
+    grounded = is_live or _is_grounded(anatomy, whole, contacts, lowest, is_travelling, hovers)
     ground, air = np.zeros((2, len(whole)), np.float32)
     stepping = 1 - stillness(velocity, leg_length)
     if grounded:
-        daylight = lowest - contacts.floor
+        clearance = lowest - contacts.floor
         if legs:
             levels, down = contacts.levels[:, :legs], contacts.down[:, :legs]
             ground = smooth(
@@ -130,12 +140,12 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | 
             )
             is_foot = lowest > (contacts.sole_floors + contacts.heights).min(axis=1) - leg_length * LOW / 2
             # Without a mesh, the thickness of a body that lies down is only guessed.
-            daylight -= ground + leg_length * LOW * ~is_foot * (anatomy.skin is None)
-            daylight = np.minimum(daylight, contacts.heights[:, :legs].min(axis=1))
-        air = smooth(np.maximum(daylight - HOP * leg_length, 0), fps / 30, period, keep_trend=False)
+            clearance -= ground + leg_length * LOW * ~is_foot * (anatomy.skin is None)
+            clearance = np.minimum(clearance, contacts.heights[:, :legs].min(axis=1))
+        air = smooth(np.maximum(clearance - HOP * leg_length, 0), fps / 30, period, keep_trend=False)
     if grounded and legs > 1:
         uneven = (down.any(axis=1) & ~down.all(axis=1)).astype(np.float32)
-        # A keyed run's feet may hardly touch, or slide, but they pass each other.
+        # A hand-keyed run's feet may slide or barely touch down, but they still pass each other.
         feet = track.at(np.arange(len(whole))).local_points(limb_tips(anatomy, whole)[:, :legs])
         passing = np.ptp(slope(feet @ anatomy.forward, period), axis=1) * fps
         if treadmill and period:
@@ -144,8 +154,8 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | 
             middle[:, 2] - contacts.floor - ground > _ERECT * anatomy.heights[0]
         )
         uneven = np.maximum(uneven, runs & (passing > _PASSING * np.abs(velocity)) & (air < _FLIGHT * leg_length))
-        stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * fps, period, keep_trend=False) / 0.2 - 1)
-    # Steps that only turn a body round are no gait.
+        stepping *= smoothstep(smooth(uneven, _STEPPING_SECONDS * fps, period, keep_trend=False) / _ALTERNATING - 1)
+    # Steps that only turn the body on the spot do not count as stepping.
     yaw_rate = slope(track.heading, period) * fps
     stepping *= 1 - ramp(np.abs(yaw_rate) * leg_length / np.maximum(np.abs(velocity), 1e-9), _PIVOT)
     support = Support(
@@ -160,21 +170,22 @@ def split(anatomy: Anatomy, motion: Motion, loop: str = "AUTO", so_far: Track | 
         stepping.astype(np.float32),
     ).cut(slice(period or None))
     floors = contacts.floor, contacts.sole_floors
-    return Clip(motion, track, period, bool(roams), treadmill / fps, *floors, grounded, support, goes_on)
+    return Clip(motion, track, period, bool(is_travelling), treadmill / fps, *floors, grounded, support, is_live)
 
 
 def _is_grounded(
-    anatomy: Anatomy, motion: Motion, contacts: Contacts, lowest: Array, roams: bool, hovers: bool
+    anatomy: Anatomy, motion: Motion, contacts: Contacts, lowest: Array, is_travelling: bool, hovers: bool
 ) -> bool:
+    """Whether the clip is on the floor, as opposed to flying or swimming."""
     leg_length, legs = anatomy.leg_length, len(anatomy.legs)
     if not legs:
         return bool(np.ptp(np.percentile(lowest, [10, 60])) < LOW * leg_length and (not anatomy.limbs or anatomy.skin))
     heights, floors = contacts.heights[:, :legs], contacts.sole_floors[:legs]
-    trunk = [joint for part in anatomy.all("spine") for joint in part.joints]
+    trunk = [joint for part in anatomy.all(PartKind.SPINE) for joint in part.joints]
     lies = np.percentile(
         np.minimum(lowest_skin(anatomy, motion, trunk), anatomy.pelvis.at(motion)[:, 2]), 20
     ) < contacts.floor + min(LOW * leg_length, anatomy.heights[0] / 4)
-    walks = roams and contacts.still[:, :legs].mean() > 0.1
+    walks = is_travelling and contacts.still[:, :legs].mean() > 0.1
     lows = floors + np.percentile(heights, 5, axis=0)
     dangles = legs > 2 and np.ptp(lows) > _UNEVEN * leg_length
     rests = np.percentile(heights, 30, axis=0).min() < _BOBBING * leg_length and not (dangles or hovers)
@@ -197,7 +208,7 @@ def _glides(anatomy: Anatomy, motion: Motion, contacts: Contacts) -> bool:
 
 
 def _feet_drift(feet: Array) -> bool:
-    """Whether they swing to and fro as one, but too low for a hop. So do the feet of a body that hovers."""
+    """Whether `feet` (frames, legs, 3) swing together, too low for a hop, as those of a hovering body do."""
     if feet.shape[1] < 2:
         return False
     swings = feet - feet.mean(axis=0)
@@ -207,7 +218,7 @@ def _feet_drift(feet: Array) -> bool:
 
 
 def _closed(anatomy: Anatomy, motion: Motion) -> Motion:
-    """A cycle that stops a frame before its first pose, with that pose added where the next lap starts."""
+    """For a cycle that stops one frame short of its first pose: the motion with that pose appended, one lap on."""
     closed = motion.cut(np.append(np.arange(len(motion)), 0))
     path, heading = flat(centre(anatomy, motion)), raw_heading(anatomy, motion)
     turn = heading[-1] - heading[0] + (heading[-1] - heading[-2] + heading[1] - heading[0]) / 2

@@ -20,10 +20,10 @@ _FLOOR_PERCENTILE = 5
 _STILL = 0.35  # a planted foot's speed in noisy mocap
 _STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, and swings are twice the body's
 _CREEP = 0.1  # a treadmill slower than this is a character standing
-_AT_REST = 0.1  # of a clip: feet that all stand still for this long are on no treadmill, however they swing in a jump
+_AT_REST = 0.1  # of a clip: if all feet are still for this long, there is no treadmill
 _LEAST_DUTY = 33  # percent of a clip: even a runner's foot is down for about this long
-_SPRINTING_DUTY = 18
-_LAGGING = 2.15  # times the speed of a contact: a foot slower than this is being left behind by the body
+_SPRINTING_DUTY = 18  # percent: the same for a sprinter
+_LAGGING = 2.15  # times the speed limit of a contact: a slower foot may still bear weight
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 _STEP_SECONDS = 0.25  # a foot that rests this long above the floor stands on something
 
@@ -36,9 +36,9 @@ class Contacts:
     sole_floors: Array  # (limbs,): the height of each sole when it is on the floor
     levels: Array  # how far above the floor the surface under each limb is, as on stairs
     heights: Array  # of each sole above that surface
-    still: Array  # bool: low and at rest
-    down: Array  # bool: those, widened to where a foot ought to be planted
-    touches: Array  # bool: those, and wherever a walking foot drags along the floor
+    still: Array  # bool: low and slow
+    down: Array  # bool: `still`, plus the frames on which a foot should be planted
+    touches: Array  # bool: `down`, plus the frames on which a walking foot drags
     treadmill: Array  # (3,): the velocity that a clip in place implies, per second
 
 
@@ -66,15 +66,15 @@ def sole_heights(anatomy: Anatomy, motion: Motion) -> Array:
 
 
 def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: int = 0) -> Contacts:
-    """`lowest` is the height of the body's lowest point on each frame."""
+    """Detect contacts from each limb's height and speed. `lowest` (frames,) is the body's lowest point."""
     leg_length, legs, fps = anatomy.leg_length, len(anatomy.legs), motion.fps
     tips, soles = limb_tips(anatomy, motion), sole_heights(anatomy, motion)
     floor, sole_floors = _floors(anatomy, soles, lowest)
     heights = (soles - sole_floors) / leg_length
     velocities = slope(smooth(tips, fps / 75, period), period) * fps / leg_length if tips.size else tips
     path, treadmill = anatomy.pelvis.at(motion) / leg_length, np.zeros(3, np.float32)
-    roams = travels(path, 1.0)
-    if legs and not roams:
+    is_travelling = travels(path, 1.0)
+    if legs and not is_travelling:
         treadmill[:2] = _treadmill(heights[:, :legs], velocities[:, :legs, :2])
         if period and legs > 1 and not treadmill.any() and (heights[:, :legs].min(axis=1) < LOW).all():
             treadmill = _scissoring(velocities[:, :legs] @ anatomy.forward) * anatomy.forward
@@ -82,12 +82,12 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
     slow = np.maximum(_STILL, _STILL_SHARE * rot.length(pace[:, :2]))
     unrest = rot.length(velocities + treadmill) / slow[:, None]
     resting = np.zeros_like(heights)
-    if roams:
+    if is_travelling:
         under = path[:, 2:] - soles[:, :legs] / leg_length > anatomy.heights[0] / leg_length / 3
         resting[:, :legs] = _resting_heights(heights[:, :legs], (unrest[:, :legs] < 1) & under, fps)
     heights = heights - resting
     still = _tidied((heights < LOW) & (unrest < 1), fps, period)
-    # A keyed walk's feet slip and hover, yet each bears weight for the part of the cycle when it is lowest and slowest.
+    # A hand-keyed foot may slip and hover, so it also counts as down in the lowest, slowest part of its cycle.
     effort = unrest + heights / LOW
     bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * LOW) if tips.size else still
     bearing[:, legs:] = False
@@ -95,7 +95,7 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
     onward = rot.dot(velocities + treadmill, rot.unit(pace)[:, None]) / slow[:, None]
     down = still | (bearing & (unrest < _LAGGING))
     touches = down | (dragging & (onward < _LAGGING))
-    levels = resting * smoothstep(resting / LOW - 0.5) * leg_length  # a capture's floor is never quite flat
+    levels = resting * smoothstep(resting / LOW - 0.5) * leg_length  # small rises are noise in a capture's floor
     down, touches = (_tidied(marks, fps, period) for marks in (down, touches))
     return Contacts(
         floor, sole_floors, levels, np.maximum(heights, 0) * leg_length, still, down, touches, treadmill * leg_length
@@ -103,12 +103,12 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
 
 
 def _floors(anatomy: Anatomy, soles: Array, lowest: Array) -> tuple[float, Array]:
-    """A limb that never comes down takes the floor of the others."""
+    """The floor's height, and each sole's height when down (limbs,). A limb that never lands takes the floor's."""
     margin, legs = LOW * anatomy.leg_length, len(anatomy.legs)
     lows = np.percentile(soles, _FLOOR_PERCENTILE, axis=0) if soles.size else np.zeros(0)
     bottom = float(np.percentile(lowest, 2 * _FLOOR_PERCENTILE))
     floor = float(lows[:legs].min()) if legs and lows[:legs].min() < bottom + 2 * margin else bottom
-    # A big head may be keyed far into the floor that the feet stand on.
+    # A big head may be keyed deep into the floor, so the feet alone can confirm the rig's floor.
     apart = min(abs(level - anatomy.floor) for level in (floor, lows[:legs].min(initial=np.inf)))
     if anatomy.knows_floor and apart < (3 if anatomy.skin else 0.5) * margin:
         floor = anatomy.floor
@@ -117,7 +117,7 @@ def _floors(anatomy: Anatomy, soles: Array, lowest: Array) -> tuple[float, Array
 
 
 def _resting_heights(heights: Array, resting: Array, fps: float) -> Array:
-    """The height at which each foot last rested, easing to the one at which it next will."""
+    """(frames, legs): the height of the surface under each foot, interpolated between the frames on which it rests."""
     resting = np.where(heights < LOW, resting, tidy(resting, round(_STEP_SECONDS * fps)))
     frames, found = np.arange(len(heights)), np.zeros_like(heights)
     for leg, marks in enumerate(resting.T):
@@ -136,13 +136,13 @@ def _tidied(contacts: Array, fps: float, period: int) -> Array:
 
 
 def _scissoring(speeds: Array) -> float:
-    """The pace of feet that never rest, and pass each other to and fro. A keyed run may lift them at any time."""
+    """The treadmill speed of feet that alternate but never rest, or 0. `speeds` (frames, legs) are forward."""
     by_turns = np.abs(speeds.mean(axis=1)).mean() < np.abs(speeds).mean() / 2
     return float(np.median(np.abs(speeds))) * bool(by_turns and np.median(np.abs(speeds).min(axis=1)) > 2 * _STILL)
 
 
 def _treadmill(heights: Array, velocities: Array) -> Array:
-    """(2,): feet that move one way while they are low, and back while they are high, are walking."""
+    """(2,): the velocity that a walk on the spot implies, which is opposite to that of the feet while they are low."""
     speeds = rot.length(velocities)
     if ((heights < LOW) & (speeds < min(_STILL, speeds.mean() / 4))).all(axis=1).mean() > _AT_REST:
         return np.zeros(2)
@@ -154,7 +154,7 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     if rot.length(drift) < least:
         return np.zeros(2)
     along = low @ rot.unit(drift)
-    # A sprinter's foot is down for much less than half of the time, and keeps pace with the floor only then.
+    # A sprinter's foot matches the floor's speed only in its brief contact, so the lowest frames count too.
     bearing = velocities[heights <= np.percentile(heights, _SPRINTING_DUTY, axis=0)] @ rot.unit(drift)
     speed = max(np.median(along[along > 0]), np.median(bearing))
     return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)

@@ -1,4 +1,4 @@
-"""Whether a game should repeat a clip. A blow ends in the pose that it starts from, as a cycle does, and is none."""
+"""Whether a game should loop a clip. Matching ends are not enough, since an attack also ends as it starts."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..rig.skeleton import Motion, Skeleton
+from ..settings import LoopMode
 from .cycles import cycle_period, whole_poses
 
 _SAYS_LOOP = re.compile(r"loop|cycle|idle", re.IGNORECASE)
@@ -35,14 +36,14 @@ def named_as_loop(name: str) -> bool | None:
 
 
 def repeats(name: str, skeleton: Skeleton, motion: Motion) -> bool:
-    """It must come back to its first pose, or nearly. Then its name decides, or else its motion does."""
+    """True if the clip returns to about its first pose, and its name or else its speed marks it as a loop."""
     if len(motion) < 4 or (named := named_as_loop(name)) is False:
         return False
     if not cycle_period(skeleton, motion):
         is_meant = bool(_SAYS_LOOP.search(name) or (named and len(motion) < _STRIDE_SECONDS * motion.fps))
         if is_meant:
             allowed = _NEARLY_CLOSED + _FRAMES_SHORT * _speeds(skeleton, motion)[0] / motion.fps
-            return bool(_gap(skeleton, motion) < allowed or cycle_period(skeleton, motion, "ROUGH"))
+            return bool(_gap(skeleton, motion) < allowed or cycle_period(skeleton, motion, LoopMode.ROUGH))
         turns = rot.length(rot.to_vector(rot.compose(rot.inverse(motion.rotations[0]), motion.rotations[-1])))
         is_near = _gap(skeleton, motion) < _NEARLY_CLOSED and turns.max() < _NEARLY_CLOSED_ANGLE
         return bool(is_near and (named or _speeds(skeleton, motion).max() < _GENTLE))
@@ -58,7 +59,7 @@ def _gap(skeleton: Skeleton, motion: Motion) -> float:
 
 
 def _speeds(skeleton: Skeleton, motion: Motion) -> np.ndarray:
-    """Of the fastest joint about the hips, on each frame."""
+    """The speed of the fastest joint relative to the hips, in body sizes a second, on evenly spaced frames."""
     step = 1 + len(motion) // _MOST_FRAMES
     poses = whole_poses(skeleton, motion.cut(slice(None, None, step)))
     return np.linalg.norm(np.diff(poses, axis=0), axis=-1).max(axis=1) * motion.fps / step

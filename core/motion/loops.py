@@ -13,7 +13,7 @@ from .cycles import whole_poses
 from .root_track import DRIFT, yaw_of
 
 _SHORTEST, _LONGEST = 0.3, 5.0  # seconds: from a small animal's gallop to a breathing idle
-_LOOK_AHEAD = 0.1  # seconds: what a difference in velocity counts for, against one in pose
+_LOOK_AHEAD = 0.1  # seconds: weighs a difference in velocity against one in pose
 _COLUMNS = 24  # of a pose's principal components
 _UNNOTICED = 0.01  # of the cycle's variance: among gaps this small, the shortest cycle wins
 _STILL = 1e-4  # squared body sizes: keeps a held pose from being the best cycle
@@ -21,7 +21,11 @@ _JOIN_SECONDS = 0.15  # over which the two ends' velocities are made to agree
 
 
 def find_cycle(skeleton: Skeleton, motion: Motion) -> Steps[tuple[int, int] | None]:
-    """The two frames that are most alike in pose and velocity, for how much happens between them."""
+    """The best cycle's first and last frame, or None.
+
+    It minimises (gap in pose and velocity between them)² / (variance of the poses between them), favouring short
+    cycles.
+    """
     lengths = range(max(4, round(_SHORTEST * motion.fps)), min(round(_LONGEST * motion.fps), len(motion) - 1) + 1)
     if not lengths:
         return None
@@ -46,7 +50,7 @@ def find_cycle(skeleton: Skeleton, motion: Motion) -> Steps[tuple[int, int] | No
 
 
 def closed(skeleton: Skeleton, motion: Motion) -> Motion:
-    """The motion with its last frame in the pose of its first, and moving as that does, one lap further on."""
+    """The motion made seamless: its last frame has the first one's pose and velocity, one lap further on."""
     hips, count = find_hips(skeleton), len(motion)
     yaw = float(np.angle(yaw_of(motion.rotations[-1, hips] @ motion.rotations[0, hips].T)))
     yaw *= abs(yaw) > DRIFT
@@ -67,11 +71,11 @@ def closed(skeleton: Skeleton, motion: Motion) -> Motion:
 
 
 def _periodic(values: Array, fps: float) -> Array:
-    """The gap between the ends is spread over the whole length, and that between their slopes near the ends."""
+    """Make the ends match in value, by a linear ramp, and in slope, by a correction near the ends."""
     frames = np.arange(len(values), dtype=np.float64).reshape(-1, *(1,) * (values.ndim - 1))
     last = len(values) - 1
     values = values + frames / last * (values[0] - values[-1])
-    # The bend at the seam, less that which the motion has on either side of it anyway.
+    # The second difference at the seam, less the mean of those beside it.
     bends = [
         values[after] - 2 * values[at] + values[before] for before, at, after in ((-2, 0, 1), (0, 1, 2), (-3, -2, -1))
     ]

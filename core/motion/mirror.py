@@ -13,11 +13,11 @@ _SQUARE = np.radians(20)  # a clip that sets out this near an axis is mirrored a
 
 
 def mirrored(anatomy: Anatomy, motion: Motion) -> Motion:
-    """Reflected in the upright plane through where it starts, along the way that it faces there."""
+    """Reflected in the vertical plane through its starting place, along its starting heading."""
     facing = raw_heading(anatomy, motion.cut(slice(1)))[0] + anatomy.yaw
     square = np.round(facing / (np.pi / 2)) * np.pi / 2
     across = rot.about_z(square if abs(facing - square) < _SQUARE else facing)[:, 0]
-    world, own = (rot.IDENTITY - 2 * np.outer(left, left) for left in (across, anatomy.left))
+    world, body = (rot.IDENTITY - 2 * np.outer(left, left) for left in (across, anatomy.left))
     start = centre(anatomy, motion.cut(slice(1)))[0]
     positions = (motion.positions[:, anatomy.twins] - start) @ world + start
-    return Motion(positions, rot.compose(world, motion.rotations[:, anatomy.twins], own), motion.fps)
+    return Motion(positions, rot.compose(world, motion.rotations[:, anatomy.twins], body), motion.fps)

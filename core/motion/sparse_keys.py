@@ -1,4 +1,4 @@
-"""A source of which only the keyed frames count."""
+"""Keyed Frames Only: a source that is trusted on its keys, and interpolated between them."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ..maths.arrays import Array
 from ..maths.filters import nearest_marks, smoothstep
 from ..rig.skeleton import Motion
 
-Spread = Callable[[Array], Array]  # carries values from the keyed frames to the others
-_LONGEST_GAP_SECONDS = 2.0  # the middle of a longer hold counts as keyed, which bounds the window
+Interpolator = Callable[[Array], Array]  # interpolates values from the keyed frames to the others
+_LONGEST_GAP_SECONDS = 2.0  # a longer gap gets extra trusted frames, which bounds the solve's window
 _DENSE_SECONDS, _SPARSE_SECONDS = 0.25, 0.5  # between keys: a quarter of a stride, and half of one
-_DETAIL = 0.25  # of the examples' own way between dense keys. Their style is not the source's, so more does harm
+_DETAIL = 0.25  # the share of the examples' detail kept between dense keys. More strays from the source
 
 
 def trusted_frames(keyed: Array | None, fps: float) -> Array | None:
@@ -32,7 +32,7 @@ def trusted_frames(keyed: Array | None, fps: float) -> Array | None:
 @dataclass(frozen=True, eq=False)
 class KeyedFrames:
     marks: Array  # (frames,) bool
-    sparseness: float  # 0 where a curve through the keys shows the motion, and 1 where only the examples can
+    sparseness: float  # 0 where the keys alone define the motion, and 1 where the examples must fill it in
 
     @staticmethod
     def of(marks: Array, fps: float) -> KeyedFrames:
@@ -43,19 +43,20 @@ class KeyedFrames:
         return KeyedFrames(self.marks[frames], self.sparseness)
 
     def between(self, dense: float, sparse: float) -> float:
+        """A parameter's value at this sparseness."""
         return dense + (sparse - dense) * self.sparseness
 
 
-def cubic(keyed: Array) -> Spread:
-    """A cubic through the four nearest keys."""
+def cubic(keyed: Array) -> Interpolator:
+    """Lagrange interpolation through the four nearest of the `keyed` frames."""
     keys = np.flatnonzero(keyed)
     frames, order = np.clip(np.arange(len(keyed)), keys[0], keys[-1]), min(4, len(keys))
     at = np.searchsorted(keys, frames, "right") - 1
     nearest = keys[np.clip(at - 1, 0, len(keys) - order)[:, None] + np.arange(order)]
     weights = np.ones(nearest.shape, np.float32)
-    for own, other in permutations(range(order), 2):
-        weights[:, own] *= (frames - nearest[:, other]) / (nearest[:, own] - nearest[:, other])
-    # Where keys are spaced very unevenly a cubic swings far out, and a straight line takes over.
+    for this, other in permutations(range(order), 2):
+        weights[:, this] *= (frames - nearest[:, other]) / (nearest[:, this] - nearest[:, other])
+    # A cubic overshoots where keys are very uneven, so it blends to a straight line there.
     before, after = keys[at], keys[np.minimum(at + 1, len(keys) - 1)]
     shares = (frames - before) / np.maximum(after - before, 1)
     straight = (nearest == before[:, None]) * (1 - shares)[:, None] + (nearest == after[:, None]) * shares[:, None]
@@ -66,8 +67,8 @@ def cubic(keyed: Array) -> Spread:
 
 def from_keys(motion: Motion, keyed: Array) -> Motion:
     """The motion with Blender's in-betweens, which may be stepped or linear, replaced by smooth ones."""
-    spread = cubic(keyed)
-    positions, turns = spread(motion.positions), spread(motion.rotations)
+    interpolate = cubic(keyed)
+    positions, turns = interpolate(motion.positions), interpolate(motion.rotations)
     # A joint that is the same on two keys in a row is being held.
     before, after = nearest_marks(keyed)
     held = np.abs(motion.positions[before] - motion.positions[after]).max(axis=2) < 1e-5 * np.ptp(motion.positions[0])
@@ -76,9 +77,9 @@ def from_keys(motion: Motion, keyed: Array) -> Motion:
     return Motion(positions, rot.from_6d(rot.to_6d(turns)), motion.fps)
 
 
-def through_keys(keyed: KeyedFrames | None) -> Spread:
-    """For corrections to the match. Measured on the keys alone, they leave the examples' detail between them."""
+def through_keys(keyed: KeyedFrames | None) -> Interpolator:
+    """Interpolates corrections to the match from the keyed frames, which keeps the examples' detail between them."""
     if keyed is None or not keyed.marks.any():
         return lambda corrections: corrections
-    spread, detail = cubic(keyed.marks), np.float32(keyed.between(_DETAIL, 1))
-    return lambda corrections: corrections + detail * (spread(corrections) - corrections)
+    interpolate, detail = cubic(keyed.marks), np.float32(keyed.between(_DETAIL, 1))
+    return lambda corrections: corrections + detail * (interpolate(corrections) - corrections)

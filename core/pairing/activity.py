@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy, Part
+from ..anatomy.anatomy import Anatomy, Part, PartKind
 from ..anatomy.joints import distances_along
 from ..maths import rotation as rot
 from ..maths.arrays import Array
@@ -16,7 +16,7 @@ from ..motion.contacts import LOW, lowest_skin, sole_heights
 from ..motion.root_track import raw_heading, travels
 from ..rig.skeleton import Motion
 
-_MINOR_MOTION = 0.15  # against the legs' main swing; with less they could be made to fit anything
+_MINOR_MOTION = 0.15  # the least-squares cutoff, relative to the legs' main swing. Smaller modes could fit anything
 _BEARING = 0.08  # of a clip: hands that are on the floor for this long carry the body
 _DOWN = 0.55  # of the pelvis's standing height
 _LUNGE = 4.0  # times the least that counts as travel: an attack goes no farther
@@ -53,13 +53,13 @@ class Activity:
 
     @property
     def travels(self) -> bool:
-        return self._roams(1.0)
+        return self._travels_beyond(1.0)
 
     @property
     def only_lunges(self) -> bool:
-        return not self._roams(_LUNGE)
+        return not self._travels_beyond(_LUNGE)
 
-    def _roams(self, times: float) -> bool:
+    def _travels_beyond(self, times: float) -> bool:
         return any(travels(self.anatomy.pelvis.at(motion), times * self.anatomy.leg_length) for motion in self.motions)
 
     @property
@@ -81,11 +81,11 @@ class Activity:
         return False
 
     def swing(self, part: Part) -> float:
-        """How far the part's tip strays about its base, in its own lengths."""
+        """The standard deviation of the part's tip relative to its base, in lengths of the part."""
         return max((float(rot.length(self._strays(part, motion).std(axis=0))) for motion in self.motions), default=0.0)
 
     def swing_out_of_step(self, part: Part) -> float:
-        """What is left of `swing` after all that keeps time with the legs."""
+        """What is left of `swing` after a linear fit to the legs' motion is subtracted."""
         found = [0.0]
         for motion in self.motions:
             legs = [self._strays(leg.part, motion) for leg in self.anatomy.legs]
@@ -95,13 +95,15 @@ class Activity:
         return max(found)
 
     def _strays(self, part: Part, motion: Motion) -> Array:
-        """(frames, 3): the tip about its usual place, as the bone that holds the part sees it."""
+        """(frames, 3): the tip's offset from its mean place, in the frame of the part's parent."""
         anatomy, skeleton, joints = self.anatomy, self.anatomy.skeleton, part.joints
-        if part.side or part.kind == "tail":
+        if part.side or part.kind == PartKind.TAIL:
             joints = joints[joints.index(part.main[0]) :]
             holders = motion.rotations[:, max(skeleton.parents[joints[0]], 0)]
-        else:  # the spine and the head strike together, and nothing but the floor holds them
-            joints = tuple(joint for each in anatomy.all("spine") + anatomy.all("head") for joint in each.joints)
+        else:  # the spine and the head strike together, so they are measured in the ground frame
+            joints = tuple(
+                joint for each in anatomy.all(PartKind.SPINE) + anatomy.all(PartKind.HEAD) for joint in each.joints
+            )
             holders = rot.about_z(raw_heading(anatomy, motion))
         base, tip = joints[0], joints[-1]
         end = motion.positions[:, tip] + motion.rotations[:, tip] @ (skeleton.tails[tip] - skeleton.heads[tip])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy, Part
+from ..anatomy.anatomy import Anatomy, Part, PartKind
 from ..anatomy.joints import shares_along
 from ..anatomy.likeness import are_people, body_likeness, tailless
 from ..maths.rotation import unit
@@ -43,9 +43,9 @@ class Proposal:
 def propose(
     clip: Activity, target: Anatomy, kept: Sequence[tuple[int, int]] = (), any_clip: bool = False
 ) -> list[Proposal]:
-    """Pairs to add to those `kept`. A kept pair also decides which limb its own limb, and its twin, go with.
+    """Pairs to add to those `kept`. A kept pair also fixes the partner of its limb and of that limb's twin.
 
-    They suit the source's present `clip` or, with `any_clip`, whatever it may be given to play.
+    They suit the source's present `clip` or, with `any_clip`, any clip.
     """
     source = clip.anatomy
     same = _same_rig(source, target)
@@ -57,9 +57,9 @@ def propose(
     if same:
         found += _renamed(source, target, dict(same))
     elif kinship:
-        # What only like bodies share fades in, so that a little more lean changes the result only a little.
+        # Pairs that only similar bodies get fade in by weight, so that a small change of build changes little.
         shared = _by_parts(source, target, _parts_of_kin(source, target), kept, alike=True)
-        # The hips' weight is that of the whole body, which follows in any case.
+        # The hips keep full weight, since theirs applies to the whole body.
         found += [each if each.target == target.hips else replace(each, weight=kinship) for each in shared]
     sources, targets = {joint for joint, _ in kept}, {joint for _, joint in kept}
     chosen = []
@@ -127,7 +127,7 @@ def _same_rig(source: Anatomy, target: Anatomy) -> Joints:
 
 
 def _has_something_to_give(clip: Activity, joint: int, alike: bool) -> bool:
-    """Whether it, or its limb above it, ever turns. Between like bodies a held pose counts too: a fist, or an aim."""
+    """Whether the joint, or its limb above it, ever rotates. Between similar bodies a held pose counts too."""
     if not clip.clips or (alike and joint in clip.stretched):
         return True
     body = clip.anatomy
@@ -160,14 +160,14 @@ def _by_parts(
     for side in (1, -1) if alike else ():
         for pair in pair_fingers(source, target, side):
             yield Proposal(*pair, _SAME_PART, "Same place on the hand.")
-    heads = any(on_source.kind == on_target.kind == "head" for on_source, on_target in matched)
+    heads = any(on_source.kind == on_target.kind == PartKind.HEAD for on_source, on_target in matched)
     for pair in pair_accessories(source, target):
         if (role := source.roles[pair[0]]) and (alike or (heads and role.part == "jaw")):
             yield Proposal(*pair, _SAME_ROLE, f"Both names mean the {role.part}.")
 
 
 def _kinship(source: Anatomy, target: Anatomy) -> float:
-    """From 0 to 1: how far they are one kind of body, whose every part is worth pairing."""
+    """From 0 to 1: how far they are one kind of body, so that every part is worth pairing."""
     bodies = source, target
     limbs = [sorted((limb.part.kind, limb.part.side) for limb in body.limbs) for body in bodies]
     if not (limbs[0] or limbs[1]):
@@ -178,7 +178,7 @@ def _kinship(source: Anatomy, target: Anatomy) -> float:
 
 
 def _parts_of_kin(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
-    """A penguin's flippers are its arms. A dragon's wings are better left to beat."""
+    """The parts to pair between similar bodies. Flippers pair with arms, but a tailed flier's wings stay unpaired."""
     spare = not target.legs or tailless(target) > 0.5
     return _same_parts(source, target) + (_forelimbs(source, target) if spare else [])
 
@@ -195,10 +195,10 @@ def _stepping(clip: Activity) -> float:
 
 
 def _gestures(clip: Activity) -> list[Part]:
-    """The parts that do more than go along with the legs. A trunk leans in every jump, and strikes only on the spot."""
+    """The parts that move independently of the legs. A trunk counts only near the spot, since it leans in any jump."""
     most, found = _GESTURE * _stepping(clip), []
-    for part in (part for part in clip.anatomy.parts if part.kind != "leg"):
-        if part.side or part.kind == "tail":
+    for part in (part for part in clip.anatomy.parts if part.kind != PartKind.LEG):
+        if part.side or part.kind == PartKind.TAIL:
             found += [part] * (clip.swing(part) > most or clip.swing_out_of_step(part) > _OUT_OF_STEP)
         elif clip.only_lunges and clip.swing(part) > (_STRIKE if clip.travels else min(_STRIKE, most)):
             found.append(part)
@@ -221,10 +221,10 @@ def _by_hand(source: Anatomy, target: Anatomy, kept: Sequence[tuple[int, int]]) 
 
 def _walking_leg(body: Anatomy, side: int) -> list[Part]:
     """The leg that stands for a biped's: a hind leg or, among many, the one that reaches most squarely sideways."""
-    legs = body.all("leg", side)
+    legs = body.all(PartKind.LEG, side)
     if len(legs) <= 2:
         return legs[:1]
-    heads, lefts = body.skeleton.heads, body.all("leg", 1)
+    heads, lefts = body.skeleton.heads, body.all(PartKind.LEG, 1)
     lefts = lefts if len(lefts) == len(legs) else legs  # one side chooses for both
     leans = [abs(unit(heads[leg.joints[-1]] - heads[leg.joints[0]]) @ body.forward) for leg in lefts]
     return [legs[int(np.argmin(leans))]]
@@ -232,32 +232,32 @@ def _walking_leg(body: Anatomy, side: int) -> list[Part]:
 
 def _same_parts(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
     matched: list[tuple[Part, Part]] = []
-    for kind in ("leg", "arm", "wing", "spine", "head", "tail"):
+    for kind in (PartKind.LEG, PartKind.ARM, PartKind.WING, PartKind.SPINE, PartKind.HEAD, PartKind.TAIL):
         for side in (1, -1, 0):
             on_source, on_target = source.all(kind, side), target.all(kind, side)
-            if kind == "leg" and len(on_source) != len(on_target):
+            if kind == PartKind.LEG and len(on_source) != len(on_target):
                 on_source, on_target = _walking_leg(source, side), _walking_leg(target, side)
             matched += zip(on_source, on_target, strict=False)
     return matched
 
 
 def _parts_that_matter(clip: Activity, target: Anatomy) -> list[tuple[Part, Part]]:
-    """Between unlike bodies, pair what carries the action and leave the rest to the examples.
+    """Between dissimilar bodies, pair the parts that carry the action and leave the rest to the examples.
 
-    In a walk that is the legs: a fox's front legs look better walking as a fox's than swinging as arms. It can spare
-    them for an arm's gesture only on the spot. Arms that bear weight, as in a crawl, are front legs already.
+    In a walk those are the legs: a fox's front legs should walk, not swing as arms. They take an arm's gesture only on
+    the spot, or when the arms bear weight, as in a crawl.
     """
     source, gestures = clip.anatomy, _gestures(clip)
     same = _same_parts(source, target)
-    legs = [pair for pair in same if pair[0].kind == "leg"]
+    legs = [pair for pair in same if pair[0].kind == PartKind.LEG]
     walks = bool(legs) and (clip.travels or not gestures)
     if walks:
         matched = legs + [pair for pair in same if pair[0].kind in {part.kind for part in gestures}]
     else:
-        matched = [pair for pair in same if pair[0].kind != "leg" or _stepping(clip) > _IDLE_LIMB]
+        matched = [pair for pair in same if pair[0].kind != PartKind.LEG or _stepping(clip) > _IDLE_LIMB]
     for limb, other in _forelimbs(source, target):
-        carries = limb.kind == "arm" and clip.bears_weight(limb)
-        if carries or not target.legs or (not walks and (limb in gestures or limb.kind == "leg")):
+        carries = limb.kind == PartKind.ARM and clip.bears_weight(limb)
+        if carries or not target.legs or (not walks and (limb in gestures or limb.kind == PartKind.LEG)):
             matched.append((limb, other))
     return matched
 
@@ -269,12 +269,12 @@ def _forelimbs(source: Anatomy, target: Anatomy) -> list[tuple[Part, Part]]:
 
 
 def _forelimb(body: Anatomy, side: int) -> list[Part]:
-    return body.all("arm", side) + body.all("wing", side) + body.all("leg", side)[1:][-1:]
+    return body.all(PartKind.ARM, side) + body.all(PartKind.WING, side) + body.all(PartKind.LEG, side)[1:][-1:]
 
 
 def _title(body: Anatomy, part: Part) -> str:
-    legs = body.all("leg", part.side)
-    if part.kind != "leg" or len(legs) == 1:
+    legs = body.all(PartKind.LEG, part.side)
+    if part.kind != PartKind.LEG or len(legs) == 1:
         return part.kind
     return "hind leg" if part == legs[0] else "front leg" if part == legs[-1] else "middle leg"
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy, Part
+from ..anatomy.anatomy import Anatomy, Part, PartKind
 from ..anatomy.joints import shares_along, without_segments
 from ..maths.arrays import Array
 
@@ -22,11 +22,11 @@ def pair_chains(source: Anatomy, on_source: Sequence[int], target: Anatomy, on_t
 
 def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Part, in_full: bool) -> Joints:
     """Their main joints or, `in_full`, every joint that has a counterpart."""
-    if "head" in (on_source.kind, on_target.kind) and on_source.kind == on_target.kind:
+    if PartKind.HEAD in (on_source.kind, on_target.kind) and on_source.kind == on_target.kind:
         necks = on_source.joints[:-1], on_target.joints[:-1]
         neck = pair_chains(source, necks[0], target, necks[1]) if in_full and all(necks) else []
         return [*neck, (on_source.joints[-1], on_target.joints[-1])]
-    if on_source.kind == on_target.kind == "spine":
+    if on_source.kind == on_target.kind == PartKind.SPINE:
         return _pair_spines(source, on_source, target, on_target, in_full)
     if not on_source.side or not on_target.side:
         return pair_chains(source, on_source.joints if in_full else on_source.main, target, on_target.joints)
@@ -52,7 +52,7 @@ def pair_parts(source: Anatomy, on_source: Part, target: Anatomy, on_target: Par
         on_target.joints[on_target.joints.index(target_last) + 1 :],
         strict=False,
     )
-    return [*list(before)[:1], *main, *list(after)[: on_source.kind != "arm"]]  # a collar bone, and a toe
+    return [*list(before)[:1], *main, *list(after)[: on_source.kind != PartKind.ARM]]  # a collar bone, and a toe
 
 
 def _whole_bones(body: Anatomy, part: Part) -> Part:
@@ -80,7 +80,7 @@ def pair_limbs_at(source: Anatomy, on_source: int, target: Anatomy, on_target: i
 
 
 def _are_alike(on_source: Part, on_target: Part) -> bool:
-    """A person's toe is not a dog's paw."""
+    """Whether two limbs have about as many joints. If not, a person's toe would be paired with a dog's paw."""
     return abs(len(on_source.joints) - len(on_target.joints)) <= 1
 
 
@@ -98,11 +98,11 @@ def _part_or_chain(body: Anatomy, joint: int) -> Part:
         and not body.part_with(parent)
     ):
         chain.insert(0, parent)
-    return Part("chain", 0, tuple(chain), tuple(chain))
+    return Part(PartKind.OTHER, 0, tuple(chain), tuple(chain))
 
 
 def aligned(first: Array, second: Array) -> list[tuple[int, int]]:
-    """Give each of the shorter chain's joints a partner, in order, at the nearest share of the other's length."""
+    """Order-preserving pairs of indices that minimise the differences between two lists of shares of length."""
     if len(first) > len(second):
         return [(a, b) for b, a in aligned(second, first)]
     costs = np.abs(first[:, None] - second[None, :])

@@ -1,1 +1,1 @@
-"""What passes between two people besides the turns of their bones."""
+"""What transfers between two people besides their bones' rotations."""

@@ -1,4 +1,4 @@
-"""A capture from video, whose hips never move: put on the floor, and moved along as its feet say."""
+"""Video captures with fixed hips: put on the floor, with root motion recovered from the feet."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from .jitter import SHAKES, shake_of, steadied
 
 # Lengths are in leg lengths.
 _FIXED = 0.002  # hips that move less were never tracked
-_GRAVITY = 10.0  # a second squared: a person's leg is about a metre long
+_GRAVITY = 10.0  # per second squared, since a person's leg is about a metre long
 _KEYED_LIFT = 0.15  # an animator's cycle on the spot may leave the floor by this much
 _SOLE = 0.015  # a point this far above the lowest bears a third as much weight
-_SLIP = 0.3  # a second: a point that moves this fast over the floor bears half as much
-_ADRIFT = 1.0  # a second: if every low point is faster, no foot is down
+_SLIP = 0.3  # per second: a point that moves this fast over the floor bears half as much
+_ADRIFT = 1.0  # per second: if every low point is faster, no foot is down
 _LEAP = 0.015  # a push or a landing that would throw the body this high shows a jump
 _UNSEEN = 2.4  # a flight lasts up to this many times what the legs' push shows, since arms and trunk add theirs
 _LONGEST_FLIGHT_SECONDS = 0.65
@@ -33,13 +33,13 @@ _ROUNDS = 3
 
 
 def cleaned(anatomy: Anatomy, motion: Motion, settings: Settings) -> Motion:
-    """The source as it is meant to be followed."""
+    """The source after Smooth Jitter and, with Plant Feet, after recovering its root motion."""
     motion = steadied(anatomy.skeleton, motion, settings.smooth_jitter)
     return on_floor(anatomy, motion) if settings.plant_feet else motion
 
 
 def on_floor(anatomy: Anatomy, motion: Motion) -> Motion:
-    """Any motion but a person's with fixed hips is returned as it is. So is an animator's cycle on the spot."""
+    """Recover the root motion of a person with fixed hips. Other motions, and keyed cycles in place, are unchanged."""
     length = anatomy.leg_length
     is_fixed = np.ptp(motion.positions[:, anatomy.hips], axis=0).max() < _FIXED * length
     if not (is_fixed and len(motion) > 3 and len(anatomy.legs) == 2 and trunk_direction(anatomy)[2] > 0.7):
@@ -71,7 +71,7 @@ def _spans(marks: Array) -> list[list[int]]:
 
 
 def _throws(floors: Array, fps: float) -> list[list[int]]:
-    """Where hips that are carried at these heights would fly on, since they can fall no faster than gravity."""
+    """The spans in which hips at the heights `floors` would be airborne, since they fall no faster than gravity."""
     heights = floors[:2].tolist()
     for floor in floors[2:].tolist():
         heights.append(max(floor, 2 * heights[-1] - heights[-2] - _GRAVITY / fps**2))
@@ -80,7 +80,7 @@ def _throws(floors: Array, fps: float) -> list[list[int]]:
 
 
 def _jumps(floors: Array, fps: float) -> Array:
-    """(frames,) bool: from a push to the landing that answers it. A landing is a push, played backward."""
+    """(frames,) bool: from each take-off to its landing. Landings are found as take-offs in reversed time."""
     marks, end = np.zeros(len(floors), bool), len(floors) - 1
     landings = [(end - last, end - first) for first, last in _throws(floors[::-1], fps)][::-1]
     for start, stop in _throws(floors, fps):
@@ -108,9 +108,10 @@ def _bridged(values: Array, gaps: Array) -> Array:
 
 
 def _path(soles: Array, is_jumping: Array, fps: float) -> tuple[Array, Array]:
-    """The path (frames, 2) on which the points of `soles` (frames, points, 3) that bear weight stand still.
+    """The path (frames, 2) that keeps the weight-bearing points of `soles` (frames, points, 3) still.
 
-    Those are the lowest and, from round to round, the slowest. Also (frames,): where none does, as in a run's flight.
+    Those are the lowest points, reweighted each round toward the slowest. Also returns the frames (frames,) on which no
+    point is still, as in a run's flight.
     """
     heights, frames = (soles[1:, :, 2] + soles[:-1, :, 2]) / 2, _PACE_SECONDS * fps
     low = np.exp((heights.min(axis=1, keepdims=True) - heights) / _SOLE)

@@ -91,10 +91,10 @@ def other_side(name: str) -> str:
 
 
 def drive(expressions: Sequence[str], meshes: Sequence[Shapes]) -> Array:
-    """(expressions, shapes): how much of each shape, mesh after mesh, each expression brings."""
+    """(expressions, shapes): the weight that each expression gives each shape key, with the meshes' keys in order."""
     shapes = [name for mesh in meshes for name in mesh.names]
     known = _known_meanings(meshes)
-    # A shape that has a match of its own does not also count toward a preset.
+    # A shape that the target has by name does not also count toward a preset.
     presets: dict[str, tuple[str, float]] = {}
     for preset, cues in _CUES.items():
         if preset in known and not any(cue in known or cue in presets for cue in cues):

@@ -1,4 +1,4 @@
-"""What a clip holds besides the turns of its joints."""
+"""What a clip holds besides its joints' rotations."""
 
 from __future__ import annotations
 

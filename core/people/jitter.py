@@ -21,12 +21,12 @@ _FINEST = 0.7  # frames: the first band's Gaussian. Each is twice the one before
 _COARSEST_SECONDS = 0.1
 _MARGIN = 5.0  # at full strength. Noise seldom reaches this many times its mean energy
 _FEWEST_FRAMES, _ENOUGH_FRAMES = 8, 300
-_WIDEST_SPACING, _LEVEL, _SHAKING_JOINTS = 4, 2.0, 0.2
+_WIDEST_SPACING, _LEVEL, _SHAKING_JOINTS = 4, 2.0, 0.2  # frames, a ratio of noise, and a share of joints
 SHAKES = np.radians(0.7)  # a studio's capture of a run stays below this
 
 
 def _bands(values: Array, fps: float, spacing: int) -> Iterator[tuple[Array, float]]:
-    """Each with its width in frames. The smooth remainder is not among them."""
+    """Yields each band, a difference of Gaussians, with its width in frames. The smooth remainder is left out."""
     sigma, finer = _FINEST, values
     while sigma <= max(_COARSEST_SECONDS * fps, 2 * _FINEST * spacing) and gaussian_reach(sigma) < len(values):
         coarser = smooth(values, sigma)
@@ -35,14 +35,14 @@ def _bands(values: Array, fps: float, spacing: int) -> Iterator[tuple[Array, flo
 
 
 def _noise(values: Array, spacing: int) -> Array:
-    """(joints,): the variance of what changes within so many frames. A third difference has 20 times as much."""
+    """(joints,): the noise's variance, from the third difference at this `spacing`, which has 20 times as much."""
     return np.median(np.square(np.diff(values[::spacing], 3, axis=0)).sum(axis=-1), axis=0) / 20
 
 
 def _spacing(turns: Array) -> int:
-    """The frames from one of the capture's samples to the next: more than 1 in a faster scene, or when slowed down.
+    """Frames between the capture's original samples: over 1 if it was upsampled or slowed down.
 
-    From there on, noise looks the same over twice the spacing, where motion grows 64 times.
+    At that spacing, doubling it leaves the noise estimate about the same, whereas smooth motion grows 64 times.
     """
     for spacing in range(1, min(_WIDEST_SPACING, len(turns) // (2 * _FEWEST_FRAMES)) + 1):
         if (_noise(turns, 2 * spacing) < _LEVEL * _noise(turns, spacing)).mean() > _SHAKING_JOINTS:
@@ -70,7 +70,7 @@ def _local(skeleton: Skeleton, motion: Motion) -> tuple[Array, Array]:
 
 
 def shake_of(body: Anatomy, motion: Motion) -> float:
-    """About how many radians a joint of the body shakes by."""
+    """The jitter of a typical joint, in radians."""
     if len(motion) < _FEWEST_FRAMES:
         return 0.0
     turns = _local(body.skeleton, motion.cut(slice(_ENOUGH_FRAMES)))[0]
@@ -78,7 +78,10 @@ def shake_of(body: Anatomy, motion: Motion) -> float:
 
 
 def steadied(skeleton: Skeleton, motion: Motion, strength: float) -> Motion:
-    """`strength` is from 0 to 1. The first and the last frame stay, so that a cycle still closes."""
+    """The motion with its jitter filtered out.
+
+    `strength` is from 0 to 1. The ends stay, so that a cycle still closes.
+    """
     if not strength or len(motion) < _FEWEST_FRAMES:
         return motion
     local = _local(skeleton, motion)

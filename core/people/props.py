@@ -17,17 +17,17 @@ from .surfaces import arms_of
 CARRIERS = (1, -1, 0)  # the left hand, the right hand, and the hips for a prop that is put away or thrown
 IN_HAND = (0.45, 0.8)  # in arm lengths from the wrist: up to the first a prop is held, and from the second it is not
 _PROP = re.compile(r"weapon|wpn|(?<![a-z])(prop|gun|item)(?![a-z])|sword|shield|rifle|pistol|slot|socket|attach|equip")
-_SECONDS = 0.15  # a hand that the prop moves in counts as farther, by what it moves in this long
+_SECONDS = 0.15  # a prop's motion relative to a hand over this long is added to its distance from that hand
 _RIVAL = 0.03  # in arm lengths: of two hands, one that is this much farther counts a third as much
 
 
 @dataclass(frozen=True, eq=False)
 class Grips(ByFrame):
-    """A bone as each of the `CARRIERS` sees it, in the frame that the carrier has at rest."""
+    """A bone's pose relative to each of the `CARRIERS`, in the carrier's rest axes."""
 
     offsets: Array  # (frames, carriers, 3)
     turns: Array  # (frames, carriers, 3, 3), from rest
-    weights: Array  # (frames, carriers): which of them has it
+    weights: Array  # (frames, carriers): how far each holds it
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def carrier_joints(body: Anatomy) -> list[int]:
 
 
 def loose_bones(rig: Rig, body: Anatomy) -> list[int]:
-    """Those that neither are the body's frame nor carry it."""
+    """The bones that are neither primary joints nor their ancestors. Empty for a body with no arms."""
     frame = {bone for joint in body.primary for bone in rig.bones.lineage(int(rig.joint_bones[joint]))}
     return [bone for bone in range(len(rig.bones)) if bone not in frame] if arms_of(body) else []
 

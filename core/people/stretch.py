@@ -40,7 +40,7 @@ class Stretch:
 
 
 def read_stretch(rig: Rig, take: Take, hips: int) -> Stretch:
-    """A scale that the hips always have is the file's unit, and a lasting offset is other proportions."""
+    """The clip's scales and slides. A constant scale of the hips is a unit, and a constant offset is not a slide."""
     skeleton, bones = rig.skeleton, rig.joint_bones
     sizes = take.stretch[:, bones[hips]].prod(axis=1).clip(SMALLEST**3) ** (1 / 3)
     unit = sizes[np.abs(np.log(sizes)).argmin()]

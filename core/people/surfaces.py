@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ..anatomy.anatomy import UP, Anatomy, Limb
+from ..anatomy.anatomy import UP, Anatomy, Limb, PartKind
 from ..anatomy.hands import thumb_and_fingers
 from ..anatomy.probes import DIRECTIONS
 from ..anatomy.stance import frame_of
@@ -27,8 +27,8 @@ _ROUNDED, _DEEP = 0.01, (0.005, 0.05)  # metres on an adult
 # In metres on an adult, for a rig with no mesh. The trunk's slabs run from the hip joints to the shoulders.
 TRUNK = {"hips": (-0.15, 0.3, 0.165, 0.11), "belly": (0.3, 0.62, 0.145, 0.1), "chest": (0.62, 1.05, 0.16, 0.11)}
 _LIMBS = {
-    "leg": {"thigh": (0.08, 0.055), "shin": (0.055, 0.04)},
-    "arm": {"upper arm": (0.045, 0.04), "forearm": (0.04, 0.03)},
+    PartKind.LEG: {"thigh": (0.08, 0.055), "shin": (0.055, 0.04)},
+    PartKind.ARM: {"upper arm": (0.045, 0.04), "forearm": (0.04, 0.03)},
 }
 _HEAD, _HEAD_ABOVE, _HEAD_AHEAD = (0.11, 0.1, 0.08), 0.07, 0.02
 _FIST, _SINKS = 0.1, 0.3  # a thicker hand sinks in by this share of the rest
@@ -36,8 +36,8 @@ _HAND, _FINGER = (0.17, 0.04, 0.015), 0.01  # its length, and half its width and
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
-    """It rides on a joint. Points are about that joint, in the stance."""
+class SkinPatch:
+    """A convex piece of skin, fixed to a joint. Points are relative to that joint, in the stance."""
 
     joint: int
     points: Array
@@ -59,17 +59,17 @@ class Patch:
 
 def metre_of(body: Anatomy) -> float:
     """How long a metre would be if this body were an adult's."""
-    arms = [limb.length for limb in body.limbs if limb.part.kind == "arm"]
+    arms = [limb.length for limb in body.limbs if limb.part.kind == PartKind.ARM]
     return float(np.mean([body.leg_length, *(1.85 * length for length in arms[:1])]))
 
 
 def arms_of(body: Anatomy) -> dict[int, Limb]:
     """By side."""
-    arms = [limb for limb in body.limbs if limb.part.kind == "arm" and len(limb.part.main) == 3]
+    arms = [limb for limb in body.limbs if limb.part.kind == PartKind.ARM and len(limb.part.main) == 3]
     return {arm.part.side: arm for arm in reversed(arms)}
 
 
-def _flesh(body: Anatomy, joints: Sequence[int]) -> Array:
+def _vertices(body: Anatomy, joints: Sequence[int]) -> Array:
     """The vertices of these joints and of the twist bones, breasts and jaws on them, in the stance."""
     if body.skin is None:
         return np.zeros((0, 3), np.float32)
@@ -91,13 +91,13 @@ def _hull(points: Array) -> Array:
     return points[np.unique((points @ _FINE.T).argmax(axis=0))].astype(np.float32)
 
 
-def _slab(flesh: Array, span: Array) -> Array:
+def _slab(vertices: Array, span: Array) -> Array:
     """The vertices between two landmarks. Where the mesh is sparse, the nearest ring beyond each stands in."""
     along = span[1] - span[0]
-    shares = (flesh - span[0]) @ along / max(float(along @ along), 1e-12)
+    shares = (vertices - span[0]) @ along / max(float(along @ along), 1e-12)
     first, last = shares[shares <= 0].max(initial=-np.inf), shares[shares >= 1].min(initial=np.inf)
     chosen = (shares > first - 0.05) & (shares < last + 0.05)
-    return (flesh + (shares.clip(0, 1) - shares)[:, None] * along)[chosen]
+    return (vertices + (shares.clip(0, 1) - shares)[:, None] * along)[chosen]
 
 
 def _tube(span: Array, forward: Array, radii: Sequence[tuple[float, float]]) -> Array:
@@ -107,49 +107,52 @@ def _tube(span: Array, forward: Array, radii: Sequence[tuple[float, float]]) -> 
     return np.vstack([end + (ring * sizes) @ axes[:, 1:].T for end, sizes in zip(span, radii, strict=True)])
 
 
-def patches_of(body: Anatomy) -> dict[PatchName, Patch]:
+def patches_of(body: Anatomy) -> dict[PatchName, SkinPatch]:
     return dict([*_trunk_patches(body), *_limb_patches(body)])
 
 
-def _patch(body: Anatomy, joint: int, flesh: Array, span: Array, radii: Sequence[tuple[float, float]]) -> Patch:
-    points, head = _slab(flesh, span), body.skeleton.heads[joint]
+def _patch(body: Anatomy, joint: int, vertices: Array, span: Array, radii: Sequence[tuple[float, float]]) -> SkinPatch:
+    points, head = _slab(vertices, span), body.skeleton.heads[joint]
     if len(points) < 4:
         points = _tube(span, body.forward, np.multiply(radii, metre_of(body)).tolist())
-    return Patch(joint, _hull(points - head), span - head)
+    return SkinPatch(joint, _hull(points - head), span - head)
 
 
-def _trunk_patches(body: Anatomy) -> Iterator[tuple[PatchName, Patch]]:
+def _trunk_patches(body: Anatomy) -> Iterator[tuple[PatchName, SkinPatch]]:
     heads, (pelvis, chest, _) = body.skeleton.heads, body.trunk_points(body.standing)[0]
     spine = sorted(
         {body.hips, body.pelvis.joint, *body.skeleton.lineage(body.chest.joint)}
         - set(body.skeleton.lineage(body.hips)[:-1])
     )
     girdles = [joint for limb in body.limbs for joint in limb.part.joints if joint < limb.joints[0]]
-    flesh, along = _flesh(body, [*spine, *girdles]), chest - pelvis
+    vertices, along = _vertices(body, [*spine, *girdles]), chest - pelvis
     stations = (heads[spine] - pelvis) @ along / max(float(along @ along), 1e-12)
-    thighs = _flesh(body, [leg.joints[0] for leg in body.legs])  # the side of the hips is often theirs
+    thighs = _vertices(body, [leg.joints[0] for leg in body.legs])  # the side of the hips is often theirs
     for name, (start, end, width, depth) in TRUNK.items() if rot.length(along) > 0.1 * body.leg_length else ():
         joint = spine[max(np.flatnonzero(stations < (start + end) / 2), default=0)] if start > 0 else body.pelvis.joint
-        span, points = pelvis + np.outer((start, end), along), flesh if start > 0 else np.vstack([flesh, thighs])
+        span, points = pelvis + np.outer((start, end), along), vertices if start > 0 else np.vstack([vertices, thighs])
         yield (name, 0), _patch(body, joint, points, span, [(depth, width)] * 2)
-    if body.all("head"):
+    if body.all(PartKind.HEAD):
         joint = body.head.joint
-        if len(points := _flesh(body, [joint]) - heads[joint]) < 4:
+        if len(points := _vertices(body, [joint]) - heads[joint]) < 4:
             points = (_FINE * _HEAD + (_HEAD_ABOVE, _HEAD_AHEAD, 0)) @ frame_of(UP, body.forward).T * metre_of(body)
-        yield ("head", 0), Patch(joint, _hull(points))
+        yield ("head", 0), SkinPatch(joint, _hull(points))
 
 
-def _limb_patches(body: Anatomy) -> Iterator[tuple[PatchName, Patch]]:
+def _limb_patches(body: Anatomy) -> Iterator[tuple[PatchName, SkinPatch]]:
     legs = [leg for leg in body.hind if len(leg.part.main) == 3]
     for limb in (*legs, *arms_of(body).values()):
         main = limb.part.main
         for (name, radii), start, end in zip(_LIMBS[limb.part.kind].items(), main, main[1:], strict=False):
             span, bones = body.skeleton.heads[[start, end]], body.skeleton.between(start, end)[:-1]
-            flesh, rest = _flesh(body, bones), _flesh(body, [joint for joint in limb.joints if joint not in bones])
-            if len(flesh):  # the ring at a joint belongs to one of its two bones
-                girth = rot.length(rot.cross(flesh - span[0], rot.unit(span[1] - span[0]))).max()
-                flesh = np.vstack([flesh, rest[rot.length(rest[:, None] - span).min(axis=1) < 1.1 * girth]])
-            yield (name, limb.part.side), _patch(body, start, flesh, span, [(radius, radius) for radius in radii])
+            vertices, rest = (
+                _vertices(body, bones),
+                _vertices(body, [joint for joint in limb.joints if joint not in bones]),
+            )
+            if len(vertices):  # the ring at a joint belongs to one of its two bones
+                girth = rot.length(rot.cross(vertices - span[0], rot.unit(span[1] - span[0]))).max()
+                vertices = np.vstack([vertices, rest[rot.length(rest[:, None] - span).min(axis=1) < 1.1 * girth]])
+            yield (name, limb.part.side), _patch(body, start, vertices, span, [(radius, radius) for radius in radii])
 
 
 class Hand:
@@ -174,8 +177,8 @@ class Hand:
             corners = np.array(list(product((0, 1), (-1, 1), (-1, 1)))) * _HAND * metre
             self._probes = [2 * balls[0] if has_fingers else corners @ self.axes.T, *balls]
         at_rest = np.vstack([points + end for points, end in zip(self._probes, ends, strict=True)])
-        self.patch = Patch(arm.end, _hull(at_rest))
-        # A cartoon's mitten cannot spread on the skin as fingers do, so its animator lets it sink in a little.
+        self.patch = SkinPatch(arm.end, _hull(at_rest))
+        # A cartoon's thick hand cannot flatten on the skin as fingers do, so it may sink in a little.
         thickness = np.ptp(self.patch.points @ _FINE.T, axis=0).min() / metre
         self.sinks = _SINKS * max(float(thickness) - _FIST, 0)
         self.size = float(rot.length(self.patch.points).max())
@@ -209,9 +212,9 @@ def _widths(moving: Array, fixed: Array, directions: Array) -> Array:
 
 
 def gap_between(moving: Array, fixed: Array, ways: Array | None = None) -> Array:
-    """(frames,): between two convex shapes (frames, points, 3). Where they overlap it is negative.
+    """(frames,): the signed distance between two convex shapes (frames, points, 3), negative where they overlap.
 
-    It is the least move that makes them just touch: in any direction, or along `ways`, which lead out of `fixed`.
+    It is the shortest move that makes them just touch: in any direction, or along `ways`, which point out of `fixed`.
     """
     gaps = []
     for rows in _in_parts(np.arange(len(moving))):
@@ -231,9 +234,9 @@ def gap_between(moving: Array, fixed: Array, ways: Array | None = None) -> Array
 
 
 def way_out(moving: Array, fixed: Array, core: Array, metre: float) -> Array:
-    """(frames, 3): the direction from `fixed` to `moving`, with no jump at an edge.
+    """(frames, 3): the separating direction from `fixed` to `moving`, smoothed so that it does not jump at an edge.
 
-    Shapes that overlap deeply can be parted any way, so there it leads from the nearest point of the line `core`.
+    In a deep overlap it is ambiguous, so it points away from the nearest point of the segment `core`.
     """
     widths = np.concatenate([_widths(moving[rows], fixed[rows], _FINE) for rows in _in_parts(np.arange(len(moving)))])
     gaps = widths.max(axis=1, keepdims=True)

@@ -11,15 +11,15 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy, Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import lasting, lerp, ramp, slope, soften, widen
+from ..maths.filters import hold_and_ease, lerp, ramp, slope, soften, widen
 from ..rig.skeleton import Motion
-from .surfaces import TRUNK, Hand, Patch, PatchName, arms_of, gap_between, metre_of, patches_of
+from .surfaces import TRUNK, Hand, PatchName, SkinPatch, arms_of, gap_between, metre_of, patches_of
 
 HANDS: PatchName = ("hand", -1)  # the left hand is said to touch the right
 GUESSWORK = 0.045  # how far the skin of a rig with no mesh may be from where it is guessed
-LINE_FROM = (0.2, 0.35)  # in arm lengths: wrists that are nearer have no line to speak of
+LINE_FROM = (0.2, 0.35)  # in arm lengths: between nearer wrists, the direction is unreliable
 _ON_BODY, _ON_HAND = (0.01, 0.05), (0.02, 0.14)  # gaps, from a touch to none
-_PASSING = (0.35, 0.7)  # a second, against the skin: a hand that is faster only sweeps past
+_PASSING = (0.35, 0.7)  # speeds relative to the skin: a faster hand only sweeps past
 _BRIEF_SECONDS, _LASTS = (0.04, 0.1), (0.3, 0.75)  # with a mesh and without; the share of that time that it must touch
 _SLIGHT = 0.05
 _STOUT = (0.5, 0.65)  # in arm lengths: round a belly of this radius, a hand is near the skin whatever it does
@@ -27,7 +27,8 @@ _LOOKS_A_SECOND = (8, 60)  # at a hand on the body, and at two hands
 _GUESS_SECONDS = 0.25
 _RIVAL = 0.015  # of two parts, one that is this much farther counts a third as much
 _HANGING, _STRAIGHT = np.radians((22, 32)), (0.88, 0.95)
-# In an arm's length plus the shoulders' width, between the wrists. Two hands on one thing are nearer, and part slower.
+# The wrists' distance, and its change per second, in units of arm length plus shoulder width. A two-handed hold has
+# less.
 _APART, _PARTING = (0.9, 1.1), (0.05, 0.12)
 _WIDE = (0.9, 1.3)  # of the shoulders' width
 _HOLD_SECONDS, EASE_SECONDS, _APPROACH_SECONDS = 0.2, 0.1, 0.25
@@ -42,7 +43,7 @@ class Surfaces:
         self.guesswork = GUESSWORK * (body.skin is None)
 
     @cached_property
-    def patches(self) -> dict[PatchName, Patch]:
+    def patches(self) -> dict[PatchName, SkinPatch]:
         hands = {("hand", side): hand.patch for side, hand in self.hands.items()}
         return patches_of(self.body) | hands
 
@@ -100,7 +101,7 @@ class Posed:
         return gap_between(moving + self.wrists(side, name)[rows, None], fixed) / self.surfaces.metre
 
     def believed(self, gaps: Array, rows: Array, period: int = 0) -> Array:
-        """The gaps on these rows. Where the skin is a guess, the smallest thereabouts is taken for none."""
+        """The gaps on these rows. With no mesh, the smallest gap nearby is taken to be a touch, and is subtracted."""
         most, frames = self.surfaces.guesswork, _GUESS_SECONDS * self.motion.fps
         errors = np.full(len(self.motion), -most, np.float32)
         errors[rows] = -gaps.clip(-most, most)
@@ -121,11 +122,11 @@ class Touch:
 class Touches:
     touches: tuple[Touch, ...]
     holding: Array  # (frames,): 1 while both hands are on one thing
-    wide: Array  # (frames,): 1 where they are no nearer than the shoulders, so that they may well hold nothing
+    wide: Array  # (frames,): 1 where the hands are at least shoulder-width apart, and may hold nothing
 
 
 def read_touches(posed: Posed, down: Array, period: int = 0, on_body: bool = True) -> Touches:
-    """`down` (frames, limbs) says which limbs are on the floor, and so on nothing else. A cycle has `period` frames."""
+    """Find the touches in a motion. `down` (frames, limbs) marks limbs on the floor, which touch nothing else."""
     surfaces, motion = posed.surfaces, posed.motion
     is_free = {side: ~down[:, surfaces.body.limbs.index(arm)] for side, arm in surfaces.arms.items()}
     found, together = [], np.zeros(len(motion), np.float32)
@@ -146,13 +147,16 @@ def read_touches(posed: Posed, down: Array, period: int = 0, on_body: bool = Tru
 
 
 def _eased(weights: Array, fps: float, period: int) -> Array:
-    return lasting(weights, _APPROACH_SECONDS * fps, period)
+    return hold_and_ease(weights, _APPROACH_SECONDS * fps, period)
 
 
 def _nearness(
     posed: Posed, side: int, name: PatchName, bounds: tuple[float, float], possible: Array
 ) -> tuple[Array, Array]:
-    """From 1 to 0 over these gaps, with the gaps. Only frames that may be near are measured."""
+    """Each frame's nearness, from 1 to 0 over the gaps `bounds`, and the gaps.
+
+    Only frames that may be near are measured.
+    """
     surfaces, wrists = posed.surfaces, posed.wrists(side, name)
     points, far = surfaces.patches[name].points, bounds[1] + surfaces.guesswork
     outside = rot.length(wrists - wrists.clip(points.min(axis=0), points.max(axis=0)))
@@ -201,7 +205,7 @@ def _hanging(body: Anatomy, arm: Limb, motion: Motion) -> Array:
 
 
 def _holding(posed: Posed, on_skin: Array, is_free: Array, period: int) -> tuple[Array, Array]:
-    """Hands that are raised, and stay one distance apart, hold one thing. `on_skin` is (2, frames), left first."""
+    """`Touches.holding` and `wide`: raised hands at a steady distance hold one thing. `on_skin` is (2, frames)."""
     motion, body = posed.motion, posed.surfaces.body
     arms, frames = [posed.surfaces.arms[side] for side in (1, -1)], _HOLD_SECONDS * motion.fps
     between, shoulders = (np.subtract(*(motion.positions[:, arm.joints[at]] for arm in arms)) for at in (-1, 0))
@@ -212,4 +216,4 @@ def _holding(posed: Posed, on_skin: Array, is_free: Array, period: int) -> tuple
     idle = np.maximum(on_skin.clip(0, 1), [_hanging(body, arm, motion) for arm in arms])
     steady = (1 - ramp(parting, _PARTING)) * (1 - ramp(apart, _APART)) * is_free
     steady *= 1 - lerp(idle.min(axis=0), idle.max(axis=0), wide)
-    return lasting(ramp(soften(steady, frames, period), (0.7, 0.95)), frames, period), wide
+    return hold_and_ease(ramp(soften(steady, frames, period), (0.7, 0.95)), frames, period), wide

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy
+from ..anatomy.anatomy import Anatomy, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 
@@ -17,7 +17,7 @@ _ENDS = (-0.05, 0.9)  # along the bone
 
 @dataclass(frozen=True, eq=False)
 class Twist:
-    """A forearm's follows the hand's roll. An upper arm's holds back from the arm's, to spare the shoulder."""
+    """A twist bone. A forearm's follows the hand's roll, and an upper arm's undoes part of the arm's roll."""
 
     joint: int
     bone: int  # the upper or lower bone of the limb that it lies along
@@ -30,14 +30,14 @@ class Twist:
 
 
 def roll_of(rotations: Array, axis: Array) -> Array:
-    """The angle about the axis that is left once the axis is swung into place."""
+    """The twist angle about `axis`, in a swing-twist decomposition."""
     quaternions = rot.to_quaternion(rotations)
     return 2 * np.arctan2(quaternions[..., 1:] @ axis, quaternions[..., 0])
 
 
 def find_twists(body: Anatomy) -> Iterator[Twist]:
     skeleton, heads = body.skeleton, body.skeleton.heads
-    for main in (limb.part.main for limb in body.limbs if limb.part.kind != "wing" and len(limb.part.main) == 3):
+    for main in (limb.part.main for limb in body.limbs if limb.part.kind != PartKind.WING and len(limb.part.main) == 3):
         for bone, end in (main[:2], main[1:]):
             line, span = skeleton.between(bone, end), heads[end] - heads[bone]
             for joint in sorted(set(skeleton.subtree(bone)[1:]) - set(skeleton.subtree(end))):

@@ -1,4 +1,4 @@
-"""A whole armature, mechanism and all, and what it does over a clip. Channels are what is blended and keyed."""
+"""A whole armature, including its mechanism bones, and its samples over a clip."""
 
 from __future__ import annotations
 
@@ -32,10 +32,13 @@ def check_size(name: str, frames: int, bones: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """Every bone at rest, in world space. An object's uneven scale is left out, and stretches the result as it is."""
+    """Every bone at rest, in world space.
+
+    An object's non-uniform scale is left out, and applies on top of the result.
+    """
 
     name: str
-    bones: Skeleton  # with the rig's own parents
+    bones: Skeleton  # with the armature's parenting
     axes: Array  # (bones, 3, 3): each bone's orientation, which its rotation channels turn about
     location_axes: Array  # (bones, 3, 3): the directions its location channels move along
     placement: Array  # (4, 4): armature space to world space, evenly scaled
@@ -90,7 +93,7 @@ class Take:
     name: str
     channels: Channels
     bones: Motion  # every bone, evaluated
-    stretch: Array  # (frames, bones, 3): each bone's evaluated scale, along its own axes
+    stretch: Array  # (frames, bones, 3): each bone's evaluated scale, along its local axes
 
     def cut(self, frames: slice) -> Take:
         return Take(self.name, self.channels.cut(frames), self.bones.cut(frames), self.stretch[frames])
@@ -104,7 +107,7 @@ class Take:
 
 
 def similarity(matrices: Array) -> Array:
-    """`[..., 4, 4]` with any uneven scale evened out."""
+    """`[..., 4, 4]` with any non-uniform scale replaced by its geometric mean."""
     left, sizes, right = np.linalg.svd(matrices[..., :3, :3])
     out = np.array(matrices, np.float64)
     out[..., :3, :3] = left @ right * np.cbrt(sizes.prod(axis=-1))[..., None, None]
@@ -112,7 +115,7 @@ def similarity(matrices: Array) -> Array:
 
 
 def split_world(rig: Rig, world: Array) -> tuple[Array, Array, Array]:
-    """Bones' world matrices `[..., bones, 4, 4]` as positions, turns from rest, and stretch."""
+    """Bones' world matrices `[..., bones, 4, 4]` as positions, rotations from rest, and scales."""
     columns = rot.inverse(world[..., :3, :3])
     stretch = rot.length(columns) / np.float32(rig.scale)
     if np.abs(stretch - 1).max() < 1e-4:

@@ -1,4 +1,4 @@
-"""The body's own hierarchy, which a rig's parenting need not follow."""
+"""The anatomical hierarchy, which a rig's parenting need not follow."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from .skin import Skin
 _SAME_PLACE = 0.002  # in body sizes: two bones that a rigger snapped together
 _LIMB = 0.1  # in body sizes: a branch that spans less is no limb
 _LEG = 0.25  # in body sizes: the controls of a foot span less
-_ROOT_HEIGHT = 0.3  # a bone this far below the body that it carries is a root, not the hips
+_ROOT_HEIGHT = 0.3  # a bone under this share of the height of what it carries is a root, not the hips
 _KNEE_HEIGHT = 0.8  # of the hips' height: a leg has a joint lower than this
-_FLESHY = 0.1  # of all the skin: a bone that carries more is part of the body, however low it starts
+_BODY_SKIN = 0.1  # of all the skin: a bone that carries more is part of the body, however low it starts
 _APART = 0.05  # in body sizes: a root bone is at least this far from the hips
 _UPS = np.concatenate([IDENTITY[::-1], -IDENTITY[::-1]])  # the likeliest first
 
@@ -41,9 +41,9 @@ def bulk(skeleton: Skeleton) -> Array:
 
 
 def _main_line(skeleton: Skeleton, weights: Array) -> list[int]:
-    """From the root that carries most, down the branch that carries most at each fork."""
+    """From the root with the most bone length below it, down the branch with the most at each fork."""
     roots = np.flatnonzero(skeleton.parents < 0)
-    # Two that are built alike are limbs with no parent.
+    # Two roots with the same bone length are unparented limbs.
     is_limb = (np.abs(weights[roots, None] - weights[roots]) < 0.02 * weights[roots]).sum(axis=1) > 1
     line = [int(roots[(weights[roots] * np.where(is_limb, 0.1, 1)).argmax()])]
     while skeleton.children[line[-1]]:
@@ -64,12 +64,12 @@ def _root_upright(skeleton: Skeleton) -> Array:
     is_under = (_UPS @ unit(step) > _ROOT_HEIGHT) & (lowest > -_APART * skeleton.size)
     # A root bone leads straight to the fork of the hips. The end of a snake does not.
     forks = any(len(skeleton.children[joint]) > 2 for joint in line[line.index(first) :][:2])
-    # The hips of a beast with no tail are at its very end too, but have its hind legs on them.
+    # A tailless animal's hips are also at its very end, but they carry its hind legs.
     branches = [skeleton.subtree(child) for child in skeleton.children[line[0]] if child not in line]
     legs = sum(
         len(branch) > 2 and np.ptp(skeleton.heads[branch], axis=0).max() > _LEG * skeleton.size for branch in branches
     )
-    # And legs come back down to it.
+    # The legs must reach back down toward a root bone.
     body = skeleton.heads[skeleton.subtree(first)] - skeleton.heads[line[0]]
     is_under &= (body @ _UPS.T).min(axis=0) < _KNEE_HEIGHT * (_UPS @ step)
     return np.round(between(_UPS[is_under.argmax() * (forks and legs < 2)], _UPS[0]))
@@ -78,19 +78,20 @@ def _root_upright(skeleton: Skeleton) -> Array:
 def find_hips(skeleton: Skeleton, skin: Skin | None = None) -> int:
     """The first joint on the way down from the main root that is not a root bone."""
     line = skeleton.lineage(_below_roots(skeleton))
-    fleshy = [joint for joint in line if skin and _is_flesh(skeleton, skin, joint)]
+    skinned = [joint for joint in line if skin and _carries_body_skin(skeleton, skin, joint)]
     # With no legs under them, the hips are as low as a root bone.
     named = [joint for joint in line[:-1] if roles_of([skeleton.names[joint]]) == [Role("hips", 0)]]
-    return min([*fleshy, *named, line[-1]])
+    return min([*skinned, *named, line[-1]])
 
 
-def _is_flesh(skeleton: Skeleton, skin: Skin, joint: int) -> bool:
+def _carries_body_skin(skeleton: Skeleton, skin: Skin, joint: int) -> bool:
     """Whether it carries much of the skin, or some of it and a pair of limbs besides the body."""
     share, branches = (skin.owners == joint).mean(), np.isin(skeleton.children[joint], skin.owners).sum()
-    return bool(share > (_FLESHY / 4 if branches > 2 else _FLESHY))
+    return bool(share > (_BODY_SKIN / 4 if branches > 2 else _BODY_SKIN))
 
 
 def _below_roots(skeleton: Skeleton) -> int:
+    """The first joint on the main line that is neither under the body nor a duplicate of its child."""
     skeleton = skeleton.turned(_root_upright(skeleton))
     weights, heights = bulk(skeleton), skeleton.heads[:, 2] - skeleton.heads[:, 2].min()
     line = _main_line(skeleton, weights)
@@ -98,7 +99,7 @@ def _below_roots(skeleton: Skeleton) -> int:
         is_near = length(skeleton.heads[child] - skeleton.heads[joint]) < _SAME_PLACE * skeleton.size
         carried = heights[_next_apart(skeleton, line[index:])] - _SAME_PLACE * skeleton.size
         under = len(line) - index > 2 and heights[joint] < _ROOT_HEIGHT * carried
-        # A rest pose that is no pose can put the hips lowest, but then limbs rise from them too.
+        # A folded rest pose can put the hips lowest, but then a pair of limbs starts from them too.
         others = [other for other in skeleton.children[joint] if other != child]
         extents = [length(np.ptp(skeleton.heads[skeleton.subtree(other)], axis=0)) for other in others]
         limbs = [
@@ -113,7 +114,7 @@ def _below_roots(skeleton: Skeleton) -> int:
 
 
 def _lies_on_floor(skeleton: Skeleton, branch: int, root: int) -> bool:
-    """As the pivots of a foot control do, under a body that stands."""
+    """Whether a branch stays at the root's height under a standing body, as the pivots of a foot control do."""
     rise = skeleton.heads[:, 2] - skeleton.heads[root, 2]
     height = rise[skeleton.subtree(root)].max()
     return bool(height > _LIMB * skeleton.size and np.abs(rise[skeleton.subtree(branch)]).max() < 0.2 * height)
@@ -122,10 +123,10 @@ def _lies_on_floor(skeleton: Skeleton, branch: int, root: int) -> bool:
 def joints_of(
     bones: Skeleton, deforms: Array, read_skin: Callable[[], Skin | None], steering: Collection[str] = ()
 ) -> tuple[Skeleton, Array]:
-    """The deforming bones, parented as a body is, and each one's index among all the `bones`.
+    """The deforming bones with anatomical parents, and each one's index among all the `bones`.
 
-    `read_skin` gives the skin by bone. It is called only if some bones hang outside the body, or are `steering`
-    others as IK targets and poles do.
+    `steering` names the IK targets and poles. `read_skin` gives the skin by bone, and is called only if there are any,
+    or if some bones hang outside the body.
     """
     read_skin = cache(read_skin)
     if steering:
@@ -148,12 +149,12 @@ def joints_of(
 
 
 def _controls(bones: Skeleton, steering: Collection[str], skin: Skin | None) -> Array:
-    """(bones,) bool: the steering bones that carry no skin, with all that they carry and all that only holds them."""
-    fleshy, found = set(skin.owners.tolist()) if skin else set(), np.zeros(len(bones), bool)
+    """(bones,) bool: the steering bones that carry no skin, their descendants, and ancestors that hold nothing else."""
+    skinned, found = set(skin.owners.tolist()) if skin else set(), np.zeros(len(bones), bool)
     for carried in (bones.subtree(bones.index(name)) for name in steering):
-        found[carried] |= fleshy.isdisjoint(carried)
+        found[carried] |= skinned.isdisjoint(carried)
     for bone, children in reversed(list(enumerate(bones.children))):
-        found[bone] |= bool(children) and found[children].all() and bone not in fleshy and bool(fleshy)
+        found[bone] |= bool(children) and found[children].all() and bone not in skinned and bool(skinned)
     return found
 
 
@@ -182,7 +183,7 @@ def _descends(parents: Array, joint: int, ancestor: int) -> bool:
 
 
 def _join_strays(skeleton: Skeleton, has_parent_bone: Array) -> Skeleton:
-    """Hang each piece that only mechanism bones hold from the nearest bone of the main piece."""
+    """Parent each piece that hangs only from mechanism bones to the nearest bone of the main piece."""
     weights = bulk(_parents_first(skeleton)[0])[np.argsort(_parents_first(skeleton)[1])]
     main, *others = sorted(np.flatnonzero(skeleton.parents < 0).tolist(), key=lambda root: -weights[root])
     strays = [root for root in others if has_parent_bone[root]]
@@ -215,7 +216,7 @@ def _tail_last(skeleton: Skeleton) -> Skeleton:
 
 
 def _tips_last(skeleton: Skeleton) -> Skeleton:
-    """Or it hangs the tail from the hips by its tip, and draws it back to them. Hang it by its base."""
+    """Reverse a tail that is parented to the hips by its tip and drawn back toward them."""
     parents, near = skeleton.parents.copy(), _SAME_PLACE * skeleton.size
     for end in (joint for joint, children in enumerate(skeleton.children) if not children):
         line = [end]

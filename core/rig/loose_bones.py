@@ -23,9 +23,9 @@ ON_BONE = 0.06  # of a bone's length: a twist bone lies this near its line
 
 
 def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Array, set[int]]:
-    """Parents that hang each loose foot from the limb that it continues, and the helpers, which are no joints."""
+    """New parents that attach each loose foot or piece to the body, and the helper bones, which are not joints."""
     body, above = skeleton.subtree(hips), skeleton.lineage(hips)
-    flesh = skin.by_owner(len(skeleton)) if skin else []
+    joint_skins = skin.by_owner(len(skeleton)) if skin else []
     parents, helpers, feet = skeleton.parents.copy(), set(), []
     ends = [joint for joint in body if not skeleton.children[joint] and len(skeleton.lineage(joint)) > len(above) + 1]
     low, high = skeleton.heads[:, 2].min(), skeleton.heads[body, 2].max()
@@ -33,43 +33,50 @@ def attach_loose(skeleton: Skeleton, hips: int, skin: Skin | None) -> tuple[Arra
     for joint in pending:
         gaps = length(skeleton.heads[body] - skeleton.heads[joint]) / skeleton.size
         hosts = [body[index] for index in np.argsort(gaps) if gaps[index] < SITS_ON]
-        markers = [host for host in hosts if host in ends and _is_marker(skeleton, flesh, host)]
-        is_bare = bool(flesh) and not any(len(flesh[below]) for below in skeleton.subtree(joint))
-        if markers and not is_bare and (flesh or len(hosts) == len(markers)):
+        markers = [host for host in hosts if host in ends and _is_marker(skeleton, joint_skins, host)]
+        is_bare = bool(joint_skins) and not any(len(joint_skins[below]) for below in skeleton.subtree(joint))
+        if markers and not is_bare and (joint_skins or len(hosts) == len(markers)):
             parents[joint] = skeleton.parents[markers[0]]
             ends.remove(markers[0])
-        elif hosts and (is_bare or not flesh):
+        elif hosts and (is_bare or not joint_skins):
             helpers.add(joint)
         elif hosts:
             parents[joint] = hosts[0]
         elif (
             is_bare
-            or (skeleton.children[joint] and flesh and not len(flesh[joint]))
+            or (skeleton.children[joint] and joint_skins and not len(joint_skins[joint]))
             or _holds_helpers(skeleton, joint, body)
         ):
             pending += skeleton.children[joint]
         elif skeleton.heads[skeleton.subtree(joint), 2].min() < low + _FOOT_HEIGHT * (high - low):
             feet.append(joint)
-    for foot, shin in _shins_for(skeleton, flesh, feet, ends, body).items():
+    for foot, shin in _shins_for(skeleton, joint_skins, feet, ends, body).items():
         parents[foot] = _above_twists(skeleton, shin, foot)
     left_over = [joint for joint in pending if parents[joint] == skeleton.parents[joint] and joint not in helpers]
     pieces = [joint for joint in left_over if not any(below in pending for below in skeleton.children[joint])]
-    for piece, host in _hosts_for(skeleton, flesh, pieces, hips).items():
+    for piece, host in _hosts_for(skeleton, joint_skins, pieces, hips).items():
         parents[piece] = host
     for joint in reversed(pending):
-        # What holds only helpers, and no skin, is one itself.
+        # A bone with no skin that holds only helpers is a helper too.
         held = set(np.flatnonzero(parents == joint).tolist())
-        if held and held <= helpers and parents[joint] == skeleton.parents[joint] and not (flesh and len(flesh[joint])):
+        if (
+            held
+            and held <= helpers
+            and parents[joint] == skeleton.parents[joint]
+            and not (joint_skins and len(joint_skins[joint]))
+        ):
             helpers.add(joint)
     return parents, helpers
 
 
-def _hosts_for(skeleton: Skeleton, flesh: list[Array], pieces: list[int], hips: int) -> dict[int, int]:
+def _hosts_for(skeleton: Skeleton, joint_skins: list[Array], pieces: list[int], hips: int) -> dict[int, int]:
     """For each loose head, tail or limb, the joint that it touches. The nearest joins first, and may carry others."""
     bones = np.linspace(skeleton.heads, _bone_ends(skeleton), 5, axis=1)
-    matter = flesh or list(bones)
+    matter = joint_skins or list(bones)
     # With no skin to go by, a bone or two is a prop or a helper.
-    pieces = [piece for piece in pieces if (len(flesh[piece]) if flesh else len(skeleton.subtree(piece)) > 2)]
+    pieces = [
+        piece for piece in pieces if (len(joint_skins[piece]) if joint_skins else len(skeleton.subtree(piece)) > 2)
+    ]
     depths = {joint: len(skeleton.between(hips, joint)) for joint in skeleton.subtree(hips)}
     costs: dict[tuple[int, int], float] = {}
     hosts: dict[int, int] = {}
@@ -94,7 +101,7 @@ def _bone_ends(skeleton: Skeleton) -> Array:
 
 
 def _above_twists(skeleton: Skeleton, end: int, foot: int) -> int:
-    """The shin, where the limb ends in twist bones that lie along it. They start at the knee, or are named so."""
+    """The shin that `foot` should hang from: `end`, or the bone above it if the limb ends in twist bones."""
     line, heads = skeleton.lineage(end), skeleton.heads
     for index in reversed(range(1, len(line))):
         shin, ways = heads[foot] - heads[line[index - 1]], heads[line[index:]] - heads[line[index - 1]]
@@ -113,8 +120,8 @@ def _skin_gap(first: Array, second: Array) -> float:
     return float(length(first[:, None] - second).min(initial=np.inf))
 
 
-def _is_marker(skeleton: Skeleton, flesh: list[Array], leaf: int) -> bool:
-    return not len(flesh[leaf]) if flesh else is_end_marker(skeleton.names[leaf])
+def _is_marker(skeleton: Skeleton, joint_skins: list[Array], leaf: int) -> bool:
+    return not len(joint_skins[leaf]) if joint_skins else is_end_marker(skeleton.names[leaf])
 
 
 def _holds_helpers(skeleton: Skeleton, joint: int, body: list[int]) -> bool:
@@ -123,22 +130,26 @@ def _holds_helpers(skeleton: Skeleton, joint: int, body: list[int]) -> bool:
 
 
 def _shins_for(
-    skeleton: Skeleton, flesh: list[Array], feet: list[int], ends: list[int], body: list[int]
+    skeleton: Skeleton, joint_skins: list[Array], feet: list[int], ends: list[int], body: list[int]
 ) -> dict[int, int]:
-    """For limbs with no end bone: the pairing that leaves the least gaps in the skin, or between the joints."""
+    """The shin for each loose foot: the assignment with the smallest gaps in the skin, or between the joints."""
 
-    touched = {foot: min(_skin_gap(flesh[foot], flesh[joint]) for joint in body) for foot in feet} if flesh else {}
+    touched = (
+        {foot: min(_skin_gap(joint_skins[foot], joint_skins[joint]) for joint in body) for foot in feet}
+        if joint_skins
+        else {}
+    )
 
     def gap(foot: int, end: int) -> float:
         shin = float(length(skeleton.heads[foot] - skeleton.heads[end]))
         if shin > _LONGEST_SHIN * length(skeleton.heads[end] - skeleton.heads[skeleton.parents[end]]):
             return np.inf
-        if flesh and len(flesh[foot]) and len(flesh[end]):
-            nearest = _skin_gap(flesh[foot], flesh[end])
+        if joint_skins and len(joint_skins[foot]) and len(joint_skins[end]):
+            nearest = _skin_gap(joint_skins[foot], joint_skins[end])
             return nearest + shin / 4 if nearest < min(_SKIN_GAP * skeleton.size, touched[foot] + shin / 4) else np.inf
         # With no skin to go by, a foot lies below its knee, and a root or a pole does not.
         below = skeleton.heads[end, 2] - skeleton.heads[foot, 2]
-        return shin if below > 0 and not flesh and shin < skeleton.size / 2 else np.inf
+        return shin if below > 0 and not joint_skins and shin < skeleton.size / 2 else np.inf
 
     gaps = {(foot, end): gap(foot, end) for foot in feet for end in ends}
     shins: dict[int, int] = {}
@@ -151,4 +162,4 @@ def _shins_for(
         )
         if swapped < kept:
             shins[first], shins[second] = shins[second], shins[first]
-    return shins if flesh or len(shins) > 1 else {}
+    return shins if joint_skins or len(shins) > 1 else {}

@@ -87,7 +87,7 @@ def _unpunctuated(name: str) -> str:
 
 
 def plain(name: str) -> str:
-    """What two spellings of one bone have in common."""
+    """The name without prefixes, case or punctuation, for comparing two spellings."""
     return _unpunctuated(bare(name))
 
 

@@ -1,4 +1,4 @@
-"""Joints: what is measured. Channels, which are blended and keyed, are in `armature.py`."""
+"""Skeletons and their motion. The channels that are blended and keyed are in `armature.py`."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ class Skeleton:
         return line[line.index(base) :]
 
     def common_ancestor(self, joints: Iterable[int]) -> int:
-        """The lowest joint that is, or carries, all of these."""
+        """The deepest joint that is each of these joints or an ancestor of it."""
         return max(set.intersection(*(set(self.lineage(joint)) for joint in joints)), default=-1)
 
     def length_of(self, joints: Sequence[int]) -> float:

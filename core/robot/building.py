@@ -10,7 +10,7 @@ import numpy as np
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from .description import Description, Form, Joint, Shape, placed
-from .figure import Figure, read_figure
+from .figure import RobotFigure, read_figure
 from .linkage import Linkage
 from .robot import Robot
 from .solids import Collider, Solid, solid_of
@@ -122,16 +122,19 @@ def _feasible(found: Description, linkage: Linkage, values: Array) -> Array:
 def _pairs(
     found: Description, linkage: Linkage, links: Array, solids: Sequence[Solid], bodies: Array, keyframe: Array
 ) -> Array:
-    """All but those of a link and its parent, those that the file excludes, and bodies that overlap as they stand."""
+    """The pairs of solids to keep apart.
+
+    Left out are those of a link and its parent, those that the file excludes, and bodies that overlap as they stand.
+    """
     spacers = {links[index] for index, body in enumerate(found.bodies) if body.is_spacer}
     above = linkage.parents.copy()
     for link in range(1, len(above)):
         above[link] = above[above[link]] if above[link] in spacers else above[link]
     first, second = links[bodies][:, None], links[bodies]
     pairs = np.argwhere(np.triu((first != second) & (above[first] != second) & (above[second] != first)))
-    touches = Collider(solids, pairs, linkage.pivots).touches(*linkage.posed(keyframe[None]), -_OVERLAP)
+    close = Collider(solids, pairs, linkage.pivots).near_pairs(*linkage.posed(keyframe[None]), -_OVERLAP)
     allowed, names = np.zeros((len(found.bodies),) * 2, bool), [body.name for body in found.bodies]
-    allowed[tuple(bodies[pairs[touches.pairs]].T)] = True
+    allowed[tuple(bodies[pairs[close.pairs]].T)] = True
     for both in found.excluded:
         if len(indices := [names.index(name) for name in both if name in names]) == 2:
             allowed[indices[0], indices[1]] = True
@@ -143,7 +146,7 @@ def _common_link(linkage: Linkage, links: list[int]) -> int:
 
 
 def _rooted_at(robot: Robot, root: int) -> tuple[Robot, Array]:
-    """Hung from another link, with the joints on the way reversed. Also returns each link's new index."""
+    """The robot with `root` as its root link, and the joints on the way to it reversed. Also each link's new index."""
     old = robot.linkage
     line = np.flatnonzero(old.carries[root])
     parents, joints, signs = old.parents.copy(), np.arange(len(old)), np.ones((len(old), 1))
@@ -168,7 +171,7 @@ def _rooted_at(robot: Robot, root: int) -> tuple[Robot, Array]:
     return replace(robot, masses=robot.masses[order], centres=robot.centres[order]), places
 
 
-def _with_figure(robot: Robot, figure: Figure) -> Robot:
+def _with_figure(robot: Robot, figure: RobotFigure) -> Robot:
     lengths = [figure.length(leg) for leg in figure.legs] or [np.ptp(figure.tails, axis=0).max() / 3]
     return replace(
         robot,
@@ -189,7 +192,7 @@ def _with_soles(robot: Robot) -> Robot:
     return replace(robot, solids=(*robot.solids, *balls))
 
 
-def _with_ends(robot: Robot, figure: Figure) -> Robot:
+def _with_ends(robot: Robot, figure: RobotFigure) -> Robot:
     """A limb with no ankle or wrist gets a welded link at its tip, to pair and pin. So does a head with no neck."""
     old = robot.linkage
     limbs = [limb for limb in (*figure.legs, *figure.arms) if len(limb.joints) < 3 and not old.children[limb.links[-1]]]
@@ -220,7 +223,7 @@ def _with_ends(robot: Robot, figure: Figure) -> Robot:
     )
 
 
-def _headless_chest(linkage: Linkage, figure: Figure) -> int | None:
+def _headless_chest(linkage: Linkage, figure: RobotFigure) -> int | None:
     """The link that carries a biped's arms, if nothing else on it moves."""
     if len(figure.legs) != 2 or len(figure.arms) < 2:
         return None

@@ -1,4 +1,4 @@
-"""A robot's hinges read as the joints of a body: three in a row are one hip or shoulder."""
+"""Grouping a robot's hinges into anatomical joints: three in a row are one hip or shoulder."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from .solids import Solid
 # In the robot's size.
 _MEET = 0.03  # the axes of one joint pass this near its centre
 _ASIDE = 0.015  # a limb starts this far from the midline
-_TWIG = 0.12  # a branch that reaches less far does not end the limb that it grows on
+_TWIG = 0.12  # a branch that reaches less far is not a fork in its limb
 _MEET_ON_LIMB = 0.15  # or this near, as a share of the longest link of their chain
 _TOES = 0.03  # of a leg's length: feet that reach this far behind the ankles, and less far ahead, are toes
 _PARALLEL = 0.9  # the cosine between two axes that turn a limb the same way
 _ALONG = 0.8  # that between a limb and an axis that only twists it
-_HANGS = 0.4  # of its length: a leg reaches this far down
-_REACHES = 0.25  # of its length: and ends this near the lowest
+_HANGS = 0.4  # a leg drops by at least this share of its length
+_REACHES = 0.25  # and ends within this share of its length of the lowest leg
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Limb:
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class RobotFigure:
     pivots: Array  # (links, 3): each slid along its axis, toward its joint's centre
     tails: Array  # (links, 3)
     ends_joint: Array  # (links,) bool
@@ -54,7 +54,7 @@ class Figure:
         return float(rot.length(np.diff(self.points(limb), axis=0)).sum())
 
 
-def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
+def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> RobotFigure:
     tips = np.array([_tip(linkage, solids, link) for link in range(len(linkage))])
     size = max(float(np.ptp(np.vstack([linkage.pivots, tips]), axis=0).max()), 1e-6)
     pivots, tails, ends_joint = linkage.pivots.copy(), tips.copy(), np.arange(len(linkage)) == 0
@@ -77,12 +77,12 @@ def read_figure(linkage: Linkage, solids: Sequence[Solid]) -> Figure:
         if len(run) > 1 and abs(aside) > _ASIDE * size and reach > _TWIG * size and not on_limb:
             limbs.append(Limb(_from_hip(joints, pivots, tails), int(np.sign(aside))))
             ends_joint[list(limbs[-1].joints[0][:-1])] = False
-    figure = Figure(pivots, tails, ends_joint, (), (), left)
+    figure = RobotFigure(pivots, tails, ends_joint, (), (), left)
     legs = _legs(figure, limbs)
     if _faces_backward(figure, legs, linkage.names):
         left, limbs = -left, [replace(limb, side=-limb.side) for limb in limbs]
         legs = _legs(figure, limbs)
-    return Figure(pivots, tails, ends_joint, legs, tuple(limb for limb in limbs if limb not in legs), left)
+    return RobotFigure(pivots, tails, ends_joint, legs, tuple(limb for limb in limbs if limb not in legs), left)
 
 
 def _tip(linkage: Linkage, solids: Sequence[Solid], link: int) -> Array:
@@ -96,7 +96,7 @@ def _tip(linkage: Linkage, solids: Sequence[Solid], link: int) -> Array:
 
 
 def _left(points: Array, size: float) -> Array:
-    """+Y, as ROS has it, unless the robot is its own mirror image only across X."""
+    """The left axis: +Y, as in ROS, unless the robot is symmetric only across X."""
 
     def lopsidedness(axis: Array) -> float:
         mirrored = points - 2 * np.outer((points - points.mean(axis=0)) @ axis, axis)
@@ -162,7 +162,7 @@ def _from_hip(joints: tuple[tuple[int, ...], ...], pivots: Array, tails: Array) 
     return (sum(joints[:knee], ()), *joints[knee:])
 
 
-def _legs(figure: Figure, limbs: list[Limb]) -> tuple[Limb, ...]:
+def _legs(figure: RobotFigure, limbs: list[Limb]) -> tuple[Limb, ...]:
     """The limbs that reach lowest when they hang. Where none hangs, the robot lies flat on them all."""
     lengths = np.array([figure.length(limb) for limb in limbs])
     hips, tips = (np.array([figure.points(limb)[end, 2] for limb in limbs]) for end in (0, -1))
@@ -172,7 +172,7 @@ def _legs(figure: Figure, limbs: list[Limb]) -> tuple[Limb, ...]:
     return tuple(limb for limb, is_low in zip(limbs, lows < lows.min() + _REACHES * lengths, strict=True) if is_low)
 
 
-def _faces_backward(figure: Figure, legs: Sequence[Limb], names: Sequence[str]) -> bool:
+def _faces_backward(figure: RobotFigure, legs: Sequence[Limb], names: Sequence[str]) -> bool:
     """Whether a biped faces against the usual axis, by its legs' names or else by its toes."""
     if len(legs) != 2:
         return False

@@ -1,4 +1,4 @@
-"""How far convex hulls reach in any direction, by looking up their outermost vertices and not by trying them all."""
+"""The support function of convex hulls, from a table of their outermost vertices by direction."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Hulls:
         self._outermost = np.array(outermost, np.float32).reshape(-1, 3).T.copy()
 
     def reach(self, hulls: Array, directions: Array) -> Array:
-        """Along `directions` (3, ...), each with the number of its hull."""
+        """How far each hull extends along its one of `directions` (3, ...). `hulls` holds their indices."""
         x, y, z = directions / np.abs(directions).sum(axis=0)
         row, column = (np.minimum(((side + 1) * (_CELLS / 2)).astype(int), _CELLS - 1) for side in _folded(x, y, z))
         first = (hulls * (_CELLS + 1) + row) * (_CELLS + 1) + column
@@ -30,5 +30,5 @@ class Hulls:
 
 
 def _folded(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
-    """The octahedral map, which is its own inverse: the lower half folds out to the square's corners."""
+    """The octahedral map, an involution: the lower hemisphere folds out to the square's corners."""
     return np.where(z < 0, np.copysign(1 - np.abs(y), x), x), np.where(z < 0, np.copysign(1 - np.abs(x), y), y)

@@ -45,7 +45,7 @@ class Linkage:
 
     @cached_property
     def carries(self) -> Array:
-        """(links, links) bool: whether the second is the first, or above it."""
+        """(links, links) bool: [i, j] is true if j is i or an ancestor of i."""
         carries = np.eye(len(self), dtype=bool)
         for link in range(1, len(self)):
             carries[link] |= carries[self.parents[link]]

@@ -27,10 +27,10 @@ class Measures:
     overlaps: Array  # (frames,): the deepest of two links in each other
     overlapping: Array  # (frames, 2): those links
     depths: Array  # (frames, links): under the floor
-    daylight: Array  # (frames,): between the floor and the lowest link
+    clearance: Array  # (frames,): the lowest link's height above the floor
     slides: Array  # (frames, feet): the speed of each over the floor, and 0 where it is not down
     is_down: Array  # (frames, feet): on this frame and the one before
-    overhangs: Array  # (frames,): how far the centre of mass is outside what touches the floor, where it is still
+    overhangs: Array  # (frames,): how far a still robot's centre of mass is outside its support polygon
 
 
 def measure(robot: Robot, motion: Trajectory, floor_under: Callable[[Array], Array]) -> Measures:
@@ -42,25 +42,25 @@ def measure(robot: Robot, motion: Trajectory, floor_under: Callable[[Array], Arr
 
     overlaps, overlapping = np.zeros(count), np.zeros((count, 2), int)
     if len(robot.pairs):
-        touches = collider.touches(rotations, points, 0.0)
-        order = np.argsort(-touches.gaps)  # the deepest is written last
-        overlaps[touches.frames[order]] = -touches.gaps[order]
-        overlapping[touches.frames[order]] = collider.links[collider.pairs[touches.pairs[order]]]
+        close = collider.near_pairs(rotations, points, 0.0)
+        order = np.argsort(-close.gaps)  # the deepest is written last
+        overlaps[close.frames[order]] = -close.gaps[order]
+        overlapping[close.frames[order]] = collider.links[collider.pairs[close.pairs[order]]]
 
     depths, lowest = np.zeros(values.shape), collider.lowest_points(rotations, points)
     heights = lowest[..., 2] - floor_under(lowest)
     depths[:, np.unique(collider.links)] = np.maximum(-heights, 0)
-    daylight = heights.min(axis=1).clip(0) if heights.size else np.zeros(count)
+    clearance = heights.min(axis=1).clip(0) if heights.size else np.zeros(count)
     floors = floor_under(points[:, robot.feet] + rot.rotate(rotations[:, robot.feet], robot.foot_reaches))
     drift = treadmill(robot, motion, floors)
     feet, none = footfalls(robot, rotations, points, floors, drift), np.zeros((1, len(robot.feet)), bool)
     slides = np.vstack([none, rot.length(feet.slides) * feet.stays * motion.fps])
     overhangs = _overhangs(robot, rotations, points, floor_under, drift, motion.fps)
-    overlaps, depths, daylight, slides, overhangs = (
-        lengths / robot.scale for lengths in (overlaps, depths, daylight, slides, overhangs)
+    overlaps, depths, clearance, slides, overhangs = (
+        lengths / robot.scale for lengths in (overlaps, depths, clearance, slides, overhangs)
     )
     is_down = np.vstack([none, feet.stays])
-    return Measures(beyond, speeds, overlaps, overlapping, depths, daylight, slides, is_down, overhangs)
+    return Measures(beyond, speeds, overlaps, overlapping, depths, clearance, slides, is_down, overhangs)
 
 
 def _overhangs(

@@ -26,12 +26,12 @@ class Robot:
     linkage: Linkage
     columns: Array  # the links whose joints are a CSV's columns, in order
     base: int  # the link that the file starts from. It is not link 0 where the legs hang from a waist
-    base_frame: Array  # (4, 4): the file's root frame, which rides on it
+    base_frame: Array  # (4, 4): the file's root frame, fixed to that link
     solids: tuple[Solid, ...]
     pairs: Array  # (pairs, 2): the solids that must not overlap
     masses: Array
     centres: Array  # (links, 3): of the masses
-    ends_joint: Array  # bool: the last link of a hip, a knee or the like. These make the body that is paired
+    ends_joint: Array  # bool: the last link of a hip, a knee or the like. These are the joints that can be paired
     tails: Array  # (links, 3): where each link leads. That of a limb's last link is its tip
     folds: Array  # (links, 2): the values between which a knee or an elbow bends its usual way
     feet: Array  # the last moving link of each leg

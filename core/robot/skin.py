@@ -17,7 +17,7 @@ _BARE = 0.02  # the same: the radius of a link that has no shape
 
 
 def robot_skin(robot: Robot) -> Skin:
-    """Its owners are links: for each shape, the last of the joint that it is on."""
+    """The skin, with links as owners. Each shape belongs to the last link of its anatomical joint."""
     linkage, holders = robot.linkage, np.arange(len(robot.linkage))
     for link in np.flatnonzero(~robot.ends_joint)[::-1]:
         holders[link] = holders[max(linkage.children[link], key=lambda child: linkage.carries[:, child].sum())]

@@ -18,14 +18,14 @@ from .hulls import Hulls
 _HULL_DIRECTIONS = spread_directions(400)
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _RIM = np.exp(2j * np.pi * np.arange(32) / 32)
-_SEARCH = (0.3, 0.15, 0.08, 0.04, 0.02)  # radians: the steps by which a normal is fitted to a mesh's own hull
+_SEARCH = (0.3, 0.15, 0.08, 0.04, 0.02)  # radians: the steps of the search that fits a normal to a mesh's hull
 _AROUND = np.exp(2j * np.pi * np.arange(5) / 5)
 _FRAMES_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Solid:
-    """A box swept by an ellipsoid, at rest. For a mesh they are only a likeness of its `hull`."""
+    """The Minkowski sum of a box and an ellipsoid, at rest. For a mesh they only approximate its `hull`."""
 
     link: int
     centre: Array  # (3,)
@@ -41,7 +41,7 @@ class Solid:
 
     @property
     def slack(self) -> float:
-        """How far a mesh stands out of its likeness."""
+        """How far a mesh extends beyond its approximation."""
         outside = rot.length(np.maximum(np.abs(self.hull) - self.edges, 0)) - self.radii[0]
         return float(outside.max(initial=0))
 
@@ -76,7 +76,7 @@ def solid_of(shape: Shape, link: int, vertices: Array | None) -> Solid:
 
 
 def _fitted(link: int, points: Array, axes: Array) -> Solid:
-    """Along the mesh's own axes or its principal ones, whichever give the smaller box."""
+    """A solid for a mesh, along the mesh's axes or its principal ones, whichever give the smaller box."""
     points = points[np.unique((_HULL_DIRECTIONS.astype(np.float32) @ points.astype(np.float32).T).argmax(axis=1))]
     principal = np.linalg.eigh(np.cov(points.T, bias=True).reshape(3, 3))[1]
     axes = min(axes, principal, key=lambda frame: np.ptp(points @ frame, axis=0).prod())
@@ -87,7 +87,7 @@ def _fitted(link: int, points: Array, axes: Array) -> Solid:
 
 
 @dataclass(frozen=True, eq=False)
-class Touches:
+class NearPairs:
     """One row for each pair of solids that is near on each frame."""
 
     frames: Array
@@ -140,16 +140,16 @@ class Collider:
         lowest = np.array([self.lowest(rotations, balls) for balls in self.balls_by_link], int)
         return self.bottoms(rotations, points, lowest.reshape(-1, len(points)).T)
 
-    def touches(self, rotations: Array, points: Array, within: float) -> Touches:
+    def near_pairs(self, rotations: Array, points: Array, within: float) -> NearPairs:
         starts = range(0, len(points), _FRAMES_AT_ONCE)
         parts = [
-            self._touches(rotations[at : at + _FRAMES_AT_ONCE], points[at : at + _FRAMES_AT_ONCE], within)
+            self._near_pairs(rotations[at : at + _FRAMES_AT_ONCE], points[at : at + _FRAMES_AT_ONCE], within)
             for at in starts
         ]
         parts = [replace(part, frames=part.frames + at) for part, at in zip(parts, starts, strict=True)]
-        return Touches(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return NearPairs(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def _touches(self, rotations: Array, points: Array, within: float) -> Touches:
+    def _near_pairs(self, rotations: Array, points: Array, within: float) -> NearPairs:
         count, turns = len(points), rotations[:, self.links]
         # Transposed, a solid's frames are one run of memory.
         centres = np.ascontiguousarray((points[:, self.links] + rot.rotate(turns, self._centres)).T, np.float32)
@@ -175,12 +175,12 @@ class Collider:
                 centres[some], axes[some], both[some], normals[meshes], within
             )
         kept = gaps < within
-        return Touches(frames[near][kept], pairs[near][kept], gaps[kept], normals[kept], found.points[kept])
+        return NearPairs(frames[near][kept], pairs[near][kept], gaps[kept], normals[kept], found.points[kept])
 
     def _between_hulls(
         self, centres: Array, axes: Array, both: Array, normals: Array, within: float
     ) -> tuple[Array, Array]:
-        """The gaps along the best normals near these, by the meshes' own vertices."""
+        """The gaps and normals between the meshes' hulls, by a local search from these `normals`."""
 
         def gaps_along(some: Array, tried: Array) -> Array:
             gaps = rot.rotate(tried, centres[some, 1] - centres[some, 0])

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from .figure import Figure, Limb
+from .figure import Limb, RobotFigure
 from .linkage import Linkage
 
 _DOWN = np.array([0.0, 0, -1])
 _BENT = np.radians(8)  # a limb that is drawn bent this far shows which way it goes
 _STANDS = np.radians(40)  # a beast's leg that is bent this far needs no other stance
-_LOPSIDED = np.radians(30)  # so does a range whose middle is this far from straight
+_LOPSIDED = np.radians(30)  # a range whose middle is this far from straight shows which way the joint bends
 _PERSON, _BEAST = np.radians(7), np.radians(75)  # how far the knees are bent in a stance that is made
 _STRAIGHTEST_PERSON, _STRAIGHTEST_BEAST = np.radians(2), np.radians(15)
 _FOLDED = np.radians(175)
@@ -21,10 +21,10 @@ _SPRAWL = 0.9  # that of a leg that starts out sideways
 _ROUNDS = 40
 
 
-def find_stance(linkage: Linkage, figure: Figure, is_keyframe: bool) -> tuple[Array, Array]:
-    """The joints' values, and their `folds`. The linkage rests in its keyframe, or else in its zero pose.
+def find_stance(linkage: Linkage, figure: RobotFigure, is_keyframe: bool) -> tuple[Array, Array]:
+    """The joints' standing values, and their `Robot.folds`. The linkage rests in its keyframe or its zero pose.
 
-    A person stands straight with hanging arms, as the people do whose motion it will play.
+    A humanoid stands straight with hanging arms, like the people whose motion it will play.
     """
     values, folds = linkage.rest.copy(), np.tile([-np.inf, np.inf], (len(linkage), 1))
     forward, is_biped = rot.cross(figure.left, -_DOWN), len(figure.legs) == 2
@@ -37,7 +37,8 @@ def find_stance(linkage: Linkage, figure: Figure, is_keyframe: bool) -> tuple[Ar
         upper, lower = (bone - axis * (bone @ axis) for bone in (knee - hip, ankle - knee))
         bend = float(np.arctan2(rot.cross(upper, lower) @ axis, upper @ lower))
         hangs = rot.unit(ankle - hip) @ _DOWN > 0.5
-        # Where the shin swings, with nothing else to go by: back on a person, ahead on a beast, down on a sprawler.
+        # The default direction of the shin's swing: back on a biped, forward on a quadruped, and down on a sprawling
+        # leg.
         usual = (-forward if is_biped else forward) if is_leg and hangs else _DOWN if is_leg else forward
         swing = float(np.copysign(1, rot.cross(axis, upper) @ usual))
         way = _way(linkage, hinge, bend, is_keyframe) or swing
@@ -72,15 +73,15 @@ def _is_well_inside(linkage: Linkage, hinge: int) -> bool:
 
 
 def _way(linkage: Linkage, hinge: int, bend: float, is_keyframe: bool) -> float:
-    """1 or -1, by the keyframe, the range or the drawing. 0 if they do not tell."""
+    """The sign of the hinge's bend, from the keyframe, the range or the zero pose. 0 if they do not tell."""
     bounds = np.clip(np.array([linkage.low[hinge], linkage.high[hinge]]) - linkage.rest[hinge] + bend, -np.pi, np.pi)
     if abs(bounds.mean()) > _LOPSIDED and not (is_keyframe and abs(bend) > _STANDS):
         return float(np.sign(bounds.mean()))
     return float(np.sign(bend)) * (abs(bend) > _BENT)
 
 
-def _aimed(linkage: Linkage, figure: Figure, limb: Limb, values: Array, toward: Array, is_leg: bool) -> Array:
-    """With the hip turned so that the ankle lies that way from it, and a foot as level as it was."""
+def _aimed(linkage: Linkage, figure: RobotFigure, limb: Limb, values: Array, toward: Array, is_leg: bool) -> Array:
+    """`values` with the hip solved by IK so that the limb points `toward`, and a foot kept level."""
     hip, knee, last = limb.joints[0][-1], limb.joints[1][-1], limb.links[-1]
     hips, ankles = list(limb.joints[0]), [link for joint in limb.joints[2:] for link in joint if is_leg]
     values = values.copy()

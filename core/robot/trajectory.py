@@ -43,7 +43,10 @@ class Trajectory:
         return robot.linkage.posed(self.values, self.turns, self.points)
 
     def resampled(self, fps: float) -> Trajectory:
-        """Between frames it is a quadratic B-spline. That only mixes them, so it keeps to every limit that they do."""
+        """Resampled with a quadratic B-spline.
+
+        That is a convex blend of frames, so it keeps every limit that they keep.
+        """
         places = np.arange(int((len(self) - 1) * fps / self.fps + 1e-3) + 1) * self.fps / fps
         nearest = np.minimum(np.round(places).astype(int), len(self) - 1)
         if np.abs(places - nearest).max() < 1e-3:

@@ -1,1 +1,1 @@
-"""The method. `solver.py` shows its stages in order, and `docs/method.md` explains them."""
+"""The method. `plan.py` and `solve.py` show its stages in order, and `docs/method.md` explains them."""

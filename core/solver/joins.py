@@ -1,6 +1,6 @@
-"""Leaving one pose at a clip's start and reaching another at its end, exactly: the body eases, and the feet step.
+"""Start and end poses: an exact transition between a given pose and the clip. The body blends, and the feet step.
 
-Arrays here run from the clip's edge inward, so a join at the end is one at the start, played backward.
+Arrays here run from the clip's edge inward, so a join at the end is a join at the start played backward.
 """
 
 from __future__ import annotations
@@ -28,14 +28,14 @@ from .terms.prior import Prior
 from .terms.term import Term
 
 _SECONDS = 0.6  # a join's length, which has room for two steps
-_MOST_OF_CLIP = 0.45
-_EASING = 0.4  # of a join: the body sets out from rest over this much, and carries its offset for the rest
+_MOST_OF_CLIP = 0.45  # the largest share of a clip that one join takes
+_EASING = 0.4  # of a join: the time over which the body starts to move from the held pose
 _STEP_FROM = 0.015  # in leg lengths: a foot that is nearer its place than this needs no step
 _STEP_HEIGHT = (0.05, 0.25, 0.12)  # in leg lengths: the least, what a step adds for its length, and the most
 _ON_FLOOR = 0.08  # in leg lengths
-_SLOTS = ((0.0, 0.5), (0.45, 0.95))  # of a join: when the first legs and the others take a made step
+_SLOTS = ((0.0, 0.5), (0.45, 0.95))  # of a join: when the first group of legs steps, and when the second does
 _SHORTEST_STEP = 0.35  # of a join
-_PASSES = 2  # of the solve. The second mends what the first one's smoothing leaves
+_PASSES = 2  # of the solve. The second removes the error that the first leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Join:
     """One end of a clip. It is solved whole when one of its frames is first asked for."""
 
     def __init__(self, plan: Plan, goal: Library, frames: Array) -> None:
-        """`goal` holds the one action whose first pose is met, and `frames` run from the edge inward."""
+        """The first pose of `goal`'s only clip is the one to meet. `frames` run from the edge inward."""
         self._plan, self._goal, self._frames = plan, goal, frames
         self.span = int(frames.min()), int(frames.max())
         self._joined: _Joined | None = None
@@ -81,21 +81,21 @@ class Join:
         played, root, heights = solved.pose.cut(order), solved.root.at(order), solved.heights[order]
         blended = {name: values[order] for name, values in solved.blended.items()}
         goal = Pose(played.tree, *(rows[:1] for rows in played.tree.rows(self._goal)))
-        # The ground frame moves on, and the goal stays where it is at the edge.
+        # The goal is fixed in the world at the edge frame, while the ground frame moves on.
         held = _held(goal, root, heights[0] + plan.settings.floor_offset)
         pose, down = yield from _stepped(plan.body, played, held, solved.down[order])
         pose.points[:, GROUND, 2] = heights
 
-        def carried_out(shown: Pose, frames: slice, track: Track) -> Channels:
+        def channels_of(shown: Pose, frames: slice, track: Track) -> Channels:
             some = {name: values[frames] for name, values in blended.items()}
-            return plan.carry_out(some, shown.cut(frames), track, self._frames[frames])
+            return plan.to_channels(some, shown.cut(frames), track, self._frames[frames])
 
-        # What the joints cannot say, such as fingers and a control rig's poles, is made up for in the channels.
+        # What the solved joints do not cover, such as fingers and IK poles, is corrected in the channels.
         first, bones, edge = self._goal.takes[0].channels.cut(slice(1)), plan.channels.bones, slice(1)
         exact = Channels(first.locations[:, bones], first.rotations[:, bones], first.scales[:, bones], first.properties)
-        near = carried_out(goal, edge, self._goal.clips[0].track.at(np.zeros(1, int)))
+        near = channels_of(goal, edge, self._goal.clips[0].track.at(np.zeros(1, int)))
         channels = _offset(
-            carried_out(pose, slice(None), root), near, exact, _fade(len(pose)), plan.channels.keying.switches
+            channels_of(pose, slice(None), root), near, exact, _fade(len(pose)), plan.channels.keying.switches
         )
         return _Joined(pose, down, channels)
 
@@ -113,7 +113,7 @@ def _fade(count: int, share: float = 1.0) -> Array:
 
 
 def _held(goal: Pose, root: Track, height: float) -> Pose:
-    """One frame, standing still in the world, as each frame's ground frame sees it."""
+    """The one-frame `goal`, fixed in the world at the edge, expressed in each frame's ground frame."""
     held, top = goal.cut(np.zeros(len(root.path), int)), goal.tree.levels[0]
     at_edge = root.at(np.zeros(len(root.path), int))
     held.offsets[:, top] = raised(
@@ -125,10 +125,10 @@ def _held(goal: Pose, root: Track, height: float) -> Pose:
 
 
 def _eased(played: Pose, held: Pose) -> Pose:
-    """The gap at the edge is added to the clip and fades, so that a blow keeps its size."""
+    """Add the pose difference at the edge to the clip and fade it out. A cross-fade would weaken a strike."""
     fade, hold = _fade(len(played))[:, None], _fade(len(played), _EASING)[:, None]
     local, offsets = played.local[:, :GROUND], played.offsets[:, :GROUND].copy()
-    # The floor's height is in the points, and not in the offsets.
+    # The terrain's height is in `points` but not in `offsets`.
     top = played.tree.levels[0]
     offsets[:, top] = played.points[:, top]
     gaps = rot.to_vector(rot.compose(rot.inverse(local[:1]), held.local[:1, :GROUND]))
@@ -143,7 +143,7 @@ def _eased(played: Pose, held: Pose) -> Pose:
 
 
 def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[tuple[Pose, Array]]:
-    """Each foot stays where the goal has it, until a step takes it to where the clip has it."""
+    """The blended pose and its contacts. Each foot stays at the goal's place until it steps to the clip's."""
     pose, legs, count = _eased(played, held), len(body.anatomy.legs), len(played)
     if not legs or count < 3:
         return pose, down
@@ -158,7 +158,7 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
     places = lerp(held.points[:, ends], played.points[:, ends], shares[..., None])
     least, growth, most = _STEP_HEIGHT
     arcs = np.sin(np.pi * progress) * np.minimum(least + growth * lengths.max(axis=0), most) * size * needs_step
-    # A foot that the clip lifts anyway rises only by what is lacking.
+    # The step's arc adds only the height that the clip's lift lacks.
     lifted = shares * (played.points[:, ends, 2] - played.points[:, ends, 2].min(axis=0))
     places[..., 2] += np.hypot(arcs, lifted) - lifted
     turns = rot.mix(held.rotations[:, ends], played.rotations[:, ends], shares)
@@ -177,7 +177,7 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
         Orientation(ends, turns, rot.IDENTITY, firmness / np.float32(weights.LOOK)),
     ]
     for _ in range(_PASSES):
-        # At a rate of 0 nothing is smoothed over time: the start is near, and the feet must be exact.
+        # An fps of 0 turns off smoothing over time: the start is close, and the feet must be exact.
         pose, _ = yield from minimise(
             body, pose, terms, np.arange(count), 0.0, np.zeros((count, 1 + len(body.tree.joints), 3), np.float32)
         )
@@ -190,7 +190,10 @@ def _stepped(body: PosableBody, played: Pose, held: Pose, down: Array) -> Steps[
 
 
 def _step_progress(body: PosableBody, down: Array, lengths: Array, needs_step: Array) -> Array:
-    """(frames, legs) from 0 to 1. A swing that the clip has serves as the step, if enough of it is in the join."""
+    """(frames, legs): each step's progress from 0 to 1.
+
+    A swing in the clip is used as the step if it is long enough.
+    """
     count, legs = down.shape
     frames, progress = np.arange(count), np.zeros((count, legs))
     sides = [leg.part.side for leg in body.anatomy.legs]
@@ -209,7 +212,7 @@ def _step_progress(body: PosableBody, down: Array, lengths: Array, needs_step: A
 
 
 def _offset(channels: Channels, near: Channels, exact: Channels, fade: Array, switches: Array) -> Channels:
-    """With the gap between one frame and another added by `fade`. A switch changes half-way."""
+    """`channels` plus `fade` times the difference from `near` to `exact`. Switch properties flip half-way."""
     gaps = rot.to_vector(rot.compose(rot.inverse(near.rotations), exact.rotations))
     shares, switched = fade[:, None, None], np.where(fade[:, None] > 0.5, exact.properties, channels.properties)
     return Channels(

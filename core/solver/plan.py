@@ -22,7 +22,7 @@ from ..people.capture import cleaned
 from ..people.extras import Extras
 from ..rig.armature import Channels
 from ..rig.skeleton import Motion
-from ..settings import Pair, Settings
+from ..settings import Method, NeutralPose, Pair, RootMotion, Settings
 from ..steps import Steps
 from . import published
 from .casting import follow_through, path
@@ -36,7 +36,7 @@ from .matching.describing import describe
 from .matching.features import Features
 from .matching.library import Library
 from .matching.rounds import Matcher
-from .people.carried import Carried, carry
+from .people.carried import CarryOver, carry
 from .people.touching import cast_touches
 from .posing.body import PosableBody, build_body, moved_joints
 from .posing.pose import Pose
@@ -54,7 +54,7 @@ class SourceMotion:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """With this, any run of frames is a function of a bounded window of the source."""
+    """All that is global to a clip. Given this, any run of frames depends only on a bounded window of the source."""
 
     settings: Settings
     clip: Clip
@@ -64,24 +64,24 @@ class Plan:
     matcher: Matcher
     root: Track
     channels: ChannelSolver
-    carried: Carried
-    goals: Cast | None = None  # None for the published method, which only matches
+    carried: CarryOver
+    cast: Cast | None = None  # None for the published method, which only matches
     whole_body: WholeBody | None = None
-    copied: Array | None = None  # (rows, pairs, 3, 3): the rotations that it copies back, if it does
+    copied: Array | None = None  # (rows, pairs, 3, 3): the source's rotations, for the published method's Copy Back
 
-    def carry_out(self, blended: dict[str, Array], pose: Pose, root: Track, frames: Array) -> Channels:
-        """As `ChannelSolver.carry_out`, with the stretch and the props of these frames."""
-        held = (pin for pin in (self.goals.direction.pins if self.goals else ()) if pin.control >= 0)
+    def to_channels(self, blended: dict[str, Array], pose: Pose, root: Track, frames: Array) -> Channels:
+        """`ChannelSolver.to_channels`, plus the pins, the stretch and the props of these frames."""
+        held = (pin for pin in (self.cast.direction.pins if self.cast else ()) if pin.control >= 0)
         pins = [
             replace(pin, points=pin.points.take(frames, 0, mode="clip"), weights=pin.weights.take(frames, mode="clip"))
             for pin in held
         ]
-        channels = self.channels.carry_out(blended, pose, root, pins)
+        channels = self.channels.to_channels(blended, pose, root, pins)
         return self.carried.over(channels, self.channels.bones, self.clip.fold(frames))
 
 
 class Planner:
-    """Keeps each stage until one of its inputs changes. Live input overrides those that must remember the past."""
+    """Makes plans, and caches each stage until one of its inputs changes. Live input overrides the stateful stages."""
 
     def __init__(self) -> None:
         self._memo = Memo()
@@ -104,20 +104,20 @@ class Planner:
         mapping = keep(
             "mapping", joined, partial(map_pairs, source.anatomy, library.anatomy, pairs, library.has_examples)
         )
-        give = settings.follow_through * (settings.method != "PAPER")
-        chains = keep("chains", (mapping, give), partial(follow_through.free_chains, mapping, give))
+        spring_amount = settings.follow_through * (settings.method != Method.PAPER)
+        chains = keep("chains", (mapping, spring_amount), partial(follow_through.free_chains, mapping, spring_amount))
         carried = carry(self._memo, source.extras, mapping, library, keying, pairs, settings)
         body, channels = self._rig(mapping, library, carried.keying, settings, direction, chains)
         yield None
-        if settings.method == "PAPER":
+        if settings.method == Method.PAPER:
             return (yield from self._as_published(clip, keyed, mapping, body, channels, settings, direction))
         examples, poses, proportions = self._correspond(mapping, library, clip, settings)
 
         # Read the action.
         action = keep("action", (clip,), partial(read_action, source.anatomy, clip))
 
-        # Cast posture, effort and tone. The examples are matched to those.
-        sizes = settings.exaggeration, [(pair.exaggeration, pair.weight * bool(mapping.leads)) for pair in pairs]
+        # Cast posture, effort and tone. These are the query for matching.
+        sizes = settings.exaggeration, [(pair.exaggeration, pair.weight * bool(mapping.effort_pairs)) for pair in pairs]
         play = partial(cast_gestures, mapping, proportions, clip, action, poses, pairs, settings.exaggeration)
         gestures = keep("gestures", (proportions, sizes), play)
         yield None
@@ -125,14 +125,20 @@ class Planner:
         yield None
 
         # Cast travel and steps.
-        root, walked = yield from self._travel(mapping, clip, proportions, matcher, settings)
+        root, floor_track = yield from self._travel(mapping, clip, proportions, matcher, settings)
         gaits = keep("gaits", (mapping, clip.grounded), partial(self._gaits, library, mapping, not clip.grounded))
         follow = direction.follow(settings.follow if library.has_examples else 1.0, len(clip), clip.fps)
-        asked = settings.plant_feet, settings.gait, direction.contacts, direction.ranges, Gaits.heeded(follow).tobytes()
-        step = partial(
-            cast_steps, gaits, proportions, clip, keyed, action, gestures, walked, settings, direction, follow
+        asked = (
+            settings.plant_feet,
+            settings.gait,
+            direction.contacts,
+            direction.ranges,
+            Gaits.procedural_share(follow).tobytes(),
         )
-        steps = keep("steps", (gestures, walked, asked), step)
+        step = partial(
+            cast_steps, gaits, proportions, clip, keyed, action, gestures, floor_track, settings, direction, follow
+        )
+        steps = keep("steps", (gestures, floor_track, asked), step)
         touch = partial(cast_touches, self._memo, mapping, proportions, clip, gestures.limbs, steps.edits)
         touches = None if keying.robot else touch()
         yield None
@@ -142,8 +148,8 @@ class Planner:
         lags = keep("lags", (steps, bool(chains)), lag)
 
         steps = replace(steps, touches=touches)
-        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, walked, follow, direction)
-        collides = mapping.can_collide and not keying.robot  # a robot's shapes meet in `hard_limits`
+        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, floor_track, follow, direction)
+        collides = mapping.can_collide and not keying.robot  # `hard_limits` handles a robot's collisions
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, carried, cast, whole_body)
@@ -159,12 +165,12 @@ class Planner:
         self, mapping: Mapping, clip: Clip, proportions: Proportions, matcher: Matcher, settings: Settings
     ) -> Steps[tuple[Track, Track]]:
         travel = settings.stride_scale, settings.root_motion, settings.keep_facing
-        course = proportions, travel, settings.root_motion == "EXAMPLES" and matcher
-        tracks = partial(self._tracks, mapping, clip, proportions.stride, matcher, settings)
+        course = proportions, travel, settings.root_motion == RootMotion.EXAMPLES and matcher
+        tracks = partial(self._tracks, mapping, clip, proportions.path_scale, matcher, settings)
         return self._memo.keep_steps("root", course, tracks)
 
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
-        """The source's clip, and which of its rows count if not all do."""
+        """The source's clip and, with Keyed Frames Only, the frames that are trusted."""
         keyed = sparse_keys.trusted_frames(source.keyed, source.motion.fps)
         motion = cleaned(source.anatomy, source.motion, settings)
         motion = motion if keyed is None else sparse_keys.from_keys(motion, keyed)
@@ -172,9 +178,9 @@ class Planner:
         return clip, None if keyed is None else KeyedFrames.of(keyed, clip.fps).cut(slice(len(clip)))
 
     def _tracks(
-        self, mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
+        self, mapping: Mapping, clip: Clip, path_scale: float, matcher: Matcher, settings: Settings
     ) -> Steps[tuple[Track, Track]]:
-        return path.tracks(mapping, clip, stride, matcher, settings)
+        return path.tracks(mapping, clip, path_scale, matcher, settings)
 
     def _gaits(self, library: Library, mapping: Mapping, flies: bool) -> Gaits:
         return Gaits(library, mapping, flies)
@@ -188,7 +194,7 @@ class Planner:
         direction: Direction,
         chains: Sequence[follow_through.FreeChain],
     ) -> tuple[PosableBody, ChannelSolver]:
-        """The joints that are solved, and their way to the channels."""
+        """The joints to solve, and the solver that converts their poses to channels."""
         pinned, carrier = {pin.joint for pin in direction.pins}, settings.root_carrier
         sprung = {joint for chain in chains for joint in chain.joints}
         build = partial(build_body, mapping, library, keying, pinned, sprung)
@@ -200,11 +206,14 @@ class Planner:
     def _correspond(
         self, mapping: Mapping, library: Library, clip: Clip, settings: Settings
     ) -> tuple[LimbPoses, LimbPoses, Proportions]:
-        """The paired parts in the examples and in the source, and the scales and usual poses between them."""
+        """The paired parts' poses in the examples and in the source, and the proportions between the two."""
         keep = self._memo.keep
         examples = keep("examples", (mapping,), partial(read_library, mapping, library))
         poses = keep("poses", (mapping, clip), partial(mapping.read_clip, clip, clip.floor, of_source=True))
-        neutral = settings.neutral, int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == "FRAME")
+        neutral = (
+            settings.neutral,
+            int(clip.fold(np.array(settings.neutral_frame))) * (settings.neutral == NeutralPose.FRAME),
+        )
         measure = partial(find_proportions, mapping, library, examples, poses, clip.support, clip.grounded, *neutral)
         return examples, poses, keep("proportions", (poses, neutral), measure)
 
@@ -223,7 +232,7 @@ class Planner:
         trunk, limbs, size = gestures.trunk, gestures.limbs, settings.patch_size
         features = partial(describe, mapping, library, proportions, examples, clip, trunk, limbs, keyed, size)
         described = self._memo.keep("features", (gestures, size), features)
-        return self._matcher(library, described, settings, direction.examples(len(clip)))
+        return self._matcher(library, described, settings, direction.examples_to_match(len(clip)))
 
     def _as_published(
         self,
@@ -238,16 +247,16 @@ class Planner:
         settings, library, size = replace(settings, variation=0), body.library, settings.patch_size
         features = partial(published.describe, mapping, library, clip, keyed, size)
         raw = self._memo.keep("raw", (mapping, clip, size), features)
-        matcher = self._matcher(library, raw, settings, direction.examples(len(clip)))
+        matcher = self._matcher(library, raw, settings, direction.examples_to_match(len(clip)))
         inputs = matcher, settings.stride_scale, settings.root_motion
         root = yield from self._memo.keep_steps("played", inputs, partial(path.as_played, clip, matcher, settings))
         copied = published.source_rotations(mapping, clip) if settings.copy_back else None
         return Plan(
-            settings, clip, keyed, mapping, body, matcher, root, channels, Carried(channels.keying), copied=copied
+            settings, clip, keyed, mapping, body, matcher, root, channels, CarryOver(channels.keying), copied=copied
         )
 
     def _matcher(self, library: Library, features: Features, settings: Settings, chosen: Array) -> Matcher:
-        is_noisy = bool(settings.variation or features.is_plain)
+        is_noisy = bool(settings.variation or features.is_published)
         given = (features, chosen.tobytes())
         inputs = (*given, settings.alpha, settings.rounds, settings.variation, settings.seed * is_noisy)
         first = self._memo.keep("first round", inputs if is_noisy else given, lambda: np.full(features.grid.count, -1))

@@ -44,8 +44,10 @@ def describe(mapping: Mapping, library: Library, clip: Clip, keyed: KeyedFrames 
         return library.collect(lambda take, clip: rot.to_6d(_local(skeleton, clip, joints)).reshape(len(clip), -1))
 
     free = rows([joint for joint in range(len(skeleton)) if joint not in paired])
-    own, rest = (library.sample(values, strip.clips, strip.times) for values in (rows(paired), free))
-    return Features(strip, grid, source, weights, own, rest, free, is_plain=True)
+    paired_features, free_features = (
+        library.sample(values, strip.clips, strip.times) for values in (rows(paired), free)
+    )
+    return Features(strip, grid, source, weights, paired_features, free_features, free, is_published=True)
 
 
 def copied_back(matched: Pose, mapping: Mapping, rotations: Array) -> Pose:

@@ -15,7 +15,7 @@ from .casting.cast import Cast
 from .casting.cues import follow_weights
 from .casting.schedule import Footing
 from .matching.rounds import Mix
-from .matching.variation import wandering
+from .matching.variation import variation_noise
 from .plan import Plan
 from .posing import feet
 from .posing.body import Matched
@@ -27,37 +27,40 @@ from .posing.whole_body import WholeBody
 class Solved:
     channels: Channels  # of `Plan.channels.bones`
     root: Track
-    examples: Array  # (frames,): which of the library's clips has most part in each frame
+    examples: Array  # (frames,): the library clip with the largest weight on each frame
     down: Array  # (frames, limbs) bool
-    # What `ChannelSolver.carry_out` made the channels from.
+    # The inputs that `ChannelSolver.to_channels` was given.
     pose: Pose
     blended: dict[str, Array]
     heights: Array  # (frames,): of the animator's ground under the root, above the level floor
-    footing: Footing | None = None  # what was asked of the feet
+    footing: Footing | None = None  # the feet's goals
 
 
 def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
-    """Frames `start` to `stop` of the source, counted from 0."""
-    clip, cast, solver, frames = plan.clip, plan.goals, plan.whole_body, np.arange(start, stop)
+    """Solve frames `start` to `stop` of the source, counted from 0.
+
+    Each stage works on a wider window than the next, so the result does not depend on how the clip is divided.
+    """
+    clip, cast, solver, frames = plan.clip, plan.cast, plan.whole_body, np.arange(start, stop)
     if cast is None or solver is None:
         return (yield from _as_published(plan, frames))
-    posed = _window(plan, frames, solver.margin(clip.fps))
-    seen = _window(plan, posed, feet.margin(clip.fps, cast.direction.terrain is not None))
-    wanted, around = _within(frames, posed), _within(posed, seen)
+    pose_window = _window(plan, frames, solver.margin(clip.fps))
+    match_window = _window(plan, pose_window, feet.margin(clip.fps, cast.direction.terrain is not None))
+    wanted, around = _within(frames, pose_window), _within(pose_window, match_window)
 
     # Match and blend.
-    mix = cast.steered((yield from plan.matcher.mix(seen)), seen)
+    mix = cast.steered((yield from plan.matcher.mix(match_window)), match_window)
     yield None
-    matched = plan.body.blend(mix, wandering(plan.settings, clip.first + seen, clip.fps, clip.period))
-    matched = replace(matched, pose=plan.carried.shifted(matched.pose, clip.fold(seen)))
+    matched = plan.body.blend(mix, variation_noise(plan.settings, clip.first + match_window, clip.fps, clip.period))
+    matched = replace(matched, pose=plan.carried.shifted(matched.pose, clip.fold(match_window)))
     yield None
 
-    # Finish the contact schedule with the feet that step as the match does.
-    footing = _footing(plan, cast, solver, matched, seen).cut(around)
+    # Complete the contact schedule with the feet that step as the matched examples do.
+    footing = _footing(plan, cast, solver, matched, match_window).cut(around)
     yield None
 
     # One solve.
-    cues = cast.cues(posed)
+    cues = cast.cues(pose_window)
     follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
     pose, _ = yield from solver.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=wanted)
     yield None
@@ -80,6 +83,7 @@ def _as_published(plan: Plan, frames: Array) -> Steps[Solved]:
 
 
 def _window(plan: Plan, frames: Array, margin: int) -> Array:
+    """`frames` with `margin` more to each side, within the clip unless it is a cycle."""
     if plan.keyed is not None:
         margin += 3 * int(np.diff(np.flatnonzero(np.tile(plan.keyed.marks, 2))).max())
     start, stop = frames[0] - margin, frames[-1] + 1 + margin
@@ -101,8 +105,8 @@ def _channels(plan: Plan, solved: Pose, mix: Mix, frames: Array, down: Array, he
     pose.points[:, :GROUND, 2] += plan.settings.floor_offset
     pose.points[:, GROUND, 2] = heights
     blended = plan.channels.blend(
-        mix, wandering(plan.settings, plan.clip.first + frames, plan.clip.fps, plan.clip.period)
+        mix, variation_noise(plan.settings, plan.clip.first + frames, plan.clip.fps, plan.clip.period)
     )
-    channels = plan.carry_out(blended, pose, root, frames)
+    channels = plan.to_channels(blended, pose, root, frames)
     strongest = mix.clips[np.arange(len(frames)), mix.weights.argmax(axis=1)]
     return Solved(channels, root, strongest, down, pose, blended, heights)

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import Anatomy, Doubt, Overrides
+from ...core.anatomy.anatomy import Anatomy, Doubt, Overrides, PartKind, PartMark
 from ...core.anatomy.reading import read_anatomy
 from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
@@ -21,6 +21,7 @@ from ...core.people.stretch import read_stretch
 from ...core.rig.armature import Rig, Take, split_world
 from ...core.rig.hierarchy import find_hips
 from ...core.rig.skeleton import Motion
+from ...core.settings import Axis
 from ...core.steps import finish
 from ..robot.stored import ahead_of_robot, skin_of_robot
 from .actions import scene_fps
@@ -62,7 +63,7 @@ def read_body(
     rig: bpy.types.Object,
     arrays: Rig,
     motions: Sequence[Motion] = (),
-    facing: str = "AUTO",
+    facing: str = Axis.AUTO,
     feet: Sequence[str] = (),
     up: str | None = None,
     with_stance: bool = True,
@@ -71,10 +72,10 @@ def read_body(
     """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's."""
     body, known = rig.m2m_body, rig.data.bones
     overrides = Overrides(
-        facing,
-        up or body.up,
+        Axis(facing),
+        Axis(up or body.up),
         tuple(nearest_joint(arrays, bone) for bone in feet if bone),
-        {nearest_joint(arrays, row.bone): row.part for row in body.parts if row.bone in known},
+        {nearest_joint(arrays, row.bone): PartMark(row.part) for row in body.parts if row.bone in known},
         _stored_stance(rig, arrays) if body.stance and with_stance else None,
         rot.unit(arrays.placement[:3, :3] @ body.front) if any(body.front) else ahead_of_robot(rig, arrays),
         paired,
@@ -109,7 +110,7 @@ def paired_by_hand(target: bpy.types.Object, arrays: Rig) -> Paired:
         if row.source_bone in source.data.bones and row.target_bone in target.data.bones and not row.is_proposed:
             rig, body = read_at_rest(source, setup.source_facing)
             part = body.part_with(joint := nearest_joint(rig, row.source_bone))
-            if part and (part.side or (part.kind == "head" and joint == part.joints[-1])):
+            if part and (part.side or (part.kind == PartKind.HEAD and joint == part.joints[-1])):
                 found.add((nearest_joint(arrays, row.target_bone), part.kind, part.side))
     return tuple(sorted(found))
 

@@ -77,7 +77,11 @@ def mechanism_of(rig: bpy.types.Object, given: Collection[str]) -> list[Any] | N
     ignored = {*given, *(curve.data_path for curve in drivers if curve.is_valid and not curve.mute)}
     found: list[Any] = [rest_of(rig), rig.pose.ik_solver, rig.pose.ik_param and settings_of(rig.pose.ik_param, use)]
     for curve in drivers:
-        shape = [actions.key_shapes(curve), curve.extrapolation, [settings_of(own, use) for own in curve.modifiers]]
+        shape = [
+            actions.key_shapes(curve),
+            curve.extrapolation,
+            [settings_of(modifier, use) for modifier in curve.modifiers],
+        ]
         found.append((curve.data_path, curve.array_index, curve.mute, settings_of(curve.driver, use), shape))
         for variable in curve.driver.variables:
             outside += [variable] * (variable.type == "CONTEXT_PROP")

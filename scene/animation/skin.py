@@ -39,18 +39,18 @@ def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, who
     if not (meshes := meshes_of(rig)):
         return None
     indices = {name: index for index, name in enumerate(bones) if rig.data.bones[name].use_deform}
-    skinned = [item for item in meshes if any(not own.use_bone_envelopes for own in _modifiers(item, rig))]
+    skinned = [item for item in meshes if any(not each.use_bone_envelopes for each in _modifiers(item, rig))]
     stride = 1 if whole else 1 + sum(len(item.data.vertices) for item in skinned) // _VERTICES_READ
     points, owners, unweighted = [np.zeros((0, 3))], [np.zeros(0, int)], {}
     for item in skinned:
         local = _in_armature(item, rig)
-        chosen, own = _vertices(item, local, placement, stride)
+        chosen, mesh_points = _vertices(item, local, placement, stride)
         groups = {group.index: indices[group.name] for group in item.vertex_groups if group.name in indices}
         deforming = {group.index for group in item.vertex_groups if _deforms(rig, group.name)}
         heaviest = [groups.get(group, -1) if group >= 0 else -2 for group in _heaviest(item, chosen, deforming)]
         if loose := heaviest.count(-2):
             unweighted[item.name] = loose * stride
-        points.append(own)
+        points.append(mesh_points)
         owners.append(np.maximum(np.array(heaviest, int), -1))
     rigid = [item for item in meshes if item not in skinned and item.parent == rig and item.parent_bone in indices]
     rigid = [item for item in rigid if item.parent_type == "BONE"]

@@ -47,11 +47,11 @@ def new_skin(body: Body, rig: bpy.types.Object) -> bpy.types.Object:
     colours = list(dict.fromkeys(capsule.colour for capsule in body.capsules))
     points, faces, paints, members = [], [], [], []
     for number, capsule in enumerate(body.capsules):
-        own_points, own_faces = _capsule(capsule)
-        first = number * len(own_points)
-        points += own_points.tolist()
-        faces += [[first + corner for corner in face] for face in own_faces]
-        paints += [colours.index(capsule.colour)] * len(own_faces)
+        capsule_points, capsule_faces = _capsule(capsule)
+        first = number * len(capsule_points)
+        points += capsule_points.tolist()
+        faces += [[first + corner for corner in face] for face in capsule_faces]
+        paints += [colours.index(capsule.colour)] * len(capsule_faces)
         members.append((capsule.shape.name, range(first, len(points))))
     mesh = bpy.data.meshes.new(f"{body.name} Body")
     mesh.from_pydata(points, [], faces, shade_flat=False)

@@ -97,6 +97,6 @@ def unflip_quaternions(action: bpy.types.Action) -> None:
     for curves in groups.values():
         points = np.stack([key_points(curve) for curve in curves])
         points[..., 1] = unroll_quaternions(points[..., 1].T).T
-        for curve, own in zip(curves, points, strict=True):
-            curve.keyframe_points.foreach_set("co", own.ravel())
+        for curve, curve_points in zip(curves, points, strict=True):
+            curve.keyframe_points.foreach_set("co", curve_points.ravel())
             curve.update()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...core.anatomy.anatomy import Anatomy, Part
+from ...core.anatomy.anatomy import Anatomy, Part, PartKind
 from ...core.live.build import Build
 from ...core.live.humanoid import NAMES
 from ...core.live.receiver import Sample
@@ -56,8 +56,8 @@ def propose_pairs(target: bpy.types.Object, scene: bpy.types.Scene) -> None:
 
 
 def _expressive_parts(performer: Anatomy, body: Anatomy) -> list[tuple[Part, Part]]:
-    found = list(zip(performer.all("head"), body.all("head"), strict=False))
+    found = list(zip(performer.all(PartKind.HEAD), body.all(PartKind.HEAD), strict=False))
     for side in (1, -1):
-        forelimbs = body.all("arm", side) + body.all("wing", side) + body.all("leg", side)[1:][-1:]
-        found += zip(performer.all("arm", side), forelimbs, strict=False)
+        forelimbs = body.all(PartKind.ARM, side) + body.all(PartKind.WING, side) + body.all(PartKind.LEG, side)[1:][-1:]
+        found += zip(performer.all(PartKind.ARM, side), forelimbs, strict=False)
     return found

@@ -48,20 +48,20 @@ def _converted(item: Any, row: Array, earlier_mode: str) -> Array:
 
 def _edits(rig: bpy.types.Object, shown: Values, now: Values) -> tuple[Array, Array]:
     """Which rows' channels and which properties the user has changed, as masks."""
-    own, data = read_record(rig), rig.animation_data
+    record, data = read_record(rig), rig.animation_data
     rows, properties = now.rows != shown.rows, now.properties != shown.properties
-    rows[-1] &= own.placement is not None
+    rows[-1] &= record.placement is not None
     if data is not None and (
         (data.action and not actions.is_corrections(data.action)) or data.use_nla
     ):  # keys posed it
         return rows & False, properties & False
     if data is not None and (rows.any() or properties.any()):
         driven = {(curve.data_path, curve.array_index) for curve in data.drivers}
-        properties &= np.array([(path, index) not in driven for path, index, _ in own.properties], bool)
+        properties &= np.array([(path, index) not in driven for path, index, _ in record.properties], bool)
         for data_path, index in driven:
             bone, channel = actions.split_path(data_path)
-            if channel in COLUMNS and (bone is None or bone in own.bones):
-                rows[-1 if bone is None else own.bones.index(bone), COLUMNS[channel]][index : index + 1] = False
+            if channel in COLUMNS and (bone is None or bone in record.bones):
+                rows[-1 if bone is None else record.bones.index(bone), COLUMNS[channel]][index : index + 1] = False
     return rows, properties
 
 
@@ -77,11 +77,11 @@ def follow_edits(rig: bpy.types.Object, shown: Values | None = None) -> tuple[bo
     """
     shown = shown if follow_bones(rig) else None
     follow_constraints(rig)
-    own, modes = read_record(rig), mode_names(rig)
-    earlier = np.array([*own.rows, own.placement or REST_ROW], np.float32)
-    rows, properties = earlier.copy(), own.properties
+    record, modes = read_record(rig), mode_names(rig)
+    earlier = np.array([*record.rows, record.placement or REST_ROW], np.float32)
+    rows, properties = earlier.copy(), record.properties
     shown = shown and replace(shown, rows=shown.rows.copy())
-    for index, (before, mode) in enumerate(zip(own.modes, modes, strict=False)):
+    for index, (before, mode) in enumerate(zip(record.modes, modes, strict=False)):
         for table in [rows, *([shown.rows] if shown else [])] if before != mode else ():
             table[index] = _converted([*rig.pose.bones, rig][index], table[index], before)
     if shown is not None:
@@ -95,10 +95,10 @@ def follow_edits(rig: bpy.types.Object, shown: Values | None = None) -> tuple[bo
             )
         ]
     changed = (rows != earlier).any(axis=1)
-    is_reposed = bool(changed[:-1].any()) or list(map(tuple, properties)) != list(map(tuple, own.properties))
-    if is_reposed or changed[-1] or modes != own.modes:
-        placement = own.placement and rows[-1].tolist()
+    is_reposed = bool(changed[:-1].any()) or list(map(tuple, properties)) != list(map(tuple, record.properties))
+    if is_reposed or changed[-1] or modes != record.modes:
+        placement = record.placement and rows[-1].tolist()
         write_record(
-            rig, replace(own, rows=rows[:-1].tolist(), placement=placement, properties=properties, modes=modes)
+            rig, replace(record, rows=rows[:-1].tolist(), placement=placement, properties=properties, modes=modes)
         )
     return is_reposed, bool(changed[-1])

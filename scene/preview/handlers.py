@@ -119,14 +119,16 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
     for session, target in _in_scene(scene):
         session.evaluated_in.add(scene.session_uid)
         session.layer.restore_pose(target)
-        source, own = session.source_watch, session.target_watch
-        session.forget(source=bool(updated & source.opaque), target=bool(updated & own.opaque))
+        source, target_watch = session.source_watch, session.target_watch
+        session.forget(source=bool(updated & source.opaque), target=bool(updated & target_watch.opaque))
         for uid, watch in session.object_watches.items():
             if updated & watch.opaque or uid in reshaped:
                 session.forget_object(uid)
             elif updated & watch.compared:
                 session.notice(Change.POSSIBLE)
-        if session.uid not in previews.just_settled and (rearranged or updated & (source.compared | own.compared)):
+        if session.uid not in previews.just_settled and (
+            rearranged or updated & (source.compared | target_watch.compared)
+        ):
             session.notice(Change.POSSIBLE)
         if not previews.is_suspended() and (session.needs_care(target) or stash.is_overruled(target)):
             with previews.guarded(target):

@@ -129,9 +129,9 @@ class Manager:
                 )
 
     def stop_overruled(self, target: bpy.types.Object) -> None:
-        own, data = target.m2m.held_action, target.animation_data
+        held, data = target.m2m.held_action, target.animation_data
         cause = "entered NLA tweak mode" if data.use_tweak_mode else f'was given the action "{data.action.name}"'
-        kept = f' Its earlier action, "{own.name}", is still in the file.' if own and own != data.action else ""
+        kept = f' Its earlier action, "{held.name}", is still in the file.' if held and held != data.action else ""
         self.stop(target, f'The preview stopped when "{target.name}" {cause}.{"" if data.use_tweak_mode else kept}')
 
     def stop_strays(self, items: list[bpy.types.Object]) -> None:

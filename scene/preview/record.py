@@ -38,8 +38,8 @@ def read_record(rig: bpy.types.Object) -> Record:
     return _parsed(rig.m2m.held_state)
 
 
-def write_record(rig: bpy.types.Object, own: Record) -> None:
-    rig.m2m.held_state = json.dumps(vars(own), separators=(",", ":"))
+def write_record(rig: bpy.types.Object, record: Record) -> None:
+    rig.m2m.held_state = json.dumps(vars(record), separators=(",", ":"))
 
 
 def bone_lengths(rig: bpy.types.Object) -> list[float]:

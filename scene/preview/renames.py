@@ -43,11 +43,11 @@ def _rename_in_action(rig: bpy.types.Object, bones: dict[str, str]) -> None:
 
 
 def follow_constraints(rig: bpy.types.Object) -> None:
-    own, constraints = read_record(rig), constraint_names(rig)
-    if constraints == own.constraints:
+    record, constraints = read_record(rig), constraint_names(rig)
+    if constraints == record.constraints:
         return
-    owners, paths = [*(actions.bone_path(bone, "") for bone in own.bones), ""], {}
-    for owner, earlier, names in zip(owners, own.constraints, constraints, strict=False):
+    owners, paths = [*(actions.bone_path(bone, "") for bone in record.bones), ""], {}
+    for owner, earlier, names in zip(owners, record.constraints, constraints, strict=False):
         for before, now in zip(earlier, names, strict=True) if len(earlier) == len(names) else ():
             if before not in names and now not in earlier:
                 old, new = (f'{owner}constraints["{bpy.utils.escape_identifier(name)}"]' for name in (before, now))
@@ -59,32 +59,32 @@ def follow_constraints(rig: bpy.types.Object) -> None:
     action = rig.m2m.held_action
     for curve in actions.curves_of(action, rig) if paths and action and not action.library else ():
         curve.data_path = moved(curve.data_path)
-    properties = [(moved(path), index, value) for path, index, value in own.properties]
-    write_record(rig, replace(own, constraints=constraints, properties=properties))
+    properties = [(moved(path), index, value) for path, index, value in record.properties]
+    write_record(rig, replace(record, constraints=constraints, properties=properties))
 
 
 def follow_bones(rig: bpy.types.Object, in_action: bool = True) -> bool:
     """Follow renamed, new and deleted bones. Returns whether each row is still the same bone's."""
-    own, names, lengths = read_record(rig), rig.pose.bones.keys(), bone_lengths(rig)
-    if (names, lengths) == (own.bones, own.lengths):
+    record, names, lengths = read_record(rig), rig.pose.bones.keys(), bone_lengths(rig)
+    if (names, lengths) == (record.bones, record.lengths):
         return True
     # Renaming keeps the bones' order, even where they swap names.
-    is_in_order = bool(lengths == own.lengths or names == own.bones)
-    gone, new = set(own.bones) - set(names), set(names) - set(own.bones)
+    is_in_order = bool(lengths == record.lengths or names == record.bones)
+    gone, new = set(record.bones) - set(names), set(names) - set(record.bones)
     renamed = {
         before: now
-        for before, now, length, length_now in zip(own.bones, names, own.lengths, lengths, strict=False)
+        for before, now, length, length_now in zip(record.bones, names, record.lengths, lengths, strict=False)
         if before != now and (is_in_order or (before in gone and now in new and length == length_now))
     }
-    indices = {renamed.get(name, name): index for index, name in enumerate(own.bones)}
-    rows = [own.rows[indices[name]] if name in indices else REST_ROW.tolist() for name in names]
-    modes = own.modes and [
-        *(own.modes[indices[bone.name]] if bone.name in indices else bone.rotation_mode for bone in rig.pose.bones),
-        own.modes[-1],
+    indices = {renamed.get(name, name): index for index, name in enumerate(record.bones)}
+    rows = [record.rows[indices[name]] if name in indices else REST_ROW.tolist() for name in names]
+    modes = record.modes and [
+        *(record.modes[indices[bone.name]] if bone.name in indices else bone.rotation_mode for bone in rig.pose.bones),
+        record.modes[-1],
     ]
-    properties = [(_renamed_path(path, renamed), index, value) for path, index, value in own.properties]
-    own = replace(own, bones=names, lengths=lengths, rows=rows, properties=properties, modes=modes)
-    write_record(rig, own if is_in_order else replace(own, constraints=constraint_names(rig)))
+    properties = [(_renamed_path(path, renamed), index, value) for path, index, value in record.properties]
+    record = replace(record, bones=names, lengths=lengths, rows=rows, properties=properties, modes=modes)
+    write_record(rig, record if is_in_order else replace(record, constraints=constraint_names(rig)))
     if renamed and in_action:
         _rename_in_action(rig, renamed)
     return is_in_order

@@ -90,14 +90,14 @@ def hold(rig: bpy.types.Object, scene: bpy.types.Scene) -> None:
 
 def cover(rig: bpy.types.Object, addresses: Sequence[Sequence[Any]], moves_object: bool) -> None:
     """Also keep these properties (data path, index) and the object's transform. Their own values must be in place."""
-    own = read_record(rig)
+    record = read_record(rig)
     covered = dict.fromkeys([(path, index) for path, index, *_ in addresses] + _DELTAS * moves_object)
     shape_keys.set_aside(rig, (path for path, _ in covered))
     values = [(path, index, read_property(rig, path, index)) for path, index in covered]
     properties = [item for item in values if item[2] is not None]
     placement = object_row(rig).tolist() if moves_object else None
-    if (properties, placement) != (list(map(tuple, own.properties)), own.placement):
-        write_record(rig, replace(own, properties=properties, placement=placement))
+    if (properties, placement) != (list(map(tuple, record.properties)), record.placement):
+        write_record(rig, replace(record, properties=properties, placement=placement))
 
 
 @contextmanager
@@ -145,12 +145,12 @@ def put_back(rig: bpy.types.Object) -> None:
     _write(rig, read_record(rig))
 
 
-def _write(rig: bpy.types.Object, own: Record) -> None:
-    write_rows(rig, np.array(own.rows, np.float32).reshape(-1, len(REST_ROW)))
-    for data_path, index, value in own.properties:
+def _write(rig: bpy.types.Object, record: Record) -> None:
+    write_rows(rig, np.array(record.rows, np.float32).reshape(-1, len(REST_ROW)))
+    for data_path, index, value in record.properties:
         write_property(rig, data_path, index, value)
-    if own.placement is not None:
-        write_row(rig, own.placement)
+    if record.placement is not None:
+        write_row(rig, record.placement)
 
 
 def release(rig: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> None:
@@ -160,25 +160,25 @@ def release(rig: bpy.types.Object, layer: bpy.types.ViewLayer | None = None) -> 
     detach_corrections(rig)
     put_back(rig)
     shape_keys.give_back(rig)
-    own, action, data = read_record(rig), rig.m2m.held_action, rig.animation_data
+    record, action, data = read_record(rig), rig.m2m.held_action, rig.animation_data
     tweaking = data is not None and data.use_tweak_mode
     if data is not None:
-        data.use_nla = own.use_nla
+        data.use_nla = record.use_nla
     if tweaking:
         data.use_tweak_mode = False
     replaced = is_overruled(rig) or (data is None and action is not None)  # or its animation was cleared
     if action is not None and not replaced:
-        actions.assign(rig, action, own.slot)
-        if not own.slot and actions.slot_name(rig):
+        actions.assign(rig, action, record.slot)
+        if not record.slot and actions.slot_name(rig):
             rig.animation_data.action_slot = None
-    if data is not None and (tweaking or (own.tweaking and not replaced)):
+    if data is not None and (tweaking or (record.tweaking and not replaced)):
         data.use_tweak_mode = True
     rig.m2m.held_action, rig.m2m.held_state = None, ""
     if replaced:
         keep(action)
-    if layer is not None and not replaced and layer.id_data.frame_current_final == own.frame:
+    if layer is not None and not replaced and layer.id_data.frame_current_final == record.frame:
         layer.update()
-        _write(rig, own)
+        _write(rig, record)
 
 
 @contextmanager
@@ -187,10 +187,10 @@ def released(rig: bpy.types.Object | None, scene: bpy.types.Scene) -> Iterator[N
     if rig is None or not is_held(rig) or is_overruled(rig):
         yield
         return
-    own = read_record(rig)
+    record = read_record(rig)
     release(rig)
     try:
         yield
     finally:
         hold(rig, scene)
-        cover(rig, own.properties, own.placement is not None)
+        cover(rig, record.properties, record.placement is not None)

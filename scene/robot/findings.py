@@ -15,7 +15,7 @@ from ...core.review.performance import Performance
 from ...core.review.smoothness import JOLT
 from ...core.robot.measures import Measures, measure
 from ...core.steps import Steps
-from .playing import STRAY, Played, played_steps
+from .playing import STRAY, ExampleStride, played_steps
 from .stored import is_robot
 
 RANGE = Check("joint_range", review=0.01, fail=1)  # degrees, or millimetres of a slide
@@ -64,17 +64,17 @@ def _is_a_robots_way(finding: Finding) -> bool:
     return finding.check == "lost_grip" or finding.measure is JOLT
 
 
-def _outside(played: Played, measures: Measures) -> Array:
+def _outside(played: ExampleStride, measures: Measures) -> Array:
     return measures.beyond * np.where(played.robot.linkage.slides, 1000, 180 / np.pi)
 
 
-def _pace(played: Played, measures: Measures, frame: int, link: int) -> str:
+def _pace(played: ExampleStride, measures: Measures, frame: int, link: int) -> str:
     speed, linkage = measures.speeds[frame, link], played.robot.linkage
     unit, limit = "m/s" if linkage.slides[link] else "rad/s", played.robot.speed_limits[link]
     return f'"{linkage.joint_names[link]}" reaches {speed:.3g} {unit}, {speed / limit:.0%} of its {limit:.4g} {unit}'
 
 
-def _joints(played: Played, measures: Measures) -> Iterator[Finding]:
+def _joints(played: ExampleStride, measures: Measures) -> Iterator[Finding]:
     linkage, fps = played.robot.linkage, played.motion.fps
     for frames, amount, links in RANGE.stretches(_outside(played, measures), fps):
         link, bones = links[0], [played.bones[link] for link in links]
@@ -89,7 +89,7 @@ def _joints(played: Played, measures: Measures) -> Iterator[Finding]:
         yield SPEED.finding(amount, message, [played.bones[link] for link in links], frames)
 
 
-def _contacts(played: Played, measures: Measures) -> Iterator[Finding]:
+def _contacts(played: ExampleStride, measures: Measures) -> Iterator[Finding]:
     fps, bones = played.motion.fps, played.bones
     for frames, depth, _ in OVERLAP.stretches(1000 * measures.overlaps[:, None], fps):
         first, second = (bones[link] for link in measures.overlapping[frames.worst])
@@ -98,7 +98,7 @@ def _contacts(played: Played, measures: Measures) -> Iterator[Finding]:
     for frames, depth, links in SUNK.stretches(1000 * measures.depths, fps):
         message = f'"{bones[links[0]]}" goes {depth:.1f} mm under the floor.'
         yield SUNK.finding(depth, message, [bones[link] for link in links], frames)
-    for frames, gap, _ in ALOFT.stretches(lasting(1000 * measures.daylight[:, None], _FLIGHT_SECONDS * fps), fps):
+    for frames, gap, _ in ALOFT.stretches(lasting(1000 * measures.clearance[:, None], _FLIGHT_SECONDS * fps), fps):
         is_inverted = np.median(played.motion.turns[frames.span, 2, 2]) < 0
         hint = " It is upside down, as when a file's quaternions are w x y z, and not x y z w." * bool(is_inverted)
         yield ALOFT.finding(gap, f"It stays {gap:.0f} mm above the floor, on nothing.{hint}", bones[:1], frames)
@@ -111,7 +111,7 @@ def _contacts(played: Played, measures: Measures) -> Iterator[Finding]:
         yield BALANCE.finding(gap, message, bones[:1], frames)
 
 
-def _figures(played: Played, measures: Measures) -> Finding:
+def _figures(played: ExampleStride, measures: Measures) -> Finding:
     outside, shares = _outside(played, measures), measures.speeds / played.robot.speed_limits
     frame, link = map(int, np.unravel_index(shares.argmax(), shares.shape))
     unit = " mm" if played.robot.linkage.slides[outside.max(axis=0).argmax()] else "°"

@@ -21,7 +21,7 @@ STRAY = 0.002  # in leg lengths: a bone that is farther from its link does what 
 
 
 @dataclass(frozen=True, eq=False)
-class Played:
+class ExampleStride:
     robot: Robot  # where the armature stands
     motion: Trajectory
     bones: list[str]  # by link
@@ -36,7 +36,7 @@ class Played:
 
 def played_steps(
     rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene, frames: Array, fps: float
-) -> Steps[Played]:
+) -> Steps[ExampleStride]:
     """With no action, whatever the rig plays."""
     arrays = read_rig(rig, standing_matrix(rig, action, scene))
     rigged, stays = rigged_robot(rig, arrays), action is not None and not Keys(rig, action).object
@@ -45,4 +45,6 @@ def played_steps(
     rotations, points = motion.posed(robot)
     turned = np.abs(rotations - take.bones.rotations[:, rigged.bones]).max(axis=(2, 3))
     moved = rot.length(points - take.bones.positions[:, rigged.bones]) / robot.leg_length
-    return Played(robot, motion, [arrays.bones.names[bone] for bone in rigged.bones], np.maximum(moved, turned / 2))
+    return ExampleStride(
+        robot, motion, [arrays.bones.names[bone] for bone in rigged.bones], np.maximum(moved, turned / 2)
+    )

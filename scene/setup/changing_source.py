@@ -70,7 +70,7 @@ def _by_name(bones: Sequence[str], source: bpy.types.Object) -> dict[str, str]:
     names, roles = read_rig(source).skeleton.names, roles_of(bones)
     finder, new_roles, found = BoneFinder(names), roles_of(names), {}
     for number, (bone, role) in enumerate(zip(bones, roles, strict=True)):
-        same_job = [name for name, own in zip(names, new_roles, strict=True) if role and own == role]
+        same_job = [name for name, new_role in zip(names, new_roles, strict=True) if role and new_role == role]
         same_name = [name for name in finder.matches(bone) if name in same_job or not same_job]
         if matches := same_name or same_job[roles[:number].count(role) :]:
             found[bone] = matches[0]

@@ -22,7 +22,7 @@ def add_from_file(target: bpy.types.Object, path: Path, scene: bpy.types.Scene) 
     """Add the file's best actions as examples. Nothing else of the file stays."""
     with removed_on_error():
         file = _import_for(target, path, scene)
-        actions = _own_choice(file)
+        actions = _chosen_actions(file)
         if not actions:
             raise UserError(f'"{path.name}" holds no action that would make an example.')
         return _add(target, file, actions, scene)
@@ -44,7 +44,7 @@ def add_named(
         unfound = {name: None for name in unfound if name not in found}
         actions = list(dict.fromkeys(found.values()))
         if not actions and path in given and not (names and len(file.actions) > 1):
-            actions = _own_choice(file)
+            actions = _chosen_actions(file)
             if len(file.actions) > 1:
                 proposed[file.path] = [action.name for action in actions]
         _add(target, file, actions, scene)
@@ -65,7 +65,7 @@ def _import_for(target: bpy.types.Object, path: Path, scene: bpy.types.Scene) ->
     return replace(file, rig=max([file.rig, *file.armatures], key=lambda rig: len(bones & set(rig.data.bones.keys()))))
 
 
-def _own_choice(file: Imported) -> list[bpy.types.Action]:
+def _chosen_actions(file: Imported) -> list[bpy.types.Action]:
     held = list(file.actions.values())
     if not held:
         raise UserError(f'The example "{file.path.name}" holds no animation.')

@@ -124,8 +124,8 @@ def suited(actions: list[bpy.types.Action], clip: str = "", goes_down: bool = Fa
     words = {action: _words(action.name) for action in actions}
     common = {
         word
-        for own in words.values()
-        for word in own
+        for name_words in words.values()
+        for word in name_words
         if 2 * sum(word in other for other in words.values()) > len(actions)
     }
     alike = [action for action in ranked(actions) if words[action] & (_words(clip) - common)]

@@ -40,7 +40,7 @@ class BandNotes:
 
     def add_touches(self, plan: Plan) -> None:
         """They are scheduled for the whole clip before any frame is solved."""
-        if touches := plan.goals and plan.goals.steps.touches:
+        if touches := plan.cast and plan.cast.steps.touches:
             marks = touches.cut(plan.clip.fold(np.arange(len(self._frames)))).by_hand(plan.mapping.target)
             self._touches, self._bands = {hand: _spans(self._frames[column]) for hand, column in marks.items()}, None
 

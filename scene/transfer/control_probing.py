@@ -14,7 +14,7 @@ from ...core.maths.arrays import Array
 from ...core.rig.armature import Rig, Take, split_world
 from ...core.rig.skeleton import Motion
 from ...core.solver.channels.heels import with_heels
-from ...core.solver.channels.probes import Nudge, Probe, Survey, Traits, first_nudges
+from ...core.solver.channels.nudges import Nudge, Response, Survey, Traits, first_nudges
 from ...core.steps import Steps, finish, within
 from ..animation import actions
 from ..animation.channels import COLUMNS, Property, from_matrices, rotation_channel, rotation_modes, write_property
@@ -69,10 +69,10 @@ def _survey_steps(
 ) -> Steps[Survey]:
     nudges = first_nudges(arrays, anatomy, traits, start)
     before, *poses = yield from _nudge_steps(rig, arrays, scene, start, properties, nudges)
-    probes = [Probe.of(arrays, before, pose, nudge) for pose, nudge in zip(poses, nudges, strict=True)]
+    responses = [Response.of(arrays, before, pose, nudge) for pose, nudge in zip(poses, nudges, strict=True)]
     del poses
     yield 1.0
-    survey = Survey.of(arrays, anatomy, traits, before, probes)
+    survey = Survey.of(arrays, anatomy, traits, before, responses)
     return with_heels(survey, start, lambda more: finish(_nudge_steps(rig, arrays, scene, start, properties, more))[1:])
 
 

@@ -15,7 +15,7 @@ from ...core.rig.armature import Rig, Take
 from ...core.solver.channels.controls import plain_wiring
 from ...core.solver.channels.from_pose import ROTATION, Keying
 from ...core.solver.channels.limits import Limits
-from ...core.solver.channels.probes import Rank, Traits
+from ...core.solver.channels.nudges import Rank, Traits
 from ...core.solver.channels.wiring import find_wiring
 from ...core.steps import Steps
 from ..animation import actions

@@ -15,6 +15,7 @@ from ...core.maths.arrays import Array
 from ...core.maths.filters import smoothstep
 from ...core.memo import Memo
 from ...core.rig.armature import no_bone
+from ...core.settings import GaitChoice
 from ...core.solver.channels.controls import pinned_point
 from ..animation.actions import bones_keyed
 from ..animation.armatures import nearest_joint, world_matrix
@@ -116,7 +117,7 @@ class DirectionReader:
                 row.frame_end - first,
                 row.follow if row.use_follow else None,
                 examples.index(row.example) if row.example else -1,
-                None if row.gait == "CLIP" else row.gait,
+                None if row.gait == "CLIP" else GaitChoice(row.gait),
             )
             for row in setup.ranges
         ]

@@ -23,7 +23,7 @@ from ...core.motion.loops import closed
 from ...core.pairing.formats import NamedPair
 from ...core.people.extras import read_extras
 from ...core.rig.armature import Rig, Take, check_size, no_bone
-from ...core.settings import Pair, Settings
+from ...core.settings import Axis, LoopMode, Pair, RootCarrier, Settings
 from ...core.solver.channels.from_pose import Keying
 from ...core.solver.matching.library import Library, build_library
 from ...core.solver.plan import SourceMotion
@@ -204,20 +204,20 @@ class Inputs:
             times,
         )
 
-    def repeats(self, target: bpy.types.Object, clip: SourceMotion) -> tuple[bool, str]:
+    def repeats(self, target: bpy.types.Object, clip: SourceMotion) -> tuple[bool, LoopMode]:
         """Whether a game should repeat the clip, and the Loop setting that closes it if so."""
         setup = target.m2m
-        if setup.loop != "AUTO":
-            return setup.loop == "ON", setup.loop
+        if setup.loop != LoopMode.AUTO:
+            return setup.loop == LoopMode.ON, setup.loop
         played, skeleton = setup.source_action or sampling.playing_action(setup.source), clip.anatomy.skeleton
         name = actions.clip_name(played) if played else ""
 
-        def judge() -> tuple[bool, str]:
+        def judge() -> tuple[bool, LoopMode]:
             is_loop = looping.repeats(name, skeleton, replace(clip.motion, fps=clip.motion.fps / setup.speed))
             if not is_loop or cycles.cycle_period(skeleton, clip.motion):
-                return is_loop, "AUTO"
+                return is_loop, LoopMode.AUTO
             # A robot's trainer tracks the clip once, so it is not bent to close unless that is asked for.
-            return (False, "AUTO") if is_robot(target) else (True, "ON")
+            return (False, LoopMode.AUTO) if is_robot(target) else (True, LoopMode.ON)
 
         return self._source.keep("repeats", (clip, name), judge)
 
@@ -254,7 +254,9 @@ class Inputs:
         delivery = target.m2m.delivery
         start = max(delivery.frame_start - timing.first, 0)
         stop = min(delivery.frame_end - timing.first + 1, timing.count)
-        if not (delivery.use_range and target.m2m.loop == "ON" and _SHORTEST_LOOP <= stop - start < timing.count):
+        if not (
+            delivery.use_range and target.m2m.loop == LoopMode.ON and _SHORTEST_LOOP <= stop - start < timing.count
+        ):
             return clip, timing
 
         def cut() -> SourceMotion:
@@ -274,8 +276,8 @@ class Inputs:
 
         def read_keys() -> tuple[Array, tuple[Property, ...]]:
             keys = [keys_of(row.action) for row in examples]
-            for row, own in zip(examples, keys, strict=True):
-                if not own.bones:
+            for row, example_keys in zip(examples, keys, strict=True):
+                if not example_keys.bones:
                     sampling.frame_range(target, row.action, scene)
                     raise UserError(f'The example "{row.action.name}" animates no bone of "{target.name}".')
             return control_rigs.keyed_channels(len(arrays.bones), keys), control_rigs.properties_to_key(
@@ -302,11 +304,11 @@ class Inputs:
         upright, arrays, takes, anatomy = memo.keep("anatomy", read_from, partial(read_upright, ()))
         if may_be_swayed(anatomy, paired):  # or every new pair would have the examples described again
             upright, arrays, takes, anatomy = memo.keep("swayed", (anatomy, paired), partial(read_upright, paired))
-        if upright[2, 2] < 0.5 and setup.root_carrier == "OBJECT":
+        if upright[2, 2] < 0.5 and setup.root_carrier == RootCarrier.OBJECT:
             raise UserError(
                 f'"{target.name}" does not stand with Z up, so turn it upright or key the travel on a bone.'
             )
-        loops = [row.loop for row in examples] or ["OFF"]
+        loops = [row.loop for row in examples] or [LoopMode.OFF]
         library = memo.keep(
             "library", (anatomy, loops), lambda: build_library(arrays, anatomy, takes, loops, bool(examples))
         )
@@ -337,7 +339,7 @@ def _upright(
             arrays.turned(anatomy.upright),
             [replace(take, bones=take.bones.turned(anatomy.upright)) for take in takes],
         )
-        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], "POS_Z", paired)
+        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], Axis.POS_Z, paired)
     return upright, arrays, takes, anatomy
 
 

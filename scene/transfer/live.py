@@ -17,6 +17,7 @@ from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.rig.armature import Channels, similarity, split_world
 from ...core.rig.skeleton import Motion
+from ...core.settings import RootCarrier
 from ...core.solver.live import Stream
 from ...core.steps import Steps
 from ..animation import actions
@@ -80,7 +81,10 @@ class LiveTransfer:
         self._terrain = self._direction.terrain(target, scene, read)
         self._linked = self._expressions = self._expressions or tuple(face_now(source))
         self._face = link_face(self._linked, target, settings.mirror)
-        self.properties, self.moves_object = read.properties + self._face.properties, settings.root_carrier == "OBJECT"
+        self.properties, self.moves_object = (
+            read.properties + self._face.properties,
+            settings.root_carrier == RootCarrier.OBJECT,
+        )
         place = partial(Mover.of, target, read.standing, read.library.anatomy.home)
         self._mover = keep("mover", (read.library, read.keying), place) if self.moves_object else None
         choices = settings.neutral, settings.mirror, settings.keep_facing, settings.root_carrier

@@ -38,7 +38,7 @@ def rotation_rows(turns: Array, modes: Sequence[str]) -> Array:
     """(frames, bones, 3, 3) as the rotation columns of those bones' rows."""
     rows = np.tile(REST_ROW, (*turns.shape[:2], 1))
     for mode in set(modes):
-        chosen, columns = np.flatnonzero([own == mode for own in modes]), COLUMNS[rotation_channel(mode)]
+        chosen, columns = np.flatnonzero([bone_mode == mode for bone_mode in modes]), COLUMNS[rotation_channel(mode)]
         if mode == "AXIS_ANGLE":
             vectors = rot.to_vector(turns[:, chosen]) + np.array([0, 1e-12, 0], np.float32)
             rows[:, chosen, columns] = np.concatenate([rot.length(vectors)[..., None], rot.unit(vectors)], axis=-1)

@@ -49,7 +49,9 @@ class Reach:
     def __init__(self, plan: Plan, pins: Sequence[Pin], frames: Sequence[slice], first: int) -> None:
         """`frames` are those on which each pin should be met."""
         self._body, self._first = plan.body, first
-        self._pins = [(pin, span) for pin, span in zip(pins, frames, strict=True) if not pin.looks and plan.whole_body]
+        self._pins = [
+            (pin, span) for pin, span in zip(pins, frames, strict=True) if not pin.is_look_at and plan.whole_body
+        ]
         self._gaps: list[Array] = [np.zeros(len(pin.weights)) for pin, _ in self._pins]
 
     def add(self, start: int, solved: Solved) -> None:

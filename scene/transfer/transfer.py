@@ -13,6 +13,7 @@ from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.memo import Memo
 from ...core.rig.armature import Channels
+from ...core.settings import RootCarrier
 from ...core.solver.hard_limits.stage import RobotStage
 from ...core.solver.joins import Join, joins_of
 from ...core.solver.plan import Planner
@@ -79,29 +80,31 @@ class Transfer:
             raise UserError(problem)
         source_rig, motion, self.timing = yield from within(self._inputs.source_steps(target, scene), 0.0, 0.45)
         motion, timing = self._inputs.cut_loop(target, motion, self.timing)
-        own = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
-        start_pose = yield from within(self._inputs.pose_steps(target, own, "start_pose", scene), 0.9, 0.9)
-        end_pose = yield from within(self._inputs.pose_steps(target, own, "end_pose", scene), 0.9, 0.9)
-        joints = inputs.read_pairs(source_rig, own.library.rig, own.keying, inputs.pairs_of(target))
+        target_inputs = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
+        start_pose = yield from within(self._inputs.pose_steps(target, target_inputs, "start_pose", scene), 0.9, 0.9)
+        end_pose = yield from within(self._inputs.pose_steps(target, target_inputs, "end_pose", scene), 0.9, 0.9)
+        joints = inputs.read_pairs(source_rig, target_inputs.library.rig, target_inputs.keying, inputs.pairs_of(target))
         settings, (repeats, loop) = inputs.read_settings(target), self._inputs.repeats(target, motion)
         settings = replace(settings, neutral_frame=settings.neutral_frame - timing.first, loop=loop)
         settings = replace(settings, keep_facing=settings.keep_facing or start_pose is not None)
-        direction = self._direction.read(target, scene, own, timing)
+        direction = self._direction.read(target, scene, target_inputs, timing)
         self.span = _span(setup.delivery, timing)
         poses = (start_pose, end_pose, self.span) if start_pose or end_pose else None
         self._face = face = self._inputs.face(target, timing, scene)
-        solved_for = motion, own.library, own.keying, joints, settings, direction, poses, face
+        solved_for = motion, target_inputs.library, target_inputs.keying, joints, settings, direction, poses, face
         if solved_for != self._solved_for:
             self._was_changed, self._glimpse = self._solved_for is not None, None
             self._solved_for, self._blocks, self._started = None, {}, {}
-            preparing = self._planner.prepare(motion, own.library, own.keying, joints, settings, direction)
+            preparing = self._planner.prepare(
+                motion, target_inputs.library, target_inputs.keying, joints, settings, direction
+            )
             self.plan = yield from within(preparing, 0.9, 1.0)
-            self._solved_for, anatomy = solved_for, own.library.anatomy
+            self._solved_for, anatomy = solved_for, target_inputs.library.anatomy
             self.joins = joins_of(self.plan, *poses) if poses and self.span[0] < self.span[1] else []
             posed = [
                 frame for frame, pose in zip(self.span, (start_pose, end_pose), strict=True) if pose and self.joins
             ]
-            self._robot = RobotStage(self.plan, posed) if own.keying.robot else None
+            self._robot = RobotStage(self.plan, posed) if target_inputs.keying.robot else None
             examples = [row.action.name for row in setup.examples if row.action]
             feet = [anatomy.skeleton.names[leg.end] for leg in anatomy.legs]
             self.notes = BandNotes(timing.first, timing.count, examples, feet)
@@ -111,13 +114,19 @@ class Transfer:
         self.loops = bool(repeats and self.plan.clip.period and self.span == (0, timing.count - 1))
         self.loops &= setup.start_pose == setup.end_pose
         self.first, self.count, self.period = timing.first, timing.count, self.plan.clip.period
-        self.properties, self.moves_object = own.properties + face.properties, settings.root_carrier == "OBJECT"
-        channels, home = self.plan.channels, own.library.anatomy.home
+        self.properties, self.moves_object = (
+            target_inputs.properties + face.properties,
+            settings.root_carrier == RootCarrier.OBJECT,
+        )
+        channels, home = self.plan.channels, target_inputs.library.anatomy.home
         self.layout = self._memo.keep(
             "layout",
             (channels, self.properties),
             lambda: Layout(
-                target, channels, self.properties, Mover.of(target, own.standing, home) if self.moves_object else None
+                target,
+                channels,
+                self.properties,
+                Mover.of(target, target_inputs.standing, home) if self.moves_object else None,
             ),
         )
 

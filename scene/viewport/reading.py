@@ -9,11 +9,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.anatomy.anatomy import LEVEL, UP, Anatomy
+from ...core.anatomy.anatomy import LEVEL, UP, Anatomy, PartKind
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.motion.contacts import lowest_skin
+from ...core.settings import RootCarrier
 from ..animation import sampling
 from ..animation.anatomy import corrections_of, read_activity, was_doubted
 from ..animation.armatures import gather, gather_matrices, pose_order, read_rig
@@ -24,12 +25,12 @@ from .figures import Figure, View, can_be_drawn
 from .framing import free_size
 
 PART_COLOURS = {
-    "spine": (0.98, 0.92, 0.30),
-    "head": (0.98, 0.42, 0.28),
-    "leg": (0.35, 0.72, 0.98),
-    "arm": (0.15, 0.80, 0.56),
-    "wing": (0.68, 0.60, 1.00),
-    "tail": (0.93, 0.52, 0.76),
+    PartKind.SPINE: (0.98, 0.92, 0.30),
+    PartKind.HEAD: (0.98, 0.42, 0.28),
+    PartKind.LEG: (0.35, 0.72, 0.98),
+    PartKind.ARM: (0.15, 0.80, 0.56),
+    PartKind.WING: (0.68, 0.60, 1.00),
+    PartKind.TAIL: (0.93, 0.52, 0.76),
 }
 _SECONDARY, _FLOOR = (0.62, 0.62, 0.62), (0.9, 0.9, 0.9)
 _PAUSE = 0.15  # seconds between a change and the next reading, so that dragging a rig stays smooth
@@ -101,7 +102,7 @@ def _inputs(target: bpy.types.Object, rig: bpy.types.Object) -> tuple[Any, ...]:
         rig.parent
         or rig.constraints
         or sampling.object_curves(rig)
-        or (rig == target and setup.root_carrier == "OBJECT")
+        or (rig == target and setup.root_carrier == RootCarrier.OBJECT)
     )
     place = None if is_moved else np.round(rig.matrix_world, 4).tolist()
     shape = gather(bones, "head_local", 3).tobytes() + gather(bones, "use_deform", kind=bool).tobytes()
@@ -125,7 +126,7 @@ def _read(target: bpy.types.Object, rig: bpy.types.Object, scene: bpy.types.Scen
 
 
 def _summary(body: Anatomy) -> str:
-    counts = Counter(part.kind for part in body.parts if part.kind != "spine")
+    counts = Counter(part.kind for part in body.parts if part.kind != PartKind.SPINE)
     parts = [f"{count} {kind}s" if count > 1 else f"1 {kind}" for kind, count in counts.items()]
     found = "its rest pose" if body.stands_at_rest else "a stance from its clips"
     stance = "your stance" if body.has_given_stance else found

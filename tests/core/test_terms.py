@@ -165,7 +165,7 @@ def test_a_knee_that_starts_bent_backward_is_brought_within_its_range(body):
     pose.local[:, knee] = rot.from_vector(np.float32([-np.sign(natural), 0, 0]))
     pose.update()
     assert bend() * natural < 0
-    pose, _ = JointRanges.entering(body, pose, np.zeros((1, len(body.tree.joints)), "f"))
+    pose, _ = JointRanges.clamping(body, pose, np.zeros((1, len(body.tree.joints)), "f"))
     assert bend() * natural > 0
 
 

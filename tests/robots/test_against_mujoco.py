@@ -114,7 +114,7 @@ def test_overlaps_are_as_deep_as_in_mujoco(shared, tmp_path):
         robot = stored_robot(rig)
         values = robot.linkage.rest.copy()
         values[robot.columns] = data.qpos[7:]
-        touches = robot.collider.touches(*robot.linkage.posed(values[None]), 0.0)
+        touches = robot.collider.near_pairs(*robot.linkage.posed(values[None]), 0.0)
         geoms = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
         theirs = np.array([mujoco.mj_geomDistance(model, data, *geoms[pair], 0.1, None) for pair in robot.pairs])
         ours = np.zeros(len(theirs))

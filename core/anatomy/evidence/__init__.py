@@ -1,1 +1,1 @@
-"""What speaks for or against a reading of a body. Each file is one kind of evidence, and all of it adds up."""
+"""Evidence for or against a reading of a body. Each file scores one kind, and the scores add up."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..anatomy import PartKind, PartMark
 from ..branches import Branch
 from ..candidate import Votes
 from ..figure import given_left
@@ -24,13 +25,15 @@ class Animator(Evidence):
 
     def for_head(self, joint: int, front: int) -> float:
         overrides = self.figure.overrides
-        return _SETTLED * (overrides.parts.get(joint) == "HEAD") + _PAIRED * ((joint, "head", 0) in overrides.paired)
+        return _SETTLED * (overrides.parts.get(joint) == PartMark.HEAD) + _PAIRED * (
+            (joint, PartKind.HEAD, 0) in overrides.paired
+        )
 
     def for_limb(self, branch: Branch) -> Votes:
         overrides = self.figure.overrides
         if branch.marked:
             return Votes(*(_SETTLED if kind == branch.marked else -_SETTLED for kind in Votes._fields))
         kinds = {kind for joint, kind, side in overrides.paired if side and joint in branch.joints}
-        # Any limb may play an arm, so that pair only says that this is a limb.
-        leg, arm, wing = (_PAIRED * bool(kinds - {"leg"} or kind in kinds) for kind in Votes._fields)
+        # Any limb may be paired with an arm, so such a pair only says that this is a limb.
+        leg, arm, wing = (_PAIRED * bool(kinds - {PartKind.LEG} or kind in kinds) for kind in Votes._fields)
         return Votes(leg - _SETTLED * bool(overrides.feet), arm, wing)

@@ -1,4 +1,4 @@
-"""What every kind of evidence answers."""
+"""The interface of every kind of evidence."""
 
 from __future__ import annotations
 

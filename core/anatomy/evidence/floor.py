@@ -1,4 +1,4 @@
-"""Which axis of the world is up, before the body's parts are known: Blender's habit, the floor, and the travel."""
+"""Which world axis is up, before the parts are known: from convention, the floor and the direction of travel."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...settings import Axis
 from ..candidate import ramp
 from ..facing import AXES
-from ..figure import Sample
+from ..figure import RigSample
 
-_HABIT = {"POS_Z": 4.5, "POS_Y": 1.5}
+_HABIT = {Axis.POS_Z: 4.5, Axis.POS_Y: 1.5}
 _FRAMES = 60
 
 
-def for_up(sample: Sample) -> dict[str, float]:
-    """The floor of a capture or a game rig passes through its origin, and its body keeps coming down to it."""
+def for_up(sample: RigSample) -> dict[Axis, float]:
+    """A score for each axis being up. A rig's floor passes through its origin, and its body keeps returning to it."""
     rest, axes, points = sample.rest, np.array(list(AXES.values())), _outline(sample)
     size = max(float(np.median(np.ptp(points, axis=1).max(axis=1))), 0.5 * rest.size)
     lows = ((points - sample.origin) @ axes.T).min(axis=1) / size
@@ -27,23 +28,25 @@ def for_up(sample: Sample) -> dict[str, float]:
     return scores
 
 
-def _outline(sample: Sample) -> Array:
+def _outline(sample: RigSample) -> Array:
     """(frames, points, 3): the extremes of each joint's skin, or else the joints, in the clips or at rest."""
     rest, frames = sample.rest, sample.frames
     joints = rest.subtree(sample.hips)
     points = rest.heads[joints]
-    flesh = sample.skin.by_owner(len(rest)) if sample.skin else []
-    if fleshy := [joint for joint in joints if flesh and len(flesh[joint])]:
-        points = np.concatenate([flesh[j][[*flesh[j].argmin(axis=0), *flesh[j].argmax(axis=0)]] for j in fleshy])
-        joints = np.repeat(fleshy, 6).tolist()
+    joint_skins = sample.skin.by_owner(len(rest)) if sample.skin else []
+    if skinned := [joint for joint in joints if joint_skins and len(joint_skins[joint])]:
+        points = np.concatenate(
+            [joint_skins[j][[*joint_skins[j].argmin(axis=0), *joint_skins[j].argmax(axis=0)]] for j in skinned]
+        )
+        joints = np.repeat(skinned, 6).tolist()
     if frames is None:
         return points[None]
     frames = frames.cut(slice(None, None, 1 + len(frames) // _FRAMES))
     return frames.positions[:, joints] + rot.rotate(frames.rotations[:, joints], points - rest.heads[joints])
 
 
-def carried_to(sample: Sample, up: str) -> str:
-    """The axis along which the clips hold what is `up` in the rest pose."""
+def carried_to(sample: RigSample, up: Axis) -> Axis:
+    """The world axis that the rest pose's `up` points along in the clips, on average."""
     if sample.frames is None:
         return up
     mean: Array = rot.rotate(sample.frames.rotations[:, sample.hips], AXES[up]).mean(axis=0)

@@ -1,4 +1,4 @@
-"""What the clips show: legs take turns, a foot goes forward while it is lifted, and a saddle cloth only hangs."""
+"""What the clips show: legs alternate, a foot moves forward while it is lifted, and a saddle cloth never moves."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Movement(Evidence):
 
     @cached_property
     def _gaits(self) -> dict[Branch, tuple[float, float]]:
-        """For each branch: how clearly its two tips take turns, and how clearly they step forward (1) or back (-1)."""
+        """For each branch: how clearly its two tips alternate, and how clearly they step forward (1) or back (-1)."""
         figure, skeleton, found = self.figure, self.figure.skeleton, {}
         for branch in (branch for branch in self.branches if len(branch.chains) == 2):
             ends = [chain[-1] for chain in branch.chains]

@@ -1,4 +1,4 @@
-"""What the bones are called. A fox's foreleg may be an arm by name, and a rigger's left the viewer's."""
+"""Evidence from bone names. It is not decisive: a fox's foreleg may be named an arm, and sides may be swapped."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-class Plan(Evidence):
+class BodyPlan(Evidence):
     def for_front(self, front: int) -> float:
         return -0.9 * (1 + front * float(self.figure.forward[1]))
 

@@ -42,7 +42,7 @@ class Shape(Evidence):
 
     def _flatness(self, branch: Branch) -> float:
         """From 0 for a round limb, or one with no skin, to 1 for a sheet."""
-        skins = [self.figure.flesh[joint] for joint in branch.chains[0]] if self.figure.flesh else []
+        skins = [self.figure.joint_skins[joint] for joint in branch.chains[0]] if self.figure.joint_skins else []
         if not (skins := [points for points in skins if len(points) > 5]):
             return 0.0
         spreads = np.sqrt(np.abs(np.linalg.eigvalsh([np.cov(points.T) for points in skins]))) + 1e-9 * self.figure.size
@@ -54,7 +54,9 @@ class Shape(Evidence):
         extents = np.ptp(figure.box, axis=0)
         stands_on_end = ramp(extents[2] / max(extents[:2].max(), 1e-9), 2, 3.5) * (len(self.branches) < 2)
         features = [joint for branch in self.branches if branch.extent < 0.15 for joint in branch.joints]
-        if not figure.flesh or not len(points := np.concatenate([figure.flesh[j] for j in figure.midline + features])):
+        if not figure.joint_skins or not len(
+            points := np.concatenate([figure.joint_skins[j] for j in figure.midline + features])
+        ):
             return -4 * stands_on_end
         detail = (figure.located(points)[:, 1].mean() - box[:, 1].mean()) / max(np.ptp(box[:, 1]), 1e-9)
         return -1.5 * ramp(-front * detail, 0.02, 0.12) - 4 * stands_on_end
@@ -65,7 +67,7 @@ class Shape(Evidence):
         figure, skeleton, found = self.figure, self.figure.skeleton, {}
         # On a bare leg that ends at the ankle, nothing else shows which way the foot points.
         steep = np.abs(rot.unit(skeleton.tails - skeleton.heads)[:, 2:]) > 0.9
-        tails = skeleton.tails if figure.flesh else np.where(steep, figure.pose.drawn_tails(), skeleton.tails)
+        tails = skeleton.tails if figure.joint_skins else np.where(steep, figure.pose.drawn_tails(), skeleton.tails)
         for branch in self.branches:
             ends = [tails[chain[-1]] - skeleton.heads[chain[-1]] for chain in branch.chains]
             found[branch] = float(np.mean(rot.unit(np.array(ends)) @ figure.forward))

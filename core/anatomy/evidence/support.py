@@ -19,12 +19,12 @@ class Support(Evidence):
         figure = self.figure
         carrying = {joint for branch in self.branches for joint in figure.skeleton.lineage(branch.holder)}
         inner = [j for j in figure.midline if j in carrying or figure.skeleton.parents[j] in carrying]
-        return [joint for joint in inner if not figure.flesh or len(figure.flesh[joint])] or [figure.hips]
+        return [joint for joint in inner if not figure.joint_skins or len(figure.joint_skins[joint])] or [figure.hips]
 
     @cached_property
     def _belly(self) -> float:
         figure = self.figure
-        return float((figure.boxes[:, 0] if figure.flesh else figure.skeleton.heads)[self._torso, 2].min())
+        return float((figure.boxes[:, 0] if figure.joint_skins else figure.skeleton.heads)[self._torso, 2].min())
 
     @cached_property
     def _length(self) -> float:
@@ -58,14 +58,14 @@ class Support(Evidence):
         return -8 * off_floor - 7 * stunted - 3.5 * trailing - 5 * sunk - topples
 
     def _topples(self, leg: Branch) -> float:
-        """One pair must stand under the body and hold it high. A swimmer's flippers do neither."""
+        """A penalty for a single pair of legs that is not under the body or does not hold it high, as with flippers."""
         too_low = ramp(leg.drop / self._length, 0.2, 0.08)
         sprawls = ramp((leg.tip[0] - leg.base[0]) / leg.drop, 0.6, 1.4)
         off_centre = ramp(min(abs(end[1] - self._centre) for end in (leg.base, leg.tip)) / leg.drop, 0.5, 1.2)
         return 5 * too_low + 3 * sprawls + 3 * off_centre
 
     def _crowded(self, legs: tuple[Branch, ...]) -> float:
-        """Several pairs stand one behind another. Long arms start above the legs, and a coat hangs around them."""
+        """A penalty for pairs of legs that are not one behind another, as with long arms or a coat."""
         lowest, feet = min(legs, key=lambda leg: leg.base[2]), [leg.tip[1] for leg in legs]
         stacked = sum(
             ramp((leg.base[2] - lowest.base[2]) / (abs(leg.base[1] - lowest.base[1]) + 0.15 * lowest.reach), 0.9, 1.8)

@@ -1,4 +1,4 @@
-"""A body is its own mirror image, and its limbs come in pairs."""
+"""A body is mirror-symmetric, and its limbs come in pairs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Symmetry(Evidence):
     @cached_property
     def _asymmetry(self) -> float:
         figure = self.figure
-        return float(Landmarks.of(figure.skeleton, figure.hips, figure.flesh).asymmetry(figure.left[None])[0])
+        return float(Landmarks.of(figure.skeleton, figure.hips, figure.joint_skins).asymmetry(figure.left[None])[0])
 
     def for_limb(self, branch: Branch) -> Votes:
         return Votes() if len(branch.chains) == 2 else Votes(-4, -4, -5)

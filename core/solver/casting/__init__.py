@@ -1,1 +1,1 @@
-"""Who plays each field of the action on the target: steps, posture, effort, tone and follow-through."""
+"""Casting: mapping each field of the source's action onto the target's steps, posture, effort, tone and springs."""

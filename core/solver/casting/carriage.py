@@ -1,21 +1,21 @@
-"""How a spine, a neck and a tail go along: they lie along the path, and sway with a gait that no example shows."""
+"""Secondary motion of the spine, neck and tail: bending along a curved path, and swaying with a gait."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ...anatomy.anatomy import UP, Anatomy
+from ...anatomy.anatomy import UP, Anatomy, PartKind
 from ...maths.arrays import Array
 from ...maths.filters import saturate
 from ...motion.clip import Support
 from ..correspondence.mapping import Mapping
 
 _MOST_BEND = np.radians(50)  # of a whole spine or tail
-_SLOWEST = 0.5  # in leg lengths a second: a slower turn is made on the spot, and has no path to lie along
+_SLOWEST = 0.5  # in leg lengths a second: a slower turn is on the spot, and does not bend the spine
 # For each part: radians of sway for each leg length between the feet, and of nod for each leg length of bounce.
-_SWAY = {"spine": 0.12, "head": -0.1, "tail": -0.45}
-_NOD = {"spine": 0.0, "head": 2.5, "tail": 4.0}
-_LAG_SECONDS = {"spine": 0.0, "head": 0.1, "tail": 0.3}  # by the part's end
+_SWAY = {PartKind.SPINE: 0.12, PartKind.HEAD: -0.1, PartKind.TAIL: -0.45}
+_NOD = {PartKind.SPINE: 0.0, PartKind.HEAD: 2.5, PartKind.TAIL: 4.0}
+_LAG_SECONDS = {PartKind.SPINE: 0.0, PartKind.HEAD: 0.1, PartKind.TAIL: 0.3}  # the delay at the part's tip
 
 
 Turns = dict[int, Array]  # by joint: (frames, 3) rotation vectors, in the axes of the ground frame
@@ -26,13 +26,13 @@ def added(first: Turns, second: Turns) -> Turns:
 
 
 def against_parents(body: Anatomy, swings: Turns) -> Turns:
-    """Small turns of bones in the world, as turns at their joints. Any other bone goes with its parent."""
+    """Convert small world rotations of bones to rotations at their joints, by subtracting the nearest ancestor's."""
     lines = {joint: body.skeleton.lineage(joint)[-2::-1] for joint in swings}
     return {joint: swings[joint] - next((swings[j] for j in line if j in swings), 0) for joint, line in lines.items()}
 
 
-def midline(anatomy: Anatomy) -> list[tuple[int, str, float, float]]:
-    """Each joint that bends: its part, how far along that it is, and its share of the part's length."""
+def midline(anatomy: Anatomy) -> list[tuple[int, PartKind, float, float]]:
+    """For each bending midline joint: (joint, part kind, place along the part from 0 to 1, share of the part)."""
     found = []
     for part in (part for part in anatomy.parts if not part.side):
         joints = [joint for joint in part.joints if joint not in anatomy.skeleton.lineage(anatomy.pelvis.joint)]
@@ -40,11 +40,11 @@ def midline(anatomy: Anatomy) -> list[tuple[int, str, float, float]]:
     return found
 
 
-def turning_bends(anatomy: Anatomy, support: Support, stride: float) -> Array:
-    """(frames, midline joints, 3): rotation vectors. The shoulders and head lead into a turn, and the tail follows."""
+def turning_bends(anatomy: Anatomy, support: Support, path_scale: float) -> Array:
+    """(frames, midline joints, 3): rotation vectors that bend the midline to the path's curvature."""
     joints, skeleton = [joint for joint, *_ in midline(anatomy)], anatomy.skeleton
     ahead = (skeleton.tails - skeleton.heads)[joints] @ anatomy.forward
-    speeds = np.abs(support.velocity) * stride
+    speeds = np.abs(support.velocity) * path_scale
     curvature = support.yaw_rate * support.stepping * speeds / (speeds**2 + (_SLOWEST * anatomy.leg_length) ** 2)
     length = max(float(np.abs(ahead).sum()) / 2, 1e-9)
     curvature = np.sign(curvature) * saturate(np.abs(curvature) * length, _MOST_BEND / 2, _MOST_BEND) / length
@@ -52,13 +52,13 @@ def turning_bends(anatomy: Anatomy, support: Support, stride: float) -> Array:
 
 
 def kept_level(anatomy: Anatomy, rears: Array) -> Array:
-    """As `turning_bends`: the neck and the tail undo a pitch of the trunk, which `rears` (frames,) by these angles."""
-    shares = np.array([share * (kind != "spine") for _, kind, _, share in midline(anatomy)])
+    """(frames, midline joints, 3): neck and tail rotations that cancel a trunk pitched up by `rears` (frames,)."""
+    shares = np.array([share * (kind != PartKind.SPINE) for _, kind, _, share in midline(anatomy)])
     return (np.outer(rears, shares)[..., None] * anatomy.left).astype(np.float32)
 
 
 def gait_sways(mapping: Mapping, swings: Array, bounce: Array, fps: float, period: int) -> Array:
-    """As `turning_bends`, from the source's chains' `swings` (frames, chains, 3) and its `bounce` in leg lengths."""
+    """(frames, midline joints, 3): sway from the legs' `swings` (frames, chains, 3), and nods from the `bounce`."""
     source, target, parts = mapping.source, mapping.target, midline(mapping.target)
     sides = {number: source.limbs[mapping.chains[number].source.limb].part.side for number in mapping.legs[:2]}
     scissors = sum((side * swings[:, number] @ target.forward for number, side in sides.items()), np.zeros_like(bounce))

@@ -1,4 +1,4 @@
-"""The action, cast on the target over a whole clip, and the cues that it gives for any frames of that."""
+"""The action cast on the target for a whole clip, and the goals (`Cues`) that it gives for any frames."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ from .cues import Cues
 from .effort import Effort, cast_effort, exaggerated
 from .follow_through import FreeChain
 from .gaits import Gaits, Pacing
-from .limbs import LimbGoals, in_step, limb_goals
+from .limbs import LimbGoals, gait_synchrony, limb_goals
 from .schedule import Footing, plan_footing
 from .trunk import TrunkGoals, trunk_goals
 
-_SHOWN_BOUNCE = 0.75  # of a gait's bounce: the examples' tails and necks answer that much of it already
-_LUNGE_CARRIES = 0.7  # of the head's lunge: about what the trunk does
+_SHOWN_BOUNCE = 0.75  # of a gait's bounce: the examples' tails and necks already respond to this much
+_LUNGE_CARRIES = 0.7  # of the head's lunge: about how far the trunk moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +46,19 @@ class Gestures:
 
 @dataclass(frozen=True, eq=False)
 class Stepping:
-    """Travel and the contact schedule: of feet and hands on the floor, and of hands on the body."""
+    """The gait, and the contacts: of feet and hands with the floor, and of hands with the body."""
 
     pacing: Pacing
     support: Support  # the source's, without the flight of a gait that the target does not take
     footing: Footing
     edits: Array  # (rows, limbs): the animator's changes to the contacts
-    riding: Array  # (chains,): how far each only goes along with the source's legs
+    synchrony: Array  # (chains,): as `limbs.gait_synchrony`
     touches: TouchGoals | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Cast:
-    """What is asked of the target. Arrays have the clip's rows."""
+    """The target's goals over a whole clip. Arrays have the clip's rows."""
 
     clip: Clip
     keyed: KeyedFrames | None
@@ -69,24 +69,28 @@ class Cast:
     chains: tuple[FreeChain, ...]
     lags: Array  # as `follow_through.lags`
     root: Track
-    walked: Track  # the root's track with the treadmill of a clip in place: the frame in which feet stand still
+    floor_track: Track  # the root's track plus the treadmill of a clip in place. Planted feet are still in it
     follow: Array
     direction: Direction
 
     def steered(self, mix: Mix, frames: Array) -> Mix:
-        """The match, giving way to the target's gait where it takes one, and to a held pose where it is slack."""
+        """The match, blended toward the target's gait where it takes one, and toward a held pose where it is slack."""
         rows = self.clip.fold(frames)
         pacing = self.steps.pacing.cut(rows)
         if pacing.weight.any():
             mix = mix.toward(self.gaits.mix(pacing), pacing.weight)
-        slack = (1 - self.action.tone[rows]) * Gaits.heeded(self.follow[rows]) * (1 - self.gaits.mapping.lies_alike)
-        return tone.stilled(self.gaits.library, mix, 1 - slack)
+        slack = (
+            (1 - self.action.tone[rows])
+            * Gaits.procedural_share(self.follow[rows])
+            * (1 - self.gaits.mapping.slack_likeness)
+        )
+        return tone.with_held_pose(self.gaits.library, mix, 1 - slack)
 
     def cues(self, frames: Array) -> Cues:
         rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
         pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in self.direction.pins)
         gaits, pacing, trunk = self.gaits, self.steps.pacing.cut(rows), self.gestures.trunk.cut(rows)
-        firm = self.action.tone[rows] * Gaits.heeded(self.follow[rows])
+        firm = self.action.tone[rows] * Gaits.procedural_share(self.follow[rows])
         springs = follow_through.turns(gaits.library, self.chains, self.lags[rows], trunk, firm)
         return Cues(
             trunk=trunk,
@@ -95,19 +99,19 @@ class Cast:
             support=self.steps.support.cut(rows),
             follow=self.follow[rows],
             root=self.root.at(frames),
-            walked=self.walked.at(frames),
+            floor_track=self.floor_track.at(frames),
             edits=self.steps.edits[rows],
-            grounded=self.clip.grounded * (1 - pacing.weight * gaits.takes_wing),
+            grounded=self.clip.grounded * (1 - pacing.weight * gaits.always_flies),
             rows=rows,
-            goes_on=self.clip.goes_on,
+            is_live=self.clip.is_live,
             keyed=self.keyed and self.keyed.cut(rows),
             pins=pins,
             terrain=self.direction.terrain,
             effort=self.gestures.effort.cut(rows),
             tone=self.action.tone[rows],
-            pacing=pacing.weight,
-            unshown=pacing.unshown * Gaits.heeded(self.follow[rows]),
-            riding=self.steps.riding,
+            gait_weight=pacing.weight,
+            lacks_example=pacing.lacks_example * Gaits.procedural_share(self.follow[rows]),
+            synchrony=self.steps.synchrony,
             shifts=gaits.shifts(pacing),
             turns=added(springs, gaits.turns(pacing)),
             touches=self.steps.touches and self.steps.touches.cut(rows),
@@ -123,9 +127,10 @@ def cast_gestures(
     pairs: Sequence[Pair],
     exaggeration: float,
 ) -> Gestures:
+    """The goals for posture, effort and tone, which do not depend on the steps."""
     fps, period = clip.fps, clip.period
     poses = exaggerated(mapping, poses, proportions.neutral, action, pairs, exaggeration)
-    striking = action.vigour[:, TRUNK:].max(axis=1, initial=0)
+    striking = action.intensity[:, TRUNK:].max(axis=1, initial=0)
     trunk = trunk_goals(mapping, proportions, poses, clip.support, striking, clip.grounded, fps, period)
     limbs = limb_goals(mapping, proportions, poses, trunk)
     effort = cast_effort(mapping, proportions, action, pairs, exaggeration, fps, period)
@@ -139,17 +144,18 @@ def cast_steps(
     keyed: KeyedFrames | None,
     action: Action,
     gestures: Gestures,
-    walked: Track,
+    floor_track: Track,
     settings: Settings,
     direction: Direction,
     follow: Array,
 ) -> Stepping:
+    """Choose the gait for each frame, and plan where and when each limb is put down."""
     mapping, body, count = gaits.mapping, gaits.body, len(clip)
-    velocity = _velocity(walked, clip) / complex(*body.forward[:2])
-    paces = np.abs(velocity) / (proportions.stride * mapping.source.leg_length)
+    velocity = _velocity(floor_track, clip) / complex(*body.forward[:2])
+    paces = np.abs(velocity) / (proportions.path_scale * mapping.source.leg_length)
     choices, examples = direction.gaits(settings.gait, count), direction.chosen_examples(count)
     pacing = gaits.pacing(action, velocity / body.leg_length, paces, choices, examples, clip.fps, clip.period)
-    pacing = replace(pacing, weight=pacing.weight * Gaits.heeded(follow))
+    pacing = replace(pacing, weight=pacing.weight * Gaits.procedural_share(follow))
     support = replace(
         clip.support, air=np.maximum(clip.support.air - pacing.weight * action.flight * mapping.source.leg_length, 0)
     )
@@ -162,19 +168,20 @@ def cast_steps(
         gestures.poses,
         gestures.trunk,
         pacing,
-        walked,
+        floor_track,
         settings,
         edits,
         keyed,
     )
     return Stepping(
-        pacing, support, footing, edits, in_step(mapping, gaits.library, gestures.poses, action, pacing.weight)
+        pacing, support, footing, edits, gait_synchrony(mapping, gaits.library, gestures.poses, action, pacing.weight)
     )
 
 
 def cast_lags(
     gaits: Gaits, proportions: Proportions, clip: Clip, gestures: Gestures, steps: Stepping, chains: Sequence[FreeChain]
 ) -> Array:
+    """(rows, springs, 7): the follow-through springs' displacements, driven by the planned motion of the trunk."""
     if not chains:
         return np.zeros((len(clip), 0, 7), np.float32)
     length, pacing, support, trunk = gaits.body.leg_length, steps.pacing, steps.support, gestures.trunk
@@ -193,9 +200,9 @@ def cast_lags(
     )
 
 
-def _velocity(walked: Track, clip: Clip) -> Array:
-    """(rows,) complex: over the ground frame, per second."""
+def _velocity(floor_track: Track, clip: Clip) -> Array:
+    """(rows,) complex: the velocity per second, in the ground frame's axes."""
     if not clip.period:
-        return slope(walked.path) * clip.fps * np.exp(-1j * walked.heading)
-    around = walked.at(np.arange(-1, len(clip) + 1))
+        return slope(floor_track.path) * clip.fps * np.exp(-1j * floor_track.heading)
+    around = floor_track.at(np.arange(-1, len(clip) + 1))
     return (slope(around.path) * clip.fps * np.exp(-1j * around.heading))[1:-1]

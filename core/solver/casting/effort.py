@@ -1,4 +1,4 @@
-"""Effort keeps its size against the body. What a paired limb cannot deliver goes to the trunk and the head."""
+"""Effort: a strike keeps its size relative to the body. What the paired limb cannot reach, the head and trunk add."""
 
 from __future__ import annotations
 
@@ -7,52 +7,54 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL, UP, Anatomy
+from ...anatomy.anatomy import LEVEL, UP, Anatomy, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lasting, lerp, ramp, soften
+from ...maths.filters import hold_and_ease, lerp, ramp, soften
 from ...motion.action import HEAD, PELVIS, TRUNK, Action, body_axes
 from ...settings import Pair
 from ..correspondence.links import Chain
 from ..correspondence.mapping import LimbPoses, Mapping, limb_with
 from ..correspondence.proportions import Proportions
-from .locking import limited
+from .locking import soft_limited
 
-# Of a hand's move ahead, aside and up: the head's that stands for it. A head has a body to drag along.
-_AS_A_HEAD = np.array([0.9, 0.45, 0.3], np.float32)
-_AS_ASKED = np.array([0.9, 0.8, 0.6], np.float32)  # the same where the two are paired
-_WIND_UP = 0.55  # of that, backward
-_FURTHEST, _NECK = 0.55, 0.08  # of the hips' play and of a leg's length: a lunge is whole up to their sum
-_SWINGS = 0.6  # of the way from the pelvis to the head: how far a neck can take it
-_PLAY = (0.3, 0.8)  # in leg lengths
-_PAST_THE_HEAD = (-0.1, 0.4)  # in leg lengths: a blow that ends behind the creature's own nose does not read
-_SLIGHT, _MAGNIFIED = 0.15, 1.6  # a flinch of much less than this, in leg lengths, gains so many times its size
-_THROWN_UP = np.radians(45)
-_SNAP, _SNAP_SECONDS = 0.7, 0.11  # a lunge draws back first, and goes a little too far
-_SHIFT = (0.3, 0.85)  # of a lunge: the pelvis's share in a body that can lean, and in one that lies along it
-_TALL = 1.4  # in leg lengths: a head this far above the pelvis can lean all the way
-_LEANS, _SINKS = 0.5, 0.6  # of its play: how far a pelvis shifts. And how it drops, so that the feet can stay
-_CROUCHED = (0.7, 0.95)  # of its height: a body that is this low has dropped already
-_BUSY = (0.03, 0.08)  # in leg lengths
-_LEADS = 4  # the hand that goes furthest leads, by this power
-_MASS_SECONDS = 0.035
-_STANDING = (0.55, 0.8)  # of its height: a body that is down is not exaggerated, or it would go through the floor
-_LIFTED = (0.15, 0.4)  # in leg lengths: from here a foot is a gesture, and no step
+# The head's move for each unit of a hand's move: ahead, aside and up. Under 1, since a head drags the body along.
+_HEAD_FOR_HAND = np.array([0.9, 0.45, 0.3], np.float32)
+_HEAD_FOR_PAIRED_HAND = np.array(
+    [0.9, 0.8, 0.6], np.float32
+)  # the same where the animator paired the hand with the head
+_WIND_UP = 0.55  # scales the backward part of that
+_FURTHEST, _NECK = 0.55, 0.08  # the longest lunge: this share of the hips' range, plus this many leg lengths
+_NECK_REACH = 0.6  # of the distance from the pelvis to the head: how far the neck can move the head
+_HIP_RANGE = (0.3, 0.8)  # in leg lengths: bounds on the hips' range
+_PAST_THE_HEAD = (-0.1, 0.4)  # in leg lengths past the nose: a strike that ends behind the nose is hard to see
+_FLINCH_SIZE, _FLINCH_GAIN = 0.15, 1.6  # a lunge of size s leg lengths is scaled by 1 + gain * exp(-s / size)
+_RECOIL_NOD = np.radians(45)  # the most that a head tips up as it recoils
+_SNAP, _SNAP_SECONDS = 0.7, 0.11  # an unsharp mask in time, which adds anticipation and overshoot
+_SHIFT = (0.3, 0.85)  # the pelvis's share of a lunge, in an upright body and in a level one
+_TALL = 1.4  # in leg lengths: a body whose head is this far above the pelvis counts as upright
+_MOST_SHIFT, _DROP = 0.5, 0.6  # the pelvis shifts by up to this share of its range, and drops by this times shift²
+_CROUCHED = (0.7, 0.95)  # of its standing height: a crouched body drops no further
+_STEPPING = (0.03, 0.08)  # in leg lengths: the feet's standard deviation, from standing to stepping
+_DOMINANCE = 4  # moves are averaged with weights of length to this power, so the largest dominates
+_MASS_SECONDS = 0.035  # smooths the lunge, since a head has more inertia than a hand
+_STANDING = (0.55, 0.8)  # of its standing height: a lower body is not exaggerated, or it would go through the floor
+_LIFTED = (0.15, 0.4)  # in leg lengths: a foot's lift, from a step to a gesture
 
 
 @dataclass(frozen=True, eq=False)
 class Effort(ByFrame):
     lunge: Array  # (frames, 3): the head's move from its usual place, in the target's ground frame
-    shift: Array  # (frames, 3): the pelvis's part in that
-    nod: Array  # (frames, 3): the rotation vector of a head that is thrown up as it goes back
-    weight: Array  # (frames,): how far the head is held to that
+    shift: Array  # (frames, 3): the pelvis's share of the lunge
+    nod: Array  # (frames, 3): the head's rotation vector as it recoils
+    weight: Array  # (frames,): the weight of the head's lunge goal
 
 
 def exaggerations(mapping: Mapping, pairs: Sequence[Pair], overall: float) -> tuple[Array, Array]:
     """The exaggeration of each link, and of each chain."""
     amounts = {pair.target: pair.exaggeration for pair in reversed(pairs)}
     links = [amounts.get(link.owner, 1.0) for link in mapping.links]
-    # One pair of a chain is enough to scale its tip.
+    # A chain takes the exaggeration of its pair that is farthest from 1.
     chains = [
         max((amounts[pair.target] for pair in chain.pairs), key=lambda k: abs(np.log(k))) for chain in mapping.chains
     ]
@@ -73,7 +75,7 @@ def exaggerated(
 
     def turned(rotations: Array, usual: Array, extras: Array) -> Array:
         gaps = rot.to_vector(rot.compose(rotations, rot.inverse(usual)))
-        extras = extras * (1 - ramp(rot.length(gaps), (np.pi / 2, np.pi)))  # the way round flips at a half turn
+        extras = extras * (1 - ramp(rot.length(gaps), (np.pi / 2, np.pi)))  # the axis flips at a half turn
         return rot.compose(rot.from_vector(gaps * extras[..., None]), rotations)
 
     moves = poses.trunk - neutral.trunk
@@ -91,8 +93,8 @@ def exaggerated(
     return replace(poses, rotations=rotations, tilts=tilts, bases=bases, tips=bases + spans, trunk=trunk)
 
 
-def _seen(body: Anatomy, chain: Chain) -> float:
-    """1 for a limb that reaches well past the head. A tail or a trunk is seen wherever it is."""
+def _visibility(body: Anatomy, chain: Chain) -> float:
+    """How well a strike by this chain shows: 1 for a limb that reaches well past the nose, or a midline chain."""
     if not body.sides[chain.joints[-1]]:
         return 1.0
     skeleton, head = body.skeleton, body.head.joint
@@ -110,68 +112,79 @@ def cast_effort(
     fps: float,
     period: int,
 ) -> Effort:
+    """Turn the source's strikes and flinches into a lunge of the target's head, with a weight shift of its pelvis.
+
+    A hand's move goes to the head as far as the paired limb is short, hidden or standing. `overall` is the Exaggeration
+    setting.
+    """
     source, target = mapping.source, mapping.target
     amounts = exaggerations(mapping, pairs, overall)[1]
     scale, unlike = target.leg_length / source.leg_length, 1 - mapping.body_likeness
-    # An animator who leaves the hips and some busy legs unpaired wants the body to stay as its examples have it.
-    steps = (action.moves[:, TRUNK : TRUNK + len(source.legs)] - action.moves[:, [PELVIS]]).std(axis=0)
-    unlike *= 1 if mapping.leads_pelvis else 1 - float(ramp(rot.length(steps).max(initial=0), _BUSY))
-    # For each of the source's limbs: the share of its move that the head plays, always and in a blow.
+    # If the hips and the stepping legs are all unpaired, the animator wants the body left to the examples.
+    steps = (action.departures[:, TRUNK : TRUNK + len(source.legs)] - action.departures[:, [PELVIS]]).std(axis=0)
+    unlike *= 1 if mapping.drives_pelvis else 1 - float(ramp(rot.length(steps).max(initial=0), _STEPPING))
+    # For each source limb, the share of its move that goes to the head: at all times, and only during a strike.
     always = np.zeros(len(source.limbs), np.float32)
-    in_blows = overall * unlike * np.array([limb.part.kind == "arm" for limb in source.limbs], np.float32)
+    in_blows = overall * unlike * np.array([limb.part.kind == PartKind.ARM for limb in source.limbs], np.float32)
     head = overall * unlike * bool(source.limbs)
     for number, chain in enumerate(mapping.chains):
         part, limb = target.part_with(chain.pairs[-1].target), limb_with(source, chain.pairs[-1].source)
         if limb >= 0:
-            stands = part is not None and part.kind == "leg"
-            delivered = min(proportions.span_scales[number, 0] / scale, 1) * _seen(target, chain.target) * (not stands)
+            stands = part is not None and part.kind == PartKind.LEG
+            delivered = (
+                min(proportions.span_scales[number, 0] / scale, 1) * _visibility(target, chain.target) * (not stands)
+            )
             in_blows[limb] *= amounts[number] / overall * (1 - delivered)
-        elif part and part.kind == "head":
+        elif part and part.kind == PartKind.HEAD:
             head *= amounts[number] / overall
-    leading = {pair.target for pair in mapping.leads}
+    leading = {pair.target for pair in mapping.effort_pairs}
     for pair in pairs:
         if pair.target in leading and (limb := limb_with(source, pair.source)) >= 0:
             always[limb], in_blows[limb] = max(always[limb], overall * pair.exaggeration * pair.weight), 0
 
-    hands = action.moves[:, TRUNK:] - action.moves[:, [PELVIS]]
-    # One who stands side-on strikes across their hips. A creature strikes the way that it faces.
+    hands = action.departures[:, TRUNK:] - action.departures[:, [PELVIS]]
+    # A person who stands side-on strikes across their hips. Redirect that forward, where a creature strikes.
     across = np.minimum(np.abs(hands[..., 1]), np.maximum(action.reaches - np.abs(hands[..., 0]), 0))
     hands[..., 0] += across * ramp(hands[..., 0], (-0.1, 0.1))
-    hands *= np.where(always[:, None] > 0, _AS_ASKED, _AS_A_HEAD)
+    hands *= np.where(always[:, None] > 0, _HEAD_FOR_PAIRED_HAND, _HEAD_FOR_HAND)
     hands[..., 0] *= lerp(_WIND_UP, 1, ramp(hands[..., 0], (-0.1, 0.1)))
-    hands = (hands + action.moves[:, [PELVIS]] * LEVEL) * (always + in_blows * action.vigour[:, TRUNK:])[..., None]
-    moves = np.concatenate([head * action.vigour[:, [HEAD], None] * action.moves[:, [HEAD]] * LEVEL, hands], axis=1)
-    leads = rot.length(moves) ** _LEADS + 1e-12
+    hands = (hands + action.departures[:, [PELVIS]] * LEVEL) * (always + in_blows * action.intensity[:, TRUNK:])[
+        ..., None
+    ]
+    moves = np.concatenate(
+        [head * action.intensity[:, [HEAD], None] * action.departures[:, [HEAD]] * LEVEL, hands], axis=1
+    )
+    leads = rot.length(moves) ** _DOMINANCE + 1e-12
     lunge = (moves * (leads / leads.sum(axis=1, keepdims=True))[..., None]).sum(axis=1)
     lunge = soften(lunge, _MASS_SECONDS * fps, period)
     lunge += _SNAP * (lunge - soften(lunge, _SNAP_SECONDS * fps, period))
-    peaks = lasting(rot.length(lunge), _SNAP_SECONDS * 6 * fps, period) / overall
-    lunge *= (1 + _MAGNIFIED * np.exp(-peaks / _SLIGHT))[:, None] * np.float32(scale * source.leg_length)
+    peaks = hold_and_ease(rot.length(lunge), _SNAP_SECONDS * 6 * fps, period) / overall
+    lunge *= (1 + _FLINCH_GAIN * np.exp(-peaks / _FLINCH_SIZE))[:, None] * np.float32(scale * source.leg_length)
     pelvis, _, skull = target.trunk_points(target.standing)[0]
-    reach = _SWINGS * float(rot.length(skull - pelvis)) + _LEANS * _play(target) * bool(target.legs)
-    furthest = min(_FURTHEST * _play(target) + _NECK * target.leg_length, reach)
-    lunge = limited(lunge, furthest * max([overall, *always]))
-    shares = np.column_stack([head * action.vigour[:, HEAD], always + in_blows * action.vigour[:, TRUNK:]])
+    reach = _NECK_REACH * float(rot.length(skull - pelvis)) + _MOST_SHIFT * _hip_range(target) * bool(target.legs)
+    furthest = min(_FURTHEST * _hip_range(target) + _NECK * target.leg_length, reach)
+    lunge = soft_limited(lunge, furthest * max([overall, *always]))
+    shares = np.column_stack([head * action.intensity[:, HEAD], always + in_blows * action.intensity[:, TRUNK:]])
     weight = np.minimum(2 * shares.max(axis=1), 1) * action.tone
-    nod = _THROWN_UP * np.tanh(np.minimum(lunge[:, :1], 0) / (_SLIGHT * 2 * target.leg_length)) * target.left
+    nod = _RECOIL_NOD * np.tanh(np.minimum(lunge[:, :1], 0) / (_FLINCH_SIZE * 2 * target.leg_length)) * target.left
     lunge = (lunge @ body_axes(target) * action.tone[:, None]).astype(np.float32)
     return Effort(lunge, _weight_shift(mapping, lunge, action), nod.astype(np.float32), weight.astype(np.float32))
 
 
-def _play(body: Anatomy) -> float:
-    """How far the hips can move over feet that stay. Straight legs have little to give."""
+def _hip_range(body: Anatomy) -> float:
+    """How far the hips can move horizontally over planted feet. Straight legs allow little."""
     slack = [np.sqrt(max(leg.length**2 - body.heights[0] ** 2, 0)) for leg in body.hind]
-    return float(np.clip(np.mean(slack or [body.leg_length]) / body.leg_length, *_PLAY) * body.leg_length)
+    return float(np.clip(np.mean(slack or [body.leg_length]) / body.leg_length, *_HIP_RANGE) * body.leg_length)
 
 
 def _weight_shift(mapping: Mapping, lunge: Array, action: Action) -> Array:
-    """A trunk cannot stretch, so the pelvis goes along with a head that cannot swing out."""
+    """(frames, 3): the pelvis's share of the lunge. A level trunk cannot lean, so its pelvis moves more."""
     body = mapping.target
     pelvis, _, head = body.trunk_points(body.standing)[0]
     swings = np.clip((head - pelvis)[2] / (_TALL * body.leg_length), 0, 1)
     along = (lunge @ body.forward)[:, None] * body.forward
     shift = along * lerp(_SHIFT[1], _SHIFT[0], swings) + (lunge * LEVEL - along) * _SHIFT[0]
-    shift = limited(shift, _LEANS * _play(body)) * float(bool(body.legs))
-    shift[:, 2] = -_SINKS * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
-    shift[:, 2] *= body.ride_height**4  # a body that hangs between its legs has no height to lose
+    shift = soft_limited(shift, _MOST_SHIFT * _hip_range(body)) * float(bool(body.legs))
+    shift[:, 2] = -_DROP * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
+    shift[:, 2] *= body.ride_height**4  # a low-slung body has no room to drop
     return shift.astype(np.float32)

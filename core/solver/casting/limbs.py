@@ -1,4 +1,4 @@
-"""What the source asks of each paired chain: the rotations of its bones, and its tip as seen from its base."""
+"""The goals of each paired chain: its bones' rotations, and its span, the vector from its base to its tip."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.anatomy import UP
+from ...anatomy.anatomy import UP, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import ramp, saturate, smoothstep
@@ -16,10 +16,10 @@ from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from .trunk import TrunkGoals
 
-_ASKEW = np.radians(25)  # two spines at twice this angle lie across each other
-_EASY_REACH = 0.94  # of its bones
-_OUT_OF_STEP = (0.4, 0.7)  # of a chain's variance: with more than this out of time with the legs, it is a gesture
-_HELD = (0.05, 0.1)  # of its length
+_ASKEW = np.radians(25)  # two midline chains start to count as crosswise at this angle, and fully at twice it
+_EASY_REACH = 0.94  # of its length: a chain extends freely up to here
+_OUT_OF_STEP = (0.4, 0.7)  # the share of a chain's variance that is out of time with the legs: swing to gesture
+_HELD = (0.05, 0.1)  # of its length: an arm that moves less is holding a pose
 _FOOT_NEAR = (0.4, 0.8)  # in leg lengths
 
 
@@ -32,7 +32,7 @@ class LimbGoals(ByFrame):
 
 
 def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
-    """(chains,): 1 for a trunk, neck or tail that lies across the source's."""
+    """(chains,): 1 for a trunk, neck or tail that points in another direction than the source's."""
     cosines = rot.dot(rot.unit(proportions.neutral.spans[0]), rot.unit(proportions.usual.spans[0]))
     on_midline = mapping.target.sides[[chain.target.joints[-1] for chain in mapping.chains]] == 0
     on_midline &= mapping.source.sides[[chain.source.joints[-1] for chain in mapping.chains]] == 0
@@ -40,15 +40,16 @@ def crosswise(mapping: Mapping, proportions: Proportions) -> Array:
 
 
 def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals) -> LimbGoals:
+    """Scale the source's chains onto the target: span = scale * source span + tilt @ (usual - scale * neutral)."""
     neutral, usual, scales = proportions.neutral.spans, proportions.usual.spans, proportions.span_scales
     spans = scales * poses.spans + rot.rotate(trunk.tilts[:, None], usual - scales * neutral)
     if (across := crosswise(mapping, proportions)).any():
-        # A person's lean back points along a fox's spine, which would buckle. It shortens only as theirs does.
+        # A person's lean backward would compress a fox's level spine, so it may shorten only as the source's does.
         shortened = np.maximum(rot.length(neutral) - rot.length(poses.spans), 0) * scales[:, 0]
         lacking = (rot.length(usual) - shortened) / np.maximum(rot.length(spans), 1e-12) - 1
         spans *= 1 + (across * np.maximum(lacking, 0))[..., None]
     spans = _curled(mapping, spans, rot.rotate(trunk.tilts[:, None], usual))
-    # Beyond its reach a limb is only stretched toward the place.
+    # Limit each span softly to its chain's length.
     bones = np.array([chain.target.length(mapping.target.skeleton) for chain in mapping.chains], np.float32)
     sizes, easy = rot.length(spans), np.maximum(_EASY_REACH * bones, rot.length(usual))
     spans *= (saturate(sizes, easy, bones) / np.maximum(sizes, 1e-12))[..., None]
@@ -57,7 +58,7 @@ def limb_goals(mapping: Mapping, proportions: Proportions, poses: LimbPoses, tru
 
 
 def _curled(mapping: Mapping, spans: Array, usual: Array) -> Array:
-    """A tail or a trunk cannot shoot out as the limb that it is paired with does, so it plays that by curling."""
+    """Where a limb drives a tail or a trunk, which cannot extend, turn the extension into a curl of constant length."""
     source, target = mapping.source, mapping.target
     played = [
         limb_with(source, chain.pairs[-1].source) >= 0 > limb_with(target, chain.pairs[-1].target)
@@ -73,8 +74,11 @@ def _curled(mapping: Mapping, spans: Array, usual: Array) -> Array:
     return np.where(np.array(played)[:, None], curled * rot.length(usual)[..., None], spans).astype(np.float32)
 
 
-def in_step(mapping: Mapping, library: Library, poses: LimbPoses, action: Action, weights: Array) -> Array:
-    """(chains,): 1 for a chain that only goes along with the source's legs on the frames that have `weights`."""
+def gait_synchrony(mapping: Mapping, library: Library, poses: LimbPoses, action: Action, weights: Array) -> Array:
+    """(chains,): 1 for a chain that only swings in time with the source's legs, and 0 for one that gestures.
+
+    Each span is fitted with the stride's first two harmonics, on the frames that have `weights`.
+    """
     target, ends = mapping.target, [chain.target.joints[-1] for chain in mapping.chains]
     if not weights.any() or not ends:
         return np.zeros(len(ends), np.float32)
@@ -85,20 +89,20 @@ def in_step(mapping: Mapping, library: Library, poses: LimbPoses, action: Action
     left = swings - waves @ np.linalg.lstsq(waves, swings, rcond=None)[0]
     whole, rest = (np.square(part).reshape(len(weights), -1, 3).sum(axis=(0, 2)) for part in (swings, left))
     lengths = np.array([chain.source.length(mapping.source.skeleton) for chain in mapping.chains])
-    riding = 1 - ramp(rest / np.maximum(whole, 1e-12), _OUT_OF_STEP)
-    # An arm that holds something is kept, and so is one that no example would take over.
+    synchrony = 1 - ramp(rest / np.maximum(whole, 1e-12), _OUT_OF_STEP)
+    # An arm keeps following if it holds a pose, or if there are no examples to move it.
     held = 1 - ramp(np.sqrt(whole / np.square(weights).sum()) / lengths, _HELD) * library.has_examples
-    riding *= 1 - held * (target.sides[ends] != 0)
+    synchrony *= 1 - held * (target.sides[ends] != 0)
     is_leg = [0 <= limb_with(target, end) < len(target.legs) for end in ends]
-    # With no legs it travels by all that it has, but for arms.
-    drives = [not (target.legs or ((part := target.part_with(end)) and part.kind == "arm")) for end in ends]
-    return np.where(np.logical_or(is_leg, drives), 1, riding).astype(np.float32)
+    # A body with no legs travels with every part but its arms.
+    drives = [not (target.legs or ((part := target.part_with(end)) and part.kind == PartKind.ARM)) for end in ends]
+    return np.where(np.logical_or(is_leg, drives), 1, synchrony).astype(np.float32)
 
 
 def _with_heels_to_scale(
     mapping: Mapping, proportions: Proportions, poses: LimbPoses, trunk: TrunkGoals, rotations: Array
 ) -> Array:
-    """Near the floor a foot keeps the height of its heel to scale, and not its pitch."""
+    """Scale a foot's pitch near the floor, so that its heel rises as far as the source's does, to scale."""
     links = np.flatnonzero(proportions.pitch_scales < 1)
     heights = poses.tips[:, [mapping.links[link].chain for link in links], 2] / mapping.source.leg_length
     near = (1 - ramp(heights, _FOOT_NEAR)) * ramp(trunk.tilts[:, 2, 2:], (0.3, 0.7))

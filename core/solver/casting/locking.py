@@ -1,4 +1,4 @@
-"""Holding a foot still while it is down, and easing that correction through its swings."""
+"""Foot locking: holding a foot still during a contact, and fading that correction through the swings."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ from ...maths.arrays import Array
 from ...maths.filters import nearest_marks, saturate, slope, smoothstep, tidy
 from ...motion.root_track import Track, flat, raised
 
-_ANCHOR_SECONDS = 0.5  # a longer contact in the examples' own stepping creeps instead of holding
+_ANCHOR_SECONDS = 0.5  # half the window that a spot is averaged over. A longer contact creeps
 _EASE_SECONDS = 0.4  # a correction is gone this long after its contact
-_PEEL_SECONDS = 0.04  # a foot leaves its spot gradually, not at the matched speed at once
+_PEEL_SECONDS = 0.04  # the correction's velocity decays over this long, so that a foot leaves its spot gradually
 _BRIEFEST_SECONDS = 0.08
-_TWIST = np.radians(20)  # a foot that the body turns further over starts to turn too
+_TWIST = np.radians(20)  # a planted foot starts to turn with the body beyond this angle
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 PULL = 0.45  # a foot that is pulled further starts to slide
-_TOO_QUICK = 1.0  # over the body's own speed: such a foot is being swung
-_CLEARANCE = 0.05
-_DRAGS, _SWINGS = 0.15, 1.5
+_TOO_QUICK = 1.0  # a foot that is this much faster than the body is swinging
+_CLEARANCE = 0.05  # the least height of a swinging foot
+_CLEARS_FROM, _CLEARS_FULLY = 0.15, 1.5  # the speeds between which that clearance fades in
+_FURTHEST = 1.6  # times its soft limit: the most that a correction reaches
 
 
 def margin(fps: float) -> int:
@@ -27,21 +28,23 @@ def margin(fps: float) -> int:
     return int(np.ceil((_ANCHOR_SECONDS + _EASE_SECONDS + 2 * _BRIEFEST_SECONDS) * fps)) + 5
 
 
-def lock(tips: Array, down: Array, walked: Track, leg_length: float, fps: float, reach: int | None = None) -> Array:
-    """(frames, limbs, 3): level moves that keep each tip at the middle of where it would slide."""
-    spots = raised(walked.to_local(_run_means(walked.to_world(flat(tips)), down, reach)), tips[..., 2])
-    return _eased(limited(spots - tips, PULL * leg_length), down, fps)
+def lock(
+    tips: Array, down: Array, floor_track: Track, leg_length: float, fps: float, reach: int | None = None
+) -> Array:
+    """(frames, limbs, 3): horizontal offsets that hold each tip at its mean place on the floor during each contact."""
+    spots = raised(floor_track.to_local(_run_means(floor_track.to_world(flat(tips)), down, reach)), tips[..., 2])
+    return _eased(soft_limited(spots - tips, PULL * leg_length), down, fps)
 
 
-def twists(down: Array, walked: Track, fps: float) -> Array:
-    """(frames, limbs): turns about the vertical that keep each foot facing one way while it is down."""
-    headings = np.repeat(walked.heading[:, None], down.shape[1], axis=1)
+def twists(down: Array, floor_track: Track, fps: float) -> Array:
+    """(frames, limbs): yaw angles that keep each foot's heading constant during a contact."""
+    headings = np.repeat(floor_track.heading[:, None], down.shape[1], axis=1)
     gaps = _run_means(headings, down, int(_ANCHOR_SECONDS * fps)) - headings
-    return _eased(limited(gaps[..., None] * UP, _TWIST), down, fps)[..., 2].astype(np.float32)
+    return _eased(soft_limited(gaps[..., None] * UP, _TWIST), down, fps)[..., 2].astype(np.float32)
 
 
 def _eased(gaps: Array, down: Array, fps: float) -> Array:
-    """The corrections (frames, limbs, 3) of the contacts, carried through the swings between them."""
+    """Extend the contacts' corrections `gaps` (frames, limbs, 3) into the swings, fading to 0 with no kink."""
     count, limbs = len(gaps), np.arange(gaps.shape[1])
     frames, ease = np.arange(count)[:, None], _EASE_SECONDS * fps
     before, after = nearest_marks(down)
@@ -58,13 +61,13 @@ def _eased(gaps: Array, down: Array, fps: float) -> Array:
 
 
 def lock_stepping(
-    tips: Array, down: Array, walked: Track, leg_length: float, fps: float, insisted: Array | bool = False
+    tips: Array, down: Array, floor_track: Track, leg_length: float, fps: float, forced: Array | bool = False
 ) -> tuple[Array, Array]:
-    """As `lock`, for feet that step as the examples do. Also returns the contacts that were slow enough to hold."""
-    speeds = np.abs(slope(walked.to_world(flat(tips)))) - np.abs(slope(walked.path))[:, None]
+    """`lock` for feet that step as the matched examples do. Also returns the contacts that were slow enough to hold."""
+    speeds = np.abs(slope(floor_track.to_world(flat(tips)))) - np.abs(slope(floor_track.path))[:, None]
     down = tidy(down & (speeds * fps < _TOO_QUICK * leg_length), max(2, round(_BRIEFEST_SECONDS * fps)))
-    down |= insisted  # the animator's contacts hold, however quick the foot
-    return lock(tips, down, walked, leg_length, fps, int(_ANCHOR_SECONDS * fps)), down
+    down |= forced  # the animator's contacts hold, however quick the foot
+    return lock(tips, down, floor_track, leg_length, fps, int(_ANCHOR_SECONDS * fps)), down
 
 
 def _run_means(points: Array, down: Array, reach: int | None) -> Array:
@@ -79,18 +82,19 @@ def _run_means(points: Array, down: Array, reach: int | None) -> Array:
     return points[0] + (sums[stop, limbs] - sums[start, limbs]) / (stop - start)
 
 
-def limited(gaps: Array, pull: Array | float) -> Array:
+def soft_limited(gaps: Array, pull: Array | float) -> Array:
+    """The vectors `gaps`, unchanged up to a length of `pull`, and softly limited beyond that."""
     sizes = rot.length(gaps)
-    return gaps * (saturate(sizes, pull, 1.6 * pull) / np.maximum(sizes, 1e-12))[..., None]
+    return gaps * (saturate(sizes, pull, _FURTHEST * pull) / np.maximum(sizes, 1e-12))[..., None]
 
 
-def ground_speeds(tips: Array, walked: Track, fps: float) -> Array:
-    """(frames, limbs): the slower of arriving and leaving, so that the first and last frame of a contact are still."""
-    steps = np.abs(np.diff(walked.to_world(flat(tips)), axis=0)) * fps
+def ground_speeds(tips: Array, floor_track: Track, fps: float) -> Array:
+    """(frames, limbs): the lesser of the speeds into and out of each frame, so that a contact's ends count as still."""
+    steps = np.abs(np.diff(floor_track.to_world(flat(tips)), axis=0)) * fps
     return np.minimum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
 
 
 def cleared(heights: Array, speeds: Array, leg_length: float) -> Array:
-    """Raised so that a foot that moves clears the floor. A person's toes skim it, and other feet would scrape."""
-    least = _CLEARANCE * leg_length * smoothstep((speeds / leg_length - _DRAGS) / (_SWINGS - _DRAGS))
-    return np.cbrt(np.maximum(heights, 0) ** 3 + least**3).astype(np.float32)  # a maximum with no corner
+    """`heights`, raised so that a moving foot clears the floor. A person's toes skim it, where a paw would scrape."""
+    least = _CLEARANCE * leg_length * smoothstep((speeds / leg_length - _CLEARS_FROM) / (_CLEARS_FULLY - _CLEARS_FROM))
+    return np.cbrt(np.maximum(heights, 0) ** 3 + least**3).astype(np.float32)  # a smooth maximum

@@ -10,34 +10,36 @@ from ...maths.arrays import Array
 from ...maths.filters import ramp
 from ...motion.clip import Clip
 from ...motion.root_track import Track, flat
-from ...settings import Settings
+from ...settings import RootMotion, Settings
 from ...steps import Steps
 from ..correspondence.mapping import Mapping
 from ..matching.blend import BlendTable
 from ..matching.rounds import Matcher
 
-_SETS_OFF = 0.5  # in leg lengths
-_HIP_SWAY = np.radians(20)
-_TWIST, _COMES_BACK = np.radians((80, 120)), np.radians((15, 30))
-_BLOW_SECONDS = (2.5, 3.5)
-_UNTWISTED = 0.75
+_SETS_OFF = 0.5  # in leg lengths: the direction of travel is measured at this distance from the start
+_HIP_SWAY = np.radians(20)  # a smaller angle between the heading and the travel is hip sway
+_TWIST, _COMES_BACK = np.radians((80, 120)), np.radians((15, 30))  # a strike's most and final turn
+_BLOW_SECONDS = (2.5, 3.5)  # a longer clip is not a single strike
+_UNTWISTED = 0.75  # the share of a strike's twist that a level body leaves out
 _FRAMES_AT_ONCE = 1024
 
 
 def tracks(
-    mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
+    mapping: Mapping, clip: Clip, path_scale: float, matcher: Matcher, settings: Settings
 ) -> Steps[tuple[Track, Track]]:
-    """The root's track, and the same with the treadmill of a clip in place: the frame in which feet stand still."""
+    """The root's track, and the same plus the treadmill of a clip in place, in which planted feet are still."""
     heading = _untwisted(mapping, clip) - mapping.yaw
     yaw = -(heading[0] + _veer(mapping, clip)) if settings.keep_facing else 0.0
-    scale = stride * settings.stride_scale * np.exp(1j * yaw)
+    scale = path_scale * settings.stride_scale * np.exp(1j * yaw)
     path = mapping.target.home + (clip.track.path - clip.track.path[0]) * scale
     root = Track(heading + yaw, path, clip.period)
-    walked = replace(root, path=path + clip.treadmill * scale * np.arange(len(path)))
-    if settings.root_motion == "EXAMPLES":
+    floor_track = replace(root, path=path + clip.treadmill * scale * np.arange(len(path)))
+    if settings.root_motion == RootMotion.EXAMPLES:
         velocity = matcher.library.support.velocity
-        root = walked = yield from _from_examples(clip, matcher, root.heading, settings, velocity)
-    return _in_place(root, clip, mapping.target.home) if settings.root_motion == "IN_PLACE" else root, walked
+        root = floor_track = yield from _from_examples(clip, matcher, root.heading, settings, velocity)
+    return _in_place(
+        root, clip, mapping.target.home
+    ) if settings.root_motion == RootMotion.IN_PLACE else root, floor_track
 
 
 def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
@@ -45,11 +47,11 @@ def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
     library = matcher.library
     velocity = library.support.velocity * np.repeat([example.travels for example in library.clips], library.lengths)
     root = yield from _from_examples(clip, matcher, np.zeros_like(clip.track.heading), settings, velocity)
-    return _in_place(root, clip, library.anatomy.home) if settings.root_motion == "IN_PLACE" else root
+    return _in_place(root, clip, library.anatomy.home) if settings.root_motion == RootMotion.IN_PLACE else root
 
 
 def _untwisted(mapping: Mapping, clip: Clip) -> Array:
-    """The heading. Hips that twist and come back, as in a slash, would swing a level body's head off its mark."""
+    """The heading, less the twist of a strike on the spot, which would swing a level body's head off its aim."""
     turned = clip.track.heading - clip.track.heading[0]
     measures = (np.ptp(turned), _TWIST), (abs(turned[-1]), _COMES_BACK), (len(clip) / clip.fps, _BLOW_SECONDS)
     is_twist = np.prod([1 - ramp(*measure) for measure in measures]) * (not clip.travels and bool(mapping.source.legs))
@@ -57,11 +59,12 @@ def _untwisted(mapping: Mapping, clip: Clip) -> Array:
 
 
 def _in_place(root: Track, clip: Clip, home: complex) -> Track:
-    """A turn on the spot is part of the motion. The bends of a path go with the path."""
+    """The track without its travel. The heading is kept only for a turn on the spot."""
     return replace(root, path=np.full_like(root.path, home), heading=root.heading * (not clip.travels))
 
 
 def _from_examples(clip: Clip, matcher: Matcher, heading: Array, settings: Settings, velocity: Array) -> Steps[Track]:
+    """The track that integrates the matched examples' `velocity` (library rows, complex)."""
     table, parts = BlendTable(matcher.library, {"velocity": np.stack([velocity.real, velocity.imag], axis=1)}), []
     for start in range(0, len(heading), _FRAMES_AT_ONCE):
         mix = yield from matcher.mix(np.arange(start, min(start + _FRAMES_AT_ONCE, len(heading))))
@@ -72,7 +75,7 @@ def _from_examples(clip: Clip, matcher: Matcher, heading: Array, settings: Setti
 
 
 def _veer(mapping: Mapping, clip: Clip) -> float:
-    """From the first heading to the way that the source sets off, where the difference is only its hips' sway."""
+    """The angle from the first heading to the direction of travel, or 0 if it is too large to be hip sway."""
     way = clip.track.path[: round(clip.fps) + 1] - clip.track.path[0]
     way = way[np.abs(way) > _SETS_OFF * mapping.source.leg_length]
     ahead = flat(mapping.source.forward) * np.exp(1j * clip.track.heading[0])

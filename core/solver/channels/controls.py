@@ -1,4 +1,4 @@
-"""Which bone carries out the motion of which joint."""
+"""Which control is keyed to follow which joint."""
 
 from __future__ import annotations
 
@@ -15,23 +15,23 @@ from ...rig.loose_bones import SITS_ON
 from .frames import Between, Frame
 from .swivel import Swivel
 
-# What a bone can ride on, besides a joint.
+# What a bone can follow, besides a joint.
 GROUND = -1  # the travelling ground frame
 STATIC = -2  # the armature object
-ROOT = -3  # the root bone, which is one or the other
+ROOT = -3  # the root bone, which follows one of those two
 
 
 @dataclass(frozen=True)
 class Control:
-    """A bone that rides on its `carrier`. Its channels make up for whatever its spaces do not bring along."""
+    """A keyed bone that follows the joint `carrier`. Its keys are that joint's pose in the bone's parent space."""
 
     bone: int
     carrier: int
-    turn_space: Frame | None  # None where that channel is left as the examples have it
-    place_space: Frame | None
+    turn_space: Frame | None  # what its rotation's parent space follows. None leaves the channel to the examples
+    place_space: Frame | None  # the same for its location
     is_sure: bool = True  # off where its space only partly follows any one joint, as a neck's may
-    seeds_ik: bool = False  # it is only the pose that the rig's IK starts from
-    via: Between | None = None  # the frame that it rides on, if that is not the carrier's
+    seeds_ik: bool = False  # it only sets the pose that the rig's IK starts from
+    via: Between | None = None  # a derived frame that it follows in place of the carrier
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,8 @@ class Wiring:
     controls: tuple[Control, ...]
     keyable: Array  # (bones,) bool: off for a rig's mechanism
     swivels: tuple[Swivel, ...] = ()
-    shares: tuple[Control, ...] = ()  # each takes over a part of what another control would do, as a heel does
-    bent: frozenset[int] = frozenset()  # joints that a control turns from afar
+    shares: tuple[Control, ...] = ()  # controls that do part of another control's work, as a heel does
+    bent: frozenset[int] = frozenset()  # joints that a control rotates indirectly, as through IK
     # Of a control rig, by joint: the bones that drive it, and those that the animator may choose.
     drivers: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     options: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
@@ -55,10 +55,10 @@ def _sat_on(rig: Rig, bone: int) -> int | None:
 
 
 def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: Array) -> Wiring:
-    """For a rig with no constraints, where each joint is its own control. The arrays are by bone."""
+    """The wiring of a rig with no constraints, where each joint's bone is its control. The arrays are by bone."""
     parents, hips = rig.bones.parents, int(rig.joint_bones[body])
     line = rig.bones.lineage(hips)
-    # A connected bone cannot move, so the hips travel on the first bone above them that can.
+    # A connected bone cannot translate, so the hips' location is keyed on the first bone above them that can.
     mover = max(place for place, bone in enumerate(line) if not place or not connected[bone])
     carriers: dict[int, Any] = dict.fromkeys(line[:mover], ROOT) | dict.fromkeys(line[mover:], body) | {-1: STATIC}
     joints = {int(bone): joint for joint, bone in enumerate(rig.joint_bones)}
@@ -77,7 +77,7 @@ def plain_wiring(rig: Rig, body: int, keyed: Array, connected: Array, inherits: 
 
 
 def pinned_point(rig: Rig, stance: Array, wiring: Wiring, bone: int) -> tuple[int, tuple[float, ...]] | None:
-    """For a control of a control rig: the joint that it rides on, and the way from that to its head in the stance."""
+    """For a control of a control rig: the joint that it follows, and its offset from that joint in the stance."""
     for control in wiring.controls if wiring.drivers else ():
         if control.bone == bone and (joint := control.carrier) >= 0:
             return joint, tuple((stance[joint] @ (rig.bones.heads[bone] - rig.skeleton.heads[joint])).tolist())

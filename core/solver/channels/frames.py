@@ -1,4 +1,4 @@
-"""Frames that a control rig has between its joints. Each is worked out from the joints' pose alone.
+"""Derived frames: the spaces of a control rig that follow no single joint, computed from the joints' pose.
 
 Rotations count from the rest pose, in world axes, so every frame rests at the identity.
 """
@@ -19,7 +19,7 @@ Vector = tuple[float, ...]
 
 @dataclass(frozen=True)
 class Between:
-    """A frame that is its `base` until a control turns it."""
+    """A derived frame. It equals `base` until its `control` rotates it."""
 
     base: Frame
     anchor: int  # the joint whose head is its origin
@@ -29,12 +29,12 @@ class Between:
         raise NotImplementedError
 
 
-Frame = int | Between  # a joint, or a frame between joints
+Frame = int | Between  # a joint, or a derived frame
 
 
 @dataclass(frozen=True)
 class Blend(Between):
-    """Takes a share of the rotation from `start` to `end`, as each bone of a spine takes of the chest control's."""
+    """Takes a share of the rotation from `start` to `end`, as each spine bone does of the chest control's."""
 
     start: Frame
     end: Frame
@@ -47,7 +47,7 @@ class Blend(Between):
 
 @dataclass(frozen=True)
 class Unrolled(Between):
-    """The foot, with its heel put down again. `anchor` is the toe that it has rolled over."""
+    """The foot with its heel roll undone. `anchor` is the toe that it rolls over."""
 
     axis: Vector  # about which the heel rises
 
@@ -59,7 +59,7 @@ class Unrolled(Between):
 
 @dataclass(frozen=True)
 class Folding(Between):
-    """Where a rig's own IK points a paw: along the line from `hip` to `anchor`, and more bent as that shortens."""
+    """A paw as the rig's IK orients it: along the line from `hip` to `anchor`, plus an angle that the length gives."""
 
     hip: int
     axis: Vector  # across the leg's plane, which turns with `base`
@@ -76,7 +76,7 @@ class Folding(Between):
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """Some of a skeleton's joints, by frame of time. Any other rides on the nearest of these above it."""
+    """The poses of some of a skeleton's joints. Any other joint moves rigidly with the nearest of these above it."""
 
     rest: Skeleton
     held: Array  # (columns,): the joints that the arrays hold

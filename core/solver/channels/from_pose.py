@@ -1,4 +1,4 @@
-"""From the solved joints to the channels that are keyed. All that no joint asks for is blended from the examples."""
+"""From the solved joints to the keyed channels. Channels that no solved joint drives are blended from the examples."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from ...motion.clip import Clip
 from ...motion.root_track import Track, flat, raised
 from ...rig.armature import Channels, Take
 from ...robot.rigged import RiggedRobot
+from ...settings import RootCarrier
 from ..matching.blend import BlendTable, pick
 from ..matching.library import Library
 from ..matching.rounds import Mix
@@ -27,7 +28,7 @@ from .frames import Between, Frame, Joints, anchor_of
 from .limits import Limits
 
 LOCATION, ROTATION, SCALE = range(3)
-_LANDS = (0.005, 0.03)  # in leg lengths: a pinned control this near is in reach, and one this far is not
+_SNAPS = (0.005, 0.03)  # in leg lengths: a control this near its pin snaps to it, and one this far does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,46 +37,46 @@ class Keying:
 
     wiring: Wiring
     keyed: Array  # (bones, 3) bool: location, rotation, scale
-    stale: Array  # (bones, 3) bool: keyed by other actions, which would leave their last pose behind
+    stale: Array  # (bones, 3) bool: keyed only by other actions, whose last pose would otherwise remain
     excluded: Array  # (bones,) bool
     pinned: Array  # (bones, 3) bool: locked location axes
     limits: Lookup[int, Limits]
     switches: Array  # (properties,) bool
     robot: RiggedRobot | None = None
     held: Lookup[int, float] = field(default_factory=dict)  # by property: the switches that the animator has set
-    switched: frozenset[int] = frozenset()  # the joints of limbs that are keyed otherwise than the examples are
+    switched: frozenset[int] = frozenset()  # the joints of limbs whose IK/FK mode differs from the examples'
 
 
 @dataclass(frozen=True)
-class _Rider:
-    """One channel of a control. What it rides on and its space are columns of `ChannelSolver._frames`."""
+class _Follower:
+    """One keyed channel of a control. `carrier` and `space` are columns of `ChannelSolver._frames`."""
 
     bone: int
     carrier: int
     space: int
-    as_at_rest: bool  # it sits on its carrier as in the rest pose, wherever the examples have it
+    as_at_rest: bool  # it keeps its rest offset from its carrier, not the one in the examples
 
 
 class ChannelSolver:
-    """Holds the channels of `bones`, of which those marked in `written` (bones, 3) are to be keyed."""
+    """Converts poses to the channels of `bones`. Those marked in `written` (bones, 3) are to be keyed."""
 
     def __init__(
         self,
         library: Library,
         tree: JointTree,
         keying: Keying,
-        root_carrier: str,
+        root_carrier: RootCarrier,
         moved: set[int],
         pinned: Collection[int] = (),
     ) -> None:
-        """`moved` are the joints that the solver turns, not only carries along. `pinned` are controls with a pin."""
+        """`moved` are the joints that the solver rotates on purpose. `pinned` are the controls that have a pin."""
         self._moved, self._pinned = moved, pinned
-        # A pinned control rides on its joint itself, so nothing takes a share of its motion.
+        # A pinned control follows its joint directly, so the controls that would share its motion are not keyed.
         helping = {c.via.control for c in keying.wiring.controls if c.via and c.bone in pinned}
         self._unkeyed = frozenset({*np.flatnonzero(keying.excluded).tolist(), *helping})
         self.library, self.tree, self.keying = library, tree, keying
         self._between: list[Between] = []
-        self._turned, self._placed = self._riders(root_carrier)
+        self._turned, self._placed = self._followers(root_carrier)
         written = (keying.keyed | keying.stale) & (keying.wiring.keyable & ~keying.excluded)[:, None]
         written[[c.bone for c in self._turned], ROTATION] = True
         written[[c.bone for c in self._placed], LOCATION] = True
@@ -93,15 +94,19 @@ class ChannelSolver:
         played[self._turned_at] = [c.bone in keying.limits for c in self._turned]
         self._played = np.flatnonzero(played)
         self._properties = library.collect(lambda take, clip: take.channels.properties[: len(clip)])
-        self._table = BlendTable(library, self._channel_rows() | self._rider_rows() | self._swivel_rows())
+        self._table = BlendTable(library, self._channel_rows() | self._follower_rows() | self._swivel_rows())
 
-    def _riders(self, root_carrier: str) -> tuple[list[_Rider], list[_Rider]]:
-        """The rotations and the locations that have something to do."""
+    def _followers(self, root_carrier: RootCarrier) -> tuple[list[_Follower], list[_Follower]]:
+        """The rotation channels and the location channels that must be computed from the pose."""
         rig, tree, keying = self.library.rig, self.tree, self.keying
-        static = GROUND if root_carrier == "OBJECT" else STATIC
+        static = GROUND if root_carrier == RootCarrier.OBJECT else STATIC
         roots = [c.bone for c in keying.wiring.controls if c.carrier == ROOT]
         held = any(keying.pinned[b].any() or keying.excluded[b] or b in keying.limits for b in roots[:1])
-        fixed = {GROUND: GROUND, STATIC: static, ROOT: GROUND if root_carrier == "ROOT" and not held else static}
+        fixed = {
+            GROUND: GROUND,
+            STATIC: static,
+            ROOT: GROUND if root_carrier == RootCarrier.ROOT and not held else static,
+        }
         self._root_place = fixed[ROOT]
 
         def column(frame: Frame) -> int:
@@ -110,8 +115,8 @@ class ChannelSolver:
             self._between += [frame] * (frame not in self._between)
             return len(tree.joints) + self._between.index(frame)
 
-        turned: list[_Rider] = []
-        placed: list[_Rider] = []
+        turned: list[_Follower] = []
+        placed: list[_Follower] = []
         for control in (*keying.wiring.controls, *keying.wiring.shares):
             via = None if control.bone in self._pinned else control.via
             carrier, is_keyed = column(via or control.carrier), keying.keyed[control.bone].any()
@@ -123,21 +128,21 @@ class ChannelSolver:
             if not (control.is_sure or control.carrier in self._moved or is_switched):
                 continue
             is_joint = 0 <= carrier < len(tree.joints) and rig.joint_bones[tree.joints[carrier]] == control.bone
-            for given, riders in ((control.turn_space, turned), (control.place_space, placed)):
+            for given, followers in ((control.turn_space, turned), (control.place_space, placed)):
                 if given is None:
                     continue
                 space = column(given)
-                # Even with nothing to make up for, a bone on the ground must lose the examples' own travel.
+                # A bone that follows its space needs no keys, unless they must remove the examples' travel.
                 idle = space == carrier and (carrier >= 0 or not is_keyed)
-                hangs = riders is placed and is_joint and 0 <= space == tree.parents[carrier]
+                hangs = followers is placed and is_joint and 0 <= space == tree.parents[carrier]
                 if not (idle or hangs):
-                    riders.append(
-                        _Rider(control.bone, carrier, space, is_switched or control.bone in (*roots, *self._pinned))
+                    followers.append(
+                        _Follower(control.bone, carrier, space, is_switched or control.bone in (*roots, *self._pinned))
                     )
         return turned, placed
 
     def _frames(self, turns: Array, points: Array) -> tuple[Array, Array]:
-        """The tree's joints, then the frames between them."""
+        """Rotations and origins, with a column for each joint of the tree and then for each derived frame."""
         if not self._between:
             return turns, points
         joints = Joints(
@@ -157,8 +162,8 @@ class ChannelSolver:
             "properties": self._properties,
         }
 
-    def _rider_rows(self) -> dict[str, Array]:
-        """Each control, and each of its spaces, as seen from what it rides on."""
+    def _follower_rows(self) -> dict[str, Array]:
+        """By library row: each control relative to its carrier, and its parent space relative to what that follows."""
         library, rig, turned, placed = self.library, self.library.rig, self._turned, self._placed
         bones, movers = [c.bone for c in turned], [c.bone for c in placed]
         parents = rig.bones.parents[movers]
@@ -170,14 +175,14 @@ class ChannelSolver:
         home = raised(np.array(library.anatomy.home), 0.0)
         origins = np.array([*rig.skeleton.heads[[*self.tree.joints, *map(anchor_of, self._between)]], home, home])
 
-        def riders(take: Take, clip: Clip) -> tuple[Array, ...]:
+        def followers(take: Take, clip: Clip) -> tuple[Array, ...]:
             frame_turns, frame_points = self._frames(take.bones.rotations[:, joints], take.bones.positions[:, joints])
 
-            def seen_from(group: list[_Rider], values: Array, is_space: bool) -> Array:
-                """World turns or points, as each rider's carrier or its space sees them."""
-                places = np.array([rider.space if is_space else rider.carrier for rider in group], int)
+            def seen_from(group: list[_Follower], values: Array, is_space: bool) -> Array:
+                """World rotations or points, in the frame of each follower's carrier or space."""
+                places = np.array([follower.space if is_space else follower.carrier for follower in group], int)
                 on_ground, columns = places < 0, np.maximum(places, 0)
-                resting = np.array([rider.as_at_rest for rider in group], bool) | (on_ground & is_space)
+                resting = np.array([follower.as_at_rest for follower in group], bool) | (on_ground & is_space)
                 if values.ndim == 4:
                     rows = clip.rows(rot.compose(rot.inverse(frame_turns[:, columns]), values))
                     rows[:, on_ground] = clip.rotations(values[:, on_ground])
@@ -204,7 +209,7 @@ class ChannelSolver:
                 seen_from(placed, points - rot.rotate(frames, moves), True),
             )
 
-        parts = zip(*map(riders, library.takes, library.clips), strict=True)
+        parts = zip(*map(followers, library.takes, library.clips), strict=True)
         return dict(
             zip(("turn", "turn space", "place", "place space", "origin"), map(np.concatenate, parts), strict=True)
         )
@@ -250,20 +255,22 @@ class ChannelSolver:
         if (switches := self.keying.switches).any():
             values["properties"][:, switches] = pick(self.library, self._properties, mix)[:, switches]
         values["properties"][:, list(self.keying.held)] = list(self.keying.held.values())
-        if wander is not None:
-            self._variation.vary(values, self._table, mix, wander)
-        return values
+        return values if wander is None else self._variation.varied(values, self._table, mix, wander)
 
-    def carry_out(self, values: dict[str, Array], pose: Pose, root: Track, pins: Sequence[Pin] = ()) -> Channels:
-        """`pins` have a row for each of these frames."""
+    def to_channels(self, values: dict[str, Array], pose: Pose, root: Track, pins: Sequence[Pin] = ()) -> Channels:
+        """The channels that give `pose`, from the blended `values`. `pins` have a row for each frame.
+
+        A rotation channel is inverse(parent space) @ carrier @ offset, and a location channel is found likewise. The
+        offsets come from the examples.
+        """
         count, pose = len(pose), self._counted_from_rest(pose)
         home = raised(root.to_local(np.full(count, self.library.anatomy.home)), 0.0)
-        # STATIC, then GROUND, at the end.
+        # The last two columns are STATIC (-2) and GROUND (-1).
         static = rot.about_z(-root.heading)[:, None]
         turns, points = self._frames(pose.rotations[:, :GROUND], pose.points[:, :GROUND])
         turns = np.concatenate([turns, static, pose.rotations[:, GROUND:]], axis=1)
         points = np.concatenate([points, home[:, None], pose.points[:, GROUND:]], axis=1)
-        turn_spaces, place_spaces = ([rider.space for rider in group] for group in (self._turned, self._placed))
+        turn_spaces, place_spaces = ([follower.space for follower in group] for group in (self._turned, self._placed))
 
         rotations = np.empty((count, len(self.bones), 3, 3), np.float32, order="F")
         played = rotations[:, self._played] = values["rotations"]
@@ -280,7 +287,7 @@ class ChannelSolver:
 
         carriers = [c.carrier for c in self._placed]
         places = points[:, carriers] + rot.rotate(turns[:, carriers], values["place"])
-        self._land(places, root, pins)
+        places = self._snapped_to_pins(places, root, pins)
         moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
         moves = rot.unrotate(values["place space"], moves)
         placed, locations = self._placed_at, np.copy(values["locations"])
@@ -288,10 +295,12 @@ class ChannelSolver:
         locations[:, placed] = np.where(pinned, locations[:, placed], rot.unrotate(self._location_axes, moves))
         return Channels(locations, rotations, values["scales"], values["properties"])
 
-    def _land(self, places: Array, root: Track, pins: Sequence[Pin]) -> None:
-        """Put each pinned control exactly on its pin, where the solve has brought it near. The rig's IK follows."""
+    def _snapped_to_pins(self, places: Array, root: Track, pins: Sequence[Pin]) -> Array:
+        """`places` with each pinned control snapped to its pin, if the solve brought it near. The rig's IK follows."""
+        places = np.copy(places)
         for pin in pins:
-            for column in (n for n, rider in enumerate(self._placed) if rider.bone == pin.control):
+            for column in (n for n, follower in enumerate(self._placed) if follower.bone == pin.control):
                 gaps = raised(root.to_local(flat(pin.points)), pin.points[:, 2]) - places[:, column]
-                is_near = 1 - ramp(rot.length(gaps) / self.library.anatomy.leg_length, _LANDS)
+                is_near = 1 - ramp(rot.length(gaps) / self.library.anatomy.leg_length, _SNAPS)
                 places[:, column] += gaps * (pin.weights * is_near)[:, None]
+        return places

@@ -12,20 +12,20 @@ from ...maths.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    axes: Array  # (3, 3): the bone's own, at rest
+    axes: Array  # (3, 3): the bone's axes at rest
     order: str  # of its Euler angles
     locked: Array  # (3,) bool
     low: Array  # (3,) radians
     high: Array  # (3,)
 
     def hold(self, turns: Array, played: Array) -> Array:
-        """The rotation channel (frames, 3, 3) within its ranges, with locked axes as the examples `played` them."""
+        """Clamp the rotation channel `turns` (frames, 3, 3) to its ranges. Locked axes take their `played` values."""
         angles, as_played = self._angles(turns), self._angles(played)
         held = np.where(self.locked, as_played, np.clip(angles, self.low, self.high))
         return rot.from_euler(held, self.order)
 
     def _angles(self, turns: Array) -> Array:
-        """Of the two ways to write each turn, the one that needs the locked axes less."""
+        """Of the two Euler solutions for each rotation, the one that violates the locks and ranges less."""
         angles = rot.to_euler(turns, self.order)
         twins = rot.wrap_angle(angles + np.pi)
         middle = "XYZ".index(self.order[1])

@@ -10,7 +10,7 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...rig.hierarchy import bulk
-from .probes import AT_JOINT, FELT, RIGID, Probe, Rank, Ride, Survey
+from .nudges import AT_JOINT, FELT, RIGID, Binding, Rank, Response, Survey
 
 _MAIN_LIMB = 0.15  # body sizes of bone: a smaller branch is an ear or a lip
 
@@ -20,39 +20,43 @@ class Placing:
     roots: list[int]  # bones, the outermost first
     torso: int  # the bone that moves the hips, or -1
     torsos: list[int]  # all that could
-    pins: list[Ride]  # IK targets
-    poles: list[Ride]  # and things to look at
+    ik_targets: list[Binding]  # feet, hands and the like
+    poles: list[Binding]  # pole targets and look-at targets
 
 
-def by_preference(survey: Survey, wanted: Collection[int]) -> list[Probe]:
-    """The animator's choice comes first. Then the control that takes most along, which carries the others."""
+def by_preference(survey: Survey, wanted: Collection[int]) -> list[Response]:
+    """The responses, best first: the animator's choice, then by rank, then by how many bones the control moves."""
 
-    def preference(probe: Probe) -> tuple[bool, int, int]:
-        return probe.bone in wanted, survey.traits.ranks[probe.bone], int((rot.length(probe.motion) > 1 - RIGID).sum())
+    def preference(response: Response) -> tuple[bool, int, int]:
+        return (
+            response.bone in wanted,
+            survey.traits.ranks[response.bone],
+            int((rot.length(response.motion) > 1 - RIGID).sum()),
+        )
 
-    return sorted(survey.probes, key=preference, reverse=True)
+    return sorted(survey.responses, key=preference, reverse=True)
 
 
 def find_placing(survey: Survey, wanted: Collection[int] = ()) -> Placing:
     """`wanted` are the bones that the animator has chosen."""
     torsos = _movers(survey)
     *roots, torso = next((torsos[: n + 1] for n, bone in enumerate(torsos) if bone in wanted), torsos or [-1])
-    moved = next((probe for probe in survey.probes if probe.bone == torso and not probe.is_turn), None)
-    pins: dict[int, Ride] = {}
-    poles: dict[int, Ride] = {}
-    for probe in by_preference(survey, wanted):
-        if probe.is_turn or probe.bone in torsos:
+    moved = next((response for response in survey.responses if response.bone == torso and not response.is_turn), None)
+    ik_targets: dict[int, Binding] = {}
+    poles: dict[int, Binding] = {}
+    for response in by_preference(survey, wanted):
+        if response.is_turn or response.bone in torsos:
             continue
-        if (joint := pinned_by(survey, probe)) is None:
-            steered = _steered(survey, probe)
-            if steered and not any(pole.probe.takes_along(probe.bone) for pole in poles.values()):
+        if (joint := ik_end_joint(survey, response)) is None:
+            steered = _steered(survey, response)
+            if steered and not any(pole.response.moves_rigidly(response.bone) for pole in poles.values()):
                 # A pole that several legs share goes with the trunk.
-                poles.setdefault(steered[0], Ride(probe, survey.skeleton.common_ancestor(steered)))
-        elif any(ride.probe.takes_along(probe.bone) for ride in (*pins.values(), *poles.values())):
-            continue  # a heel or a toe pivot, which the foot's control takes along
-        elif joint not in survey.skeleton.lineage(survey.anatomy.hips) and _is_free(survey, probe, moved, joint):
-            pins.setdefault(joint, Ride(probe, joint))
-    return Placing(roots, torso, torsos, list(pins.values()), list(poles.values()))
+                poles.setdefault(steered[0], Binding(response, survey.skeleton.common_ancestor(steered)))
+        elif any(binding.response.moves_rigidly(response.bone) for binding in (*ik_targets.values(), *poles.values())):
+            continue  # a heel or a toe pivot, which follows the foot's control
+        elif joint not in survey.skeleton.lineage(survey.anatomy.hips) and _is_free(survey, response, moved, joint):
+            ik_targets.setdefault(joint, Binding(response, joint))
+    return Placing(roots, torso, torsos, list(ik_targets.values()), list(poles.values()))
 
 
 def _trunk(anatomy: Anatomy) -> list[int]:
@@ -66,16 +70,16 @@ def _trunk(anatomy: Anatomy) -> list[int]:
 def _movers(survey: Survey) -> list[int]:
     """The controls that carry the whole trunk, the outermost first."""
     hips, trunk, ranks = survey.anatomy.hips, _trunk(survey.anatomy), survey.traits.ranks
-    shifts = {probe: probe.takes_along(survey.bones) for probe in survey.probes if not probe.is_turn}
-    of_hips = [probe for probe in shifts if shifts[probe][hips]]
-    if any(ranks[probe.bone] == Rank.CONTROL and not _is_underfoot(survey, probe.bone) for probe in of_hips):
-        of_hips = [probe for probe in of_hips if ranks[probe.bone] == Rank.CONTROL]
-    movers = [probe for probe in of_hips if shifts[probe][trunk].all()] or list(of_hips)
-    movers.sort(key=lambda probe: -int((rot.length(probe.heads) > 0.5).sum()))
+    shifts = {response: response.moves_rigidly(survey.bones) for response in survey.responses if not response.is_turn}
+    of_hips = [response for response in shifts if shifts[response][hips]]
+    if any(ranks[response.bone] == Rank.CONTROL and not _is_underfoot(survey, response.bone) for response in of_hips):
+        of_hips = [response for response in of_hips if ranks[response.bone] == Rank.CONTROL]
+    movers = [response for response in of_hips if shifts[response][trunk].all()] or list(of_hips)
+    movers.sort(key=lambda response: -int((rot.length(response.heads) > 0.5).sum()))
     if len(movers) == 1 and _is_underfoot(survey, movers[0].bone):
-        inner = [probe for probe in of_hips if probe is not movers[0]]
-        movers += sorted(inner, key=lambda probe: int(shifts[probe].sum()))[-1:]
-    return [probe.bone for probe in movers]
+        inner = [response for response in of_hips if response is not movers[0]]
+        movers += sorted(inner, key=lambda response: int(shifts[response].sum()))[-1:]
+    return [response.bone for response in movers]
 
 
 def _is_underfoot(survey: Survey, bone: int) -> bool:
@@ -83,48 +87,54 @@ def _is_underfoot(survey: Survey, bone: int) -> bool:
     return bool(survey.rig.bones.heads[bone, 2] - floor < 0.3 * (hips - floor))
 
 
-def pinned_by(survey: Survey, shift: Probe) -> int | None:
-    """The first joint that goes with the control: as a whole, or by its head alone at the end of an IK chain."""
+def ik_end_joint(survey: Survey, shift: Response) -> int | None:
+    """The first joint that a location control moves: rigidly, or by its head alone at the end of an IK chain."""
     bones, parents, ways = survey.bones, survey.skeleton.parents, [survey.tops(survey.carried(shift))]
-    if shift.takes_along(np.flatnonzero(survey.traits.is_ik_target)).any():
+    if shift.moves_rigidly(np.flatnonzero(survey.traits.is_ik_target)).any():
         is_bent = (rot.length(shift.turns[bones[parents]]) > FELT / 2) & (parents >= 0)
-        ways.append(survey.tops(shift.takes_along(bones)) & is_bent)
-        ways.append(shift.takes_along(bones, shift.tails) & (survey.anatomy.main_child < 0))
+        ways.append(survey.tops(shift.moves_rigidly(bones)) & is_bent)
+        ways.append(shift.moves_rigidly(bones, shift.tails) & (survey.anatomy.main_child < 0))
     return next((survey.nearest(joints, shift.bone) for joints in ways if joints.any()), None)
 
 
-def _steered(survey: Survey, shift: Probe) -> list[int]:
-    """The joints that a pole, or something to look at, turns. A tweak drags a joint instead."""
+def _steered(survey: Survey, shift: Response) -> list[int]:
+    """The joints that a pole or a look-at target rotates. A tweak control sits on a joint, and gives none."""
     body = survey.skeleton.subtree(survey.anatomy.hips)
     is_apart = survey.apart(shift.bone)[body].min() > 2 * AT_JOINT
     return [joint for joint in body if is_apart and rot.length(shift.turns[survey.bones[joint]]) > FELT / 2]
 
 
-def _is_free(survey: Survey, shift: Probe, of_torso: Probe | None, joint: int) -> bool:
-    """Whether a control's place needs keys: the hips leave it behind, or it bends a chain from its base."""
+def _is_free(survey: Survey, shift: Response, of_torso: Response | None, joint: int) -> bool:
+    """Whether a control's location needs keys: it does not follow the torso, or it bends a chain from its base."""
     if of_torso and rot.length(of_torso.heads[shift.bone]) < 1 - RIGID:
         return True
     if survey.traits.is_ik_target[shift.bone]:
-        # Unless another control swings it along with its chain, as that of a long neck does.
-        swinging = (probe for probe in survey.probes if probe.is_turn and rot.length(probe.heads[shift.bone]) > RIGID)
-        pivots = [survey.apart(probe.bone).argmin() for probe in swinging if probe.bone != shift.bone]
-        if not set(pivots) & set(bent_by(survey, Ride(shift, joint))) - {joint}:
+        # Unless another control rotates it together with its chain, as on a long neck.
+        swinging = (
+            response
+            for response in survey.responses
+            if response.is_turn and rot.length(response.heads[shift.bone]) > RIGID
+        )
+        pivots = [survey.apart(response.bone).argmin() for response in swinging if response.bone != shift.bone]
+        if not set(pivots) & set(bent_by(survey, Binding(shift, joint))) - {joint}:
             return True
     limb = [above for above in survey.skeleton.lineage(joint)[:-1] if survey.anatomy.sides[above]]
     return bool((rot.length(shift.turns[survey.bones[limb]]) > FELT).sum() > 2 - (len(limb) < 4))
 
 
-def bent_by(survey: Survey, pin: Ride) -> list[int]:
-    """The joints that the rig's own IK turns, to bring the pinned one to its control."""
-    line, sides = survey.skeleton.lineage(pin.joint), survey.anatomy.sides
-    turns = rot.length(pin.probe.turns[survey.bones[line]])
-    is_chain = (sides[line] != 0) | survey.traits.is_ik_target[pin.probe.bone]
+def bent_by(survey: Survey, ik_target: Binding) -> list[int]:
+    """The joints that the rig's IK rotates to reach this target."""
+    line, sides = survey.skeleton.lineage(ik_target.joint), survey.anatomy.sides
+    turns = rot.length(ik_target.response.turns[survey.bones[line]])
+    is_chain = (sides[line] != 0) | survey.traits.is_ik_target[ik_target.response.bone]
     return [line[index] for index in np.flatnonzero(is_chain & (turns > FELT / 2))]
 
 
-def hinges_of(survey: Survey, pin: Ride) -> list[int]:
-    """Those of `bent_by` that bend against the joint before them. The second half of a bone does not."""
-    skeleton, chain = survey.skeleton, bent_by(survey, pin)
-    bends = pin.probe.turns[survey.bones[chain]] - pin.probe.turns[survey.bones[skeleton.parents[chain]]]
+def hinges_of(survey: Survey, ik_target: Binding) -> list[int]:
+    """Those of `bent_by` that bend relative to their parent. The second segment of a bone does not."""
+    skeleton, chain = survey.skeleton, bent_by(survey, ik_target)
+    bends = (
+        ik_target.response.turns[survey.bones[chain]] - ik_target.response.turns[survey.bones[skeleton.parents[chain]]]
+    )
     swings = rot.length(rot.cross(bends, rot.unit(skeleton.tails[chain] - skeleton.heads[chain])))
     return [joint for joint, swing in zip(chain, swings, strict=True) if swing > FELT / 2]

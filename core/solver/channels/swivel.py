@@ -1,4 +1,4 @@
-"""An IK limb with no pole, whose elbow or knee is pointed by twisting the control at its shoulder or hip."""
+"""An IK limb with no pole, whose elbow or knee is aimed by twisting the control at its shoulder or hip."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...rig.skeleton import Skeleton
 
-_STRAIGHT = 0.06  # a limb with less bend than this has no plane, and its forearm's twist stands in
+_STRAIGHT = 0.06  # the sine of a bend too slight to define a plane. The forearm's twist is used instead
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +18,21 @@ class Swivel:
     bone: int
     joint: int  # the limb's first
     middle: int  # its elbow or knee
-    end: int  # the joint that the IK target pins
+    end: int  # the joint at the IK target
     space: int  # what the limb's plane follows when the control is at rest
-    sign: float  # of the limb's turn, for a turn of the control about its own length
+    sign: float  # of the limb's rotation, for a positive twist of the control
 
     def angles(self, skeleton: Skeleton, spaces: Array, turns: Array, uppers: Array, spans: Array) -> Array:
-        """How far the limb is turned about its own line, beyond swinging there from its rest pose.
+        """(frames,): the swivel angle, about the line from the limb's first joint to its end.
 
-        `turns` are its middle's. `uppers` go from its first joint to that, and `spans` to its end.
+        It is 0 for the shortest swing from the rest pose. `turns` are the middle joint's rotations. `uppers` run from
+        the first joint to the middle one, and `spans` to the end.
         """
         line = rot.unit(skeleton.heads[self.end] - skeleton.heads[self.joint])
         normal = rot.unit(rot.cross(line, skeleton.heads[self.middle] - skeleton.heads[self.joint]))
         lines = rot.unit(rot.unrotate(spaces, spans))
         swung = rot.between(np.broadcast_to(line, lines.shape), lines) @ normal
         bends, hinges = rot.cross(rot.unit(spans), rot.unit(uppers)), turns @ normal
-        # IK cannot bend a joint backward, and would swing the whole limb round instead.
+        # IK cannot bend a joint backward, and would swivel the whole limb by a half turn instead.
         actual = rot.unrotate(spaces, bends + (_STRAIGHT + np.maximum(-rot.dot(bends, hinges), 0))[:, None] * hinges)
         return np.arctan2(rot.dot(rot.cross(swung, actual), lines), rot.dot(swung, actual))

@@ -1,1 +1,1 @@
-"""How the two bodies answer to each other: pairs as chains, likeness, scales and usual poses."""
+"""How the two bodies correspond: pairs as chains, likeness, scales and usual poses."""

@@ -1,4 +1,4 @@
-"""Between like limbs: the rotations that make the target's bones point where the source's do."""
+"""For similar limbs: the rotations that make the target's bones point where the source's do."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy
+from ...anatomy.anatomy import Anatomy, PartKind
 from ...anatomy.likeness import alignment
 from ...anatomy.stance import frame_of, is_folded
 from ...maths import rotation as rot
@@ -17,25 +17,30 @@ from ...rig.roles import FINGERS
 from .links import Link
 from .mapping import Mapping
 
-_BENT = np.sin(np.radians(20))  # an elbow bent this far in a stance starts to show how its upper arm is twisted
+_BENT = np.sin(np.radians(20))  # an elbow bent this far in a stance starts to define its upper arm's twist
 _PALM = 0.02  # in body sizes: the side of the smallest palm
 
 
-def true_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
-    """(links, 3, 3): turns each target bone from its own stance into the source's.
+def direction_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
+    """(links, 3, 3): rotates each target bone from the target's stance into the source's.
 
     `hinge_of` gives the axis about which the middle one of three target joints bends.
     """
     source, target = mapping.source, mapping.target
     found = _of_limbs(mapping, hinge_of)
-    if mapping.sameness and not any(own.has_given_stance or is_folded(own.rest, own.hips) for own in (source, target)):
-        shares = mapping.sameness * ~np.isin([link.target for link in mapping.links], _shod(mapping))
+    if mapping.sameness and not any(
+        body.has_given_stance or is_folded(body.rest, body.hips) for body in (source, target)
+    ):
+        shares = mapping.sameness * ~np.isin([link.target for link in mapping.links], _heeled_feet(mapping))
         found = rot.mix(found, _of_one_skeleton(mapping, hinge_of), shares)
     return found
 
 
-def _shod(mapping: Mapping) -> list[int]:
-    """The target's feet, if both rigs rest on the balls of theirs. Another pitch is then a heel, and not a pose."""
+def _heeled_feet(mapping: Mapping) -> list[int]:
+    """The target's foot joints, if both rigs rest on the balls of their feet.
+
+    A difference in the feet's pitch then comes from a high heel, and must not be corrected.
+    """
     bodies = mapping.source, mapping.target
     if not all(body.knows_floor and body.legs and body.legs[0].end != body.legs[0].joints[-1] for body in bodies):
         return []
@@ -53,24 +58,24 @@ def _above(target: Anatomy, links: Sequence[Link]) -> dict[int, int]:
 
 
 def _of_limbs(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
-    """Spines, feet and heads are drawn differently from rig to rig, so only the long bones are pointed alike."""
+    """The corrections between different skeletons. Only long bones are aligned, since rigs draw the others freely."""
     source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
     above, found = _above(target, mapping.links), {-1: rot.IDENTITY}
     heads = source.skeleton.heads, target.skeleton.heads
     for link in mapping.links:
         source_part, part = source.part_with(link.source), target.part_with(link.target)
-        inherited, is_leg = found[above[link.target]], part is not None and part.kind == "leg"
+        inherited, is_leg = found[above[link.target]], part is not None and part.kind == PartKind.LEG
         correction = inherited if target.sides[link.target] and not is_leg else rot.IDENTITY
         ends = _end_of_long_bone(source, link.source), _end_of_long_bone(target, link.target)
         if ends[0] is not None and ends[1] is not None:
             bones = align @ (ends[0] - heads[0][link.source]), ends[1] - heads[1][link.target]
             correction = rot.between(inherited @ bones[1], bones[0]) @ inherited
-            is_upper_arm = part is not None and part.kind == "arm" and link.target == part.main[0]
+            is_upper_arm = part is not None and part.kind == PartKind.ARM and link.target == part.main[0]
             if part and is_upper_arm and source_part and len(source_part.main) == 3:
                 bends = align @ _bend(heads[0][list(source_part.main)]), _bend(heads[1][list(part.main)])
                 correction = _with_twist(correction, bones, *bends, hinge_of(part.main))
                 correction = _with_hinge(correction, bones, *bends, target.forward)
-        elif part and source_part and part.kind == "arm" and link.target == part.main[-1]:
+        elif part and source_part and part.kind == PartKind.ARM and link.target == part.main[-1]:
             correction = _with_palm(correction, mapping, link)
         found[link.target] = correction
     return np.array([found[link.target] for link in mapping.links], np.float32).reshape(-1, 3, 3)
@@ -82,26 +87,27 @@ def _end_of_long_bone(body: Anatomy, joint: int) -> Array | None:
     if part is None:
         on_hand = any(limb.end in body.skeleton.lineage(joint) for limb in body.limbs[len(body.legs) :])
         end = end if on_hand and body.sides[joint] else -1
-    elif part.kind == "arm" and len(part.main) < 3 and joint == part.main[-1]:
+    elif part.kind == PartKind.ARM and len(part.main) < 3 and joint == part.main[-1]:
         return np.array(body.skeleton.tails[joint])  # it has no hand
-    elif part.kind != "wing":
+    elif part.kind != PartKind.WING:
         end = next((main for main in part.main[1:] if main > joint), -1) if part.side and joint >= part.main[0] else -1
     return body.skeleton.heads[end] if end >= 0 else None
 
 
 def _bend(points: Array) -> Array:
-    """The normal of the bend at the middle of three points, as long as its sine."""
+    """The normal of the bend at the middle of three points. Its length is the sine of the bend."""
     return rot.cross(*rot.unit(np.diff(points, axis=0))) if len(points) == 3 else np.zeros(3, np.float32)
 
 
-def _with_twist(swing: Array, bones: tuple[Array, Array], bend: Array, own_bend: Array, hinge: Array) -> Array:
-    share = smoothstep((rot.length(bend) - rot.length(own_bend)) / _BENT - 1)
+def _with_twist(swing: Array, bones: tuple[Array, Array], bend: Array, target_bend: Array, hinge: Array) -> Array:
+    """Add a twist to `swing` that aligns the target's `hinge` with the source's `bend`, if only the source is bent."""
+    share = smoothstep((rot.length(bend) - rot.length(target_bend)) / _BENT - 1)
     share *= smoothstep(3 * rot.length(hinge) / _BENT - 1)
     return rot.mix(swing, frame_of(bones[0], bend) @ frame_of(bones[1], hinge).T, share) if share else swing
 
 
 def _with_hinge(swing: Array, bones: tuple[Array, Array], bend: Array, resting: Array, forward: Array) -> Array:
-    """An elbow that rests bent goes on bending that way. The source's, if it rests straight, bends forward."""
+    """Add a twist to `swing` for a target elbow that rests bent. A straight source elbow is taken to bend forward."""
     share = smoothstep(rot.length(resting) / _BENT - 0.5) * (1 - smoothstep(rot.length(bend) / _BENT - 0.5))
     shown = smoothstep(rot.length(bend) / _BENT - 0.5) * smoothstep(rot.length(resting) / _BENT - 0.5)
     hinge = share * rot.unit(rot.cross(bones[0], forward)) + shown * rot.unit(bend)
@@ -113,7 +119,10 @@ def _with_hinge(swing: Array, bones: tuple[Array, Array], bend: Array, resting: 
 
 
 def _with_palm(correction: Array, mapping: Mapping, link: Link) -> Array:
-    """Hands rest at any angle to their forearms. Their knuckles show how, where three fingers or more are paired."""
+    """Align the palms by their knuckles, if three fingers or more are paired.
+
+    Hands rest at any angle to the forearm.
+    """
     source, target = mapping.source, mapping.target
     fingers = [
         other for other in mapping.links if other.paired and link.target in target.skeleton.lineage(other.target)[:-1]
@@ -139,12 +148,16 @@ def _with_palm(correction: Array, mapping: Mapping, link: Link) -> Array:
 
 
 def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
-    """Every bone is matched, from rest pose to rest pose."""
+    """The corrections between identical skeletons: every bone is aligned, from rest pose to rest pose."""
     source, target, align = mapping.source, mapping.target, alignment(mapping.source, mapping.target)
     above, found, corrections = _above(target, mapping.links), {-1: rot.IDENTITY}, []
     heads = source.rest.heads, target.rest.heads
     for link in mapping.links:
-        ends = [(own.source, own.target) for own in mapping.links if target.rest.parents[own.target] == link.target]
+        ends = [
+            (child_link.source, child_link.target)
+            for child_link in mapping.links
+            if target.rest.parents[child_link.target] == link.target
+        ]
         if not ends and (children := source.rest.children[link.source]) and target.main_child[link.target] >= 0:
             ends = [(max(source.main_child[link.source], children[0]), target.main_child[link.target])]
         steps = [(heads[0][a] - heads[0][link.source], heads[1][b] - heads[1][link.target]) for a, b in ends]

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy, Anchor, onward
+from ...anatomy.anatomy import Anatomy, Anchor, PartKind, onward
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...rig.skeleton import Skeleton
 from ...settings import Pair
 
 _DISTAL = 0.5  # a last bone shorter than this share of the chain above it is a hand or a head
-_GOVERNS = 0.28  # of a limb's length: a pair this far down it decides where its tip goes
+_GOVERNS = 0.28  # of a limb's length: a pair at least this far down it places the limb's tip
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class ChainPair:
 
 @dataclass(frozen=True)
 class Link:
-    """A target joint that turns with a source joint, or with a mix of two."""
+    """A target joint that follows the rotation of a source joint, or of a blend of two."""
 
     target: int
     source: int
@@ -70,14 +70,14 @@ def pair_above(target: Anatomy, by_target: dict[int, Pair], joint: int) -> Pair 
 
 
 def find_chains(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> list[ChainPair]:
-    """Pairs that follow one another along one part of both skeletons."""
+    """Group the pairs that follow one another along one part of both skeletons."""
     trunk = target.skeleton.lineage(target.pelvis.joint) if target.limbs else []
     by_target = {pair.target: pair for pair in pairs if pair.target not in trunk}
     runs: dict[int, list[Pair]] = {}  # by the joint that each ends on so far
     for joint, pair in sorted(by_target.items()):
         above, run = pair_above(target, by_target, joint), [pair]
         if above is not None and above.target in runs and target.sides[above.target] == target.sides[joint]:
-            parts = [target.part_with(own) for own in (above.target, joint)]
+            parts = [target.part_with(each) for each in (above.target, joint)]
             leaves_limb = parts[0] is not None and parts[0].side and parts[0] != parts[1]
             on_side = [other for other in by_target if target.sides[other] == target.sides[joint]]
             is_only = sum(pair_above(target, by_target, other) is above for other in on_side) == 1
@@ -89,11 +89,11 @@ def find_chains(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> list
 
 
 def _whole_limb(body: Anatomy, paired: Sequence[int]) -> Chain | None:
-    """The leg or arm whose tip these joints govern."""
+    """The leg or arm whose tip these paired joints place, if any."""
     for number, limb in enumerate(body.limbs):
         above = [body.skeleton.length_of(limb.joints[: n + 1]) for n in range(len(limb.joints))]
         lower = [joint for joint, length in zip(limb.joints, above, strict=True) if length > _GOVERNS * limb.length]
-        if limb.part.kind != "wing" and set(lower) & set(paired):
+        if limb.part.kind != PartKind.WING and set(lower) & set(paired):
             return Chain(limb.joints, limb.tip, number)
     return None
 
@@ -135,7 +135,7 @@ def _length_below(body: Anatomy, joint: int) -> float:
 def _up_to_branch(body: Anatomy, joints: list[int], paired: set[int]) -> list[int]:
     """The joints with those above them, up to where their part starts."""
     part = body.part_with(joints[0])
-    if part is None or part.kind == "spine" or not body.limbs:
+    if part is None or part.kind == PartKind.SPINE or not body.limbs:
         return joints
     above = [joint for joint in part.joints[: part.joints.index(joints[0])] if not part.side or joint >= part.main[0]]
     taken = [index for index, joint in enumerate(above) if joint in paired]
@@ -143,7 +143,7 @@ def _up_to_branch(body: Anatomy, joints: list[int], paired: set[int]) -> list[in
 
 
 def _is_end(body: Anatomy, line: list[int], joint: int) -> bool:
-    """Whether the joint is well down its chain, so that pairing it means "bring it here"."""
+    """Whether the joint is far enough down its chain that pairing it means placing the chain's tip."""
     return body.skeleton.length_of(line[: line.index(joint) + 1]) > _DISTAL * _length_below(body, joint)
 
 
@@ -159,7 +159,7 @@ def find_links(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], chains: 
         if chain.target.joints[0] < chain.pairs[0].target
     ]
     stretches += [(q.source, q.target, p, 1) for p in pairs if (q := pair_above(target, by_target, p.target))]
-    # The first link of a joint counts. A spine's bend is shared from the pair above, and a limb's from its own base.
+    # A joint keeps its first link. A spine shares its bend from the pair above, and a limb from the limb's base.
     stretches.sort(key=lambda stretch: bool(stretch[3]) == bool(target.sides[stretch[2].target]))
     for source_start, target_start, end, skipped in stretches:
         sources = route(source.skeleton, source_start, end.source)
@@ -170,7 +170,7 @@ def find_links(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], chains: 
         for index, joint in list(enumerate(targets[:-1]))[skipped:]:
             if len(sources) == len(targets):
                 at = float(index)
-            elif target.sides[joint]:  # a limb's bone does not bend half-way along
+            elif target.sides[joint]:  # a limb's bone follows one source bone, not a blend
                 at = float(np.searchsorted(source_at, target_at[index : index + 2].mean(), "right") - 1)
             else:
                 at = float(np.interp(target_at[index], source_at, np.arange(len(sources))))

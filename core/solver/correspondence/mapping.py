@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...anatomy import likeness
-from ...anatomy.anatomy import Anatomy
+from ...anatomy.anatomy import Anatomy, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import smoothstep
@@ -21,11 +21,12 @@ from .links import Chain, ChainPair, Link, find_chains, find_links, pair_above, 
 
 _JAW = 3  # joints: a longer branch of the head is a trunk or a tongue, and swings by itself
 _SAME_PROPORTIONS = 0.02  # bones whose ratios spread by less are one skeleton's, and by three times this are not
+_SHORT_TRUNK = 0.2  # in leg lengths: a shorter trunk has no reliable direction
 
 
 @dataclass(frozen=True, eq=False)
 class LimbPoses(ByFrame):
-    """What is measured on a body, in the target's ground frame. Heights are above its own floor."""
+    """The paired parts of one body, in the target's ground frame. Heights are above that body's floor."""
 
     rotations: Array  # (frames, links, 3, 3)
     tilts: Array  # (frames, 1, 3, 3): the trunk's rotation
@@ -41,7 +42,7 @@ class LimbPoses(ByFrame):
         return self.tips - self.bases
 
     def mean(self, weights: Array) -> LimbPoses:
-        """One frame."""
+        """The weighted mean pose, as one frame."""
         shares = (weights / weights.sum()).astype(np.float32)
         means = (np.tensordot(shares, rows, 1)[None] for rows in vars(self).values())
         return LimbPoses(*(rot.average(mean)[None] if mean.ndim == 4 else mean for mean in means))
@@ -59,7 +60,7 @@ class Mapping:
     links: tuple[Link, ...]
     sameness: float  # 1 if the paired parts are one skeleton, at any size and in any rest pose
     implied_hips: bool  # the hips are linked although the animator did not pair them
-    leads: tuple[Pair, ...] = ()  # from a limb to the head or the trunk, which play its effort and not its rotations
+    effort_pairs: tuple[Pair, ...] = ()  # pairs from a limb to the head or trunk, which transfer no rotation
 
     @cached_property
     def trunk_likeness(self) -> float:
@@ -70,19 +71,19 @@ class Mapping:
         return max(self.sameness, likeness.body_likeness(self.source, self.target))
 
     @cached_property
-    def lies_alike(self) -> float:
-        """1 between people and on the source's skeleton, where a slack body needs only to copy the source's."""
+    def slack_likeness(self) -> float:
+        """1 between people and between identical skeletons, where a slack target can copy the source's pose."""
         is_upright = smoothstep(4 * likeness.trunk_direction(self.target)[2] - 2.6)
         return max(self.sameness, self.body_likeness * float(is_upright))
 
     @cached_property
     def chain_likeness(self) -> Array:
         """(chains,)"""
-        own = [
+        by_chain = [
             likeness.part_likeness(self.source, chain.pairs[-1].source, self.target, chain.pairs[-1].target)
             for chain in self.chains
         ]
-        return np.maximum(self.sameness, self.body_likeness * np.array(own, np.float32))
+        return np.maximum(self.sameness, self.body_likeness * np.array(by_chain, np.float32))
 
     @cached_property
     def legs(self) -> list[int]:
@@ -94,8 +95,8 @@ class Mapping:
         ]
 
     @cached_property
-    def leads_pelvis(self) -> bool:
-        """Whether any pair says where the pelvis goes."""
+    def drives_pelvis(self) -> bool:
+        """Whether any pair places the pelvis."""
         return bool(self.legs) or any(link.target == self.target.hips for link in self.links)
 
     @cached_property
@@ -111,14 +112,17 @@ class Mapping:
 
     @cached_property
     def swung_legs(self) -> list[int]:
-        """The target's legs that are paired only at the top. That swings them, but does not say where a foot goes."""
+        """The target's legs that are paired only at the top.
+
+        Such a pair swings the leg, but does not place the foot.
+        """
         linked = {link.target for link in self.links}
         legs = enumerate(self.target.legs)
         return [n for n, leg in legs if n not in self.chain_of_limb and linked.intersection(leg.joints)]
 
     @property
     def can_collide(self) -> bool:
-        """A bare skeleton's own motion is taken to keep clear of it."""
+        """False for an identical skeleton with no mesh, where the source's motion is taken to be free of collisions."""
         return self.target.skin is not None or self.sameness < 1
 
     @property
@@ -151,11 +155,11 @@ class Mapping:
 
 
 def trunk_tilt(body: Anatomy, motion: Motion) -> Array:
-    """(frames, 3, 3): the pelvis's rotation, swung so that it points to the chest as it does in the stance."""
+    """(frames, 3, 3): the pelvis's rotation, swung so that its stance direction to the chest points at the chest."""
     rotations, (pelvis, chest, _) = motion.rotations[:, body.pelvis.joint], body.trunk_points(body.standing)[0]
     if not body.limbs:
         return np.broadcast_to(rot.IDENTITY, rotations.shape)
-    if rot.length(chest - pelvis) < 0.2 * body.leg_length:
+    if rot.length(chest - pelvis) < _SHORT_TRUNK * body.leg_length:
         return rotations
     trunks = body.chest.at(motion) - body.pelvis.at(motion)
     return rot.compose(rot.between(rotations @ (chest - pelvis), trunks), rotations)
@@ -175,21 +179,25 @@ def _read(
 
 
 def map_pairs(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], has_examples: bool) -> Mapping:
+    """Group the pairs into chains and links.
+
+    The hips are linked too if the bodies are alike or there are no examples.
+    """
     hips, roots = Pair(source.hips, target.hips), target.skeleton.lineage(target.hips)[:-1]
     by_target: dict[int, Pair] = {}
     for pair in pairs:
-        # Root bones get the travel, paired or not. Hips paired to one mean the body that it carries.
+        # Root bones take the travel, paired or not. Pairing the hips with one counts as pairing the two hips.
         if pair.target not in roots:
             by_target.setdefault(pair.target, Pair(pair.source, pair.target))
-    leads = tuple(pair for pair in by_target.values() if _leads(source, target, pair))
-    chosen = [pair for pair in by_target.values() if pair not in leads]
+    effort_pairs = tuple(pair for pair in by_target.values() if _is_effort_pair(source, target, pair))
+    chosen = [pair for pair in by_target.values() if pair not in effort_pairs]
     sameness = _sameness(source, target, chosen)
     wants_hips = sameness or likeness.body_likeness(source, target) or not has_examples
     wants_hips = wants_hips or any(pair.source == hips.source and pair.target in roots for pair in pairs)
     implied = bool(wants_hips) and all(pair.target != hips.target for pair in chosen)
     chains = find_chains(source, target, chosen)
     links = find_links(source, target, [hips, *chosen] if implied else chosen, chains)
-    return Mapping(source, target, tuple(chains), tuple(links), sameness, implied, leads)
+    return Mapping(source, target, tuple(chains), tuple(links), sameness, implied, effort_pairs)
 
 
 def limb_with(body: Anatomy, joint: int) -> int:
@@ -198,11 +206,12 @@ def limb_with(body: Anatomy, joint: int) -> int:
     return next((number for number, limb in enumerate(body.limbs) if limb.joints[0] in line), -1)
 
 
-def _leads(source: Anatomy, target: Anatomy, pair: Pair) -> bool:
+def _is_effort_pair(source: Anatomy, target: Anatomy, pair: Pair) -> bool:
+    """Whether the pair goes from a limb of the source to the target's head or trunk."""
     part = target.part_with(pair.target)
-    is_trunk = bool(target.limbs) and (pair.target == target.hips or (part is not None and part.kind == "spine"))
-    is_head = (part is not None and part.kind == "head") or (
-        bool(target.all("head"))
+    is_trunk = bool(target.limbs) and (pair.target == target.hips or (part is not None and part.kind == PartKind.SPINE))
+    is_head = (part is not None and part.kind == PartKind.HEAD) or (
+        bool(target.all(PartKind.HEAD))
         and target.skeleton.parents[pair.target] == target.head.joint
         and not target.sides[pair.target]
         and len(target.skeleton.subtree(pair.target)) <= _JAW
@@ -211,6 +220,7 @@ def _leads(source: Anatomy, target: Anatomy, pair: Pair) -> bool:
 
 
 def _sameness(source: Anatomy, target: Anatomy, pairs: Sequence[Pair]) -> float:
+    """1 if the paired bones have the same topology and proportions on both rigs, fading to 0 as they differ."""
     by_target, hips = {pair.target: pair for pair in pairs}, Pair(source.hips, target.hips)
     lengths = []
     for pair in pairs:

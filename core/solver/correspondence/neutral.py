@@ -1,4 +1,4 @@
-"""The source's neutral pose: the one that stands for the target's usual pose."""
+"""The source's neutral pose, which maps to the target's usual pose."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from ...maths.filters import smoothstep
 from .mapping import LimbPoses, Mapping
 
 _MEDIAN_ROUNDS = 8
-_AT_REST = 0.5  # of a clip's quick moments
-_HANGING = 0.3  # how much a limb that hangs counts toward a stance, against the height of the hips
-_NEAR, _FAR = 0.25, 0.4  # of the way to the furthest pose
-_ENDS_FAVOUR = 0.15  # in leg lengths
+_AT_REST = 0.5  # of the clip's 90th-percentile speed: a slower end is at rest
+_HANGING = 0.3  # the weight of hanging limbs, against the hips' height, in scoring a pose as a stance
+_NEAR, _FAR = 0.25, 0.4  # of the way to the furthest pose: the median's distance from the resting end
+_ENDS_FAVOUR = 0.15  # in leg lengths: a resting end may be this much lower than the median and still be used
 
 
 def usual_poses(mapping: Mapping, poses: LimbPoses, grounded: bool, walking: float) -> LimbPoses:
-    """The mean pose of a walk or a flight, and the one that a gesture sets out from. `walking` is from 0 to 1."""
+    """One frame: the mean pose of a walk or a flight, or the pose that a gesture starts from. `walking` blends them."""
     if not grounded:  # wings beat about their mean, as legs do
         return poses.mean(np.ones(len(poses)))
     weights = _starting(mapping, poses, _median(poses))
@@ -25,7 +25,7 @@ def usual_poses(mapping: Mapping, poses: LimbPoses, grounded: bool, walking: flo
 
 
 def _median(poses: LimbPoses) -> Array:
-    """(frames,): the weights whose mean is the median pose."""
+    """(frames,): weights whose mean pose is the geometric median, by Weiszfeld's algorithm."""
     spans, weights = poses.spans.reshape(len(poses), -1), np.full(len(poses), 1 / len(poses), np.float32)
     for _ in range(_MEDIAN_ROUNDS):
         apart = rot.length(spans - weights @ spans)
@@ -35,7 +35,7 @@ def _median(poses: LimbPoses) -> Array:
 
 
 def _starting(mapping: Mapping, poses: LimbPoses, median: Array) -> Array:
-    """A gesture sets out from its stance or comes to rest in it, though it may spend most of its time elsewhere."""
+    """(frames,): weights that pick the end at which the clip stands at rest, or else the `median` weights."""
     count = len(median)
     if count < 3:
         return median
@@ -47,7 +47,7 @@ def _starting(mapping: Mapping, poses: LimbPoses, median: Array) -> Array:
     end = max(ends, key=lambda end: stature[end], default=None)
     if end is None or stature[end] + _ENDS_FAVOUR * mapping.source.leg_length < median @ stature:
         return median
-    # A median that is near the stance, as far as the gesture goes, does as well and leaves it more room.
+    # A median that is near that end, relative to the gesture's size, is kept: it centres the motion better.
     apart = rot.length(median @ points - points[end]) / max(rot.length(points - points[end]).max(), 1e-12)
     share = np.float32(smoothstep((apart - _NEAR) / (_FAR - _NEAR)))
     return median + share * ((np.arange(count) == end % count) - median)

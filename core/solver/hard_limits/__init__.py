@@ -1,1 +1,1 @@
-"""A robot's solve goes on in its joints' own values, where ranges, speeds, the floor and collisions are hard limits."""
+"""A robot's second solve, in joint space, where ranges, speeds, the floor and collisions are hard constraints."""

@@ -1,7 +1,7 @@
-"""Ranges, speeds and accelerations, as bounds on each round's step. Values are (frames, joints).
+"""Joint ranges, speeds and accelerations, as box bounds on each round's step. Values are (frames, joints).
 
-Speed and acceleration tie a frame to its neighbours. Each frame is given its share of the slack that is left, so all
-frames can step at once, and any steps within those bounds keep to the limits.
+Speed and acceleration couple neighbouring frames. Each frame gets a share of the remaining slack, so all frames can
+step at once and any steps within the bounds stay feasible.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ _EASING_PASSES = 4
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """By joint, and per frame."""
+    """Arrays are by joint. Speeds are per frame, and accelerations per frame squared."""
 
     low: Array
     high: Array
@@ -32,20 +32,20 @@ class Bounds:
 
     @property
     def reach(self) -> int:
-        """How many frames to each side `entered` looks."""
+        """How many frames to each side `made_feasible` looks."""
         return self._crossing + 2 * _EASING_PASSES
 
-    def entered(self, values: Array, fixed: Mapping[int, Array]) -> Array:
-        """A motion near this one that keeps to the limits. A move that is too quick starts earlier and ends later.
+    def made_feasible(self, values: Array, fixed: Mapping[int, Array]) -> Array:
+        """A nearby motion within the limits. A move that is too fast starts earlier and ends later.
 
-        The `fixed` frames take these values.
+        `fixed` gives the values that some frames must have.
         """
         for frame, wanted in fixed.items():
             room = np.abs(np.arange(len(values)) - frame)[:, None] * self.speeds
             values = np.clip(values, wanted - room, wanted + room)
         values = np.clip(values, self.low, self.high)
         hurried = np.flatnonzero((np.abs(np.diff(values, axis=0)) > self.speeds).any(axis=0))
-        # The highest motion under it and the lowest over it both keep to the speed, and so does their mean.
+        # The speed-limited lower and upper envelopes of the motion are both feasible, and so is their mean.
         under, over, speeds = values[:, hurried], values[:, hurried], self.speeds[hurried]
         for _ in range(self._crossing if len(hurried) else 0):
             under, over = (
@@ -56,20 +56,23 @@ class Bounds:
         return self.eased(values, 0.9, 2 * _EASING_PASSES)
 
     def eased(self, values: Array, share: float, passes: int = _EASING_PASSES) -> Array:
-        """With the corners beyond this share of the acceleration limit rounded. It only mixes neighbouring speeds."""
+        """Smooth only where the acceleration exceeds this `share` of its limit.
+
+        No speed grows, since speeds are averaged.
+        """
         values, limits = values.copy(), share * self.accelerations
         for _ in range(passes):
             bends = np.diff(values, 2, axis=0)
             values[1:-1] += (bends - np.clip(bends, -limits, limits)) / 3
         return values
 
-    def in_range(self, values: Array) -> tuple[Array, Array]:
-        """The least and the greatest step."""
+    def range_bounds(self, values: Array) -> tuple[Array, Array]:
+        """The least and the greatest step that the joint ranges allow."""
         return self.low - values, self.high - values
 
-    def in_time(self, values: Array) -> tuple[Array, Array]:
-        """The same, for a motion that has `entered` the limits and must stay within them."""
-        low, high = self.in_range(values)
+    def rate_bounds(self, values: Array) -> tuple[Array, Array]:
+        """`range_bounds`, narrowed so that a feasible motion also keeps its speed and acceleration limits."""
+        low, high = self.range_bounds(values)
         for order, limits, shares in ((1, self.speeds, (-1, 1)), (2, self.accelerations, (1, -1, 1))):
             changes = np.diff(values, order, axis=0)
             up, down = (np.maximum(limits - sign * changes, 0) / 2**order for sign in (1, -1))
@@ -80,7 +83,10 @@ class Bounds:
         return low, high
 
     def after(self, earlier: Array, latest: Array) -> Bounds:
-        """For the one frame that follows these two. It leaves room to brake before the end of a range."""
+        """The bounds on the frame after these two, for live input.
+
+        They leave room to brake before the end of a range.
+        """
         to_low, to_high = (
             np.sqrt(self.accelerations**2 / 4 + 2 * self.accelerations * np.maximum(room, 0)) - self.accelerations / 2
             for room in (latest - self.low, self.high - latest)

@@ -1,4 +1,7 @@
-"""A robot's foot cannot skim or scuff the floor as a keyed or captured one does. It stands, or it steps."""
+"""Stricter contacts for a robot, whose foot must either stand or step.
+
+It cannot skim the floor as a captured one does.
+"""
 
 from __future__ import annotations
 
@@ -15,13 +18,13 @@ from ...motion.root_track import flat
 
 _GRAZES = 0.07  # in leg lengths above its usual lowest: a heel or a toe may be on the floor
 _STILL, _STILL_SHARE = 0.22, 0.17  # leg lengths a second, and of the body's speed
-_SCUFFS = 1.2  # times that: a foot that is all this quick is taking a step, however low
-_LEFT_BEHIND = 0.55  # of the body's speed: on a treadmill, a foot that gets on more slowly is being stood on
+_SCUFFS = 1.2  # times that: a foot whose every point is faster is stepping, however low it is
+_LEFT_BEHIND = 0.55  # of the body's speed: on a treadmill, a foot that advances more slowly is planted
 _BRIEFEST_CONTACT, _BRIEFEST_SWING = 0.07, 0.13  # seconds
 
 
 def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
-    """A foot is down while any joint of it is low and still, and never while all of it moves."""
+    """The clip with each foot down while any point of it is low and still, and up while all its points move."""
     if not (clip.grounded and anatomy.legs):
         return clip
     support, down = clip.support, clip.support.down.copy()
@@ -30,7 +33,7 @@ def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
         heights, steps = _foot(clip, leg, support.levels[:, number], anatomy.leg_length)
         is_low = (heights < _GRAZES) & (support.heights[:, number, None] < 2 * LOW * anatomy.leg_length)
         unrest = np.abs(steps) / (_STILL + _STILL_SHARE * np.abs(pace))
-        if clip.treadmill:  # such a cycle is keyed by eye, and its feet may go back faster than the floor does
+        if clip.treadmill:  # a hand-keyed cycle's feet may move back faster than the floor does
             unrest = (steps / pace).real / _LEFT_BEHIND if np.abs(pace).all() else unrest
         stays = (is_low & _later(is_low, 1, clip.period) & (unrest < 1)).any(axis=1)
         firm = stays | _later(stays, -1, clip.period)
@@ -43,7 +46,7 @@ def with_firm_contacts(anatomy: Anatomy, clip: Clip) -> Clip:
 
 
 def _foot(clip: Clip, leg: Limb, levels: Array, leg_length: float) -> tuple[Array, Array]:
-    """For its joints and its tip, by row: the height above their usual lowest, and the velocity to the next row."""
+    """For each of a foot's joints and its tip: height above its usual lowest, and velocity. Both (rows, points)."""
     joints, rows = clip.motion.positions[:, leg.joints[leg.joints.index(leg.end) :]], np.arange(len(clip))
     points = np.concatenate([joints, leg.tip.at(clip.motion)[:, None]], axis=1)
     heights = points[rows, :, 2] - levels[:, None]
@@ -52,7 +55,7 @@ def _foot(clip: Clip, leg: Limb, levels: Array, leg_length: float) -> tuple[Arra
 
 
 def _tidied(down: Array, clip: Clip) -> Array:
-    """A keyed foot may falter in its stance, and a robot's would hop."""
+    """Fill brief gaps in a contact and drop brief contacts, either of which would make a robot hop."""
     laps = np.tile(down, 3 if clip.period else 1)
     before, after = nearest_marks(laps)
     laps |= (before >= 0) & (after < len(laps)) & (after - before < _BRIEFEST_SWING * clip.fps)
@@ -60,5 +63,6 @@ def _tidied(down: Array, clip: Clip) -> Array:
 
 
 def _later(marks: Array, frames: int, period: int) -> Array:
+    """`marks` as they are that many `frames` later."""
     rows = np.arange(len(marks)) + frames
     return marks[rows % period if period else rows.clip(0, len(marks) - 1)]

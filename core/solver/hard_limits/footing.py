@@ -1,4 +1,4 @@
-"""Where a robot's feet go: flat if they nearly are, and rolling without slip when down."""
+"""The goals of a robot's feet: laid flat if they nearly are, and rolling without slip during a contact."""
 
 from __future__ import annotations
 
@@ -17,18 +17,18 @@ from .terms import Soles
 
 _FLAT = np.radians((8, 25))  # a sole that is tilted by less than the first is laid flat, and from the second is left
 HOLD_SECONDS = 1.2  # a foot's spot is the mean of where it would be over this long to each side
-MEND_SECONDS = 0.3  # the same, for the little slip that is then left
+MEND_SECONDS = 0.3  # the same, for the second pass that removes the remaining slip
 _EASE_SECONDS = 0.2  # a correction is gone this long after its contact
-_OFF_SOLE = 1e4  # what is twice `_SOLE` above the lowest point bears no weight, however still it is
-_EDGE_SECONDS = 0.1  # this near the start or the end of its contact, a foot that cannot hold its spot lets go
+_OFF_SOLE = 1e4  # a cost that excludes points more than twice `_SOLE` above the lowest
+_EDGE_SECONDS = 0.1  # a foot that slips this near an end of its contact is released there
 # In leg lengths.
 _SLIPPING = 0.7  # a second
 _SOLE = 0.005  # what is this near a foot's lowest point shares its weight
-_STILL = 0.0008  # a frame: a foot turns about the stillest of those points
+_STILL = 0.0008  # per frame: a foot pivots about the slowest of those points
 
 
 def margin(fps: float) -> int:
-    """Of `held` twice, and `released`."""
+    """The frames to each side that two calls of `held` and one of `released` depend on."""
     return int(np.ceil((HOLD_SECONDS + MEND_SECONDS + 2 * _EASE_SECONDS + 2 * _EDGE_SECONDS) * fps)) + 4
 
 
@@ -44,19 +44,22 @@ def _softmin(costs: Array) -> Array:
 
 
 def bearing_points(collider: Collider, soles: list[Array], rotations: Array, points: Array, leg_length: float) -> Array:
-    """(frames, soles, 3): the middle of the lowest part of each, from its link's pivot at rest."""
+    """(frames, soles, 3): each sole's centre of pressure, as an offset from its link's pivot at rest."""
     heights = (collider.bottoms(rotations, points, balls)[..., 2] / (_SOLE * leg_length) for balls in soles)
     return np.stack(
         [_softmin(lows) @ collider.ball_offsets[balls] for lows, balls in zip(heights, soles, strict=True)], axis=1
     )
 
 
-def slips(soles: Soles, pose: Pose, walked: Track, leg_length: float) -> Array:
+def slips(soles: Soles, pose: Pose, floor_track: Track, leg_length: float) -> Array:
     """(frames - 1, soles) complex: how far each would slide over the ground to the next frame."""
     found = []
     for balls in soles.balls:
         bottoms = soles.collider.bottoms(pose.rotations, pose.points, balls)
-        steps, heights = np.diff(walked.to_world(flat(bottoms)), axis=0), (bottoms[1:, :, 2] + bottoms[:-1, :, 2]) / 2
+        steps, heights = (
+            np.diff(floor_track.to_world(flat(bottoms)), axis=0),
+            (bottoms[1:, :, 2] + bottoms[:-1, :, 2]) / 2,
+        )
         above = (heights - heights.min(axis=1, keepdims=True)) / (_SOLE * leg_length)
         found.append(
             (_softmin(above**2 + _OFF_SOLE * (above > 2) + np.abs(steps) / (_STILL * leg_length)) * steps).sum(axis=1)
@@ -64,13 +67,17 @@ def slips(soles: Soles, pose: Pose, walked: Track, leg_length: float) -> Array:
     return np.column_stack(found)
 
 
-def held(soles: Soles, pose: Pose, down: Array, walked: Track, leg_length: float, fps: float, seconds: float) -> Soles:
-    """The goals that take the slip out of this pose's contacts."""
-    slid = np.cumsum(np.vstack([0 * down[:1], slips(soles, pose, walked, leg_length) * down[1:] * down[:-1]]), axis=0)
+def held(
+    soles: Soles, pose: Pose, down: Array, floor_track: Track, leg_length: float, fps: float, seconds: float
+) -> Soles:
+    """`soles` with goals that cancel this pose's slip, by holding each contact at its mean over `seconds`."""
+    slid = np.cumsum(
+        np.vstack([0 * down[:1], slips(soles, pose, floor_track, leg_length) * down[1:] * down[:-1]]), axis=0
+    )
     soles = replace(soles, offsets=bearing_points(soles.collider, soles.balls, pose.rotations, pose.points, leg_length))
-    now = walked.to_world(flat(soles.points(pose.rotations, pose.points)[0]))
+    now = floor_track.to_world(flat(soles.points(pose.rotations, pose.points)[0]))
     moves = _eased(_contact_means(slid, down, round(seconds * fps)) - slid, down, _EASE_SECONDS * fps)
-    return replace(soles, places=raised(walked.to_local(now + moves), soles.places[..., 2]))
+    return replace(soles, places=raised(floor_track.to_local(now + moves), soles.places[..., 2]))
 
 
 def released(down: Array, slips: Array, fps: float) -> Array:
@@ -93,7 +100,7 @@ def _contact_means(values: Array, down: Array, reach: int) -> Array:
 
 
 def _eased(moves: Array, down: Array, ease: float) -> Array:
-    """Carried into the swings on either side."""
+    """The contacts' corrections `moves`, faded out over `ease` frames of the swings on either side."""
     (before, after), frames, feet = nearest_marks(down), np.arange(len(down))[:, None], np.arange(down.shape[1])
     since, until = np.where(before < 0, np.inf, frames - before), np.where(after < len(down), after - frames, np.inf)
     swing = np.clip(since + until, 1, max(ease, 1))

@@ -1,4 +1,4 @@
-"""What is asked of a robot's links: to point as the body's joints do, to stand where its feet do, and to stay clear."""
+"""The goals of a robot's links: the solved body's directions, its foot places, and no collisions."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ from ..solve import Solved
 from ..terms.points import Points
 from ..terms.term import Term
 from . import footing
-from .links import Links
-from .terms import AboveFloor, Bearings, LinksApart, Soles
+from .links import RobotLinks
+from .terms import AboveFloor, LinkOrientations, LinksApart, Soles
 
 _LIFT_SECONDS = 0.03  # a foot has its clearance this soon after it leaves the floor
-_UNEVEN = (0.02, 0.1)  # radians of slope, between which a sole's height comes to be the body's own
+_UNEVEN = (0.02, 0.1)  # radians of slope, over which a sole's height goal changes from the floor's to the solved body's
 _LYING = (0.45, 0.7)  # of the standing height
 _LEAST_CLEARANCE = 0.009  # metres, since a floor is no flatter for a small robot
 # In leg lengths.
 _CLEARANCE = 0.012  # of a foot that swings
-_ALOFT = (0.03, 0.2)  # between these heights, a foot with an ankle goes over to following its leg
+_ALOFT = (0.03, 0.2)  # between these heights, a foot with an ankle loses its place goal and follows its leg
 _KNEE_CLEARANCE = 0.07
 _APART = 0.004  # between links
 _NEAR = 0.04
@@ -46,17 +46,17 @@ class Goals:
 
     @property
     def terms(self) -> list[Term]:
-        """Those that are one-sided come last."""
+        """All the terms, with the one-sided ones last."""
         return [*self.aims, *self.pins, *filter(None, [self.soles]), *self.limits]
 
     def planted(self, soles: Soles, held: Array) -> Goals:
-        """With these soles, of which those `held` (frames, ends) stay exactly where they are put."""
+        """With these soles, of which those `held` (frames, ends) get the tolerance of a planted foot."""
         firmness = np.where(held[..., None], 1 / weights.ROBOT_PLANTED, soles.weights)
         return replace(self, soles=replace(soles, weights=firmness))
 
 
 class GoalSetter:
-    def __init__(self, links: Links, settings: Settings) -> None:
+    def __init__(self, links: RobotLinks, settings: Settings) -> None:
         self._links, self._plants = links, settings.plant_feet
         self._floor, self._firmness = links.robot.floor + settings.floor_offset, _firmness(links)
         self._apart = _apart(links)
@@ -67,10 +67,10 @@ class GoalSetter:
         (rotations, points), linkage = links.as_guided(solved.pose), links.robot.linkage
         pinned: list[Term] = []
         loose = np.ones((count, len(ends.limbs)), np.float32)
-        for pin in (pin for pin in pins if not pin.looks and links.of_joints[pin.joint] >= 0):
-            link, grips = links.of_joints[[pin.joint]], np.repeat(pin.grip[:, None, None], 3, axis=2)
+        for pin in (pin for pin in pins if not pin.is_look_at and links.of_joints[pin.joint] >= 0):
+            link, grips = links.of_joints[[pin.joint]], np.repeat(pin.takeover[:, None, None], 3, axis=2)
             pinned.append(Points(Anchors(link, _PIVOT), points[:, link], grips / weights.ROBOT_PIN))
-            loose *= 1 - pin.grip[:, None] * linkage.carries[link, ends.links]
+            loose *= 1 - pin.takeover[:, None] * linkage.carries[link, ends.links]
 
         floors, feet = np.full(count, self._floor), solved.footing if len(ends.limbs) else None
         floors += feet.levels.min(axis=1) if feet else 0
@@ -90,7 +90,7 @@ class GoalSetter:
         return Goals(self._aims(rotations, points, down), pinned, soles, down, limits, floors)
 
     def _knee_clearance(self, heights: Array) -> Array:
-        """(frames, 1), from the root's heights. A crouched robot would run on its shins, but may lie down on them."""
+        """(frames, 1), from the root's heights. It keeps a crouched robot off its shins, and is 0 when it lies down."""
         robot = self._links.robot
         upright = ramp(heights / (robot.linkage.pivots[0, 2] - robot.floor), _LYING)
         return _KNEE_CLEARANCE * self._links.leg_length * upright[:, None]
@@ -104,11 +104,11 @@ class GoalSetter:
             Points(
                 Anchors(np.zeros(1, int), _PIVOT), points[:, :1], np.full((count, 1, 3), 1 / weights.ROBOT_ROOT_PLACE)
             ),
-            Bearings(guided, links.rigged.frames[guided], rotations[:, guided], firmness[:, guided]),
+            LinkOrientations(guided, links.rigged.frames[guided], rotations[:, guided], firmness[:, guided]),
         ]
 
     def _soles(self, feet: Footing, down: Array, loose: Array, rotations: Array, points: Array) -> tuple[Soles, Array]:
-        """Also returns the least height of each, (frames, ends)."""
+        """The term for the feet and hands, and the least height of each (frames, ends)."""
         links, ends, length = self._links, self._links.ends, self._links.leg_length
         offsets = footing.bearing_points(links.robot.collider, ends.balls, rotations, points, length)
         soles = Soles(links.robot.collider, ends.links, ends.balls, offsets, offsets, offsets)
@@ -124,7 +124,7 @@ class GoalSetter:
         clearance = max(_CLEARANCE * length, _LEAST_CLEARANCE * links.robot.scale) * self._plants
         least = ground + clearance * np.minimum(apart / (_LIFT_SECONDS * links.fps), 1) * ends.is_foot * loose
 
-        # A leg with no ankle cannot bend as its source's does, and goes by its foot alone.
+        # A leg with no ankle cannot copy the source's bends, so only its foot's place is followed.
         is_peg, near = ends.is_peg, feet.near[:, ends.limbs]
         heights = lerp(heights, np.maximum(heights, ground + feet.tips[:, ends.limbs, 2]), is_peg * near * loose)
         places[..., 2] = np.where(down, ground, np.maximum(heights, least))
@@ -134,8 +134,8 @@ class GoalSetter:
         return replace(soles, places=places, weights=firmness * loose[..., None]), least
 
 
-def _firmness(links: Links) -> Array:
-    """(links, 3): about the axes of each one's bone."""
+def _firmness(links: RobotLinks) -> Array:
+    """(links, 3): the weight of each link's orientation, about each axis of its bone."""
     anatomy, linkage = links.body.anatomy, links.robot.linkage
     found = np.full((len(linkage), 3), weights.ROBOT_TRUNK, np.float32)
     for number, limb in enumerate(anatomy.limbs):
@@ -146,12 +146,12 @@ def _firmness(links: Links) -> Array:
     return 1 / found
 
 
-def _apart(links: Links) -> LinksApart | None:
-    """Links that are built close together need be no farther apart than they stand."""
+def _apart(links: RobotLinks) -> LinksApart | None:
+    """The self-collision term. Links that are close at rest need only half of that gap."""
     robot, gap = links.robot, _APART * links.leg_length
     if not len(robot.pairs):
         return None
     clearances = np.full(len(robot.pairs), gap)
-    touches = robot.collider.touches(*robot.linkage.posed(robot.linkage.rest[None]), 2 * gap)
-    clearances[touches.pairs] = np.maximum(touches.gaps, 0) / 2
+    close = robot.collider.near_pairs(*robot.linkage.posed(robot.linkage.rest[None]), 2 * gap)
+    clearances[close.pairs] = np.maximum(close.gaps, 0) / 2
     return LinksApart(robot.collider, clearances, _NEAR * links.leg_length, 1 / weights.ROBOT_COLLISION)

@@ -1,4 +1,4 @@
-"""A robot's links beside the body that is solved first: which guides which, and the way back to the channels."""
+"""A robot's links in relation to the solved body: which joint guides which link, and how links become channels."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from .bounds import Bounds
 from .rounds import ROOT, Problem
 
 _ACCELERATION = 420.0  # radians a second squared: 27° of change in a joint's step at 30 frames a second
-_SAFE = 0.995  # of a speed limit, and
-_INSIDE = 5e-4  # radians inside a range: keys and files round their numbers
-_HALF_TURN = np.pi - 0.02  # from the stance: beyond it, a bone's rotation would stand for another value
+_SAFE = 0.995  # of a speed limit, since keys and files round their numbers
+_INSIDE = 5e-4  # radians inside a range, for the same reason
+_HALF_TURN = np.pi - 0.02  # from the stance. Beyond it, a bone's rotation would be read as another joint value
 _SLOWEST_SECONDS = 3.0  # a slower joint uses only as much of its range as it can cross in this time
 
 
@@ -29,9 +29,9 @@ _SLOWEST_SECONDS = 3.0  # a slower joint uses only as much of its range as it ca
 class Ends:
     """The limbs that have collision shapes at their ends. Arrays are by those limbs."""
 
-    limbs: Array  # among the anatomy's
-    links: Array  # the last that moves
-    balls: list[Array]  # the collider's, at the end of that link
+    limbs: Array  # indices into the anatomy's limbs
+    links: Array  # each one's last moving link
+    balls: list[Array]  # the collider's balls at the end of that link
     has_ankle: Array  # bool: it is a foot or a hand, and not a shin that ends in a ball
     is_foot: Array  # bool
 
@@ -40,7 +40,7 @@ class Ends:
         return self.is_foot & ~self.has_ankle
 
 
-class Links:
+class RobotLinks:
     """The unknowns are (frames, ROOT + free joints): the root's offset from the body's, and the joints' values."""
 
     def __init__(self, body: PosableBody, channels: ChannelSolver, fps: float) -> None:
@@ -50,7 +50,7 @@ class Links:
         self.leg_length, self._channels, linkage = body.anatomy.leg_length, channels, rigged.robot.linkage
         by_bone = {int(bone): link for link, bone in enumerate(rigged.bones)}
         self.of_joints = np.array([by_bone.get(int(bone), -1) for bone in body.library.rig.joint_bones])
-        # Each link is guided by the body's joint that it is, or else by the one above it.
+        # Each link is guided by its joint in the solved body, or else by its nearest ancestor's.
         self._guides = np.zeros(len(linkage), int)
         solved = {int(self.of_joints[joint]): index for index, joint in enumerate(body.tree.joints)}
         for link in range(1, len(linkage)):
@@ -76,7 +76,7 @@ class Links:
 
     @cached_property
     def bounds(self) -> Bounds:
-        """Of the free joints. A leader keeps to its mimics' limits too."""
+        """The free joints' limits. A joint that others mimic keeps to their limits too."""
         robot, linkage = self.robot, self.robot.linkage
         speeds, is_excluded = _SAFE * robot.speed_limits, self._channels.keying.excluded[self.rigged.bones]
         reach = np.minimum(_HALF_TURN, speeds * _SLOWEST_SECONDS / 2) * ~is_excluded
@@ -105,7 +105,7 @@ class Links:
         state_of = partial(self._state, rotations[:, 0], points[:, 0])
         return Problem(linkage, coupling, linkage.rest[self.free], state_of, rows, self.fps)
 
-    def carried_out(self, solved: Solved, unknowns: Array) -> Solved:
+    def with_link_poses(self, solved: Solved, unknowns: Array) -> Solved:
         """The same frames, with the body's joints where the links are."""
         links, pose = self.problem(solved.pose, np.zeros(0)).pose_of(unknowns), solved.pose.cut(slice(None))
         of_joints = self.of_joints[list(self.body.tree.joints)]
@@ -114,7 +114,7 @@ class Links:
             links.rotations[:, of_joints[joints]], rot.inverse(self._stance[joints])
         )
         pose.points[:, joints] = links.points[:, of_joints[joints]]
-        channels = self._channels.carry_out(solved.blended, pose, solved.root)
+        channels = self._channels.to_channels(solved.blended, pose, solved.root)
         return replace(solved, channels=self._keyed(channels, self.values(unknowns)), pose=pose)
 
     def values(self, unknowns: Array) -> Array:
@@ -123,7 +123,7 @@ class Links:
         return rest + (unknowns[:, ROOT:] - rest[self.free]) @ self._follows.T
 
     def as_keyed(self, channels: Channels, frame: int) -> Array:
-        """The unknowns of a frame whose channels the joints can follow."""
+        """The unknowns that reproduce one frame of `channels`."""
         linkage, bones, steps = self.robot.linkage, self._channels.bones, np.zeros((len(self.free), 3))
         keyed = np.isin(self.rigged.bones[self.free], bones)
         at, slides = np.searchsorted(bones, self.rigged.bones[self.free[keyed]]), linkage.slides[self.free[keyed], None]

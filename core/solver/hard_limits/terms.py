@@ -18,8 +18,8 @@ _COLLISION_ROWS = 12  # for the nearest pairs
 
 
 @dataclass(frozen=True, eq=False)
-class Bearings(Term):
-    """Links that are wanted at some rotation: firmly in where they point, and perhaps loosely about that."""
+class LinkOrientations(Term):
+    """Orientation goals for links, as swing and twist, so that a link's direction can weigh more than its twist."""
 
     links: Array
     axes: Array  # (links, 3, 3), as columns, at rest. The second is along the link
@@ -30,7 +30,7 @@ class Bearings(Term):
         rotations, count = state.pose.rotations[:, self.links], len(state.pose)
         axes = rot.compose(rotations, self.axes)
         gaps = rot.compose(rot.inverse(axes), self.wanted[state.frames], self.axes)
-        # The swing takes the second axis to where it is wanted. The twist fades before it could flip.
+        # The swing aligns the second axis. The twist is a sine, which fades toward a half turn and does not flip.
         x, y, z = (gaps[..., axis, 1] for axis in range(3))
         swing = np.arctan2(sine := np.hypot(x, z), y) / np.maximum(sine, np.float32(1e-6))
         twist = (gaps[..., 0, 2] - gaps[..., 2, 0]) / 2
@@ -41,7 +41,7 @@ class Bearings(Term):
 
 @dataclass(frozen=True, eq=False)
 class Soles(Term):
-    """Feet and hands: a point of each over its place, and its lowest point at its height."""
+    """Feet and hands: the horizontal place of a point on each, and the height of its lowest point."""
 
     collider: Collider
     links: Array
@@ -99,24 +99,24 @@ class LinksApart(Term):
     weight: float
 
     def rows(self, state: State) -> Rows:
-        count, touches = len(state.pose), self.collider.touches(state.pose.rotations, state.pose.points, self.within)
-        depths = self.clearances[touches.pairs] - touches.gaps
-        order = np.lexsort((-depths, touches.frames))
-        ranks = np.arange(len(order)) - np.searchsorted(touches.frames[order], touches.frames[order])
+        count, close = len(state.pose), self.collider.near_pairs(state.pose.rotations, state.pose.points, self.within)
+        depths = self.clearances[close.pairs] - close.gaps
+        order = np.lexsort((-depths, close.frames))
+        ranks = np.arange(len(order)) - np.searchsorted(close.frames[order], close.frames[order])
         order, ranks = order[ranks < _COLLISION_ROWS], ranks[ranks < _COLLISION_ROWS]
 
         def table(values: Array) -> Array:
             out = np.zeros((count, ranks.max(initial=0) + 1, *values.shape[1:]), values.dtype)
-            out[touches.frames[order], ranks] = values[order]
+            out[close.frames[order], ranks] = values[order]
             return out
 
-        first, second = self.collider.links[self.collider.pairs[touches.pairs]].T
+        first, second = self.collider.links[self.collider.pairs[close.pairs]].T
         weights = table(np.full(len(depths), self.weight))
         return Rows(
             table(depths),
             weights,
-            table(touches.normals),
-            table(touches.points),
+            table(close.normals),
+            table(close.points),
             table(second),
             table(first),
             one_sided=True,

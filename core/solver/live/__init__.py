@@ -1,4 +1,4 @@
-"""The method for a source with no future: the planner and the solve, run again and again on the frames so far."""
+"""The method for live input: the planner and the solve, run repeatedly on the frames so far."""
 
 from .stream import Stream
 from .window import DELAY

@@ -1,4 +1,4 @@
-"""Matching with no future: one patch for each plan, which then plays on."""
+"""Matching for live input: each plan matches one patch to the past frames, and that patch plays on."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ from .window import Window
 
 _APART = 2  # frames at the match rate, from one match to the next
 _CONTEXT = (0.6, 0.6, 1.0)  # as long as a bake's, and all of it in the past
-_PACE = 2.0  # the cost on each frame of a pace that is a leg length a second off, which would drag the feet
+_PACE = 2.0  # the cost per frame of a speed error of one leg length a second, which would drag the feet
 _KEPT = 64  # matches: those of a whole window
 
 
 class RunningMatcher(Matcher):
-    """Both sides' poses are scaled by the first proportions, so that the examples are described once."""
+    """Features keep the scale of the first proportions, so that the examples' features are computed only once."""
 
     def __init__(
         self,
@@ -42,16 +42,16 @@ class RunningMatcher(Matcher):
         strip = lay_out(library, settings.patch_size, MATCH_RATE, _CONTEXT)
         shown = features.pose_features(mapping, proportions, examples.rotations, examples.spans)
         paired = features.strip_features(library, strip, shown, liveliness=1.0)
-        # With a source of zero, the features' `source` is what centres any other.
+        # With a source of zero, `features.source` is the offset that centres any later query.
         described = features.balance(library, strip, Grid(1, 1, False), 0 * paired[:1], np.ones(1), paired)
         super().__init__(library, described, settings, np.full(1, -1), np.full(1, -1))
         self._window, self._mapping, self._proportions = window, mapping, proportions
         self._paces = (library.paces[strip.clips] * strip.tempos).astype(np.float32)
         self._step = window.fps / MATCH_RATE
-        self._made: deque[tuple[int, int, int]] = deque(maxlen=_KEPT)  # from, at and which: two frames, and a patch
+        self._made: deque[tuple[int, int, int]] = deque(maxlen=_KEPT)  # (first frame shown, frame matched, patch)
 
     def match(self, clip: Clip, proportions: Proportions, gestures: Gestures, alpha: float) -> None:
-        """The patch that is centred on the newest frame. The half of it that is still to come does not count."""
+        """Match the patch centred on the newest frame. Only its past half is compared."""
         strip, now, support = self.strip, clip.first + len(clip) - 1, clip.support
         if self._made and now - self._made[-1][1] < round(_APART * self._step):
             return
@@ -61,7 +61,9 @@ class RunningMatcher(Matcher):
         wanted = self._described(clip, proportions, gestures, grid)[places]
         trust = (1 - alpha) * min(1, now / clip.fps) * bool(self._made)
         query = as_query((wanted, alpha * weights), (self._played(places * grid.step), trust * weights))
-        pace = abs(support.velocity[-1]) * support.stepping[-1] * proportions.stride / self._mapping.target.leg_length
+        pace = (
+            abs(support.velocity[-1]) * support.stepping[-1] * proportions.path_scale / self._mapping.target.leg_length
+        )
         bias = strip.bias + np.float32(_PACE * weights.sum()) * np.square(self._paces - np.float32(pace))
         (best,) = finish(nearest_patches(query, self.features.keys, bias, seen))
         self._made.append((clip.first + self._window.seam + 1, now, int(best) + strip.lead))
@@ -85,7 +87,7 @@ class RunningMatcher(Matcher):
         return self._mix(frames)
 
     def _mix(self, rows: Array) -> Mix:
-        """A match fades in from the first frame that is shown with it, and out again, so that none cuts in."""
+        """Each match has a Hann window that starts on the first frame shown with it, so that it fades in and out."""
         shown, made, starts = np.array(self._made).T
         size, frames = self.strip.size, self._window.first + rows[:, None]
         chosen = (np.searchsorted(shown, frames, "right") - 1 - np.arange(size // _APART + 1)).clip(0)

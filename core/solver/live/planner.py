@@ -1,4 +1,4 @@
-"""The planner's stages that must carry on from one window to the next. All the others are a bake's."""
+"""The planner's stages that keep state from one live window to the next. The others are the same as in a bake."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ...motion.action import Action
 from ...motion.clip import Clip
 from ...motion.root_track import Track
 from ...motion.sparse_keys import KeyedFrames
-from ...settings import Settings
+from ...settings import NeutralPose, RootMotion, Settings
 from ...steps import Steps
 from ..casting.cast import Gestures
 from ..casting.gaits import CHANGE_SECONDS, Gaits, Pacing
@@ -24,12 +24,12 @@ from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from ..matching.rounds import Matcher
 from ..plan import Planner, SourceMotion
-from .lessons import Lessons
 from .matching import RunningMatcher
+from .reference_frames import ReferenceFrames
 from .window import Easing, Window
 
 _RHYTHM_SECONDS = 0.5
-_PLAY = 0.08  # of the pace: a smaller change does not change the gait
+_HYSTERESIS = 0.08  # of the speed: hysteresis, so that the gait does not flicker
 
 
 class LivePlanner(Planner):
@@ -41,7 +41,7 @@ class LivePlanner(Planner):
         """Forget the frames so far, and keep what is known of the bodies."""
         self._window = window
         self._memo.forget("matcher", "gaits")
-        self._lessons = Lessons(window.anatomy)
+        self._references = ReferenceFrames(window.anatomy)
         self._reached: list[Track] = []  # the last frame of the last plan's tracks
 
     def _read(self, source: SourceMotion, settings: Settings) -> tuple[Clip, KeyedFrames | None]:
@@ -50,9 +50,9 @@ class LivePlanner(Planner):
     def _correspond(
         self, mapping: Mapping, library: Library, clip: Clip, settings: Settings
     ) -> tuple[LimbPoses, LimbPoses, Proportions]:
-        lesson = self._lessons.learn(clip, is_fixed=settings.neutral == "FRAME")
-        examples, _, proportions = super()._correspond(mapping, library, lesson, settings)
-        # A copy, since the stages that follow are made again when the proportions are.
+        reference = self._references.update(clip, is_fixed=settings.neutral == NeutralPose.FRAME)
+        examples, _, proportions = super()._correspond(mapping, library, reference, settings)
+        # A copy, so that the cached stages that depend on the proportions are recomputed for the new frames.
         return examples, mapping.read_clip(clip, clip.floor, of_source=True), copy(proportions)
 
     def _match(
@@ -73,23 +73,23 @@ class LivePlanner(Planner):
         return matcher
 
     def _tracks(
-        self, mapping: Mapping, clip: Clip, stride: float, matcher: Matcher, settings: Settings
+        self, mapping: Mapping, clip: Clip, path_scale: float, matcher: Matcher, settings: Settings
     ) -> Steps[tuple[Track, Track]]:
-        travelling = replace(settings, root_motion="SOURCE")
-        root, walked = yield from super()._tracks(mapping, clip, stride, matcher, travelling)
+        travelling = replace(settings, root_motion=RootMotion.SOURCE)
+        root, floor_track = yield from super()._tracks(mapping, clip, path_scale, matcher, travelling)
         if self._reached:
-            root, walked = map(partial(_through, self._window.seam), (root, walked), self._reached)
-        if settings.root_motion == "IN_PLACE":  # it still turns as the performer does
+            root, floor_track = map(partial(_moved_through, self._window.seam), (root, floor_track), self._reached)
+        if settings.root_motion == RootMotion.IN_PLACE:  # it still turns as the performer does
             root = replace(root, path=np.full_like(root.path, mapping.target.home))
-        self._reached = [track.at(slice(-1, None)) for track in (root, walked)]
-        return root, walked
+        self._reached = [track.at(slice(-1, None)) for track in (root, floor_track)]
+        return root, floor_track
 
     def _gaits(self, library: Library, mapping: Mapping, flies: bool) -> Gaits:
         return _RunningGaits(library, mapping, flies, self._window)
 
 
-def _through(row: int, track: Track, place: Track) -> Track:
-    """The track, moved and turned so that it has the one frame of `place` on this row."""
+def _moved_through(row: int, track: Track, place: Track) -> Track:
+    """The track, moved and rotated so that on this `row` it equals the one-frame `place`."""
     turn = place.heading - track.heading[row]
     return Track(track.heading + turn, place.path + (track.path - track.path[row]) * np.exp(1j * turn))
 
@@ -104,8 +104,10 @@ class _RunningGaits(Gaits):
     def pacing(
         self, action: Action, velocity: Array, paces: Array, choices: Array, examples: Array, fps: float, period: int
     ) -> Pacing:
-        steady = accumulate(paces.tolist(), lambda held, pace: min(max(held, pace * (1 - _PLAY)), pace * (1 + _PLAY)))
-        # Feet that are both down go back together, so the rhythm is only known some time later.
+        steady = accumulate(
+            paces.tolist(), lambda held, pace: min(max(held, pace * (1 - _HYSTERESIS)), pace * (1 + _HYSTERESIS))
+        )
+        # Two planted feet also move back together, so bounding is only reliable after a delay.
         late = np.arange(len(paces)) - round(_RHYTHM_SECONDS * fps)
         action = replace(action, bounding=action.bounding[late.clip(0)] * (self._window.first + late > 0))
         pacing = super().pacing(action, velocity, np.array(list(steady)), choices, examples, fps, period)
@@ -115,7 +117,7 @@ class _RunningGaits(Gaits):
             pacing, weight=eased[:, 0], shares=shares, frequency=self.frequencies(shares, np.abs(pacing.velocity))
         )
         if self._phase is not None:
-            # Before the seam too, since the plan may have started the gait on another frame.
+            # Rows before the seam get it too, since this plan may have started the gait on another frame.
             strides = np.cumsum(pacing.frequency) / fps
             pacing = replace(pacing, phase=self._phase + strides - strides[self._window.seam])
         self._phase = float(pacing.phase[-1] % 1) if pacing.weight[-1] > 0 else None

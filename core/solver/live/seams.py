@@ -1,6 +1,6 @@
-"""Each plan knows more than the last, and would have done otherwise on the frame that they share.
+"""Inertialization across seams. A seam is the last frame shown, which the next plan solves again, differently.
 
-That frame has been shown. So the new frames are offset by the difference, which then dies away.
+The new frames are offset by that difference, and the offset decays.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from ...motion.root_track import Track, flat, raised
 from ...steps import Steps
 from ..casting import locking
 from ..casting.cues import Cues, FollowWeights
-from ..casting.made_gait import STEP_HEIGHT
 from ..casting.schedule import Footing
+from ..casting.unpaired_steps import STEP_HEIGHT
 from ..posing.body import Matched
 from ..posing.pose import Pose
 from ..posing.whole_body import WholeBody
@@ -27,20 +27,23 @@ from ..posing.whole_body import WholeBody
 _POSE_SECONDS = 0.05
 _SWING_SECONDS = 0.05
 _LANDING_SECONDS = 0.02
-_STEP_SECONDS = 0.3  # of a relieving step
+_STEP_SECONDS = 0.3  # of a recovery step
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
-_KEPT = 0.6  # of the last frame's unknowns, as the guess. All of them can take a straight knee to the wrong side
-_APART = 1.0  # frames a second: so few are not smoothed together, which would bias those at the ends
+_KEPT = 0.6  # the share of the last frame's unknowns used as the guess. All of it can flip a straight knee
+_UNSMOOTHED_FPS = 1.0  # the fps given to the solve, which turns off its smoothing. That would bias so few frames
 
 
-class _Fading:
-    """A critically damped spring, whose speed carries over from one seam to the next."""
+class _Inertializer:
+    """A critically damped spring that decays an offset. Its velocity carries over from one seam to the next."""
 
     def __init__(self) -> None:
         self._speeds: Array | float = 0.0
 
     def offsets(self, gaps: Array, seconds: Array, fps: float) -> Array:
-        """A row for each of the time constants, of which the first is the `gaps`. An infinite one holds an offset."""
+        """The offset on each frame, starting from `gaps`.
+
+        `seconds` has a time constant per frame. Infinity holds it.
+        """
         rows = [gaps]
         for rates in 1 / (seconds[1:] * fps):
             pull, kept = (self._speeds + rates * rows[-1]) * (rates > 0), np.exp(-rates)
@@ -50,34 +53,37 @@ class _Fading:
 
 
 class Seams:
-    """What was last shown."""
+    """The last frame shown, and the offsets that join new frames to it."""
 
     def __init__(self) -> None:
         self.guess: Array | None = None
         self._feet: tuple[Array, Array] | None = None  # their places on the floor, and their heights
-        self._into_step: Array = np.ones(0)  # by limb: how much of a relieving step it has taken
+        self._into_step: Array = np.ones(0)  # by limb: the progress of a recovery step, which is 1 if there is none
         self._pose: Pose | None = None
-        self._steps, self._turns, self._shifts = _Fading(), _Fading(), _Fading()
+        self._steps, self._turns, self._shifts = _Inertializer(), _Inertializer(), _Inertializer()
 
-    def join_feet(self, feet: Footing, walked: Track, stepping: float, leg_length: float, fps: float) -> Footing:
-        """A foot that is down keeps its offset, and so stays on the spot where it was shown."""
-        tips, turns = feet.tips, np.exp(1j * walked.heading)[:, None]
+    def join_feet(self, feet: Footing, floor_track: Track, stepping: float, leg_length: float, fps: float) -> Footing:
+        """Offset the feet to continue from the last frame shown.
+
+        A planted foot keeps its offset, so it does not slide.
+        """
+        tips, turns = feet.tips, np.exp(1j * floor_track.heading)[:, None]
         if self._feet is not None:
-            gaps = raised(self._feet[0] - walked.to_world(flat(tips))[0], self._feet[1] - tips[0, :, 2])
+            gaps = raised(self._feet[0] - floor_track.to_world(flat(tips))[0], self._feet[1] - tips[0, :, 2])
             strains = np.abs(flat(gaps)) * feet.down[-1] * feet.near[-1] / (leg_length * lerp(*_STRAIN, stepping))
-            lifts = self._relief(strains, len(tips), fps)
+            lifts = self._recovery_steps(strains, len(tips), fps)
             feet = replace(feet, down=feet.down & (lifts == 0), planted=feet.planted * (1 - lifts))
             is_down = (feet.down & (feet.near > 0.5))[..., None]
             seconds = np.where(is_down, (np.inf, np.inf, _LANDING_SECONDS), _SWING_SECONDS)
-            offsets = self._steps.offsets(locking.limited(gaps, locking.PULL * leg_length), seconds, fps)
+            offsets = self._steps.offsets(locking.soft_limited(gaps, locking.PULL * leg_length), seconds, fps)
             tips = tips + raised(flat(offsets) / turns, np.maximum(offsets[..., 2], -tips[..., 2]))
         else:
             self._into_step, lifts = np.ones(tips.shape[1]), np.zeros(feet.down.shape, np.float32)
-        self._feet = walked.to_world(flat(tips))[-1], tips[-1, :, 2]
+        self._feet = floor_track.to_world(flat(tips))[-1], tips[-1, :, 2]
         return replace(feet, tips=tips + lifts[..., None] * (STEP_HEIGHT * leg_length * UP))
 
-    def _relief(self, strains: Array, count: int, fps: float) -> Array:
-        """(frames, limbs): the arc of the step that a foot takes when it is left too far from where the plan has it."""
+    def _recovery_steps(self, strains: Array, count: int, fps: float) -> Array:
+        """(frames, limbs): the lift, from 0 to 1, of a step that a foot takes when its offset's `strains` exceed 1."""
         is_stepping = self._into_step < 1
         strains = strains * ~is_stepping
         if strains.max(initial=0) > 1 and is_stepping.sum() < max(len(strains) // 2 - 1, 1):
@@ -86,15 +92,19 @@ class Seams:
         self._into_step = shares[-1]
         return smoothstep(1 - np.abs(2 * shares - 1)).astype(np.float32)
 
-    def join_pose(self, pose: Pose, fps: float) -> None:
-        """Both poses have the feet in the same places, so their difference hardly moves those."""
+    def join_pose(self, pose: Pose, fps: float) -> Pose:
+        """The pose, offset to continue from the last frame shown.
+
+        Both have the same foot places, so the feet hardly move.
+        """
         if (shown := self._pose) is not None:
-            seconds = np.full(len(pose), _POSE_SECONDS)
+            pose, seconds = pose.cut(slice(None)), np.full(len(pose), _POSE_SECONDS)
             gaps = rot.to_vector(rot.inverse(pose.local[0]) @ shown.local[0])
             pose.local[:] = pose.local @ rot.from_vector(self._turns.offsets(gaps, seconds, fps))
             pose.offsets += self._shifts.offsets(shown.offsets[0] - pose.offsets[0], seconds, fps)
             pose.update()
         self._pose = pose.cut(slice(-1, None))
+        return pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +127,10 @@ class SeamedBody(WholeBody):
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
         seams, stepping = self.seams, float(cues.support.stepping[-1])
-        feet = seams.join_feet(feet, cues.walked, stepping, self.body.anatomy.leg_length, fps)
+        feet = seams.join_feet(feet, cues.floor_track, stepping, self.body.anatomy.leg_length, fps)
         if seams.guess is not None:
-            # A pin may be further from the start pose than one frame's rounds can go.
+            # Keep more of the guess with a pin, which may be too far from the start pose for one frame's rounds.
             kept = _KEPT + (1 - _KEPT) * max((float(pin.weights.max()) for pin in cues.pins), default=0.0)
             guess = np.repeat(kept * seams.guess[-1:], len(cues.rows), axis=0)
-        pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _APART, guess)
-        seams.join_pose(pose, fps)
-        return pose, seams.guess
+        pose, seams.guess = yield from super().solve(matched, cues, follow, feet, _UNSMOOTHED_FPS, guess)
+        return seams.join_pose(pose, fps), seams.guess

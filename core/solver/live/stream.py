@@ -10,7 +10,7 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...direction import Direction, Pin
 from ...rig.skeleton import Motion
-from ...settings import Pair, Settings
+from ...settings import Method, Pair, Settings
 from ...steps import finish
 from ..channels.from_pose import ChannelSolver, Keying
 from ..hard_limits.stream import LinkStream
@@ -51,21 +51,26 @@ class Stream:
     def add(self, frame: Motion, pins: tuple[Pin, ...] = ()) -> None:
         """`frame` is measured from the stance, and each pin has one row."""
         if not len(self._window):
-            # One frame does not say whether the source moves. It is shown standing until the next ones do.
+            # One frame has no velocity, so it is shown as standing until the next ones arrive.
             self._first = frame
             for _ in range(self.delay):
                 self._window.add(frame)
         self._window.add(frame)
-        is_same = self._pins and [(p.joint, p.looks) for p in pins] == [(p.joint, p.looks) for p in self._pins[-1]]
+        is_same = self._pins and [(p.joint, p.is_look_at) for p in pins] == [
+            (p.joint, p.is_look_at) for p in self._pins[-1]
+        ]
         self._pins = [*self._pins, pins] if is_same else [pins]
 
     def solve(self, pairs: Sequence[Pair], settings: Settings, direction: Direction) -> tuple[ChannelSolver, Solved]:
-        """Every frame that is not solved yet. Call it as soon as the first is added, which gives `delay` copies."""
+        """Solve all unsolved frames.
+
+        Call it as soon as the first frame is added, which gives `delay` copies of that.
+        """
         window = self._window
-        settings = replace(settings, method="FULL", neutral_frame=0)
+        settings = replace(settings, method=Method.FULL, neutral_frame=0)
         source, direction = SourceMotion(window.anatomy, window.motion()), replace(direction, pins=self._pin_rows())
         plan = finish(self._planner.prepare(source, self._library, self._keying, pairs, settings, direction))
-        assert plan.goals and plan.whole_body
+        assert plan.cast and plan.whole_body
         if plan.body is not self._body:
             self._body, self._seams, self._links = plan.body, Seams(), None
         frames = slice(window.seam + 1 if self._first is None else 1, len(window))
@@ -73,7 +78,7 @@ class Stream:
         solved = finish(solve(replace(plan, whole_body=seamed), frames.start, frames.stop))
         if self._keying.robot:
             self._links = self._links or LinkStream(plan.body, plan.channels, settings, window.fps)
-            solved = self._links.push(solved, plan.goals.walked.at(frames))
+            solved = self._links.push(solved, plan.cast.floor_track.at(frames))
         self._pins = self._pins[-1:]
         window.move_on()
         if self._first is not None:

@@ -1,4 +1,4 @@
-"""The last few seconds of a source that goes on."""
+"""The last few seconds of live input."""
 
 from __future__ import annotations
 
@@ -9,21 +9,22 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lerp, smoothstep, widen
+from ...maths.filters import lerp, widen
 from ...motion.clip import Clip, split, stillness
-from ...motion.root_track import Track, centre, flat, yaw_of
+from ...motion.root_track import Track, centre, flat, yaw_confidence, yaw_of
 from ...rig.skeleton import Motion
+from ...settings import LoopMode
 
 DELAY = 1  # frames, at 30 a second. Solving two at a time costs hardly more than solving one
-# The window grows and is then cut back, so that most plans start where the one before did, and agree with it.
+# Seconds. The window grows to the second and is cut back to the first, so most plans share their start with the last.
 _SECONDS = (2.0, 3.0)
 _PATH_SECONDS = 0.12
-_HEADING_SECONDS = (0.9, 0.1)  # it follows the sway of the hips slowly, and a turn quickly
-_SWAY = np.radians((8, 35))
+_HEADING_SECONDS = (0.9, 0.1)  # time constants: slow for the hips' sway, and fast for a turn
+_SWAY = np.radians((8, 35))  # the heading errors at which each applies
 _TURNING_SECONDS = 0.08
 _STEP_SECONDS = 0.3
 _STEPPING_SECONDS = 0.1
-_SETTLED = 0.005  # a weight this near 0 or 1 has arrived
+_SETTLED = 0.005  # a weight this near 0 or 1 snaps to it
 
 
 def delay_at(fps: float) -> int:
@@ -31,12 +32,12 @@ def delay_at(fps: float) -> int:
 
 
 def ease(seconds: float, fps: float) -> float:
-    """The share of the way to go each frame, to settle in about this time."""
+    """The gain per frame of an exponential filter with this time constant."""
     return float(-np.expm1(-1 / (seconds * fps)))
 
 
 class _GroundFrame:
-    """A bake smooths the track to both sides. This one has only the past, and what it has said stands."""
+    """A causal filter for the ground track, in place of a bake's two-sided smoothing. Past values never change."""
 
     def __init__(self, fps: float) -> None:
         self._fps, self._count = fps, 0
@@ -44,14 +45,17 @@ class _GroundFrame:
         self._yaw = self._aim = self._heading = 0.0
 
     def follow(self, place: complex, yaw: complex) -> tuple[float, complex]:
-        """The heading and the path. Over the first frames, the gains are those of a fit to all of them."""
+        """The next heading and path.
+
+        On the first frames the gains are those of a least-squares fit to all frames so far.
+        """
         count = self._count = self._count + 1
-        # The path is predicted from its speed, so that it does not trail a steady walk.
+        # An alpha-beta filter, so that the path does not trail a steady walk.
         miss, gain = place - (self._path + self._speed), ease(_PATH_SECONDS, self._fps)
         self._path += self._speed + miss * max(gain, (4 * count - 2) / (count * (count + 1)))
         self._speed += miss * max(gain**2 / 4, 6 / (count * (count + 1))) * (count > 1)
-        # Half-way through a flip a body has no heading, and keeps the one that it had.
-        self._yaw += float(np.angle(yaw * np.exp(-1j * self._yaw)) * smoothstep(abs(yaw) / 0.4 - 0.25))
+        # Half-way through a flip the heading is undefined, so the last one is kept.
+        self._yaw += float(np.angle(yaw * np.exp(-1j * self._yaw)) * yaw_confidence(yaw))
         turn = self._yaw - self._aim
         rate = np.interp(abs(turn), _SWAY, [ease(seconds, self._fps) for seconds in _HEADING_SECONDS])
         self._aim += turn * max(1 / count, float(rate))
@@ -89,18 +93,19 @@ class Window:
         return Motion(rot.by_frame(np.concatenate(positions)), rot.by_frame(np.concatenate(rotations)), self.fps)
 
     def read(self, motion: Motion) -> Clip:
-        """From its `motion`."""
+        """The clip of the window's `motion`."""
         heading, path = map(np.array, zip(*self._track, strict=True))
-        clip = split(self.anatomy, motion, "OFF", Track(heading, path))
-        # On the last frame of a clip, a moment with both feet down or up looks like a stop, but for the speed.
+        clip = split(self.anatomy, motion, LoopMode.OFF, Track(heading, path))
+        # On the newest frame, a moment with both feet down or up looks like a stop. So stepping is held while the speed
+        # lasts.
         support, held = clip.support, round(_STEP_SECONDS * self.fps)
-        # One who is under way from the start is taken to walk.
+        # A performer who moves from the first frame is taken to walk.
         lately = np.r_[np.ones(held), widen(support.stepping, held // 2)[held - held // 2 :]][: len(clip)]
         stepping = self._stepping.toward(np.minimum(lately, 1 - stillness(support.velocity, self.anatomy.leg_length)))
         return replace(clip, travels=True, first=self.first, support=replace(clip.support, stepping=stepping))
 
     def move_on(self) -> None:
-        """All of its frames have been solved."""
+        """Mark every frame as solved, and drop old frames if the window is full."""
         if len(self) >= _SECONDS[1] * self.fps:
             old = len(self) - round(_SECONDS[0] * self.fps)
             self.first += old
@@ -109,7 +114,7 @@ class Window:
 
 
 class Easing:
-    """Weights from 0 to 1 that only the newest frames of a plan can change, and those gradually."""
+    """An exponential filter on weights from 0 to 1. Rows that have been shown keep their values."""
 
     def __init__(self, window: Window, seconds: float) -> None:
         self._window, self._share = window, ease(seconds, window.fps)

@@ -12,7 +12,7 @@ from .rounds import Mix
 _FEW_ROWS = 600  # up to here one product over all rows beats picking out the rows in use
 _FRAMES = 48
 _CHUNK = 100_000  # rotations converted at a time, to bound the temporaries
-_SPINS = np.radians(165)
+_SPINS = np.radians(165)  # a bone that gets this far from its mean rotation is spinning
 _STILL = 4e-6  # relative to a field's scale: float32 noise, and not motion
 
 
@@ -40,7 +40,7 @@ class _Values:
 
 
 class _Turns:
-    """Averaged as angles from their mean, since a cross-fade of matrices hurries through its middle."""
+    """Rotations, blended as rotation vectors from their mean. A blend of matrices would move unevenly."""
 
     def __init__(self, rows: Array) -> None:
         self._first = rows[0].copy()
@@ -50,7 +50,7 @@ class _Turns:
         chunk = 1 + _CHUNK // max(len(moves), 1)
         for at in range(0, len(rows), chunk):
             vectors[at : at + chunk] = rot.to_vector(rot.compose(rot.inverse(means), rows[at : at + chunk, moves]))
-        # A wheel has no mean to measure from.
+        # A bone that spins, such as a wheel, has no useful mean, and is blended in 6D.
         spins = rot.length(vectors).max(axis=0) > _SPINS
         self._means, self._swinging, self._spinning = means[~spins], moves[~spins], moves[spins]
         parts = vectors[:, ~spins], rot.to_6d(rows[:, self._spinning])
@@ -66,7 +66,7 @@ class _Turns:
 
 
 class BlendTable:
-    """A field shaped (rows, n, 3, 3) holds rotations."""
+    """Blends named fields of library rows with one matrix product. A field shaped (rows, n, 3, 3) holds rotations."""
 
     def __init__(self, library: Library, fields: dict[str, Array]) -> None:
         self.library = library
@@ -96,6 +96,6 @@ class BlendTable:
 
 
 def pick(library: Library, rows: Array, mix: Mix) -> Array:
-    """The value that the strongest patch has, for what cannot be averaged."""
+    """The values of the patch with the largest weight, for what cannot be averaged."""
     strongest = np.arange(len(mix.weights)), mix.weights.argmax(axis=1)
     return rows[library.locate(mix.clips[strongest], mix.times[strongest] + 1e-4)[0]]

@@ -1,4 +1,4 @@
-"""A whole source clip and the examples, described for matching."""
+"""The matching features of a whole source clip and of the examples."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from .features import Features
 from .library import Library
 from .tempos import Grid, lay_out
 
-_KEYS_A_PATCH = (1.6, 2.5)  # of dense keys, and of sparse ones, which have no velocity to say which way a limb is going
-_BETWEEN = 0.3  # the weight of the curve between sparse keys, which tells two matches apart that fit the keys alike
+_KEYS_A_PATCH = (1.6, 2.5)  # keys in a patch, when dense and when sparse. Sparse keys have no velocity, so need more
+_BETWEEN = 0.3  # the weight of frames between dense keys, which breaks ties between matches
 _LONGEST_PATCH = 61
 
 
 def match_grid(clip: Clip, keyed: KeyedFrames | None, size: int) -> tuple[Grid, int, Array]:
-    """The source's timeline at the match rate, the size of a patch on it, and how far each frame is trusted."""
+    """The source's timeline at the match rate, the patch size on it, and each frame's weight."""
     grid = Grid.over(len(clip), clip.fps, bool(clip.period))
     if keyed is None:
         return grid, size, np.ones(grid.count, np.float32)
@@ -34,6 +34,7 @@ def match_grid(clip: Clip, keyed: KeyedFrames | None, size: int) -> tuple[Grid, 
 
 
 def on_grid(clip: Clip, grid: Grid, rows: Array, shift: int = 0) -> Array:
+    """The clip's `rows`, resampled on the grid and `shift` places later."""
     frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
     before, after = (rows[clip.fold(frames.astype(int) + side)] for side in (0, 1))
     return before + shares.astype(np.float32)[:, None] * (after - before)
@@ -72,10 +73,10 @@ def source_features(
 ) -> Array:
     """(places of the grid, columns). `poses` are the clip's `pose_features`, and `start` is its time in seconds."""
     changes = (on_grid(clip, grid, poses, 1) - on_grid(clip, grid, poses, -1)) / 2
-    support, scale = clip.support, proportions.stride / mapping.target.leg_length
+    support, scale = clip.support, proportions.path_scale / mapping.target.leg_length
     velocity = support.velocity * scale * np.exp(1j * mapping.yaw)
     ground = features.ground_features(velocity, support.air * scale, support.stepping, trunk.posture)
     seconds = start + np.arange(grid.count) * grid.step / clip.fps
     clocks = features.source_clocks(library, seconds, clip.period / clip.fps)
-    clocks = clocks * features.holding(changes, grid.count * grid.cyclic)
+    clocks = clocks * features.clock_gains(changes, grid.count * grid.cyclic)
     return features.joined(on_grid(clip, grid, poses), pace * changes, on_grid(clip, grid, ground), clocks)

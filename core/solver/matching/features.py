@@ -17,16 +17,16 @@ from .library import Library
 from .search import as_keys
 from .tempos import Grid, Strip
 
-_BACKGROUND = 0.05  # of the source's variance: a standing example with less says nothing about the gesture
-_CLOCKS = 4
-_HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10
+_BACKGROUND = 0.05  # of the source's variance: a standing example with less is matched by its mean pose
+_CLOCKS = 4  # how many standing examples get a clock feature
+_HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10  # a held pose's speed, its smoothing, and the clocks' gain in it
 _BOUNCE = 0.85  # above this share a body still stands
 _NEGLIGIBLE = 1e-4  # of the examples' variance
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Both sides' features on the paired bones, and the examples' on the rest, whose query is the blend so far."""
+    """The features to match. `source` is compared with `paired`, and the previous round's blend with `free`."""
 
     strip: Strip
     grid: Grid
@@ -35,12 +35,15 @@ class Features:
     paired: Array  # (strip frames, columns)
     free: Array  # (strip frames, free columns)
     free_rows: Array  # the same by library row
-    is_plain: bool = False  # matched as published: from noise, on one grid, and spread over the examples
+    is_published: bool = False  # the published method: a noise start, one block grid, and normalised distances
 
     @cached_property
     def axes(self) -> Array:
-        """(columns, fewer): the ways in which `paired` varies. Along any other, all its frames are equally far."""
-        if self.is_plain:  # spreading the matches counts those distances too
+        """(columns, fewer): the principal axes of `paired`.
+
+        Dropping the others does not change which patch is nearest.
+        """
+        if self.is_published:  # normalising depends on the full distances
             return np.eye(self.paired.shape[1], dtype=np.float32)
         variances, axes = np.linalg.eigh(self.paired.T @ self.paired)
         return axes[:, np.cumsum(variances) >= _NEGLIGIBLE * variances.sum()]
@@ -51,7 +54,7 @@ class Features:
 
 
 def pose_features(mapping: Mapping, proportions: Proportions, rotations: Array, spans: Array) -> Array:
-    """(frames, columns), of the target's links and chains or of what is wanted of them."""
+    """(frames, columns): the chains' spans and the paired links' 6D rotations, for example poses or for goals."""
     paired = [number for number, link in enumerate(mapping.links) if link.paired]
     sixes = rot.to_6d(rot.compose(rotations[:, paired], rot.inverse(proportions.usual.rotations[0][paired])))
     spans = spans * (weights.MATCH_TIP / proportions.lengths[:, None])
@@ -59,7 +62,7 @@ def pose_features(mapping: Mapping, proportions: Proportions, rotations: Array, 
 
 
 def ground_features(velocity: Array, air: Array, stepping: Array, posture: Array, tempos: Array | float = 1.0) -> Array:
-    """(frames, 8), from velocity and air in the target's leg lengths, and a posture as the library has it."""
+    """(frames, 8): stepping, velocity, ground clearance and posture. Lengths are in the target's leg lengths."""
     pace = weights.MATCH_PACE * velocity * tempos * stepping
     lowered = weights.MATCH_POSTURE * np.maximum(_BOUNCE - posture[:, :3], 0)
     columns = [
@@ -78,11 +81,14 @@ def joined(poses: Array, changes: Array, ground: Array, clocks: Array) -> Array:
 
 
 def strip_features(library: Library, strip: Strip, poses: Array, liveliness: float, velocities: float = 1) -> Array:
-    """`poses` are the `pose_features` of the library's rows, and `liveliness` is the variance of the source's."""
+    """The examples' features on the strip.
+
+    `poses` are their `pose_features`, and `liveliness` the source's variance.
+    """
     leg_length, poses = library.anatomy.leg_length, poses.copy()
-    for clip in library.calm:
+    for clip in library.stationary:
         rows = poses[library.starts[clip] :][: library.lengths[clip]]
-        # Or the match would freeze on whichever moment of an idle leans a little toward the gesture.
+        # Otherwise the match would freeze on the moment of an idle that is slightly nearest the gesture.
         if rows.var(axis=0).sum() < _BACKGROUND * liveliness:
             rows[:] = rows.mean(axis=0)
     support = library.support
@@ -91,19 +97,19 @@ def strip_features(library: Library, strip: Strip, poses: Array, liveliness: flo
     ground = library.sample(ground, strip.clips, strip.times)
     before, after = (library.sample(poses, strip.clips, strip.times + side * strip.rates) for side in (-1, 1))
     ground = ground_features(ground[:, 0] + 1j * ground[:, 1], ground[:, 2], ground[:, 3], ground[:, 4:], strip.tempos)
-    calm = library.calm[:_CLOCKS]
-    clocks = _clock(strip.times[:, None] / library.lengths[calm]) * np.tile(strip.clips[:, None] == calm, 2)
+    stationary = library.stationary[:_CLOCKS]
+    clocks = _clock(strip.times[:, None] / library.lengths[stationary]) * np.tile(strip.clips[:, None] == stationary, 2)
     return joined(library.sample(poses, strip.clips, strip.times), velocities * (after - before) / 2, ground, clocks)
 
 
 def source_clocks(library: Library, seconds: Array, cycle: float = 0.0) -> Array:
-    """Where each standing example would be if it just played. In a `cycle` of seconds it plays whole laps."""
-    rates = np.array([library.clips[clip].fps / library.lengths[clip] for clip in library.calm[:_CLOCKS]])
+    """Each standing example's phase at normal speed, as cosine and sine. A `cycle` of seconds gets whole laps."""
+    rates = np.array([library.clips[clip].fps / library.lengths[clip] for clip in library.stationary[:_CLOCKS]])
     return _clock(seconds[:, None] * (np.maximum(np.round(rates * cycle), 1) / cycle if cycle else rates))
 
 
-def holding(changes: Array, period: int) -> Array:
-    """(frames, 1): the clocks' weight, which grows while the source holds a pose and so says nothing about time."""
+def clock_gains(changes: Array, period: int) -> Array:
+    """(frames, 1): the clocks' weight. It rises while the source holds a pose, so that an idle keeps playing."""
     speeds = rot.length(np.concatenate([changes, changes[:1]]) if period else changes)
     speeds = smooth(speeds, _HELD_FRAMES, period, keep_trend=False)[: len(changes), None]
     return 1 + _HELD_GAIN * np.exp(-speeds / _HELD)
@@ -114,10 +120,12 @@ def _clock(laps: Array) -> Array:
 
 
 def balance(library: Library, strip: Strip, grid: Grid, source: Array, trust: Array, paired: Array) -> Features:
-    """Centre the features, for float32's sake, and give the free ones as much variance as the paired."""
+    """Centre the features, for float32 precision, and scale the free ones to the variance of the paired."""
     centre = paired.mean(axis=0)
     variance = max(float(paired.var(axis=0).sum()), 0.1)
-    free = library.style * np.float32(np.sqrt(variance / max(float(library.style.var(axis=0).sum()), 1e-8)))
+    free = library.pose_components * np.float32(
+        np.sqrt(variance / max(float(library.pose_components.var(axis=0).sum()), 1e-8))
+    )
     return Features(
         strip, grid, source - centre, trust, paired - centre, library.sample(free, strip.clips, strip.times), free
     )

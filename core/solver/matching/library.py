@@ -17,13 +17,15 @@ from ...motion.clip import WALKING_PACE, Clip, Support, split, stillness
 from ...motion.contacts import limb_tips
 from ...motion.cycles import opening_length
 from ...rig.armature import Rig, Take
+from ...settings import LoopMode
 
 _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the floor is flying
 _FROZEN = 1e-5
-_TREMBLE, _PADDED = 0.02, 0.8  # of a take's largest move, and of its length
+_TREMBLE, _PADDED = 0.02, 0.8  # a take is padded if, from 80% on, it moves under 2% of its largest move
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
 _UPRIGHT = (0.6, 0.8)  # of the standing height: below these an example sits or lies
 _STYLE_COLUMNS = 10
+_OUTLIER = 1.5  # times the median distance between the clips' mean poses and their median
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,11 @@ class Library:
         return self.collect(lambda take, clip: clip.rotations(clip.motion.rotations[:, chosen]))
 
     def usual(self, rows: Array, weights: Array | None = None) -> Array:
-        """The mean of the clips' means. Without `weights` each clip counts once, and an odd one out does not count."""
-        weights = self._ordinary if weights is None else weights
+        """The weighted mean of the clips' means.
+
+        By default the typical clips count equally, and the others not at all.
+        """
+        weights = self._typical if weights is None else weights
         means = np.add.reduceat(rows, self.starts) / self.lengths.reshape(-1, *(1,) * (rows.ndim - 1))
         return np.tensordot(weights / weights.sum(), means, 1).astype(np.float32)
 
@@ -83,23 +88,26 @@ class Library:
     def paces(self) -> Array:
         return np.array([usual_pace(clip.support.velocity, self.anatomy.leg_length) for clip in self.clips])
 
-    def doing_the_same(self, gait: int | None, moving: float, flies: bool) -> Array:
-        """(clips,): weights for the examples that do what a source does. It is `moving` for that share of its time."""
+    def similar_clip_weights(self, gait: int | None, moving: float, flies: bool) -> Array:
+        """(clips,): weights for the examples that do what the source does.
+
+        `moving` is the share of its time spent stepping.
+        """
         fitting = self.grounded[self.starts] != flies
         stays_up = np.minimum.reduceat(self.upright, self.starts) > 0.5
-        for wish in (stays_up, self.paces == 0, self._ordinary | flies):
+        for wish in (stays_up, self.paces == 0, self._typical | flies):
             fitting = fitting & wish if (fitting & wish).any() else fitting if fitting.any() else wish
-        weights = fitting / fitting.sum() if fitting.any() else self._ordinary / self._ordinary.sum()
+        weights = fitting / fitting.sum() if fitting.any() else self._typical / self._typical.sum()
         if gait is not None and not flies:
             weights = weights * (1 - moving) + moving * (np.arange(len(weights)) == gait)
         return weights
 
     @cached_property
-    def _ordinary(self) -> Array:
-        """The clips whose mean pose is like the others'. A sit or a fall is not."""
-        means = np.add.reduceat(self.style, self.starts) / self.lengths[:, None]
+    def _typical(self) -> Array:
+        """(clips,) bool: those whose mean pose is near the others'. A sit or a fall is not."""
+        means = np.add.reduceat(self.pose_components, self.starts) / self.lengths[:, None]
         apart = rot.length(means - np.median(means, axis=0))
-        return apart <= 1.5 * np.median(apart) + 1e-6
+        return apart <= _OUTLIER * np.median(apart) + 1e-6
 
     @cached_property
     def _outline(self) -> Array:
@@ -107,8 +115,8 @@ class Library:
         return self.points(joints[:: 1 + len(joints) // (3 * _STYLE_JOINTS)]) / self.anatomy.size
 
     @cached_property
-    def style(self) -> Array:
-        """(rows, columns): the whole body's pose, in few numbers."""
+    def pose_components(self) -> Array:
+        """(rows, columns): the principal components of the whole body's pose."""
         points = (self._outline - self._outline.mean(axis=0)).reshape(len(self._outline), -1)
         _, axes = np.linalg.eigh(points.T @ points)
         return points @ axes[:, -_STYLE_COLUMNS:]
@@ -125,7 +133,7 @@ class Library:
 
     @cached_property
     def _on_floor(self) -> list[bool]:
-        """The floor is where the examples stand that come nearest to standing where the stance does."""
+        """By clip: whether it is on the floor. The example nearest the stance's floor, or Z = 0, defines that."""
         lows = [clip.floor if clip.grounded else np.inf for clip in self.clips]
         floor = min(lows, key=lambda low: min(abs(low - self.anatomy.floor), abs(low)))
         return [bool(np.isfinite(low) and abs(low - floor) < _OFF_FLOOR * self.anatomy.leg_length) for low in lows]
@@ -143,7 +151,10 @@ class Library:
 
     @cached_property
     def sole_floors(self) -> Array:
-        """(limbs,): how far above the floor each sole is when it is down. Without a mesh, only the examples say."""
+        """(limbs,): each sole's height above the floor when down.
+
+        It is 0 with a mesh, and otherwise from the examples.
+        """
         floors = [clip.sole_floors for clip, down in zip(self.clips, self._on_floor, strict=True) if down]
         if self.anatomy.skin or not (floors and self.has_examples):
             return np.zeros(len(self.anatomy.limbs), np.float32)
@@ -165,13 +176,13 @@ class Library:
         return raised * (1 - smoothstep(3 * self.posture[:, 3] - 1))
 
     @cached_property
-    def calm(self) -> Array:
-        """The clips that go nowhere."""
+    def stationary(self) -> Array:
+        """The indices of the clips that do not travel."""
         return np.flatnonzero(self.paces == 0)
 
     @cached_property
-    def jolts(self) -> Array:
-        """(rows,): the sharpest joint's acceleration, in body sizes a second squared."""
+    def accelerations(self) -> Array:
+        """(rows,): the largest acceleration of any joint, in body sizes a second squared."""
         fps = np.repeat([clip.fps for clip in self.clips], self.lengths)
         rows = np.arange(len(fps))
         clips = np.repeat(np.arange(len(self.clips)), self.lengths)
@@ -181,7 +192,7 @@ class Library:
 
     @cached_property
     def stands(self) -> Array:
-        """(rows,): 1 where the example is not stepping by itself."""
+        """(rows,): 1 where the example stands upright on the floor and does not travel."""
         is_still = stillness(self.support.velocity, self.anatomy.leg_length)
         return (self.grounded * self.upright * is_still).astype(np.float32)
 
@@ -197,12 +208,14 @@ class Library:
 
     @cached_property
     def stillest(self) -> tuple[int, float]:
-        """The example and the frame of it that come nearest to the way that they stand."""
-        return self._moment(int(np.argmin(rot.length(self.style - self.standing(self.style)) - self.stands)))
+        """The example and the frame nearest to the mean standing pose."""
+        return self._moment(
+            int(np.argmin(rot.length(self.pose_components - self.standing(self.pose_components)) - self.stands))
+        )
 
     @cached_property
     def standing_bones(self) -> Array:
-        """(joints, 3): each bone as the examples stand, in the ground frame."""
+        """(joints, 3): each bone's vector in the mean standing pose, in the ground frame."""
         skeleton = self.anatomy.skeleton
         rotations = rot.average(self.standing(self.rotations(range(len(skeleton))))[None])
         return rot.rotate(rotations, skeleton.tails - skeleton.heads).astype(np.float32)
@@ -214,9 +227,9 @@ class Library:
         return self._moment(int(slack[-1])) if self.tone.min() < 0.5 else self.stillest
 
     def standing(self, rows: Array) -> Array:
-        """The value while standing, or the neutral one if no example stands."""
+        """The mean of `rows` over the frames that stand on all feet, or else `usual`."""
         on_all_feet = self.support.touches[:, : len(self.anatomy.legs)].all(axis=1)
-        weights = self.stands * on_all_feet * np.repeat(self._ordinary / self.lengths, self.lengths)
+        weights = self.stands * on_all_feet * np.repeat(self._typical / self.lengths, self.lengths)
         return np.tensordot(weights / weights.sum(), rows, 1).astype(np.float32) if weights.any() else self.usual(rows)
 
 
@@ -233,20 +246,20 @@ def usual_pace(velocity: Array, leg_length: float) -> float:
 
 
 def _moving_part(rig: Rig, take: Take) -> slice:
-    """Without an opening T-pose, and without the frozen end that an FBX take gets from a longer timeline."""
+    """The take's frames without an opening T-pose, or the frozen end that an FBX take gets from a longer timeline."""
     start, channels = opening_length(rig.bones, take.bones), take.channels
     parts = channels.rotations, channels.scales, channels.properties, take.bones.positions / rig.skeleton.size
     gaps = np.max([np.abs(part - part[-1]).reshape(len(part), -1).max(axis=1, initial=0) for part in parts], axis=0)
-    # Baked IK trembles while it stands. A cycle that eases into its last pose is as still, but only briefly.
+    # Baked IK jitters in a frozen end. A cycle that eases into its last pose is as still, but only briefly.
     trembles = gaps[int(_PADDED * len(gaps)) :].max() < _TREMBLE * gaps.max()
     moving = np.flatnonzero(gaps[start:] > max(_FROZEN, _TREMBLE * gaps.max() * trembles))
     return slice(start, start + int(moving[-1]) + 2 if len(moving) else None)
 
 
 def build_library(
-    rig: Rig, anatomy: Anatomy, takes: Sequence[Take], loops: Sequence[str], has_examples: bool = True
+    rig: Rig, anatomy: Anatomy, takes: Sequence[Take], loops: Sequence[LoopMode], has_examples: bool = True
 ) -> Library:
     takes = [take.cut(_moving_part(rig, take)) for take in takes]
-    loops = ["ROUGH" if loop == "AUTO" else loop for loop in loops]
+    loops = [LoopMode.ROUGH if loop == LoopMode.AUTO else loop for loop in loops]
     clips = [split(anatomy, anatomy.measure(take.joints(rig)), loop) for take, loop in zip(takes, loops, strict=True)]
     return Library(rig, anatomy, tuple(takes), tuple(clips), has_examples)

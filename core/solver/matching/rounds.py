@@ -15,10 +15,10 @@ from .library import Library
 from .search import as_query, nearest_patches
 from .tempos import MATCH_RATE, Strip
 
-_BLOCK = 128  # patches. The same blocks for preview and bake, so that near ties fall the same way
+_BLOCK = 128  # patches. Preview and bake use the same blocks, so that near ties are broken alike
 _BLUR = 1.5  # frames
 _NOISE_SECONDS = 1.0
-_INSISTENCE = 300.0  # the cost, on each frame, of any other example than the one that was chosen
+_UNCHOSEN_COST = 300.0  # the cost per frame of any example but the one that the animator chose
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +44,23 @@ def hann(offsets: Array, size: int) -> Array:
 
 
 def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
-    # Played faster, an example's sharp moments get sharper. Patches that lead and lag by turns blur them again.
+    """The mix of the patches that begin at the strip's frames `starts`, each read `offsets` frames in."""
+    # Speeding an example up sharpens its accelerations. Alternate patches lead and lag a little, which smooths them.
     blur = _BLUR * np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
     times = strip.times[starts] + (offsets + blur) * strip.rates[starts]
     return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
 
 
 class Matcher:
-    """Patch `n` is centred on place `n` of the grid."""
+    """Iterative patch matching. Patch `n` is centred on place `n` of the grid.
+
+    Each round matches the source's features together with the unpaired bones of the previous round's blend.
+    """
 
     def __init__(
         self, library: Library, features: Features, settings: Settings, first_round: Array, chosen: Array
     ) -> None:
-        """`first_round` holds that round's matches, -1 where there are none yet. It outlives some settings.
+        """`first_round` caches that round's matches across changes of some settings, with -1 for those not yet made.
 
         `chosen` is the example that the animator wants on each frame of the source, or -1.
         """
@@ -69,12 +73,13 @@ class Matcher:
         self._found = [first_round, *np.full((settings.rounds - 1, self.grid.count), -1)]
 
     def mix(self, frames: Array) -> Steps[Mix]:
-        """What each of the source's frames is made of."""
+        """The example frames, and their weights, that make up each of these source frames."""
         places, offsets, weights = self._covering(frames / self.grid.step)
         starts = yield from self._matches(self.settings.rounds - 1, places)
         return mix_of(self.strip, starts, offsets, weights)
 
     def _covering(self, moments: Array) -> tuple[Array, Array, Array]:
+        """For each fractional place on the grid: the patches that overlap it, its offset in each, and their weights."""
         size = self.strip.size
         whole = bool(np.all(moments == np.floor(moments)))
         starts = np.floor(moments).astype(int)[:, None] + np.arange(1 - size, 1 if whole else 2)
@@ -83,9 +88,11 @@ class Matcher:
         return places, offsets, hann(offsets, size) * exists
 
     def _matches(self, round_: int, places: Array) -> Steps[Array]:
+        """The strip frame matched to each of these patches in this round. Missing blocks are matched first."""
         found = self._found[round_]
-        # Laid like bricks, a block rests on two of the round before, not three. The paper spreads within one grid.
-        shift = _BLOCK // 2 * (round_ % 2) * (not self.features.is_plain)
+        # Each round's blocks are offset by half a block, so a block depends on two from the previous round, not three.
+        # The published method normalises within a block, so its blocks stay put.
+        shift = _BLOCK // 2 * (round_ % 2) * (not self.features.is_published)
         for start in (np.unique((places[found[places] < 0] + shift) // _BLOCK) * _BLOCK - shift).tolist():
             yield from self._match_block(round_, max(start, 0), min(start + _BLOCK, self.grid.count))
         return found[places]
@@ -104,15 +111,18 @@ class Matcher:
             alpha = alpha if trust else np.float32(1)
         source = self.features.source[places] @ self.features.axes
         query = as_query((source, alpha * self.features.weights[places] * exists), (guide, trust * exists))
-        query = np.hstack([query, _INSISTENCE * (self._chosen[places, None] == self._choices)], dtype=np.float32)
+        query = np.hstack([query, _UNCHOSEN_COST * (self._chosen[places, None] == self._choices)], dtype=np.float32)
         strip = self.strip
-        best = yield from nearest_patches(query, self._keys, strip.bias, size, strip.context, self.features.is_plain)
+        best = yield from nearest_patches(
+            query, self._keys, strip.bias, size, strip.context, self.features.is_published
+        )
         self._found[round_][start:stop] = best + self.strip.lead
         yield None
 
     def _first_guide(self, places: Array) -> tuple[Array, np.float32]:
+        """The first round's query for the unpaired bones, and its weight. It is noise, or has no weight."""
         settings, free = self.settings, self.features.free_rows
-        if self.features.is_plain:
+        if self.features.is_published:
             return np.sqrt(np.float32(3)) * noise(settings.seed, places, free.shape[1]), np.float32(1 - settings.alpha)
         if not settings.variation:
             return np.zeros((len(places), free.shape[1]), np.float32), np.float32(0)

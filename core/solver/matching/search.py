@@ -8,18 +8,18 @@ from ...maths.arrays import Array
 from ...steps import Steps
 
 _COLUMNS = 1536  # example frames compared at a time, so that the distances stay in the processor's cache
-_CELLS_A_STEP = 400_000  # frame distances between two pauses
-_SPREAD = 0.01  # the paper's: the smaller, the more evenly matches are spread over the examples
+_CELLS_A_STEP = 400_000  # distances computed between two yields
+_SPREAD = 0.01  # the paper's normalising constant: the smaller, the more evenly the examples are used
 
 
 def as_keys(*groups: Array) -> Array:
-    """(columns, frames): examples' features, laid out so that one product with `as_query` gives squared distances."""
+    """(columns, frames): the examples' features k as (-2k, |k|², 1). Times `as_query`, that gives |q - k|²."""
     columns = [[-2 * group, np.square(group).sum(axis=1, keepdims=True), np.ones((len(group), 1))] for group in groups]
     return np.ascontiguousarray(np.hstack([part for parts in columns for part in parts], dtype=np.float32).T)
 
 
 def as_query(*groups: tuple[Array, Array]) -> Array:
-    """(frames, columns), from each group's features and its weight on each frame. A weight of 0 masks a frame."""
+    """(frames, columns): each group's features q as w (q, 1, |q|²), where w is the group's weight on each frame."""
     columns = [
         weights[:, None] * part
         for group, weights in groups
@@ -29,10 +29,10 @@ def as_query(*groups: tuple[Array, Array]) -> Array:
 
 
 def patch_sums(distances: Array, size: int) -> Array:
-    """Sums of `size` cells along each diagonal. The last `size - 1` columns of the result mean nothing."""
+    """Sums of `size` cells along each diagonal, which are patch distances. The last `size - 1` columns are invalid."""
     height, width = distances.shape
     step, length = width + 1, (height - size + 1) * width
-    # In the flattened matrix a diagonal is a fixed step, and sums of 2, 4 and 8 cells are one addition each.
+    # In the flattened matrix a diagonal has a fixed stride, so sums of 2, 4 and 8 cells take one addition each.
     runs, span, done, parts = distances.ravel(), 1, 0, []
     while done < size:
         if size & span:
@@ -56,9 +56,9 @@ def _summed(parts: list[Array], length: int) -> Array:
 def nearest_patches(
     query: Array, keys: Array, bias: Array, size: int, context: tuple[float, ...] = (1.0,), spread: bool = False
 ) -> Steps[Array]:
-    """For each window of the query, where the best window of the keys starts. `bias` is added by that start.
+    """For each window of the query, the start of the nearest window of the keys. `bias` is a cost for each start.
 
-    A window is as many patches in a row as `context` has weights. One of those is 1, and the rest are alike.
+    A window is `len(context)` consecutive patches, weighted by `context`. One weight is 1, and the others are equal.
     """
     span = size * len(context)
     count = len(query) - span + 1
@@ -83,11 +83,12 @@ def nearest_patches(
 
 
 def _in_context(sums: Array, size: int, context: tuple[float, ...]) -> Array:
+    """The `context`-weighted sums of consecutive patches, from single patches' `sums`."""
     step, extra = size * (sums.shape[1] + 1), size * (len(context) - 1)
     length = sums.size - extra * sums.shape[1]
     parts = [sums.ravel()[number * step :][: length - extra] for number in range(len(context))]
-    own = parts.pop(context.index(1))
+    main = parts.pop(context.index(1))
     total = _summed(parts, length)
     total *= np.float32(min(context))
-    total[: len(own)] += own
+    total[: len(main)] += main
     return total.reshape(-1, sums.shape[1])

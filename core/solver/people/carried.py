@@ -1,4 +1,4 @@
-"""Scale keys, sliding joints and props: what is carried over around the solve, and not through it."""
+"""Scale keys, sliding joints and props, which are copied to the target outside the solve."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from ...memo import Memo
 from ...people.extras import Extras
 from ...people.props import sounds_like_prop
 from ...rig.armature import Channels
-from ...settings import Pair, Settings
+from ...settings import Method, Pair, Settings
 from ..channels.from_pose import LOCATION, ROTATION, SCALE, Keying
-from ..correspondence.alignment import true_corrections
+from ..correspondence.alignment import direction_corrections
 from ..correspondence.mapping import Mapping
 from ..matching.library import Library
 from ..posing.pose import Pose
@@ -30,8 +30,8 @@ _IN_FULL = 0.7  # of Follow Source times a pair's weight
 
 
 @dataclass(frozen=True, eq=False)
-class Carried:
-    keying: Keying  # with the channels that it writes
+class CarryOver:
+    keying: Keying  # including the channels that are written here
     stretching: Stretching | None = None
     holdings: tuple[Holding, ...] = ()
 
@@ -39,7 +39,7 @@ class Carried:
         return self.stretching.shifted(pose, rows) if self.stretching else pose
 
     def over(self, channels: Channels, bones: Array, rows: Array) -> Channels:
-        """The solved `channels` of these `bones`, on these rows of the clip."""
+        """The solved `channels` of these `bones`, with the stretch and the props of these `rows` of the clip added."""
         if self.stretching is None:
             return channels
         posed = PosedBones(self.stretching.rig, bones, channels)
@@ -57,8 +57,8 @@ def carry(
     keying: Keying,
     pairs: Sequence[Pair],
     settings: Settings,
-) -> Carried:
-    """Only between like bodies, and onto a rig whose channels alone pose its body."""
+) -> CarryOver:
+    """Empty unless the bodies are similar and the target is a plain rig, whose channels alone pose it."""
     shares = [pair.weight for pair in pairs], min(settings.follow, _IN_FULL), settings.mirror, settings.method
     cast = partial(_cast, extras, mapping, library, keying, pairs, settings)
     return memo.keep("carried", (extras, mapping, keying, shares), cast)
@@ -66,15 +66,15 @@ def carry(
 
 def _cast(
     extras: Extras | None, mapping: Mapping, library: Library, keying: Keying, pairs: Sequence[Pair], settings: Settings
-) -> Carried:
+) -> CarryOver:
     rig = library.rig
     is_plain = keying.wiring.keyable[rig.joint_bones[mapping.target.primary]].all()
-    if extras is None or not (is_plain and mapping.body_likeness) or settings.method == "PAPER":
-        return Carried(keying)
+    if extras is None or not (is_plain and mapping.body_likeness) or settings.method == Method.PAPER:
+        return CarryOver(keying)
     if not (extras.stretch.joints or extras.props or any(map(sounds_like_prop, rig.bones.names))):
-        return Carried(keying)
+        return CarryOver(keying)
     shown = some_frames([clip.motion for clip in library.clips])
-    corrections = true_corrections(mapping, lambda joints: hinge_axis(shown, joints) * (len(joints) == 3))
+    corrections = direction_corrections(mapping, lambda joints: hinge_axis(shown, joints) * (len(joints) == 3))
     frames, follow = BoneFrames(mapping, corrections, settings.mirror), settings.follow if library.has_examples else 1
     weights = {mapping.target.hips: 1.0} | {pair.target: pair.weight for pair in pairs}
     shares = {
@@ -89,5 +89,5 @@ def _cast(
         written[holding.bone, [LOCATION, ROTATION]] = True
     written &= keying.wiring.keyable[:, None]
     if not written.any():
-        return Carried(keying)
-    return Carried(replace(keying, stale=keying.stale | written), stretching, holdings)
+        return CarryOver(keying)
+    return CarryOver(replace(keying, stale=keying.stale | written), stretching, holdings)

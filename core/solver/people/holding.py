@@ -26,7 +26,7 @@ _STILL = 1e-3  # in body sizes, or of a rotation matrix
 @dataclass(frozen=True, eq=False)
 class Holding:
     bone: int
-    carriers: Array  # their bones
+    carriers: Array  # the bones of the two hands and the hips
     grips: Grips  # with a row for each of the source's frames, or one for all
 
     def key(self, posed: PosedBones, rows: Array) -> None:
@@ -39,7 +39,7 @@ class Holding:
 
 
 def _resting_side(body: Anatomy, head: Array) -> int:
-    """The hand in which a bone lies at rest, or 0."""
+    """The side of the hand that a bone's `head` lies in at rest, or 0."""
     apart = {side: rot.length(head - body.rest.heads[arm.end]) / arm.length for side, arm in arms_of(body).items()}
     return min((side for side in apart if apart[side] < IN_HAND[0]), key=apart.__getitem__, default=0)
 
@@ -47,7 +47,7 @@ def _resting_side(body: Anatomy, head: Array) -> int:
 def match_props(
     props: Sequence[Prop], rig: Rig, body: Anatomy, paired: dict[str, str], mirror: bool
 ) -> dict[int, Prop | None]:
-    """The target's prop bones, each with the source's: by its pair, by its name, or by its hand."""
+    """For each prop bone of the target, the source's prop that it follows, or None: by pair, by name or by hand."""
     bones, free = rig.bones, loose_bones(rig, body)
     finder, found = BoneFinder([bones.names[bone] for bone in free]), dict[int, Prop | None]()
     for prop in () if mirror else props:
@@ -65,6 +65,7 @@ def match_props(
 
 
 def cast_props(props: Sequence[Prop], frames: BoneFrames, library: Library, keying: Keying) -> Iterator[Holding]:
+    """A holding for each prop bone of the target that would not stay in its hand without keys."""
     source, target, rig = frames.mapping.source, frames.mapping.target, library.rig
     carriers, controls = rig.joint_bones[carrier_joints(target)], {c.bone: c for c in keying.wiring.controls}
     paired = {source.rest.names[link.source]: target.rest.names[link.target] for link in frames.mapping.links}
@@ -88,7 +89,7 @@ def cast_props(props: Sequence[Prop], frames: BoneFrames, library: Library, keyi
 
 
 def _grips(prop: Prop, frames: BoneFrames, head: Array, axes: Array) -> Grips:
-    """Where both rest in a hand, each keeps its own grip. Otherwise the target's takes the source's."""
+    """The source's grips, scaled to the target. If both props rest in a hand, the target's keeps its rest offset."""
     source, target = frames.mapping.source, frames.mapping.target
     order = [1, 0, 2] if frames.mirror else [0, 1, 2]
     models, joints = np.array(carrier_joints(source))[order], carrier_joints(target)

@@ -20,7 +20,7 @@ class PosedBones:
         self._posed: dict[int, tuple[Array, Array]] = {}
 
     def pose(self, bone: int) -> tuple[Array, Array]:
-        """What turns and scales its skin from rest (frames, 3, 3), and its head (frames, 3)."""
+        """The bone's rotation and scale from rest (frames, 3, 3), and its head (frames, 3)."""
         if bone not in self._posed:
             rig, channels = self._rig, self.channels
             inherited, moving, head = self._spaces(bone)
@@ -32,7 +32,7 @@ class PosedBones:
         return self._posed[bone]
 
     def _spaces(self, bone: int) -> tuple[Array, Array, Array]:
-        """What it inherits, what its location channels move it by, and where its head is without them."""
+        """The matrix that it inherits, the matrix of its location channels, and its head with no location."""
         rig, parent, count = self._rig, int(self._rig.bones.parents[bone]), len(self.channels)
         above, head = np.broadcast_to(rot.IDENTITY, (count, 3, 3)), np.tile(rig.bones.heads[bone], (count, 1))
         if parent >= 0:
@@ -53,7 +53,7 @@ class PosedBones:
         self._forget(bone)
 
     def set_turn(self, bone: int, turn: Array) -> None:
-        """Its scale channels stay."""
+        """Set the bone's world rotation, and keep its scale channels."""
         scales = self.channels.scales[:, self._columns[bone]].copy()
         self.set_linear(bone, turn)
         self.channels.scales[:, self._columns[bone]] = scales

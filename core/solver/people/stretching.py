@@ -17,8 +17,8 @@ from ..posing.pose import Pose
 from .frames import BoneFrames
 from .posed_bones import PosedBones
 
-_SHORT = 0.02  # in body sizes: a bone this short is no measure of a slide
-_LARGEST_RATIO = 2.0  # against that of the bodies
+_SHORT = 0.02  # in body sizes: a shorter bone is not used to scale a slide
+_LARGEST_RATIO = 2.0  # the most that a bone's length ratio may differ from the bodies' size ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +67,20 @@ def cast_stretch(
     tensors: dict[int, Array] = {}
     slides: dict[int, Array] = {}
     for link in frames.mapping.links:
-        joint, model, bone = link.target, frames.source_of(link.source), int(rig.joint_bones[link.target])
+        joint, source_joint, bone = link.target, frames.source_of(link.source), int(rig.joint_bones[link.target])
         if not (share := shares[link.owner]) or keying.excluded[bone] or bone not in controls:
             continue
-        axes = frames.at_rest(model, joint).T @ rig.axes[bone]
-        scales = lerp(1, np.einsum("ji,fjk,ki->fi", axes, stretch.tensors(model), axes), share)
+        axes = frames.at_rest(source_joint, joint).T @ rig.axes[bone]
+        scales = lerp(1, np.einsum("ji,fjk,ki->fi", axes, stretch.tensors(source_joint), axes), share)
         if np.abs(scales - 1).max() > 1e-3 or tensors.keys() & target.skeleton.lineage(joint):
             tensors[joint] = rig.axes[bone] * scales[:, None] @ rig.axes[bone].T
-        parent, source_parent = int(rig.skeleton.parents[joint]), int(source.rest.parents[model])
+        parent, source_parent = int(rig.skeleton.parents[joint]), int(source.rest.parents[source_joint])
         is_free = controls[bone].place_space is not None and not keying.pinned[bone].any()
-        if link.paired and joint != target.hips and is_free and (slide := stretch.slide(model)).any():
+        if link.paired and joint != target.hips and is_free and (slide := stretch.slide(source_joint)).any():
             ratio = target.size / source.size
             lengths = [
                 rot.length(np.subtract(*body.rest.heads[[end, body.rest.parents[end]]]))
-                for body, end in ((source, model), (target, joint))
+                for body, end in ((source, source_joint), (target, joint))
             ]
             if lengths[0] > _SHORT * source.size:
                 ratio = float(np.clip(lengths[1] / lengths[0], ratio / _LARGEST_RATIO, ratio * _LARGEST_RATIO))

@@ -1,4 +1,4 @@
-"""Hands that touch: each keeps its place and its angle on another joint, wherever that goes."""
+"""Terms for touching hands: each keeps a place and an orientation relative to the joint that it touches."""
 
 from __future__ import annotations
 
@@ -20,18 +20,18 @@ from ..terms.term import Rows, State, Term, by_axis
 from ..terms.tips import Tips
 from .touching import TouchGoals
 
-# In leg lengths, through the skin and along it. A hand slides to where its arm can reach, or where there is room.
+# Tolerances in leg lengths, normal to the skin and along it. A hand may slide to where its arm can reach.
 _ON_BODY = np.array([weights.PLANTED, weights.TOUCH_SLIDE, weights.TOUCH_SLIDE], np.float32)
-_BEGUN = (0.0, 0.6)  # of a touch
-_SWING_DAMPING = 0.05  # a straight arm does not spin about itself
+_BEGUN = (0.0, 0.6)  # the touch weights over which limb avoidance turns off
+_SWING_DAMPING = 0.05  # regularises a straight arm's rotation about its length
 
 
 @dataclass(frozen=True, eq=False)
 class Hold:
-    """One hand on the other, or on the body. There it may lie on the seam between several parts."""
+    """One hand on the other hand or on the body. On the body it may be shared between several `partners`."""
 
     hand: int
-    base: int  # only the joints between this and the hand move for it
+    base: int  # only the joints between this and the hand move to make the touch
     partners: Array
     shares: Array  # (frames, partners), which add up to 1
     places: Array  # (frames, partners, 3): in each partner's frame
@@ -74,7 +74,7 @@ class TouchAngle(Term):
 
 
 class TouchTerms:
-    """From the start pose. A touch that fades in is wanted only part of the way from there."""
+    """The touch terms of one solve. While a touch fades in, its goal is part of the way from the start pose."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class TouchTerms:
         tips: Tips,
         offsets: dict[int, Array] | None = None,
     ) -> None:
-        """`follows` is by frame and chain. A hand that `tips` put on the floor, or leave to a pin, is left alone."""
+        """`follows` is (frames, chains). A hand that `tips` puts on the floor, or that has a pin, gets no touch."""
         goals = _with_offsets(body, goals, offsets) if offsets else goals
         self._terms: list[Term] = []
         self._body, self._moves = body, np.zeros_like(tips.spans)
@@ -98,11 +98,11 @@ class TouchTerms:
             self._touching[:, body.tree.indices[list(body.anatomy.limbs[limb].joints)]] += weight[:, None]
         for limb in np.unique(goals.limbs[~is_hand]).tolist():
             columns = np.flatnonzero((goals.limbs == limb) & ~is_hand)
-            # The arm goes to the body. A head or a knee that came to meet it would change the pose.
+            # Only the arm moves. Moving the head or the knee to meet the hand would change the pose.
             base = int(body.tree.parents[tips.bases[limb]])
             hold = _hold(body, pose, goals, columns, wanted[:, columns], base)
             normals = hold.mixed(rot.rotate(pose.rotations[:, hold.partners], goals.normals[:, columns]))
-            # Half-way to the skin may be inside the body, so until it is there the hand gives way easily.
+            # The half-way goal may be inside the body, so the weight stays low until the touch is complete.
             easy = replace(hold, weights=np.square(hold.weights))
             self._terms += [
                 TouchPlace(easy, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
@@ -134,15 +134,15 @@ class TouchTerms:
         return [replace(tips, spans=tips.spans + self._moves), *self._terms]
 
     def reached(self, pose: Pose) -> Pose:
-        """With the arms swung toward their touches, since the solve is slow over wide angles.
+        """The pose with each arm swung toward its touch, since the solve converges slowly over wide angles.
 
-        The elbow is asked to go half as far as the wrist. With the wrist alone, a folded arm would flip.
+        The swing also moves the elbow half as far as the wrist. Aiming the wrist alone would flip a folded arm.
         """
         body = self._body
         for limb in np.flatnonzero(self._moves.any(axis=(0, 2))).tolist():
             arm = body.anatomy.limbs[limb]
             shoulder, *joints = body.tree.indices[list(arm.part.main)].tolist()
-            if not body.ranges.give[shoulder].all():
+            if not body.ranges.compliance[shoulder].all():
                 continue
             spans = (pose.points[:, joints] - pose.points[:, shoulder, None]) / np.float32(arm.length)
             moves = self._moves[:, limb, None] * np.array([[0.5], [1]]) / arm.length
@@ -158,19 +158,19 @@ class TouchTerms:
         return pose
 
     def let_meet(self, apart: LimbsApart) -> LimbsApart:
-        """An arm on its way to a touch must not be steered round the other hand, or round the thigh."""
+        """Turn limb avoidance off for an arm that is about to touch."""
         capsules = apart.capsules
         touching = self._touching[:, capsules.starts.indices[capsules.pairs]].max(axis=2)
         return replace(apart, weights=apart.weights * (1 - ramp(touching, _BEGUN)))
 
     def relaxed(self, collision: SelfCollision) -> SelfCollision:
-        """The trunk's rough hull must not keep a hand off the skin."""
+        """Turn self-collision off for a hand on the trunk, whose rough hull would keep it off the skin."""
         touching = self._on_trunk[:, collision.volumes.balls.indices].repeat(len(collision.volumes.holders), axis=1)
         return replace(collision, weights=collision.weights * (1 - touching**4))
 
 
 def _with_offsets(body: PosableBody, goals: TouchGoals, offsets: dict[int, Array]) -> TouchGoals:
-    """The Rotation Offsets of the hands' pairs turn them where they are."""
+    """The goals with the hands' Rotation Offsets applied. The hands rotate in place."""
     ends = [limb.end for limb in body.anatomy.limbs]
     hands = np.array([offsets.get(ends[limb], rot.IDENTITY) for limb in goals.limbs])
     others = np.array([offsets.get(joint, rot.IDENTITY) if joint in ends else rot.IDENTITY for joint in goals.partners])
@@ -179,7 +179,7 @@ def _with_offsets(body: PosableBody, goals: TouchGoals, offsets: dict[int, Array
 
 
 def _axes(ways: Array) -> Array:
-    """(frames, 3, 3), as rows: along these vectors, and across them."""
+    """(frames, 3, 3), as rows: an axis along each of `ways`, and two across it."""
     return rot.inverse(frame_of(ways, rot.IDENTITY[np.abs(ways).argmin(axis=1)]))
 
 

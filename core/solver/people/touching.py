@@ -11,7 +11,7 @@ from ...anatomy.anatomy import UP, Anatomy
 from ...anatomy.stance import frame_of
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import lasting, lerp, ramp, saturate, soften
+from ...maths.filters import hold_and_ease, lerp, ramp, saturate, soften
 from ...memo import Memo
 from ...motion.clip import Clip
 from ...people.surfaces import TRUNK, PatchName, gap_between, leading_point, way_out
@@ -28,12 +28,12 @@ _PRESSED = 0.015  # fingers that curl round a knee overlap its outline this much
 _SAME_SKIN = 0.005
 _STEADYING_SECONDS, _APPROACH_SECONDS = 0.05, 0.2
 _FAINT = 1e-3
-_MEET = (0.5, 1.0)  # of a touch: on another kind of body, hands that are only near go their own way
+_MEET = (0.5, 1.0)  # the touch weight at which hands start to meet between dissimilar bodies, and fully do
 _SLIDES = 3  # rounds of moving a hand over the skin, into its arm's reach
-_DOUBTED = (0.35, 0.9)  # radians at the shoulder: a touch by a source with no mesh is a guess, and not worth so much
-# In arm lengths, from where each starts to hold a wrist back to its limit.
+_GUESS_LIMIT = (0.35, 0.9)  # radians at the shoulder: with no source mesh, a touch that needs this much is dropped
+# In arm lengths, as (start, limit) of a soft bound: the wrist's distance from the shoulder, and from its unmoved place.
 _REACH, _STRAYS = np.array([0.95, 1.0]), np.array([0.3, 0.45])
-_PROP_SCALE = (0.85, 1.2)  # against the arms: what two hands hold is as large as they are, within this
+_PROP_SCALE = (0.85, 1.2)  # bounds on the scale of a two-handed prop, relative to the arms' scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,11 @@ class TouchGoals:
     def by_hand(self, body: Anatomy) -> dict[str, Array]:
         """(frames,) bool, by the name of each hand that ever touches or holds."""
         firm, ends = self.weights * (1 - self.wide), np.array([limb.end for limb in body.limbs])
-        marks = firm @ _concerned(self, ends).T > 0.5
+        marks = firm @ _involved(self, ends).T > 0.5
         return {body.skeleton.names[end]: column for end, column in zip(ends, marks.T, strict=True) if column.any()}
 
 
-def _concerned(goals: TouchGoals, ends: Array) -> Array:
+def _involved(goals: TouchGoals, ends: Array) -> Array:
     """(limbs, columns) bool: the limb's hand touches, or is touched by the other."""
     is_toucher: Array = ends[:, None] == ends[goals.limbs]
     return is_toucher | (ends[:, None] == goals.partners)
@@ -70,17 +70,17 @@ def _concerned(goals: TouchGoals, ends: Array) -> Array:
 def cast_touches(
     memo: Memo, mapping: Mapping, proportions: Proportions, clip: Clip, limbs: LimbGoals, edits: Array
 ) -> TouchGoals | None:
-    """`edits` (rows, limbs) are the animator's changes to the contacts. On their frames a hand lets go of the skin."""
+    """The target's touch goals, or None. A hand has none on frames where `edits` (rows, limbs) change its contact."""
     bodies = memo.keep("surfaces", (mapping,), partial(_Bodies.of, mapping))
     if not bodies.chains:
         return None
     frames = BoneFrames(mapping, proportions.corrections)
-    likeness = min(mapping.lies_alike, proportions.body_likeness)
+    likeness = min(mapping.slack_likeness, proportions.body_likeness)
     goals = memo.keep("touches", (limbs,), lambda: _Touching(bodies, frames, clip, limbs.rotations).goals(likeness))
     if goals is None or not edits.any():
         return goals
-    concerned = _concerned(goals, np.array([limb.end for limb in mapping.target.limbs]))
-    edited = lasting(((edits != 0) @ concerned).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
+    involved = _involved(goals, np.array([limb.end for limb in mapping.target.limbs]))
+    edited = hold_and_ease(((edits != 0) @ involved).astype(np.float32), EASE_SECONDS * clip.fps, clip.period)
     return replace(goals, weights=goals.weights * (1 - edited))
 
 
@@ -93,7 +93,7 @@ class _Bodies:
 
     @staticmethod
     def of(mapping: Mapping) -> _Bodies:
-        # A capture does not say how a thumb lies, and one that sticks out would keep the palm off what it touches.
+        # Without a mesh the thumb's pose is unknown, and one that sticks out would hold the palm off the skin.
         source, target = (Surfaces(body, mapping.source.skin is not None) for body in (mapping.source, mapping.target))
         chains = {
             side: number
@@ -118,11 +118,12 @@ def _have_one_skin(source: Surfaces, target: Surfaces) -> bool:
 
 
 def _within(points: Array, centres: Array, radii: Array) -> Array:
+    """`points`, softly limited to a sphere about `centres`. `radii` are the limit's start and end."""
     return centres + rot.unit(points - centres) * saturate(rot.length(points - centres), *radii)[:, None]
 
 
 class _Touching:
-    """One clip's touches, cast on the target as the source's rotations alone would pose it."""
+    """Casts one clip's touches on the target, which is posed here by the source's rotations alone."""
 
     def __init__(self, bodies: _Bodies, frames: BoneFrames, clip: Clip, rotations: Array) -> None:
         """`rotations` are (rows, links, 3, 3)."""
@@ -136,7 +137,7 @@ class _Touching:
         self._target = Posed(bodies.target, Motion(positions, rotations, clip.fps))
 
     def goals(self, likeness: float) -> TouchGoals | None:
-        """Hands meet on any body that has two. They touch it, and hold things, as far as `likeness` says."""
+        """Hands meet on any body with two. Touching the body and holding a prop are weighted by `likeness`."""
         chains, target = self._bodies.chains, self._bodies.target
         found = read_touches(self._source, self._clip.support.down, self._clip.period, on_body=likeness > 0)
         touches, holding = {(touch.side, touch.patch): touch for touch in found.touches}, found.holding * likeness
@@ -155,8 +156,8 @@ class _Touching:
                 arm, plain = target.arms[side], self._target.wrists(side, name)
                 spans = rot.length(plain - self._target.place(arm.joints[0], name))
                 moves = rot.length(places - plain) / np.maximum(spans, arm.length / 2)
-                moves = lasting(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
-                weights = weights * (1 - ramp(moves, _DOUBTED))
+                moves = hold_and_ease(moves, _APPROACH_SECONDS * self._clip.fps, self._clip.period)
+                weights = weights * (1 - ramp(moves, _GUESS_LIMIT))
             limb, partner = target.body.limbs.index(target.arms[side]), target.patches[name].joint
             turns, aims = self._target.turns(side, name), self._target.motion.rotations[:, partner]
             columns.append((limb, chains[side], partner, places, turns, normals, aims, weights, wide))
@@ -170,7 +171,7 @@ class _Touching:
         return self._frames.in_stance(self._bodies.target.patches[name].joint)
 
     def _scaled(self, side: int) -> Array:
-        """From the other wrist to this one as the source has it, at the target's size."""
+        """(frames, 3): the source's wrist-to-wrist vector at the target's size, in the other hand's frame."""
         source, target = self._bodies.source, self._bodies.target
         arms, hands = target.arms[side].length / source.arms[side].length, self._hand_scale(side)
         scale = arms if source.guesswork or target.guesswork else np.clip(hands, *np.multiply(_PROP_SCALE, arms))
@@ -180,7 +181,10 @@ class _Touching:
         return rot.unrotate(self._target.motion.rotations[:, target.arms[-side].end], lines) * scale
 
     def _in_line(self, places: Array, touch: Touch) -> Array:
-        """Hands on one thing keep its line. Where they also meet, their skin says how far apart on it they are."""
+        """Wrist places for a two-handed hold.
+
+        They keep the source's line. If the hands also touch, the skin spaces them.
+        """
         scaled, source = self._scaled(touch.side), self._source.wrists(touch.side, HANDS)
         has_line = ramp(rot.length(source) / self._bodies.source.arms[touch.side].length, LINE_FROM)
         on_line = rot.unit(scaled) * rot.dot(places, rot.unit(scaled))[:, None]
@@ -190,7 +194,10 @@ class _Touching:
         return self._bodies.target.hands[side].size / self._bodies.source.hands[side].size
 
     def _spread(self, values: Array, rows: Array, weights: Array | float, seconds: float) -> Array:
-        """The weighted mean, about each frame of the clip, of `values` (rows, columns). It fades away from the rows."""
+        """(frames, columns): a weighted Gaussian mean of `values`, known only on `rows`.
+
+        It fades to 0 away from them.
+        """
         whole = np.zeros((len(self._clip), values.shape[1] + 1), np.float32)
         whole[rows, :-1], whole[rows, -1] = values, 1
         whole[rows] *= np.reshape(weights, (-1, 1))
@@ -201,7 +208,7 @@ class _Touching:
         return self._spread(values, rows, 1.0, _STEADYING_SECONDS)[rows]
 
     def _placed(self, touch: Touch) -> tuple[Array, Array]:
-        """The wrists and the skin's normals. On its way to the skin and back, a hand is moved as it is there."""
+        """The wrist's places and the skin's normals, each (frames, 3). The touch's offset extends over its approach."""
         plain = self._target.wrists(touch.side, touch.patch)
         if not len(rows := self._source.samples(touch.patch, marks := touch.firm > _FAINT)):
             return plain, 0 * plain + UP
@@ -214,21 +221,21 @@ class _Touching:
         mixed = self._spread(exact, rows, np.square(touch.firm[rows]), _APPROACH_SECONDS)
         mixed[rows] = lerp(mixed[rows], exact, np.square(touch.firm[rows] / touch.eased[rows]).clip(0, 1)[:, None])
         places = plain + mixed[:, :3]
-        if touch.patch != HANDS:  # round the shoulder, since an elbow flips as its wrist passes near that
+        if touch.patch != HANDS:  # keep the distance from the shoulder, since an elbow flips if the wrist comes close
             places = shoulders + rot.unit(places - shoulders) * np.maximum(reach + mixed[:, 6], reach / 2)[:, None]
         return places, rot.unit(mixed[:, 3:6] + _FAINT * UP)
 
     def _on_skin(self, side: int, name: PatchName, rows: Array) -> tuple[Array, Array]:
-        """The wrists, with the hand as far from the same part of the skin as the source's is, and the normals there."""
+        """Wrist places that put the hand on the matching spot of skin with the source's gap, and the normals there."""
         source, target, turn = self._bodies.source, self._bodies.target, self._turn(name)
-        (model, under), (hand, patch) = (each.shapes(side, name, rows) for each in (self._source, self._target))
+        (source_shape, under), (hand, patch) = (each.shapes(side, name, rows) for each in (self._source, self._target))
         wrists = self._source.wrists(side, name)[rows]
-        model = model + wrists[:, None]
-        ways = rot.unit(self._steadied(way_out(model, under, source.patches[name].core, source.metre), rows))
-        gaps, normals = self._gaps(side, name, rows, gap_between(model, under, ways)), ways @ turn.T
-        touched = self._across(name, leading_point(model, -ways, _SOFTNESS * source.metre))
+        source_shape = source_shape + wrists[:, None]
+        ways = rot.unit(self._steadied(way_out(source_shape, under, source.patches[name].core, source.metre), rows))
+        gaps, normals = self._gaps(side, name, rows, gap_between(source_shape, under, ways)), ways @ turn.T
+        touched = self._onto_target_patch(name, leading_point(source_shape, -ways, _SOFTNESS * source.metre))
         places = touched - leading_point(hand, -normals, _SOFTNESS * target.metre)
-        # Only what the target's build adds is steadied, so that a clap stays sharp.
+        # Smooth only the correction for the target's build, so that a clap stays sharp.
         plain = wrists @ turn.T * (target.metre / source.metre)
         places = plain + self._steadied(places - plain, rows)
 
@@ -240,7 +247,7 @@ class _Touching:
             return places, normals
         arm, core = target.arms[side], target.patches[name].core
         shoulders, unmoved = (self._target.place(joint, name)[rows] for joint in (arm.joints[0], arm.end))
-        # The same spot on a huge head may be out of reach, or take the arm far from its pose. A nearer one serves.
+        # The matching spot on a huge head may be out of reach, or far from the arm's pose. Slide to a nearer one.
         for _ in range(_SLIDES):
             nearer = _within(_within(places, unmoved, _STRAYS * arm.length), shoulders, _REACH * arm.length)
             if np.abs(nearer - places).max() < _FAINT * target.metre:
@@ -267,7 +274,7 @@ class _Touching:
         return self._steadied(rot.unrotate(turns, ways) * np.maximum(depths, 0)[:, None], rows)
 
     def _gaps(self, side: int, name: PatchName, rows: Array, gaps: Array) -> Array:
-        """The source's gaps, as the target should have them."""
+        """The source's gaps, converted to the target's scale and hands."""
         source, target, clip = self._bodies.source, self._bodies.target, self._clip
         gaps = gaps / source.metre
         if source.guesswork and not target.guesswork:
@@ -278,13 +285,13 @@ class _Touching:
         gaps = np.maximum(gaps, -_PRESSED if bool(source.guesswork) == bool(target.guesswork) else 0)
         return (gaps - target.hands[side].sinks * (name != HANDS)) * target.metre
 
-    def _across(self, name: PatchName, points: Array) -> Array:
-        """Points about the source's patch, at the same places in the box of the target's."""
+    def _onto_target_patch(self, name: PatchName, points: Array) -> Array:
+        """Map points near the source's patch to the same relative places in the bounding box of the target's."""
         source, target = self._bodies.source, self._bodies.target
-        model, turn = source.patches[name], self._turn(name)
-        along = UP if model.span is None else model.span[1] - model.span[0]
+        source_shape, turn = source.patches[name], self._turn(name)
+        along = UP if source_shape.span is None else source_shape.span[1] - source_shape.span[0]
         axes = source.hands[name[1]].axes if name == HANDS else frame_of(along, source.body.forward + 1e-3 * UP)
-        (low, size), (target_low, target_size) = model.box(axes), target.patches[name].box(turn @ axes)
+        (low, size), (target_low, target_size) = source_shape.box(axes), target.patches[name].box(turn @ axes)
         inside: Array = (points @ axes - low).clip(0, size)
         outside = (points @ axes - low - inside) * (target.metre / source.metre)
         return (target_low + inside * target_size / size + outside) @ (turn @ axes).T

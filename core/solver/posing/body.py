@@ -1,4 +1,4 @@
-"""The target made ready to be posed: its joints, how they may move, and the points that bound its skin."""
+"""The target prepared for posing: its joints, their ranges, and the points that bound its skin."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy, Anchor
+from ...anatomy.anatomy import Anatomy, Anchor, PartKind
 from ...anatomy.probes import outermost
 from ...maths import rotation as rot
 from ...maths.arrays import Array
@@ -18,19 +18,19 @@ from ..correspondence.mapping import Mapping
 from ..matching.blend import BlendTable
 from ..matching.library import Library
 from ..matching.rounds import Mix
-from ..matching.variation import leans_of, out_of_time
+from ..matching.variation import leans_of, time_shifted
 from .freedom import JointRange, joint_range, root_range, unbounded
 from .pose import JointTree, Pose, build_tree
 from .twist import TwistBones, find_twist_bones
 
 _ON_THE_FLOOR = 0.04  # in body sizes
 _STIFFER = 0.3  # a spine or an arm varies by this share of what a tail does
-_ROWS_SEEN = 500  # of the examples are enough to learn a joint's ways
+_ROWS_SEEN = 500  # example rows that are sampled to measure a joint's range
 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """Points that ride on joints of a pose."""
+    """Points fixed to joints of a pose."""
 
     indices: Array
     offsets: Array  # (anchors, 3)
@@ -48,10 +48,10 @@ class Matched:
 
     pose: Pose
     down: Array  # (frames, limbs): the share of the examples in which each foot is down
-    steps: Array  # (frames,): the share that walks or runs
+    steps: Array  # (frames,): the share of the blend that walks or runs
     upright: Array  # the share that is on its feet
     grounded: Array  # the share that does not fly
-    air: Array
+    air: Array  # its ground clearance
     slack: Array  # the share that lies slack
 
     def cut(self, frames: slice) -> Matched:
@@ -82,7 +82,7 @@ class PosableBody:
 
     @cached_property
     def carries(self) -> Array:
-        """(joints + 1, joints) bool: whether the second is the first, or above it. The last row is the ground's."""
+        """(joints + 1, joints) bool: [i, j] is true if j is i or an ancestor of i. The last row is the ground's."""
         count = len(self.tree.joints)
         carries = np.eye(count + 1, count, dtype=bool)
         for level in self.tree.levels:
@@ -110,8 +110,8 @@ class PosableBody:
         return self.tree.indices[[limb.end for limb in self.anatomy.limbs]]
 
     @cached_property
-    def flesh(self) -> list[Array]:
-        """Each joint's probes, with those of the joints that only ride on it. Unsolved hair gives way."""
+    def joint_probes(self) -> list[Array]:
+        """Each solved joint's probes, including those of the unsolved joints below it. Unsolved hair is left out."""
         anatomy, heads = self.anatomy, self.anatomy.skeleton.heads
         groups = [[np.zeros((0, 3), np.float32)] for _ in self.tree.joints]
         for joint in sorted({*anatomy.solid, *self.tree.joints}):
@@ -120,39 +120,40 @@ class PosableBody:
         return [outermost(np.concatenate(group)) for group in groups]
 
     @cached_property
-    def fleshy(self) -> Array:
-        return np.flatnonzero([len(points) for points in self.flesh])
+    def skinned(self) -> Array:
+        """The indices of the joints that have probes."""
+        return np.flatnonzero([len(points) for points in self.joint_probes])
 
     @cached_property
     def core(self) -> Array:
-        """Which of the fleshy joints make the trunk."""
-        joints = [self.anatomy.hips, *(joint for part in self.anatomy.all("spine") for joint in part.joints)]
-        return np.flatnonzero(np.isin(self.fleshy, self.tree.indices[joints]))
+        """The indices into `skinned` of the trunk's joints."""
+        joints = [self.anatomy.hips, *(joint for part in self.anatomy.all(PartKind.SPINE) for joint in part.joints)]
+        return np.flatnonzero(np.isin(self.skinned, self.tree.indices[joints]))
 
     @cached_property
     def probes(self) -> Array:
-        """(fleshy joints, points, 3), padded with repeats."""
-        most = max(1, *map(len, self.flesh))
-        padded = [np.resize(self.flesh[index], (most, 3)) for index in self.fleshy]
+        """(skinned joints, points, 3), padded with repeats."""
+        most = max(1, *map(len, self.joint_probes))
+        padded = [np.resize(self.joint_probes[index], (most, 3)) for index in self.skinned]
         return np.array(padded, np.float32).reshape(-1, most, 3)
 
     @cached_property
     def soles(self) -> Array:
-        """(limbs, n): which of the fleshy joints make each foot or hand, padded with repeats."""
-        groups = [np.flatnonzero(self.carries[self.fleshy, end]) for end in self.ends]
+        """(limbs, n): the indices into `skinned` of each foot or hand, padded with repeats."""
+        groups = [np.flatnonzero(self.carries[self.skinned, end]) for end in self.ends]
         groups = [
-            group if len(group) else np.array([np.abs(self.fleshy - end).argmin()])
+            group if len(group) else np.array([np.abs(self.skinned - end).argmin()])
             for group, end in zip(groups, self.ends, strict=True)
         ]
         most = max(map(len, groups), default=1)
         return np.array([np.resize(group, most) for group in groups], int).reshape(-1, most)
 
     def lowest(self, pose: Pose) -> tuple[Array, Array]:
-        """Each fleshy joint's lowest probe: its height (frames, joints), and which probe it is."""
-        heights = np.ascontiguousarray(pose.rotations[:, self.fleshy, 2].swapaxes(0, 1)) @ self.probes.swapaxes(1, 2)
+        """Each skinned joint's lowest probe: its height (frames, joints), and which probe it is."""
+        heights = np.ascontiguousarray(pose.rotations[:, self.skinned, 2].swapaxes(0, 1)) @ self.probes.swapaxes(1, 2)
         chosen = heights.argmin(axis=2)
         lowest = heights.take(chosen + np.arange(0, heights.size, heights.shape[2]).reshape(chosen.shape))
-        return lowest.T + pose.points[:, self.fleshy, 2], chosen.T
+        return lowest.T + pose.points[:, self.skinned, 2], chosen.T
 
     def shifted(self, pose: Pose, moves: Array) -> Pose:
         pose = pose.cut(slice(None))
@@ -162,7 +163,7 @@ class PosableBody:
 
     @cached_property
     def belly(self) -> Array:
-        """Which of the fleshy joints a body lies on, if neither legs nor the air carry it."""
+        """The indices into `skinned` of the joints that the body lies on. Empty if it has legs or hovers."""
         heights = self.lowest(self.stance)[0][0]
         is_carried = bool(self.anatomy.legs) or self.anatomy.hovers
         return np.flatnonzero(
@@ -171,7 +172,7 @@ class PosableBody:
 
     @cached_property
     def stance(self) -> Pose:
-        """One frame: how the examples stand."""
+        """One frame: the examples' mean standing pose."""
         local, offsets = (self.library.standing(rows)[None] for rows in (self.local, self.offsets))
         return Pose(self.tree, rot.average(local)[None], offsets)
 
@@ -187,7 +188,7 @@ class PosableBody:
 
     @cached_property
     def _in_step(self) -> Array:
-        """(free joints,) bool: those of the limbs and those that carry one, which must keep time with the legs."""
+        """(free joints,) bool: those in a limb or above one, which must keep time with the legs."""
         return self.carries[self.tips.indices].any(axis=0)[self.free]
 
     @cached_property
@@ -196,17 +197,17 @@ class PosableBody:
         return leans * np.where(self._in_step, _STIFFER, 1).astype(np.float32)[:, None]
 
     def blend(self, mix: Mix, wander: Array | None = None) -> Matched:
-        """`wander` is the variation."""
+        """Blend the examples' poses by `mix`. `wander` is the noise from `variation_noise`."""
         values = self._table.blend(mix)
         if wander is not None and len(self.free):
-            late = self._table.blend(out_of_time(self.library, mix, wander[:, 0]))["local"][:, self.free]
+            late = self._table.blend(time_shifted(self.library, mix, wander[:, 0]))["local"][:, self.free]
             late[:, self._in_step] = values["local"][:, self.free[self._in_step]]
             values["local"][:, self.free] = rot.compose(late, rot.from_vector(wander[:, :1, 1:] * self._leans))
         return Matched(Pose(self.tree, values["local"], values["offsets"]), values["down"], *values["state"].T)
 
 
 def moved_joints(mapping: Mapping, pinned: Collection[int]) -> set[int]:
-    """Those that the solver turns on purpose, and not only to give way."""
+    """The joints that the solver rotates on purpose, as opposed to those that only yield to other goals."""
     target = mapping.target
     reaching = [target.skeleton.lineage(pin) for pin in pinned] + [list(leg.joints) for leg in target.legs]
     return {target.hips, *(link.target for link in mapping.links)}.union(*reaching)
@@ -215,14 +216,14 @@ def moved_joints(mapping: Mapping, pinned: Collection[int]) -> set[int]:
 def build_body(
     mapping: Mapping, library: Library, keying: Keying, pinned: Collection[int], sprung: Collection[int] = ()
 ) -> PosableBody:
-    """`sprung` are the joints that follow through."""
+    """Choose the joints to solve and measure their ranges. `sprung` are the joints with follow-through."""
     anatomy, bones = mapping.target, library.rig.joint_bones.tolist()
     linked = [link.target for link in mapping.links]
     twisting = find_twist_bones(anatomy, mapping.links, bool(keying.wiring.keyable[bones].all()))
     ends = [limb.tip.joint for limb in anatomy.limbs] + [max(part.joints) for part in anatomy.parts if not part.side]
     ends += [chain.target.tip.joint for chain in mapping.chains]
     tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *sprung, *twisting]), moved_joints(mapping, pinned)
-    # The limits that count for a joint are those of the control that turns it.
+    # A joint takes the limits of the control that rotates it.
     turning = [c for c in keying.wiring.controls if c.turn_space is not None and c.carrier >= 0]
     turning = [c for c in turning if c.is_sure or c.carrier in moved]
     limiting = [c for c in reversed(turning) if c.bone == bones[c.carrier] or c.place_space is None]
@@ -231,7 +232,7 @@ def build_body(
     fixed = frozenset(joint for joint, bone in enumerate(bones) if keying.excluded[bone] or joint not in movable)
 
     local, offsets = tree.rows(library)
-    _keep_feet_on(library, tree, offsets)
+    offsets = _with_feet_attached(library, tree, offsets)
     neutral = library.usual_rotations(local)
     seen = np.flatnonzero(library.upright > 0.5) if (library.upright > 0.5).any() else np.arange(len(local))
     seen = np.union1d(seen[:: 1 + len(seen) // _ROWS_SEEN], np.arange(0, len(local), 1 + len(local) // _ROWS_SEEN * 4))
@@ -252,12 +253,13 @@ def build_body(
     return PosableBody(library, tree, local, offsets, stacked, fixed, twist_bones, free, keying.robot is not None)
 
 
-def _keep_feet_on(library: Library, tree: JointTree, offsets: Array) -> None:
-    """A foot that hangs from the root may leave its leg in an example. Here it stays at the end of it."""
+def _with_feet_attached(library: Library, tree: JointTree, offsets: Array) -> Array:
+    """`offsets` with each root-parented foot kept at the end of its leg, which it may leave in an example."""
     rig, skeleton = library.rig, library.anatomy.skeleton
-    hips = rig.joint_bones[library.anatomy.hips]
+    hips, offsets = rig.joint_bones[library.anatomy.hips], np.copy(offsets)
     for leg in library.anatomy.legs:
         for parent, joint in pairwise(leg.joints):
             above = rig.bones.lineage(rig.joint_bones[joint])[:-1]
             if hips not in above and rig.joint_bones[parent] not in above[-1:] and joint in tree.joints:
                 offsets[:, tree.indices[joint]] = skeleton.heads[joint] - skeleton.heads[parent]
+    return offsets

@@ -1,4 +1,4 @@
-"""Where each foot goes: as the source has it, or as the matched examples step, and over the animator's ground."""
+"""The feet's final goals: a blend of the planned footing and the matched examples' steps, over the terrain."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ from ...motion.root_track import Track, flat, raised
 from ...motion.sparse_keys import through_keys
 from ..casting import locking
 from ..casting.cues import Cues, FollowWeights
-from ..casting.schedule import Footing, girdles
+from ..casting.schedule import AIRBORNE, PLANTING_SECONDS, Footing, girdles
 from ..correspondence.mapping import Mapping
 from ..correspondence.proportions import Proportions
 from . import start
 from .body import Matched, PosableBody
 
-_LET_SWING = 0.75  # a thigh that points as the source's does is not pulled far to hold its foot
-_DOWN = 0.4537  # of the blended examples' vote. Not a half, which two equal patches would tie on
-_DOWN_LIVE = 0.25  # live matches agree less, and a contact that they split cannot be mended afterwards
+_LET_SWING = 0.75  # how far the foot goal is released on a similar leg that is paired only at the thigh
+_DOWN = 0.4537  # the share of the blend that makes a contact. Not 0.5, on which two equal patches would tie
+_DOWN_LIVE = 0.25  # lower, since live matches agree less and a broken contact cannot be repaired later
 _STEP_UP_SECONDS = 0.1  # a swinging foot starts to rise this long before a step in the ground
 _SETTLE_SECONDS = 0.12  # the trunk follows the ground this smoothly
 _FOOTPRINT = 0.08  # in leg lengths
@@ -44,21 +44,21 @@ def finished(
     plants: bool,
     fps: float,
 ) -> Footing:
-    """The planned footing, with the feet that step as the match does, and on the animator's ground."""
+    """Blend the planned footing with the matched examples' locked steps, then add floor clearance and the terrain."""
     tips, down = _matched_feet(body, mapping, proportions, matched, cues, follow)
     down = np.where(cues.edits, cues.edits > 0, down & plants)
-    tips, down = _hold_matched(body, tips, down, cues.walked, fps, cues.edits > 0)
+    tips, down = _hold_matched(body, tips, down, cues.floor_track, fps, cues.edits > 0)
     footing = _choose_feet(body, mapping, matched, tips, down, cues, follow, plants)
     if plants:
-        footing = _clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, cues.walked, fps))
-        footing = replace(footing, twists=locking.twists(footing.down, cues.walked, fps))
+        footing = _clear_floor(body, mapping, footing, locking.ground_speeds(footing.tips, cues.floor_track, fps))
+        footing = replace(footing, twists=locking.twists(footing.down, cues.floor_track, fps))
     return _over_terrain(body, mapping, footing, cues, fps)
 
 
 def _matched_feet(
     body: PosableBody, mapping: Mapping, proportions: Proportions, matched: Matched, cues: Cues, follow: FollowWeights
 ) -> tuple[Array, Array]:
-    """The tips as the examples step, under the body and with the heights of their soles, and which are down."""
+    """The matched tips (frames, limbs, 3), moved with the body and with their soles' heights, and their contacts."""
     library, tips = body.library, body.tips.at(matched.pose)
     if len(body.soles):
         soles = body.lowest(matched.pose)[0][:, body.soles].min(axis=2)
@@ -67,17 +67,20 @@ def _matched_feet(
         pose = start.aimed(body, mapping, matched.pose, cues, follow, through_keys(cues.keyed))
         moves = (body.tips.at(pose) - body.tips.at(matched.pose))[:, swung]
         tips[:, swung] += moves - moves[..., 2:].min(axis=1, keepdims=True) * UP
-    jump = np.maximum(cues.support.air * proportions.rise - matched.air, 0)
+    jump = np.maximum(cues.support.air * proportions.jump_scale - matched.air, 0)
     sway = (cues.trunk.points[:, 0] - proportions.usual.trunk[:, 0]) * LEVEL * follow.body[:, None]
-    down = (matched.down > (_DOWN_LIVE if cues.goes_on else _DOWN)) & (jump < 0.03 * body.anatomy.leg_length)[:, None]
+    down = (matched.down > (_DOWN_LIVE if cues.is_live else _DOWN)) & (jump < AIRBORNE * body.anatomy.leg_length)[
+        :, None
+    ]
     return tips + (sway + jump[:, None] * UP)[:, None], down
 
 
 def _hold_matched(
-    body: PosableBody, tips: Array, down: Array, walked: Track, fps: float, insisted: Array
+    body: PosableBody, tips: Array, down: Array, floor_track: Track, fps: float, forced: Array
 ) -> tuple[Array, Array]:
-    moves, down = locking.lock_stepping(tips, down, walked, body.anatomy.leg_length, fps, insisted)
-    planted = np.maximum(down, soften(down.astype(np.float32), 0.04 * fps))
+    """Lock the matched feet during their contacts, and bring them down to the floor."""
+    moves, down = locking.lock_stepping(tips, down, floor_track, body.anatomy.leg_length, fps, forced)
+    planted = np.maximum(down, soften(down.astype(np.float32), PLANTING_SECONDS * fps))
     return (tips + moves) * (1 - planted[..., None] * UP), down
 
 
@@ -91,27 +94,30 @@ def _choose_feet(
     follow: FollowWeights,
     plants: bool,
 ) -> Footing:
-    """Mix the source's footing with the examples' `tips` and `down`."""
+    """Blend the planned footing with the examples' `tips` and `down`.
+
+    `planned` is the plan's share, by frame and limb.
+    """
     footing, anatomy = cues.footing, body.anatomy
-    # An unpaired leg steps as its examples do, if they step. Otherwise it stands, or takes made steps.
-    stands = (1 - matched.steps * cues.support.stepping * (1 - cues.unshown))[:, None] * plants
+    # An unpaired leg steps as the matched examples do, if they step. Otherwise it follows the plan.
+    stands = (1 - matched.steps * cues.support.stepping * (1 - cues.lacks_example))[:, None] * plants
     copies_posture = mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
     lies = (1 - matched.upright)[:, None] * (1 - copies_posture)
     planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
     planned[:, mapping.swung_legs] *= 1 - follow.posture[:, None]
     for limb, number in mapping.chain_of_limb.items():
         firm = lerp(follow.chains[:, number], 1, np.maximum(footing.planted[:, limb], mapping.chain_likeness[number]))
-        unled = planned[:, limb] * (1 - footing.led[:, limb] * cues.support.stepping)
-        planned[:, limb] = lerp(unled, firm, footing.led[:, limb] * follow.footfalls[:, number])
+        undriven = planned[:, limb] * (1 - footing.driven[:, limb] * cues.support.stepping)
+        planned[:, limb] = lerp(undriven, firm, footing.driven[:, limb] * follow.footfalls[:, number])
         near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
     planned *= 1 - lies
-    paced = (cues.pacing * cues.grounded)[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
+    paced = (cues.gait_weight * cues.grounded)[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
     planned = lerp(planned, 1, paced)
     gaps, planned_contacts = footing.tips - tips, planned
     if cues.keyed is not None:
         exact = np.maximum(footing.planted * cues.keyed.between(1, 0), paced)
         gaps = lerp(through_keys(cues.keyed)(gaps), gaps, exact[..., None])
-        planned_contacts = planned * (1 - cues.keyed.sparseness * footing.led * (1 - paced))
+        planned_contacts = planned * (1 - cues.keyed.sparseness * footing.driven * (1 - paced))
     planted = lerp(down.astype(np.float32), footing.planted, planned_contacts)
     unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
     is_leg = np.arange(len(unpaired)) < len(anatomy.legs)
@@ -125,12 +131,14 @@ def _choose_feet(
 def _clear_floor(body: PosableBody, mapping: Mapping, feet: Footing, speeds: Array) -> Footing:
     tips = feet.tips.copy()
     cleared = locking.cleared(tips[..., 2], speeds, body.anatomy.leg_length)
-    tips[..., 2] = lerp(cleared, tips[..., 2], mapping.sameness * feet.led)  # its own skeleton's feet clear it
+    tips[..., 2] = lerp(
+        cleared, tips[..., 2], mapping.sameness * feet.driven
+    )  # an identical skeleton already clears it
     return replace(feet, tips=tips)
 
 
 def _over_terrain(body: PosableBody, mapping: Mapping, feet: Footing, cues: Cues, fps: float) -> Footing:
-    """Each foot stands on the ground and tilts with it, and the trunk rides on the feet."""
+    """Raise and tilt each foot to the terrain, and raise the trunk by the mean of its feet."""
     if (terrain := cues.terrain) is None:
         return feet
     anatomy, size = body.anatomy, _FOOTPRINT * body.anatomy.leg_length

@@ -1,4 +1,4 @@
-"""The terms that keep a body out of the floor, on it, and falling toward it."""
+"""The terms that keep a body out of the floor, rest it on the floor, and pull it down when it is slack."""
 
 from __future__ import annotations
 
@@ -14,45 +14,51 @@ from ..terms.tips import Tips
 from .objective import Objective
 
 _UP_ON_ITS_FEET = (0.5, 0.8)  # of the pelvis's standing height
-_LATE = 4  # a power of slackness: a leg that is pulled down before the trunk is over goes through the floor
+_GRAVITY_POWER = 4  # an exponent on slackness. A leg that is pulled down before the trunk rolls goes through the floor
 _CLEARANCE = 0.08  # in leg lengths
 _ON_STAIRS = (0.1, 0.3)  # in leg lengths from the floor
 _LEFT_THE_FLOOR = (0, 0.3)  # of a tip's share in the trunk's frame
+_RESTING_GAP = 0.005  # in leg lengths: a smaller clearance counts as resting on the floor
 
 
-def floor(goal: Objective, tips: Tips) -> list[Term]:
-    body, length, firmness = goal.body, goal.body.anatomy.leg_length, goal.on_floor[:, None]
-    # What an example does is right: a rig may be made to stand a little deep, and bare bones are only a guess.
-    depths = np.maximum(body.library.floor - body.lowest(goal.matched.pose)[0], 0)
-    allowed = depths * (1 - goal.follow.bounds[:, None] * (body.anatomy.skin is not None))
+def floor(objective: Objective, tips: Tips) -> list[Term]:
+    """Two one-sided terms: no skin under the floor, and no gap under a body whose source rests on it."""
+    body, length, firmness = objective.body, objective.body.anatomy.leg_length, objective.on_floor[:, None]
+    # Allow the depth that the matched examples have. A rig may stand slightly deep, and skin with no mesh is a guess.
+    depths = np.maximum(body.library.floor - body.lowest(objective.matched.pose)[0], 0)
+    allowed = depths * (1 - objective.follow.bounds[:, None] * (body.anatomy.skin is not None))
     allowed[:, body.soles] = np.maximum(allowed[:, body.soles], -body.library.sole_floors[:, None])
-    # A limb that has left the floor swings clear of it, unless the body is down there too.
-    is_up = ramp(goal.cues.trunk.posture[:, :1], _UP_ON_ITS_FEET) * goal.follow.posture[:, None]
+    # A limb that has left the floor must clear it, unless the body is lying down.
+    is_up = ramp(objective.cues.trunk.posture[:, :1], _UP_ON_ITS_FEET) * objective.follow.posture[:, None]
     swinging = (
-        ramp(1 - tips.near[:, : len(body.soles)], _LEFT_THE_FLOOR) * is_up * (1 - goal.cues.trunk.rolled[:, None])
+        ramp(1 - tips.near[:, : len(body.soles)], _LEFT_THE_FLOOR) * is_up * (1 - objective.cues.trunk.rolled[:, None])
     )
     allowed[:, body.soles] -= (_CLEARANCE * length * swinging)[..., None]
-    air, ground = goal.cues.support.air[:, None], goal.ground[:, None]
+    air, ground = objective.cues.support.air[:, None], objective.ground[:, None]
     # One foot may stand higher than the floor. On stairs the source's ground already rises with the steps.
-    highest_step = np.column_stack([goal.cues.footing.levels, ground]).max(axis=1, keepdims=True)
-    daylight = (
-        air * goal.proportions.rise
-        + goal.cues.trunk.overreach[:, None]
+    highest_step = np.column_stack([objective.cues.footing.levels, ground]).max(axis=1, keepdims=True)
+    clearance = (
+        air * objective.proportions.jump_scale
+        + objective.cues.trunk.overreach[:, None]
         + lerp(highest_step, ground, ramp(np.abs(ground) / length, _ON_STAIRS))
-        - goal.lowest_step
+        - objective.lowest_step
         + np.maximum(body.library.sole_floors, 0).max(initial=0)
-        + goal.matched.air[:, None] * (1 - goal.follow.posture[:, None])
+        + objective.matched.air[:, None] * (1 - objective.follow.posture[:, None])
     )
-    is_down = 1 - smoothstep(air / (HOP * goal.mapping.source.leg_length))
-    both_have_legs = body.anatomy.legs and goal.mapping.source.legs
+    is_down = 1 - smoothstep(air / (HOP * objective.mapping.source.leg_length))
+    both_have_legs = body.anatomy.legs and objective.mapping.source.legs
     lies = not (body.anatomy.legs or body.anatomy.hovers)
-    rests = firmness * is_down * (goal.cues.trunk.postured[:, :1] if both_have_legs else lies)
+    rests = firmness * is_down * (objective.cues.trunk.posture_weights[:, :1] if both_have_legs else lies)
     return [
-        Floor(goal.surface, allowed, firmness / weights.FLOOR),
-        Resting(goal.surface, daylight + 0.005 * length, rests * goal.follow.posture[:, None] / weights.SUPPORT),
+        Floor(objective.surface, allowed, firmness / weights.FLOOR),
+        Resting(
+            objective.surface,
+            clearance + _RESTING_GAP * length,
+            rests * objective.follow.posture[:, None] / weights.SUPPORT,
+        ),
     ]
 
 
-def gravity(goal: Objective) -> list[Term]:
-    falls = (goal.slack[:, None] ** _LATE / weights.GRAVITY).astype(np.float32)
-    return [Gravity(goal.surface, falls)] if falls.any() else []
+def gravity(objective: Objective) -> list[Term]:
+    falls = (objective.slack[:, None] ** _GRAVITY_POWER / weights.GRAVITY).astype(np.float32)
+    return [Gravity(objective.surface, falls)] if falls.any() else []

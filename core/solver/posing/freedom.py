@@ -1,4 +1,4 @@
-"""How each joint may move, as the examples and the rig's own limits show it."""
+"""Each joint's range and compliance, from the examples and the rig's limits."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.anatomy import UP, Anatomy
+from ...anatomy.anatomy import UP, Anatomy, PartKind
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
@@ -30,67 +30,73 @@ class JointRange:
     """A joint's rotation from `neutral`, as a rotation vector along `axes`, stays between `low` and `high`."""
 
     neutral: Array  # (3, 3), in its parent's frame
-    axes: Array  # (3, 3), as columns, in its own frame. A hinge turns about the first
-    give: Array  # (3,): the prior's tolerance about each, and 0 where it cannot turn
+    axes: Array  # (3, 3), as columns, in the joint's frame. A hinge rotates about the first
+    compliance: Array  # (3,): the prior's tolerance about each axis, or 0 if it is locked
     low: Array  # (3,)
     high: Array  # (3,)
-    widest: Array  # (2, 3): the bounds for a pose that the source vouches for
-    is_habit: Array  # (): `low` and `high` are only what the examples show, and not what the rig allows
+    widest: Array  # (2, 3): the bounds for a pose that is copied from a similar source
+    is_from_examples: Array  # (): true if `low` and `high` come from the examples, and false for the rig's limits
 
     @staticmethod
     def stacked(ranges: list[JointRange]) -> JointRange:
         """The same, with a first axis of joints."""
-        columns = zip(*(vars(own).values() for own in ranges), strict=True)
+        columns = zip(*(vars(each).values() for each in ranges), strict=True)
         return JointRange(*(np.array(values, np.float32) for values in columns))
 
 
-def unbounded(axes: Array, give: tuple[float, float, float]) -> JointRange:
-    return JointRange(rot.IDENTITY, axes, np.array(give), _UNBOUNDED[0], _UNBOUNDED[1], _UNBOUNDED, np.array(True))
+def unbounded(axes: Array, compliance: tuple[float, float, float]) -> JointRange:
+    return JointRange(
+        rot.IDENTITY, axes, np.array(compliance), _UNBOUNDED[0], _UNBOUNDED[1], _UNBOUNDED, np.array(True)
+    )
 
 
 def root_range(anatomy: Anatomy) -> JointRange:
     axes = np.stack([anatomy.left, -anatomy.forward, UP], axis=1)
-    # A level trunk pitches to suit its two pairs of legs. An upright one has no such need.
+    # A level trunk must pitch to fit its two pairs of legs. An upright one need not.
     pitch = lerp(weights.ROOT_PITCH, weights.ROOT_ROLL, float(trunk_direction(anatomy)[2]) ** 2)
     return unbounded(axes, (pitch, weights.ROOT_ROLL, weights.ROOT_ROLL))
 
 
 def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limits: Limits | None) -> JointRange:
-    """`shown` (rows, 3) are its rotation vectors from `neutral` in the examples."""
+    """A joint's axes, range and compliance. `shown` (rows, 3) are its rotation vectors from `neutral` in the examples.
+
+    A knee or an elbow becomes a hinge that bends one way. Its axis comes from the examples' motion, else from the
+    stance's bend, else from the body's axes.
+    """
     skeleton, part = anatomy.skeleton, anatomy.part_with(joint)
     limb = next((limb for limb in anatomy.limbs if joint in limb.joints), None)
-    kind = "girdle" if anatomy.sides[joint] and anatomy.main_child[joint] >= 0 else "other"
+    kind = PartKind.GIRDLE if anatomy.sides[joint] and anatomy.main_child[joint] >= 0 else PartKind.OTHER
     kind = part.kind if part and (limb or not part.side) else kind
-    kind = "spine" if kind == "tail" and not anatomy.limbs else kind
+    kind = PartKind.SPINE if kind == PartKind.TAIL and not anatomy.limbs else kind
     bone = rot.unit(skeleton.tails[joint] - skeleton.heads[joint])
     bone = bone if bone.any() else anatomy.forward
     in_limb = limb is not None and joint != limb.joints[0]
     upper = rot.unit(skeleton.heads[joint] - skeleton.heads[skeleton.parents[joint]]) if in_limb else None
     if limits is not None:
-        return _limited(anatomy, joint, neutral, shown, limits, upper, bone, weights.GIVE[kind])
+        return _limited(anatomy, joint, neutral, shown, limits, upper, bone, weights.COMPLIANCE[kind])
     variances, principal = np.linalg.eigh(np.cov(shown.T, bias=True).reshape(3, 3))
     main, moves, is_hinge, is_guess = principal[:, -1], variances[-1] > _MOVES**2, False, False
-    give = np.full(3, weights.GIVE[kind])
-    if limb is not None and upper is not None and joint < limb.end and kind != "wing":
+    compliance = np.full(3, weights.COMPLIANCE[kind])
+    if limb is not None and upper is not None and joint < limb.end and kind != PartKind.WING:
         upper = neutral.T @ upper
         normal, is_middle = rot.cross(upper, bone), joint in limb.part.main
         is_hinge = moves and variances[-1] > _HINGE_SHARE * variances.sum() and abs(main @ bone) < 0.5
         if not is_hinge and rot.length(normal) > np.sin(_LEAST_BEND):
             # A leg that hangs nearly straight may be bowed more than it is bent. It still bends fore and aft.
-            hangs = kind == "leg" and max(upper[2], bone[2]) < -np.cos(_HANGS)
+            hangs = kind == PartKind.LEG and max(upper[2], bone[2]) < -np.cos(_HANGS)
             is_hinge, main = True, np.copysign(1, normal @ anatomy.left) * anatomy.left if hangs else rot.unit(normal)
         elif not is_hinge and is_middle:
             is_hinge = is_guess = True
-            main = anatomy.left if kind == "leg" else rot.unit(rot.cross(bone, anatomy.forward))
+            main = anatomy.left if kind == PartKind.LEG else rot.unit(rot.cross(bone, anatomy.forward))
         elif not is_hinge and rot.length(rot.cross(shown, bone)).max() < 2 * _MOVES:
-            give[:] = 0  # a twist bone: the second half of a straight bone
+            compliance[:] = 0  # a twist bone: the second half of a straight bone
     if not is_hinge and (not moves or abs(main @ bone) > 0.7):
         main = anatomy.left if abs(bone @ anatomy.left) < 0.7 else anatomy.forward
     along = rot.unit(bone - main * (main @ bone))
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
     angles = shown @ axes
-    give *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
-    give[0] *= weights.KNEE if is_hinge and kind == "leg" else 1
+    compliance *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
+    compliance[0] *= weights.KNEE if is_hinge and kind == PartKind.LEG else 1
     margin = _FREE if limb is not None and not in_limb else _MARGIN * (1.5 if in_limb else 1)
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
     widest = _UNBOUNDED.copy()
@@ -101,12 +107,14 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
         if is_guess or (bends.min() > -3 * _LEAST_BEND and bends.max() > -bends.min()):
             low[0] = min(_LEAST_BEND, bends.min() if moves else np.inf) - bend
             high[0] = max(_MOST_BEND, bends.max()) - bend
-            widest[0, 0] = min(low[0], _MOVES - bend) if kind == "leg" else -_FREE
+            widest[0, 0] = min(low[0], _MOVES - bend) if kind == PartKind.LEG else -_FREE
         elif bends.max() < 3 * _LEAST_BEND:
             low[0] = min(-_MOST_BEND, bends.min()) - bend
             high[0] = max(-_LEAST_BEND, bends.max() if moves else -np.inf) - bend
-            widest[1, 0] = max(high[0], -_MOVES - bend) if kind == "leg" else _FREE
-    return JointRange(neutral, axes, np.hypot(give, angles.std(axis=0)) * (give > 0), low, high, widest, np.array(True))
+            widest[1, 0] = max(high[0], -_MOVES - bend) if kind == PartKind.LEG else _FREE
+    return JointRange(
+        neutral, axes, np.hypot(compliance, angles.std(axis=0)) * (compliance > 0), low, high, widest, np.array(True)
+    )
 
 
 def _limited(
@@ -117,9 +125,9 @@ def _limited(
     limits: Limits,
     upper: Array | None,
     bone: Array,
-    give: float,
+    compliance: float,
 ) -> JointRange:
-    """The rig says how this joint moves, and counts from its rest pose."""
+    """The range of a joint with locks or rotation limits in the rig, measured from its rest pose."""
     stance, parent = anatomy.stance[joint], anatomy.skeleton.parents[joint]
     rest = (anatomy.stance[parent] if parent >= 0 else rot.IDENTITY) @ stance.T
     axes = stance @ limits.axes * np.sign(np.linalg.det(limits.axes))
@@ -127,7 +135,7 @@ def _limited(
     low = np.where(limits.locked, posed.min(axis=0), limits.low)
     high = np.where(limits.locked, posed.max(axis=0), limits.high)
     if upper is not None and (free := np.flatnonzero(high - low > _MOVES)).size == 1:
-        # A hinge still bends only the way that it is seen to.
+        # Within those limits, a hinge still bends only the way that it does in the examples.
         axis = free[0]
         straight = -np.arctan2(rot.cross(upper, bone) @ axes[:, axis], upper @ bone)
         if posed[:, axis].min() > straight - _MOVES and posed[:, axis].max() > straight + _MOVES:
@@ -135,4 +143,4 @@ def _limited(
         elif posed[:, axis].max() < straight + _MOVES and posed[:, axis].min() < straight - _MOVES:
             high[axis] = min(high[axis], max(straight - _LEAST_BEND, posed[:, axis].max()))
     turns = ~limits.locked * (high - low > _MOVES)
-    return JointRange(rest, axes, turns * give, low, high, np.stack([low, high]), np.array(False))
+    return JointRange(rest, axes, turns * compliance, low, high, np.stack([low, high]), np.array(False))

@@ -1,7 +1,7 @@
 """Damped Gauss-Newton on all the frames of a block at once. It sums whatever terms it is given.
 
-There are fewer residuals than angles, so each step is solved among the residuals:
-step = C Jᵀ (J C Jᵀ + I)⁻¹ r, where C is the inverse of the terms on the joints' own angles.
+There are fewer residuals than unknowns, so each step is solved in the dual form, step = C Jᵀ (J C Jᵀ + I)⁻¹ r. C is
+diagonal: the inverse of the damping plus the terms on joint angles.
 """
 
 from __future__ import annotations
@@ -20,17 +20,17 @@ from .body import PosableBody
 from .jacobian import RowTable
 from .pose import Pose
 
-# Each round's smoothing in seconds, its longest step in radians, and its damping against the prior. There are always
-# as many, so that neighbouring frames get the same treatment. The first are smoothed widely, so that frames agree on
-# which way a limb gives. The last hardly feel the prior, or it would pull a tail through a floor that it just clears.
+# Each round's smoothing in seconds, longest step in radians, and damping relative to the prior. The count is fixed, so
+# that neighbouring frames are treated alike. Early rounds are smoothed widely, so that frames agree on which way a limb
+# bends. In late rounds the damping outweighs the prior, which would otherwise pull a tail back into the floor.
 _ROUNDS = ((0.08, 0.7, 0.5), (0.06, 0.7, 0.7), (0.04, 0.5, 1.2), (0.03, 0.4, 3), (0.026, 0.25, 8), (0, 0.1, 16))
 _NEAR_ROUNDS = ((0, 0.5, 1.2), (0, 0.25, 6))
-_STRAIN_DAMPING = 3  # a joint is also damped by its load, or a limb that cannot reach would thrash
-_PRESSED = 0.7  # of that where the load presses, since a straight leg must be free to buckle
-# A residual widens its own tolerance by this share of itself, so that no goal out of reach rules. The floor and the
-# skin can always be cleared, and give way less.
-DOUBT, _ONE_SIDED_DOUBT = 0.15, 0.03
-_PUSHES = 20  # a one-sided row with a force of one over this counts in full
+_STRAIN_DAMPING = 3  # extra damping in proportion to a joint's load, or a limb that cannot reach would oscillate
+_COMPRESSION_SHARE = 0.7  # the share of that under compression, since a straight leg must be free to buckle
+# A robust loss: each tolerance is widened by this share of its residual, so that an unreachable goal does not dominate.
+# The floor and collisions can always be satisfied, so they get less.
+ROBUSTNESS, _ONE_SIDED_ROBUSTNESS = 0.15, 0.03
+_ACTIVE_GAIN = 20  # a one-sided row stays fully active in the next round if its force exceeds 1 over this
 _SPACING = 2.6  # times a round's smoothing: how far apart the frames that it solves may be
 _FRAMES_AT_ONCE = 64  # their matrices fit in the processor's cache
 _ONSET = 0.004  # in leg lengths: the depth at which a one-sided row holds in full
@@ -60,12 +60,12 @@ def minimise(
     wanted: slice = slice(None),
     is_near: bool = False,
 ) -> Steps[tuple[Pose, Array]]:
-    """The pose at which the terms balance and the unknowns that lead to it, from a guess at those.
+    """Minimise the terms, starting from `unknowns`. Returns the pose and the final unknowns.
 
-    They are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation about its own axes.
-    `rows` number the frames in their clip, so that any window of it is solved alike. A guess that `is_near`, as the
-    frame before is, needs only two rounds. Only the `wanted` frames come out right: each round leaves out
-    those that can no longer reach them.
+    Unknowns are (frames, 1 + joints, 3): the root's shift in leg lengths, then each joint's rotation vector from
+    `pose`, in the axes of its range. `rows` are the frames' numbers in their clip, so that any window gives the same
+    result. A guess that `is_near`, such as the previous frame's, gets only two rounds. Only the `wanted` frames are
+    valid, since each round skips the frames that can no longer affect them.
     """
     (first, stop, _), reach = wanted.indices(len(pose)), margin(fps)
     pushing, strain = np.zeros((len(pose), 1), np.float32), 0 * unknowns[..., 0]
@@ -89,6 +89,7 @@ def minimise(
 
 
 def moved(body: PosableBody, start: Pose, unknowns: Array, frames: slice | Array = slice(None)) -> Pose:
+    """These frames of `start`, with the `unknowns` applied."""
     pose, unknowns = start.cut(frames), unknowns[frames]
     steps = rot.from_vector(rot.rotate(body.ranges.axes, np.asfortranarray(unknowns[:, 1:])))
     pose.local[:, :-1] = rot.compose(pose.local[:, :-1], steps)
@@ -100,22 +101,23 @@ def moved(body: PosableBody, start: Pose, unknowns: Array, frames: slice | Array
 def _step(
     state: State, found: list[Rows | JointRows], pushed: Array, strained: Array, damping: float
 ) -> Steps[tuple[Array, Array, Array]]:
-    """One step, with what the next round needs to know of it.
+    """One Gauss-Newton step (frames, 1 + joints, 3), and the values of `pushed` and `strained` for the next round.
 
-    That is which one-sided rows held something up (frames, rows), and the damping that each joint's load asks for.
+    `pushed` (frames, rows) marks the one-sided rows that exerted a force, which stay active. `strained` (frames, 1 +
+    joints) is the extra damping for each joint's load.
     """
-    give = np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.give])
-    precision = np.float32(damping) / np.square(np.maximum(give, 1e-6)) + strained[..., None]
+    compliance = np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.compliance])
+    precision = np.float32(damping) / np.square(np.maximum(compliance, 1e-6)) + strained[..., None]
     pull = np.zeros_like(precision)
-    for own in (own for own in found if isinstance(own, JointRows)):
-        precision[:, 1:] += np.square(own.weights)
-        pull[:, 1:] += np.square(own.weights) * own.residuals
-    spread = (give > 0) / np.sqrt(precision)
+    for term_rows in (term_rows for term_rows in found if isinstance(term_rows, JointRows)):
+        precision[:, 1:] += np.square(term_rows.weights)
+        pull[:, 1:] += np.square(term_rows.weights) * term_rows.residuals
+    spread = (compliance > 0) / np.sqrt(precision)
 
-    table = RowTable(state, [own for own in found if isinstance(own, Rows)])
+    table = RowTable(state, [term_rows for term_rows in found if isinstance(term_rows, Rows)])
     onset = np.clip(table.residuals / np.float32(_ONSET), 0, 1)
     active = table.weights * np.where(table.one_sided, np.maximum(onset, pushed), 1)
-    active = doubted(active, table.residuals, np.where(table.one_sided, _ONE_SIDED_DOUBT, DOUBT))
+    active = robust_weights(active, table.residuals, np.where(table.one_sided, _ONE_SIDED_ROBUSTNESS, ROBUSTNESS))
     step, pushing, strain = pull / precision, np.zeros_like(active), np.zeros_like(strained)
     for start in range(0, len(step), _FRAMES_AT_ONCE):
         yield None
@@ -131,18 +133,18 @@ def _step(
         system.reshape(len(some), -1)[:, :: chosen.shape[1] + 1] += 1
         forces = np.linalg.solve(system, (scales * table.residuals[at, chosen])[..., None] - matrix @ drift)[..., 0]
         step[at, linear.movers] += (spreads * (forces[:, None] @ matrix).reshape(spreads.shape)).swapaxes(1, 2)
-        pushing[at, chosen], tension = np.clip(forces * np.float32(_PUSHES), 0, 1), linear.tension(forces * scales)
-        strain[at, linear.movers[1:]] = _STRAIN_DAMPING * np.maximum(tension, -_PRESSED * tension)
+        pushing[at, chosen], tension = np.clip(forces * np.float32(_ACTIVE_GAIN), 0, 1), linear.tension(forces * scales)
+        strain[at, linear.movers[1:]] = _STRAIN_DAMPING * np.maximum(tension, -_COMPRESSION_SHARE * tension)
     return step, pushing, strain
 
 
-def doubted(scales: Array, residuals: Array, doubts: Array) -> Array:
-    """The rows' weights, with each tolerance widened by that share of its residual."""
-    return scales / np.sqrt(1 + np.square(doubts.astype(np.float32) * residuals * scales))
+def robust_weights(scales: Array, residuals: Array, shares: Array) -> Array:
+    """Weights for a robust loss: 1 / √(tolerance² + (share * residual)²), where `scales` are 1 / tolerance."""
+    return scales / np.sqrt(1 + np.square(shares.astype(np.float32) * residuals * scales))
 
 
 def between(frames: Array, count: int, *tables: Array) -> Sequence[Array]:
-    """Tables that have a row for each of these frames, on all frames, with straight lines between."""
+    """Interpolate linearly to all `count` frames from tables that have a row for each of `frames`."""
     if len(frames) == count:
         return tables
     places = np.interp(np.arange(count), frames, np.arange(len(frames)))

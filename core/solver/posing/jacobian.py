@@ -1,4 +1,4 @@
-"""The terms' rows side by side, and how each changes with each unknown. Lengths here are in leg lengths."""
+"""The terms' rows in one table, and their Jacobian. Lengths here are in leg lengths."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from ..terms.term import Rows, State
 
 
 class RowTable:
-    """The unknowns come in threes: the root's shift, then each joint's rotation about its own axes."""
+    """The unknowns come in groups of three, called movers: the root's shift, then each joint's rotation."""
 
     def __init__(self, state: State, found: list[Rows], carries: Array | None = None) -> None:
-        """`carries` is the body's, unless the pose is of another tree."""
+        """`carries` is the ancestor table of the pose's tree. It defaults to the body's."""
         self._state, self._length = state, np.float32(state.body.anatomy.leg_length)
         count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
         self.residuals, self.weights, self._shares = np.empty((3, count, total), np.float32)
@@ -22,19 +22,23 @@ class RowTable:
         self.one_sided, self._linear = np.zeros((2, total), bool)
         at = 0
         for rows in found:
-            own = slice(at, at := at + rows.residuals.shape[1])
-            self.residuals[:, own], self.weights[:, own] = rows.residuals, rows.weights
-            self._joints[:, own], self._bases[:, own], self._shares[:, own] = rows.joints, rows.bases, rows.base_shares
-            self._directions.transpose(1, 2, 0)[:, own], self.one_sided[own] = rows.directions, rows.one_sided
+            columns = slice(at, at := at + rows.residuals.shape[1])
+            self.residuals[:, columns], self.weights[:, columns] = rows.residuals, rows.weights
+            self._joints[:, columns], self._bases[:, columns], self._shares[:, columns] = (
+                rows.joints,
+                rows.bases,
+                rows.base_shares,
+            )
+            self._directions.transpose(1, 2, 0)[:, columns], self.one_sided[columns] = rows.directions, rows.one_sided
             if rows.points is not None:
-                self._points.transpose(1, 2, 0)[:, own], self._linear[own] = rows.points / self._length, True
-                self.residuals[:, own] /= self._length
+                self._points.transpose(1, 2, 0)[:, columns], self._linear[columns] = rows.points / self._length, True
+                self.residuals[:, columns] /= self._length
         carries, hips = state.body.carries if carries is None else carries, state.body.hips
         self._moves = np.zeros((len(carries) + 1, len(carries)), np.float32)  # ROOT_ONLY, then GROUND, at the end
         self._moves[:-2, 1:], self._moves[:-2, 0], self._moves[-2, 0] = carries[:-1], carries[:-1, hips], 1
 
     def by_joint_values(self, frames: slice, axes: Array, slides: Array) -> Array:
-        """(frames, rows, 6 + links): the Jacobian where the root shifts and turns, and each link has one joint."""
+        """(frames, rows, 6 + links): a robot's Jacobian, for the root's shift and rotation and each link's joint."""
         pose = self._state.pose
         directions, points = (values[:, frames].transpose(1, 2, 0) for values in (self._directions, self._points))
         spins = rot.rotate(pose.rotations[frames, :-1], axes)
@@ -49,7 +53,7 @@ class RowTable:
         return reach
 
     def linearised(self, frames: Array, chosen: Array) -> Linearised:
-        """`chosen` (frames, n) are the rows that count on each."""
+        """The Jacobian's factors on these `frames`, for the rows `chosen` (frames, n) on each."""
         at, pose, axes = frames[:, None] * len(self._linear) + chosen, self._state.pose, self._state.body.ranges.axes
         joints, bases, shares = (values.take(at) for values in (self._joints, self._bases, self._shares))
         directions, points = (
@@ -76,7 +80,7 @@ class RowTable:
 
 
 def _reach(moves: Array, joints: Array, bases: Array, shares: Array) -> Array:
-    """(frames, rows, movers): how much of each mover's motion a row sees."""
+    """(frames, rows, movers): 1 where a mover moves the row's joint, less `shares` where it moves the row's base."""
     reach = moves.take(bases, axis=0)
     reach *= -shares[..., None]
     reach += moves.take(joints, axis=0)
@@ -88,12 +92,12 @@ def _wrenches(directions: Array, points: Array, linear: Array) -> Array:
 
 
 class Linearised:
-    """A row is a wrench and an unknown a twist, so all their products are one matrix product."""
+    """The Jacobian in screw form: J[row, unknown] = reach * (the row's wrench · the unknown's twist)."""
 
     def __init__(
         self, movers: Array, wrenches: Array, twists: Array, reach: Array, points: Array, pivots: Array
     ) -> None:
-        self.movers = movers  # the threes of unknowns that move any row
+        self.movers = movers  # the movers that affect any row
         self._wrenches, self._twists, self._reach, self._points, self._pivots = wrenches, twists, reach, points, pivots
 
     def matrix(self, row_scales: Array, column_scales: Array) -> Array:
@@ -106,7 +110,10 @@ class Linearised:
         return matrix
 
     def tension(self, forces: Array) -> Array:
-        """(frames, movers but the shift): how hard the rows' forces pull away from each joint, times their distance."""
+        """(frames, movers - 1): each joint's load, Σ force · (point - pivot).
+
+        Positive is tension, negative compression.
+        """
         pulls = self._wrenches[..., 3:] * forces[..., None]
         sums = np.concatenate([pulls, rot.dot(pulls, self._points)[..., None]], axis=2).swapaxes(1, 2) @ self._reach
         return sums[:, 3, 1:] - rot.dot(sums[:, :3, 1:].swapaxes(1, 2), self._pivots)

@@ -1,4 +1,4 @@
-"""What the terms of the objective share. `trunk_terms`, `limb_terms` and `floor_terms` make them."""
+"""The inputs from which `trunk_terms`, `limb_terms` and `floor_terms` build the objective's terms."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array
-from ...motion.sparse_keys import Spread
+from ...motion.sparse_keys import Interpolator
 from ..casting.cues import Cues, FollowWeights
 from ..casting.schedule import Footing
 from ..correspondence.mapping import Mapping
@@ -28,7 +28,7 @@ class Objective:
     cues: Cues
     follow: FollowWeights
     feet: Footing
-    spread: Spread
+    interpolate: Interpolator
     floor_offset: float
     fps: float
 
@@ -38,8 +38,8 @@ class Objective:
         return np.maximum(self.matched.grounded, self.follow.bounds) * self.cues.grounded
 
     @cached_property
-    def as_shown(self) -> Array:
-        """(frames, 1): 1 where a body of another build sits or lies as an example does, which then knows best."""
+    def example_posture(self) -> Array:
+        """(frames, 1): 1 where a dissimilar body is matched to a sitting or lying example, whose pose is then kept."""
         stays_down = (1 - self.matched.upright) * (1 - self.cues.support.stepping) * (1 - self.cues.trunk.tumbling)
         return (stays_down * (1 - self.mapping.trunk_likeness))[:, None]
 
@@ -54,22 +54,25 @@ class Objective:
 
     @cached_property
     def ground(self) -> Array:
-        return (self.cues.support.ground * self.proportions.stride).astype(np.float32)
+        return (self.cues.support.ground * self.proportions.path_scale).astype(np.float32)
 
     @cached_property
     def slack(self) -> Array:
-        """(frames,): how far gravity has the body."""
-        return (1 - self.cues.tone) * self.follow.posture * self.on_floor * (1 - self.mapping.lies_alike)
+        """(frames,): the weight of gravity."""
+        return (1 - self.cues.tone) * self.follow.posture * self.on_floor * (1 - self.mapping.slack_likeness)
 
     @cached_property
-    def aimed(self) -> Array:
-        """(frames, joints): how far the source's own pose is trusted."""
+    def source_trust(self) -> Array:
+        """(frames, joints): `FollowWeights.trust`, by solved joint."""
         trust = np.zeros((len(self.follow.body), len(self.body.tree.joints)), np.float32)
         trust[:, self.body.tree.indices[[link.target for link in self.mapping.links]]] = self.follow.trust
         return trust
 
     @property
-    def trust(self) -> Array:
-        """(frames, joints): how far the start pose may lie outside the ranges. A match is within them by right."""
+    def range_trust(self) -> Array:
+        """(frames, joints): how far the start pose may exceed the joint ranges.
+
+        Unlinked joints from examples always may.
+        """
         linked = np.isin(self.body.tree.joints, [link.target for link in self.mapping.links])
-        return np.where(linked, self.aimed, self.body.library.has_examples).astype(np.float32)
+        return np.where(linked, self.source_trust, self.body.library.has_examples).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The joints that the solver moves: the body's parts, the paired and pinned bones, and the way to them."""
+"""The joints that the solver moves: the body's parts, the paired and pinned bones, and their ancestors."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class JointTree:
 
     @cached_property
     def leaps(self) -> list[Array]:
-        """Each index's parent, its grandparent, its fourth ancestor and so on, until all are the ground."""
+        """Each joint's 1st, 2nd, 4th... ancestor, until all are the ground."""
         found = [np.append(self.parents, GROUND)]
         while ((further := found[-1][found[-1]]) != GROUND).any():
             found.append(further)
@@ -59,7 +59,7 @@ def build_tree(anatomy: Anatomy, needed: Iterable[int]) -> JointTree:
 
 
 class Pose:
-    """A tree over some frames. `rotations` and `points` are in the ground frame, and follow `update`."""
+    """A tree's pose on some frames. `update` computes `rotations` and `points`, in the ground frame, from the rest."""
 
     def __init__(self, tree: JointTree, local: Array, offsets: Array) -> None:
         self.tree = tree
@@ -73,7 +73,7 @@ class Pose:
         return len(self.local)
 
     def update(self, changed: Array | None = None) -> None:
-        """After a change to these joints, or to any."""
+        """Forward kinematics, below the `changed` joints or for all."""
         if len(self) <= _FEW:
             self._update_by_doubling()
             return
@@ -89,7 +89,10 @@ class Pose:
                 self.update_level(indices)
 
     def _update_by_doubling(self) -> None:
-        """Each pass doubles the run of ancestors that a joint's matrix holds. On few frames, the calls are the cost."""
+        """Forward kinematics by pointer doubling, in log(depth) passes.
+
+        On few frames, numpy's call overhead dominates.
+        """
         matrices = np.zeros((*self.offsets.shape[:2], 4, 4), np.float32)
         matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = self.local, self.offsets, 1
         for ancestors in self.tree.leaps:
@@ -104,7 +107,7 @@ class Pose:
         rotations[:, :, indices], points[:, indices] = moved[:3], moved[3] + points.take(parents, 1)
 
     def ends(self, indices: Array, reaches: Array) -> Array:
-        """The points that are `reaches` from these joints at rest."""
+        """(frames, n, 3): the points at the offsets `reaches` from these joints."""
         return self.points[:, indices] + rot.rotate(self.rotations[:, indices], reaches)
 
     def with_local(self, indices: Array, local: Array) -> Pose:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL, UP, Anchor
+from ...anatomy.anatomy import LEVEL, UP, Anchor, PartKind
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
@@ -19,32 +19,35 @@ from .objective import Objective
 from .pose import Pose
 
 LIFT_SECONDS = 0.04
-_SHOWN_HEIGHTS = np.array(
+_EXAMPLE_HEIGHTS = np.array(
     [0, 0.5, 0.5], np.float32
-)  # how far the chest and the head keep those of an example that lies
-_CORE_LIFT = 0.85  # of its depth. The solve finds the rest, perhaps by propping the trunk up
+)  # how far the pelvis, chest and head keep a lying example's heights
+_CORE_LIFT = 0.85  # the trunk is lifted by this share of its depth in the floor. The solve does the rest
 # In leg lengths.
-_NECK_GIVE = 0.15
-_SLOPE = 0.02  # ground that is this much higher under the chest than under the pelvis sets its height
-_SLIGHTEST = 0.02  # a smaller lunge has no direction
-_REACHING = (0, 0.1)  # of the head on its neck
+_NECK_GIVE = 0.15  # how far a neck can bend to keep the head out of the floor
+_SLOPE = 0.02  # a rise of the ground from the pelvis to the chest that gives the chest's height full weight
+_SLIGHTEST = 0.02  # regularises the direction of a small lunge
+_REACHING = (0, 0.1)  # the neck's share of a lunge over which the head's goal fades in
 
 
-def placed(goal: Objective, pose: Pose) -> tuple[Pose, list[Term]]:
-    """The pose, shifted to where its pelvis is wanted, and the terms."""
-    body, goals, anatomy = goal.body, goal.cues.trunk, goal.body.anatomy
-    follows = (goal.follow.posture * goal.cues.grounded)[:, None]
-    wanted = _points(goal, goals.heeded * follows * (1 - goal.as_shown * _SHOWN_HEIGHTS)) + goal.cues.shifts[:, None]
+def placed(objective: Objective, pose: Pose) -> tuple[Pose, list[Term]]:
+    """The pose, shifted to its pelvis's goal, and the terms for the pelvis, the chest, the head and a belly."""
+    body, goals, anatomy = objective.body, objective.cues.trunk, objective.body.anatomy
+    follows = (objective.follow.posture * objective.cues.grounded)[:, None]
+    wanted = (
+        _points(objective, goals.height_weights * follows * (1 - objective.example_posture * _EXAMPLE_HEIGHTS))
+        + objective.cues.shifts[:, None]
+    )
     pose = body.shifted(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
-    carried, reached = _lunge(goal, pose)
-    moves = carried + _lifts(goal, pose) * follows * UP
+    carried, reached = _lunge(objective, pose)
+    moves = carried + _lifts(objective, pose) * follows * UP
     pose, wanted = body.shifted(pose, moves), wanted + moves[:, None]
-    heights, firmness = _heights(goal, pose, wanted[..., 2], follows)
+    heights, firmness = _heights(objective, pose, wanted[..., 2], follows)
     wanted[..., 2] = heights
-    terms = _belly(goal, wanted[:, 0] - carried)
-    if not (shares := lunging(goal)).any():
+    terms = _belly(objective, wanted[:, 0] - carried)
+    if not (shares := lunging(objective)).any():
         return pose, [Points(body.trunk, wanted, firmness), *terms]
-    # The head goes the rest of the way on its neck, and keeps its aim.
+    # The neck does the rest of the lunge, and the head keeps its orientation.
     head = body.trunk.cut([2])
     wanted[:, 2, :2], firmness[:, 2, :2] = (head.at(pose)[:, 0] + reached)[:, :2], shares[:, None] / weights.LUNGE
     wanted[:, 2, 2] += reached[:, 2]
@@ -52,109 +55,117 @@ def placed(goal: Objective, pose: Pose) -> tuple[Pose, list[Term]]:
         1, weights.HEAD / weights.LUNGING_HEAD, ramp(rot.length(reached) / anatomy.leg_length, _REACHING)
     )
     nods = rot.compose(
-        rot.from_vector(goal.cues.effort.nod * shares[:, None])[:, None], pose.rotations[:, head.indices]
+        rot.from_vector(objective.cues.effort.nod * shares[:, None])[:, None], pose.rotations[:, head.indices]
     )
     aim = np.repeat(shares[:, None, None] / np.float32(weights.AIM), 3, axis=2)
     return pose, [Points(body.trunk, wanted, firmness), Orientation(head.indices, nods, rot.IDENTITY, aim), *terms]
 
 
-def _points(goal: Objective, postured: Array) -> Array:
-    """(frames, 3, 3): the matched pelvis, chest and head, moved as the source's are."""
-    goals, follow, matched, mapping = goal.cues.trunk, goal.follow, goal.matched, goal.mapping
-    floor, shown = np.float32(goal.body.library.floor), goal.body.trunk.at(matched.pose)
-    shares = lerp(follow.body * mapping.leads_pelvis, follow.posture, goal.proportions.body_likeness)
-    shares = np.maximum(shares, goals.postured[:, 0] * follow.posture)
+def _points(objective: Objective, posture_weights: Array) -> Array:
+    """(frames, 3, 3): goals for the pelvis, chest and head. They are the matched points, moved as the source's are."""
+    goals, follow, matched, mapping = objective.cues.trunk, objective.follow, objective.matched, objective.mapping
+    floor, shown = np.float32(objective.body.library.floor), objective.body.trunk.at(matched.pose)
+    shares = lerp(follow.body * mapping.drives_pelvis, follow.posture, objective.proportions.body_likeness)
+    shares = np.maximum(shares, goals.posture_weights[:, 0] * follow.posture)
     gaps = goals.points[:, 0] + floor * UP - shown[:, 0]
-    axes = LEVEL + UP * np.minimum(matched.upright, goal.on_floor)[:, None]
-    wanted = shown + (goal.spread(gaps) * shares[:, None] * axes)[:, None]
-    heights = shown[..., 2] + goal.spread(goals.heights + floor - shown[..., 2])
-    # A jump and a climb are the root's, so they arrive whole however little the pose follows.
-    jump = np.maximum(goal.cues.support.air * goal.proportions.rise - matched.air, 0) * (1 - shares)
-    climb = lerp(goals.climb, gaps[:, 2], shares * (not goal.body.library.has_examples)) * (1 - goal.on_floor)
-    wanted[..., 2] = lerp(wanted[..., 2] + jump[:, None], heights, postured)
-    wanted[..., 2] += (climb + goal.ground)[:, None] + goal.feet.under_trunk
+    axes = LEVEL + UP * np.minimum(matched.upright, objective.on_floor)[:, None]
+    wanted = shown + (objective.interpolate(gaps) * shares[:, None] * axes)[:, None]
+    heights = shown[..., 2] + objective.interpolate(goals.heights + floor - shown[..., 2])
+    # A jump and a climb are root motion, so they apply fully at any Follow Source.
+    jump = np.maximum(objective.cues.support.air * objective.proportions.jump_scale - matched.air, 0) * (1 - shares)
+    climb = lerp(goals.climb, gaps[:, 2], shares * (not objective.body.library.has_examples)) * (1 - objective.on_floor)
+    wanted[..., 2] = lerp(wanted[..., 2] + jump[:, None], heights, posture_weights)
+    wanted[..., 2] += (climb + objective.ground)[:, None] + objective.feet.under_trunk
     return wanted
 
 
-def _lifts(goal: Objective, pose: Pose) -> Array:
-    """(frames, 1). A stout trunk cannot lie as low as a slim one, and a neck gives only so much to a big head."""
-    body, goals = goal.body, goal.cues.trunk
-    if not goals.postured[:, 0].any():
+def _lifts(objective: Objective, pose: Pose) -> Array:
+    """(frames, 1): how far to lift the body so that a stout trunk, or a big head in a flip, clears the floor."""
+    body, goals = objective.body, objective.cues.trunk
+    if not goals.posture_weights[:, 0].any():
         return np.zeros((len(pose), 1), np.float32)
-    depths = goal.surface.depths(State(body, pose, pose.offsets))
-    is_head = np.isin(body.fleshy, body.trunk.indices[2:])
+    depths = objective.surface.depths(State(body, pose, pose.offsets))
+    is_head = np.isin(body.skinned, body.trunk.indices[2:])
     neck = is_head * (depths - _NECK_GIVE * body.anatomy.leg_length) * goals.tumbling[:, None]
     depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
-    return (soften(depths, LIFT_SECONDS * goal.fps) * goals.postured[:, 0] * goal.on_floor)[:, None]
+    return (soften(depths, LIFT_SECONDS * objective.fps) * goals.posture_weights[:, 0] * objective.on_floor)[:, None]
 
 
-def _heights(goal: Objective, pose: Pose, wanted: Array, follows: Array) -> tuple[Array, Array]:
-    """The heights (frames, 3) that are asked of the trunk, and how firmly its points are held (frames, 3, 3)."""
-    body, goals, anatomy, mapping = goal.body, goal.cues.trunk, goal.body.anatomy, goal.mapping
-    # An upright trunk that is turned as the source's is has its heights already, and so has one that goes over.
-    # On a level one, a neck of another length must still bring the head to the ground.
+def _heights(objective: Objective, pose: Pose, wanted: Array, follows: Array) -> tuple[Array, Array]:
+    """The height goals (frames, 3) of the pelvis, chest and head, and the weights of their points (frames, 3, 3)."""
+    body, goals, anatomy, mapping = objective.body, objective.cues.trunk, objective.body.anatomy, objective.mapping
+    # An upright trunk that copies the source's rotations needs no height goals, and nor does one in a flip. A level one
+    # does, so that a neck of another length still brings the head to the ground.
     is_upright, now = max(float(trunk_direction(anatomy)[2]) ** 2, mapping.sameness), body.trunk.at(pose)[..., 2]
-    aimed = np.maximum.accumulate(goal.aimed[:, body.trunk.indices[1:]], axis=1)
+    aimed = np.maximum.accumulate(objective.source_trust[:, body.trunk.indices[1:]], axis=1)
     aimed[:, 0] *= lerp(1, goals.bent, mapping.has_forelegs * (1 - mapping.sameness))
     kept = np.maximum(aimed * [mapping.trunk_likeness, is_upright], goals.tumbling[:, None])
     heights = np.column_stack([wanted[:, 0], lerp(wanted[:, 1:], now[:, 1:], kept)])
 
-    slopes = goal.feet.under_trunk[:, 1:] - goal.feet.under_trunk[:, :1]
+    slopes = objective.feet.under_trunk[:, 1:] - objective.feet.under_trunk[:, :1]
     sloping = np.minimum(np.abs(slopes) / (_SLOPE * anatomy.leg_length), 1)
-    heeded = np.maximum(goals.heeded[:, 1:] * follows * (1 - kept * is_upright), sloping)
+    height_weights = np.maximum(goals.height_weights[:, 1:] * follows * (1 - kept * is_upright), sloping)
     firmness = np.zeros((len(pose), 3, 3), np.float32)
     firmness[:, 0] = 1 / weights.PELVIS
-    firmness[:, 2, 2] = heeded[:, 1] / weights.HEAD * bool(anatomy.all("head"))
-    # A gait carries the chest as it does the pelvis, or swinging front legs would lift it.
-    heights[:, 1] = lerp(heights[:, 1], now[:, 1], goal.cues.pacing * (1 - sloping[:, 0]))
-    firmness[:, 1, 2] = lerp(heeded[:, 0] / weights.CHEST, 1 / weights.CARRIED_CHEST, goal.cues.pacing)
-    firmness[..., 2] *= 1 - goal.slack[:, None] ** 2
+    firmness[:, 2, 2] = height_weights[:, 1] / weights.HEAD * bool(anatomy.all(PartKind.HEAD))
+    # In the target's gait the chest is held like the pelvis, or the front legs' swing would lift it.
+    heights[:, 1] = lerp(heights[:, 1], now[:, 1], objective.cues.gait_weight * (1 - sloping[:, 0]))
+    firmness[:, 1, 2] = lerp(
+        height_weights[:, 0] / weights.CHEST, 1 / weights.CARRIED_CHEST, objective.cues.gait_weight
+    )
+    firmness[..., 2] *= 1 - objective.slack[:, None] ** 2
     return heights, firmness
 
 
-def _belly(goal: Objective, pelvis: Array) -> list[Term]:
-    """What a body lies on is its foothold, and stays down as the rest of it rears or strikes."""
-    body, matched = goal.body, goal.matched.pose
-    if not len(joints := body.fleshy[body.belly]):
+def _belly(objective: Objective, pelvis: Array) -> list[Term]:
+    """The term that keeps a legless body's belly in place on the floor while the rest of it rears or strikes."""
+    body, matched = objective.body, objective.matched.pose
+    if not len(joints := body.skinned[body.belly]):
         return []
     anchors = Anchors(joints, np.zeros((len(joints), 3), np.float32))
     wanted = anchors.at(matched) + (pelvis - body.trunk.at(matched)[:, 0])[:, None] * LEVEL
-    risen = goal.ground + goal.cues.support.air * goal.proportions.rise + goal.feet.under_trunk[:, 0]
+    risen = (
+        objective.ground
+        + objective.cues.support.air * objective.proportions.jump_scale
+        + objective.feet.under_trunk[:, 0]
+    )
     wanted[..., 2] = np.minimum(wanted[..., 2], anchors.at(body.stance)[..., 2]) + risen[:, None]
-    holds = goal.on_floor * goal.follow.posture * (1 - goal.slack) / np.sqrt(len(joints))
+    holds = objective.on_floor * objective.follow.posture * (1 - objective.slack) / np.sqrt(len(joints))
     tolerances = np.array([weights.BELLY, weights.BELLY, weights.BELLY_HEIGHT], np.float32)
     return [Points(anchors, wanted, np.broadcast_to(holds[:, None, None] / tolerances, wanted.shape))]
 
 
-def _lunge(goal: Objective, pose: Pose) -> tuple[Array, Array]:
-    """What the pose lacks of the effort, as the pelvis's share and the neck's: (frames, 3)."""
-    body, effort, length = goal.body, goal.cues.effort, goal.body.anatomy.leg_length
+def _lunge(objective: Objective, pose: Pose) -> tuple[Array, Array]:
+    """The part of the lunge that the pose does not yet have, as the pelvis's share and the neck's, each (frames, 3)."""
+    body, effort, length = objective.body, objective.cues.effort, objective.body.anatomy.leg_length
     if not effort.weight.any():
         return (np.zeros((len(pose), 3), np.float32),) * 2
-    heeded = goal.follow.posture[:, None] * (1 - goal.as_shown)
-    delivered = (body.trunk.at(pose) - body.trunk.at(goal.matched.pose))[:, 2] * LEVEL
+    share = objective.follow.posture[:, None] * (1 - objective.example_posture)
+    delivered = (body.trunk.at(pose) - body.trunk.at(objective.matched.pose))[:, 2] * LEVEL
     sizes = rot.dot(effort.lunge, effort.lunge) + (_SLIGHTEST * length) ** 2
-    lacking = heeded * np.clip(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
+    lacking = share * np.clip(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
     return lacking * effort.shift, lacking * (effort.lunge - effort.shift * LEVEL)
 
 
-def lunging(goal: Objective) -> Array:
-    """(frames,): how far the head is held to the effort."""
-    effort, anatomy = goal.cues.effort, goal.body.anatomy
+def lunging(objective: Objective) -> Array:
+    """(frames,): the weight of the head's lunge goal."""
+    effort, anatomy = objective.cues.effort, objective.body.anatomy
     reach = rot.length((effort.lunge - effort.shift) * LEVEL) / anatomy.leg_length
-    return effort.weight * goal.follow.posture * ramp(reach, _REACHING) * bool(anatomy.all("head"))
+    return effort.weight * objective.follow.posture * ramp(reach, _REACHING) * bool(anatomy.all(PartKind.HEAD))
 
 
-def pins(goal: Objective, pose: Pose) -> list[Term]:
+def pins(objective: Objective, pose: Pose) -> list[Term]:
     terms: list[Term] = []
-    for pin in (pin for pin in goal.cues.pins if pin.weights.any()):
-        anchors = goal.body.anchors([Anchor(pin.joint, np.array(pin.offset, np.float32))])
+    for pin in (pin for pin in objective.cues.pins if pin.weights.any()):
+        anchors = objective.body.anchors([Anchor(pin.joint, np.array(pin.offset, np.float32))])
         points, shares = anchors.at(pose), pin.weights[:, None, None]
-        wanted = raised(goal.cues.root.to_local(flat(pin.points)), pin.points[:, 2] - goal.floor_offset)[:, None]
-        firmness = np.repeat(shares * shares if pin.looks else pin.grip[:, None, None], 3, axis=2)
-        if pin.looks:
+        wanted = raised(objective.cues.root.to_local(flat(pin.points)), pin.points[:, 2] - objective.floor_offset)[
+            :, None
+        ]
+        firmness = np.repeat(shares * shares if pin.is_look_at else pin.takeover[:, None, None], 3, axis=2)
+        if pin.is_look_at:
             rotations = pose.rotations[:, anchors.indices]
-            swings = rot.to_vector(rot.between(rotations @ goal.body.anatomy.forward, wanted - points)) * shares
+            swings = rot.to_vector(rot.between(rotations @ objective.body.anatomy.forward, wanted - points)) * shares
             looking = rot.from_vector(swings) @ rotations
             terms.append(Orientation(anchors.indices, looking, rot.IDENTITY, firmness / weights.LOOK))
         else:

@@ -15,11 +15,11 @@ from ...people.twists import Twist, find_twists, roll_of
 from ..correspondence.links import Link
 from .pose import JointTree, Pose
 
-_WRUNG = np.radians((150, 180))  # toward a half turn the way round would flip, so the share fades out
+_FLIPS = np.radians((150, 180))  # the share fades out over these angles, since a roll flips at a half turn
 
 
 def find_twist_bones(anatomy: Anatomy, links: Sequence[Link], is_plain: bool) -> dict[int, Twist]:
-    """Those that no twist bone of the source leads. Within a limb of a control rig, the mechanism turns them."""
+    """The twist bones that the source does not drive, by joint. Inside a control rig's limb, the rig drives them."""
     sources = {link.target: link.source for link in links}
     return {
         twist.joint: twist
@@ -36,9 +36,9 @@ class TwistBones:
     twists: tuple[Twist, ...]
 
     def rolled(self, pose: Pose, matched: Pose) -> Pose:
-        """With what has rolled since the match, in which the examples have posed these bones already.
+        """Give each twist bone its share of the roll added since `matched`, where the examples had already posed it.
 
-        All other joints keep their rotations.
+        All other joints keep their world rotations.
         """
         if not self.twists:
             return pose
@@ -49,7 +49,7 @@ class TwistBones:
                 rot.compose(rot.inverse(p.rotations[:, parent]), p.rotations[:, roller]) for p in (pose, matched)
             )
             rolls = rot.wrap_angle(roll_of(now, twist.axis) - roll_of(before, twist.axis))
-            angles: Array = rolls * twist.share * (1 - ramp(np.abs(rolls), _WRUNG))
+            angles: Array = rolls * twist.share * (1 - ramp(np.abs(rolls), _FLIPS))
             rolled = indices[twist.rolled]
             rotations[:, rolled] = rot.compose(pose.rotations[:, rolled], rot.from_vector(angles[:, None] * twist.axis))
         changed = np.flatnonzero(np.isin(self.tree.parents, turned := indices[[twist.rolled for twist in self.twists]]))

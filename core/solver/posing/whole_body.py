@@ -48,26 +48,28 @@ class WholeBody:
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
     ) -> Steps[tuple[Pose, list[Term], Array | None]]:
         """The start pose, the terms of the objective, and a first guess at the unknowns."""
-        body, mapping, spread = self.body, self.mapping, through_keys(cues.keyed)
+        body, mapping, interpolate = self.body, self.mapping, through_keys(cues.keyed)
         feet = self._in_offset_stance(feet)
-        goal = Objective(body, mapping, self.proportions, matched, cues, follow, feet, spread, self.floor_offset, fps)
+        objective = Objective(
+            body, mapping, self.proportions, matched, cues, follow, feet, interpolate, self.floor_offset, fps
+        )
         standing = start.standing(body, mapping, matched, cues)
         pose = start.carried(body, standing, matched, cues, follow)
-        pose = start.tilted(body, pose, cues, follow.posture * (1 - goal.as_shown[:, 0]))
-        pose = start.aimed(body, mapping, pose, cues, follow, spread)
-        pose = start.sagging(body, pose, goal.slack * (1 - matched.slack))
+        pose = start.tilted(body, pose, cues, follow.posture * (1 - objective.example_posture[:, 0]))
+        pose = start.aimed(body, mapping, pose, cues, follow, interpolate)
+        pose = start.sagging(body, pose, objective.slack * (1 - matched.slack))
         pose, moved = self._with_offsets(pose)
         yield None
 
         if mapping.sameness == 1 and not (body.library.has_examples or body.anatomy.skin or cues.pins or cues.terrain):
-            return trunk_terms.placed(goal, pose)[0], [], None  # a bare skeleton onto itself needs only its rotations
-        pose, ranges = JointRanges.entering(body, pose, goal.trust)
-        pose, trunk = trunk_terms.placed(goal, pose)
-        terms: list[Term] = [Prior(), ranges, *trunk, *trunk_terms.pins(goal, pose)]
+            return trunk_terms.placed(objective, pose)[0], [], None  # rotations alone copy an identical bare skeleton
+        pose, ranges = JointRanges.clamping(body, pose, objective.range_trust)
+        pose, trunk = trunk_terms.placed(objective, pose)
+        terms: list[Term] = [Prior(), ranges, *trunk, *trunk_terms.pins(objective, pose)]
         yield None
-        tips = limb_terms.tips(goal, pose, moved)
-        terms += [limb_terms.flat_feet(goal, pose, standing, tips)]
-        terms += [*floor_terms.floor(goal, tips), *floor_terms.gravity(goal)]
+        tips = limb_terms.tips(objective, pose, moved)
+        terms += [limb_terms.flat_feet(objective, pose, standing, tips)]
+        terms += [*floor_terms.floor(objective, tips), *floor_terms.gravity(objective)]
         pose = start.arms_swung(body, pose, tips)
         offsets = rotation_offsets(self.pairs, body.anatomy.stance)
         touches = cues.touches and TouchTerms(body, pose, cues.touches, follow.footfalls, tips, offsets)
@@ -91,7 +93,7 @@ class WholeBody:
         guess: Array | None = None,
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
-        """The pose, which is finished on the `wanted` frames, and a guess for the frame after."""
+        """The pose, valid on the `wanted` frames, and its unknowns as a guess for the next frame."""
         pose, terms, first = yield from self.problem(matched, cues, follow, feet, fps)
         yield None
         if first is not None:
@@ -112,6 +114,7 @@ class WholeBody:
         return turned, after - before
 
     def _in_offset_stance(self, feet: Footing) -> Footing:
+        """The footing, moved horizontally as the pairs' rotation offsets move the feet in the stance."""
         body, offsets = self.body, rotation_offsets(self.pairs, self.body.anatomy.stance)
         if not offsets:
             return feet

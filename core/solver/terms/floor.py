@@ -22,7 +22,7 @@ class Surface:
     terrain: Terrain | None = None
 
     def depths(self, state: State) -> Array:
-        """(frames, fleshy joints): how far each joint's skin is under it."""
+        """(frames, skinned joints): how far each joint's skin is under it."""
         depths = self.levels[state.frames] - state.lowest_heights
         if self.root and self.terrain:
             places = self.root.at(state.frames).to_world(flat(state.lowest_points))
@@ -33,23 +33,23 @@ class Surface:
 @dataclass(frozen=True, eq=False)
 class Floor(Term):
     surface: Surface
-    allowed: Array  # (frames, fleshy joints): how deep each may go
+    allowed: Array  # (frames, skinned joints): how deep each may go
     weights: Array  # (frames, 1)
 
     def rows(self, state: State) -> Rows:
         depths = self.surface.depths(state) - self.allowed[state.frames]
-        return Rows(depths, self.weights[state.frames], UP, state.lowest_points, state.body.fleshy, one_sided=True)
+        return Rows(depths, self.weights[state.frames], UP, state.lowest_points, state.body.skinned, one_sided=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Resting(Term):
     surface: Surface
-    daylight: Array  # (frames, 1): the most that there may be under the body
+    clearance: Array  # (frames, 1): the largest ground clearance allowed
     weights: Array  # (frames, 1)
 
     def rows(self, state: State) -> Rows:
         depths = self.surface.depths(state)
         frames, lowest = np.arange(len(depths))[:, None], depths.argmax(axis=1)[:, None]
-        excess, points = -depths[frames, lowest] - self.daylight[state.frames], state.lowest_points[frames, lowest]
-        # The body comes down whole, or it would only dip a hand.
+        excess, points = -depths[frames, lowest] - self.clearance[state.frames], state.lowest_points[frames, lowest]
+        # Only the root's shift may close the gap, or the body would just lower a hand.
         return Rows(excess, self.weights[state.frames], -UP, points, np.array(ROOT_ONLY), one_sided=True)

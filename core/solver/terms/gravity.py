@@ -1,4 +1,4 @@
-"""Gravity: what no muscle holds up goes down until the floor or a joint's range stops it."""
+"""Gravity: slack joints are pulled down until the floor or a joint range stops them."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from .term import Rows, State, Term
 @dataclass(frozen=True, eq=False)
 class Gravity(Term):
     surface: Surface
-    weights: Array  # (frames, fleshy joints)
+    weights: Array  # (frames, skinned joints)
 
     def rows(self, state: State) -> Rows:
-        heights, joints = -self.surface.depths(state), state.body.fleshy
+        heights, joints = -self.surface.depths(state), state.body.skinned
         return Rows(heights.clip(0), self.weights[state.frames], -UP, state.lowest_points, joints)

@@ -23,14 +23,17 @@ class JointRanges(Term):
     high: Array
 
     @staticmethod
-    def entering(body: PosableBody, pose: Pose, trust: Array) -> tuple[Pose, JointRanges]:
-        """The start pose within the ranges, and the term. `trust` (frames, joints) is how far it overrules them."""
+    def clamping(body: PosableBody, pose: Pose, trust: Array) -> tuple[Pose, JointRanges]:
+        """The start pose clamped to the ranges, and the term.
+
+        `trust` (frames, joints) widens them to include the pose.
+        """
         pose = pose.cut(slice(None))
         ranges, local = body.ranges, pose.local[:, :-1]
         angles = rot.unrotate(ranges.axes, rot.to_vector(rot.compose(rot.inverse(ranges.neutral), local)))
-        vouched = np.clip(angles, ranges.widest[:, 0], ranges.widest[:, 1])
-        low = lerp(ranges.low, np.minimum(ranges.low, vouched), trust[..., None])
-        high = lerp(ranges.high, np.maximum(ranges.high, vouched), trust[..., None])
+        trusted = np.clip(angles, ranges.widest[:, 0], ranges.widest[:, 1])
+        low = lerp(ranges.low, np.minimum(ranges.low, trusted), trust[..., None])
+        high = lerp(ranges.high, np.maximum(ranges.high, trusted), trust[..., None])
         held = np.clip(angles, low, high)
         frames, joints = np.nonzero((held != angles).any(axis=2))
         turns = rot.from_vector(rot.rotate(ranges.axes[joints], held[frames, joints]))

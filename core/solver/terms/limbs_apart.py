@@ -1,4 +1,4 @@
-"""Limbs go round each other, and not through."""
+"""Limb avoidance: limbs pass around each other, not through."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ...anatomy.anatomy import Anatomy, Limb
+from ...anatomy.anatomy import Anatomy, Limb, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.convex import nearest_on_segments
@@ -17,12 +17,12 @@ from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
 from .term import Rows, State, Term
 
-_FIRM = 0.75  # of a limb's thickness. The rest is flesh that gives, so limbs may still touch
-_CORE = 0.25  # of two capsules' radii: nearer than this, the way out could flip from frame to frame
-_PASSING = (1.5, 4.0)  # of their radii, a second
-_LEAD = 2.0  # the same, ahead: a limb that passes starts to go aside here
-_BIAS = 1.0  # the same, toward the side on which it stands
-_SIDE_SECONDS = 0.025  # with the slope, it reaches no farther than the other filters on the start pose
+_FIRM = 0.75  # of a limb's thickness. The rest is soft tissue, so limbs may still touch
+_CORE = 0.25  # of two capsules' summed radii: nearer than this, the separating direction could flip
+_PASSING = (1.5, 4.0)  # their relative speed, in summed radii a second, from resting to passing
+_LEAD = 2.0  # in summed radii: a passing limb starts to move aside this far ahead
+_BIAS = 1.0  # in summed radii: a bias toward the side that it has in the stance
+_SIDE_SECONDS = 0.025  # short enough to stay within the start pose's margin
 _TINY = np.float32(1e-9)
 _ROWS_SEEN = 400
 _FEWEST_PROBES = 4
@@ -30,7 +30,7 @@ _FEWEST_PROBES = 4
 
 @dataclass(frozen=True, eq=False)
 class Capsules:
-    """Round some bones of the limbs."""
+    """Capsules around the limb bones that may meet."""
 
     starts: Anchors
     ends: Anchors
@@ -50,7 +50,7 @@ def find_capsules(body: PosableBody) -> Capsules | None:
     meeting = [
         pair
         for pair in (_meeting(anatomy) if anatomy.skin else ())
-        if min(len(body.flesh[indices[joint]]) for joint in pair) >= _FEWEST_PROBES
+        if min(len(body.joint_probes[indices[joint]]) for joint in pair) >= _FEWEST_PROBES
     ]
     if not meeting:
         return None
@@ -74,7 +74,7 @@ def _meeting(anatomy: Anatomy) -> Iterator[tuple[int, int]]:
         end = limb.joints.index(limb.end)
         return limb.joints[max(end - 1, 1) : end + 1]
 
-    legs, arms = anatomy.legs, [limb for limb in anatomy.limbs if limb.part.kind == "arm"]
+    legs, arms = anatomy.legs, [limb for limb in anatomy.limbs if limb.part.kind == PartKind.ARM]
     sides = [leg.part.side for leg in legs]
     ranks = [sides[:number].count(side) for number, side in enumerate(sides)]
     for first, second in combinations(range(len(legs)), 2):
@@ -88,8 +88,8 @@ def _meeting(anatomy: Anatomy) -> Iterator[tuple[int, int]]:
 
 
 def _capsule(body: PosableBody, joint: int) -> tuple[Array, Array, float]:
-    """Its two ends from the joint, and its radius: the largest that fits the skin's box."""
-    skeleton, points = body.anatomy.skeleton, body.flesh[body.tree.indices[joint]]
+    """A capsule's two ends, relative to the joint, and its radius. It is the largest that fits the skin's box."""
+    skeleton, points = body.anatomy.skeleton, body.joint_probes[body.tree.indices[joint]]
     axis = rot.unit(skeleton.tails[joint] - skeleton.heads[joint])
     across = rot.unit(rot.cross(axis, rot.IDENTITY[np.abs(axis).argmin()]))
     frame = np.stack([axis, across, rot.cross(axis, across)])
@@ -103,12 +103,15 @@ def _capsule(body: PosableBody, joint: int) -> tuple[Array, Array, float]:
 class LimbsApart(Term):
     capsules: Capsules
     weights: Array  # (frames, 1)
-    passing: Array  # (frames, pairs, 3): the way that one moves past the other, fading to 0 as it slows
+    passing: Array  # (frames, pairs, 3): the direction of the relative velocity, fading to 0 as it slows
     sides: Array  # the same shape and length: the side on which it passes
 
     @staticmethod
     def about(body: PosableBody, pose: Pose, capsules: Capsules, weights: Array, fps: float) -> LimbsApart:
-        """A limb that swings past is pushed to one side. Held back, it would come through late and all at once."""
+        """The term for this start pose.
+
+        A passing limb is pushed sideways, since one held back would snap through late.
+        """
         middles, (first, second) = (capsules.starts.at(pose) + capsules.ends.at(pose)) / 2, capsules.pairs.T
         velocities = slope(middles[:, first] - middles[:, second]) * np.float32(fps)
         ways, apart = rot.unit(velocities), np.subtract(*capsules.measure(pose))

@@ -1,4 +1,4 @@
-"""Joints that are wanted at some rotation: a foot that stays flat, and a head that looks at something."""
+"""Orientation goals for joints: a foot that stays flat, or a head that looks at something."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Orientation(Term):
     def rows(self, state: State) -> Rows:
         wanted, weights, count = self.wanted[state.frames], self.weights[state.frames], len(state.pose)
         gaps = rot.to_quaternion(rot.compose(wanted, rot.inverse(state.pose.rotations[:, self.joints])))
-        # Twice the sine of half the angle, fading out toward a half turn, where the way round would flip.
+        # 2 sin(angle / 2) about the axis, fading out toward a half turn, where the axis would flip.
         residuals = (2 * gaps[..., 1:] * np.minimum(3 * gaps[..., :1], 1)) @ self.axes.T
         directions = np.tile(self.axes, (len(self.joints), 1))
         return Rows(residuals.reshape(count, -1), weights.reshape(count, -1), directions, None, by_axis(self.joints))

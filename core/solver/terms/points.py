@@ -1,4 +1,4 @@
-"""Points of the body that are wanted somewhere: the pelvis, the heights of chest and head, and pins."""
+"""Position goals for points of the body: the pelvis, the heights of the chest and the head, and pins."""
 
 from __future__ import annotations
 

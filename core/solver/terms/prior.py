@@ -1,4 +1,4 @@
-"""The prior: each joint keeps near its start pose, and gives as readily as the examples move it."""
+"""The prior: each joint stays near its start pose, with a tolerance that grows with its motion in the examples."""
 
 from __future__ import annotations
 
@@ -9,4 +9,4 @@ from .term import JointRows, State, Term
 
 class Prior(Term):
     def rows(self, state: State) -> JointRows:
-        return JointRows(-state.angles, 1 / np.maximum(state.body.ranges.give, np.float32(1e-6)))
+        return JointRows(-state.angles, 1 / np.maximum(state.body.ranges.compliance, np.float32(1e-6)))

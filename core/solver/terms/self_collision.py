@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from ...anatomy.anatomy import PartKind
 from ...anatomy.probes import DIRECTIONS
 from ...maths import rotation as rot
 from ...maths.arrays import Array
@@ -15,20 +16,21 @@ from ..posing.pose import Pose
 from .limbs_apart import Capsules, find_capsules
 from .term import Rows, State, Term
 
-# How far the middle of each stays outside, in its own thickness. Flesh gives, and a forearm sinks into a stout side.
+# How far a hand's or foot's middle, and a forearm's or shin's, stays outside, in its thicknesses. A forearm may sink
+# in.
 _END_CLEARS, _SHANK_CLEARS = 0.1, -0.22
 _ROUNDING = 0.09  # of a hull's radius: its edges are rounded this much, so that a limb slides over them
-_FACES_MET = 3  # near a point of a round body. Each of them swells the rounded hull
+_FACES_MET = 3  # about how many faces are near any point of a round hull. It cancels the log-sum-exp's bias
 _NEAR = 2  # times the rounding
 _BOX_FACES = (np.vstack([rot.IDENTITY, -rot.IDENTITY]) @ DIRECTIONS.T).argmax(axis=1)
-_CORE = (0.3, 0.6)  # the faces' agreement on the way out. In the middle of a hull there is none, and it would flip
+_CORE = (0.3, 0.6)  # the gradient's length over which a row fades in. At a hull's centre it is 0, and would flip
 
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """Rounded hulls on the trunk and the head, and balls on the limbs. A big head is no capsule."""
+    """Rounded convex hulls on the trunk and the head, and balls on the limbs. A capsule would not fit a big head."""
 
-    holders: Array  # (hulls,): the joint that each rides on
+    holders: Array  # (hulls,): the joint that each is fixed to
     extents: Array  # (hulls, directions): how far each face is from the holder
     rounding: Array  # (hulls,)
     balls: Anchors
@@ -36,7 +38,10 @@ class Volumes:
     limbs: Capsules | None = None
 
     def measure(self, pose: Pose) -> tuple[Array, Array, Array]:
-        """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients."""
+        """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients.
+
+        A distance is a smooth maximum, by log-sum-exp, of the distances to the hull's faces.
+        """
         balls, rotations = self.balls.at(pose), pose.rotations[:, None, self.holders]
         inside = rot.unrotate(rotations, balls[:, :, None] - pose.points[:, None, self.holders])
         # A ball that is well outside a hull's box is left at its distance from that.
@@ -56,23 +61,25 @@ class Volumes:
 def find_volumes(body: PosableBody) -> Volumes | None:
     anatomy, tree, heads = body.anatomy, body.tree, body.anatomy.skeleton.heads
 
-    def flesh_of(joints: list[int], about: int) -> Array:
+    def probes_of(joints: list[int], about: int) -> Array:
         indices = {int(tree.indices[joint]) for joint in joints}
-        return np.concatenate([body.flesh[index] + heads[tree.joints[index]] - heads[about] for index in indices])
+        return np.concatenate(
+            [body.joint_probes[index] + heads[tree.joints[index]] - heads[about] for index in indices]
+        )
 
-    spine = [anatomy.hips, *(joint for part in anatomy.all("spine") for joint in part.joints)]
-    head = [joint for part in anatomy.all("head") for joint in part.joints]
+    spine = [anatomy.hips, *(joint for part in anatomy.all(PartKind.SPINE) for joint in part.joints)]
+    head = [joint for part in anatomy.all(PartKind.HEAD) for joint in part.joints]
     half = (len(spine) + 1) // 2
     holders, extents, radii = [], [], []
     for group in filter(None, (spine[:half], spine[half:], head[:-1], head[-1:])):
-        if len(points := flesh_of(group, joint := group[(len(group) - 1) // 2])) > 3:
+        if len(points := probes_of(group, joint := group[(len(group) - 1) // 2])) > 3:
             holders.append(tree.indices[joint])
             extents.append((points @ DIRECTIONS.T).max(axis=0))
             radii.append(max(np.ptp(points @ DIRECTIONS.T, axis=0).min() / 2, 0.01 * anatomy.size))
     indices, middles, thickness = [], [], []
     for limb in (limb for limb in anatomy.limbs if len(limb.joints) > 1):
         for joint in dict.fromkeys((limb.joints[max(limb.joints.index(limb.end) - 1, 1)], limb.end)):
-            if len(points := flesh_of([joint], joint)):
+            if len(points := probes_of([joint], joint)):
                 indices.append(tree.indices[joint])
                 middles.append((points.min(axis=0) + points.max(axis=0)) / 2)
                 thickness.append(np.ptp(points, axis=0).min() * (_END_CLEARS if joint == limb.end else _SHANK_CLEARS))

@@ -18,11 +18,11 @@ ROOT_ONLY = -2  # as a row's joint: only a shift of the whole body moves it
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The body in one round of the solve, on the `frames` of the terms' arrays that the round solves."""
+    """The body in one round of the solve. `frames` selects that round's frames from the terms' arrays."""
 
     body: PosableBody
     pose: Pose
-    angles: Array  # (frames, joints, 3): each joint's rotation from the start pose, about its own axes
+    angles: Array  # (frames, joints, 3): each joint's rotation vector from the start pose, in its range's axes
     frames: Array | slice = field(default_factory=lambda: slice(None))
 
     @cached_property
@@ -31,23 +31,23 @@ class State:
 
     @property
     def lowest_heights(self) -> Array:
-        """(frames, fleshy joints)"""
+        """(frames, skinned joints)"""
         return self._lowest[0]
 
     @cached_property
     def lowest_points(self) -> Array:
-        """(frames, fleshy joints, 3)"""
+        """(frames, skinned joints, 3)"""
         body = self.body
-        offsets = body.probes[np.arange(len(body.fleshy)), self._lowest[1]]
-        return self.pose.points[:, body.fleshy] + rot.rotate(self.pose.rotations[:, body.fleshy], offsets)
+        offsets = body.probes[np.arange(len(body.skinned)), self._lowest[1]]
+        return self.pose.points[:, body.skinned] + rot.rotate(self.pose.rotations[:, body.skinned], offsets)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Scalar residuals (frames, rows), each on one joint. Arrays may be any shape that broadcasts to that.
+    """Scalar residuals (frames, rows), each on one joint. Other arrays may be any shape that broadcasts to that.
 
-    A row's value grows by `directions · v` when its point moves by v. With no points, it grows by `directions · ω`
-    when its joint turns by ω. The residual is what the value lacks.
+    A residual is goal - value. The value grows by `directions · v` when the row's point moves by v or, with no points,
+    by `directions · ω` when its joint rotates by ω.
     """
 
     residuals: Array
@@ -55,14 +55,14 @@ class Rows:
     directions: Array  # (frames, rows, 3)
     points: Array | None  # (frames, rows, 3)
     joints: Array
-    bases: Array | int = GROUND  # a joint whose own motion is taken off, so that only what lies between them counts
+    bases: Array | int = GROUND  # a joint whose motion is subtracted, so that only the joints below it count
     base_shares: Array | float = 1.0
-    one_sided: bool = False  # the value may be greater than is asked for
+    one_sided: bool = False  # an inequality: the value may exceed the goal
 
 
 @dataclass(frozen=True, eq=False)
 class JointRows:
-    """Residuals on the joints' own angles: (frames, joints, 3)."""
+    """Residuals directly on the joints' angles: (frames, joints, 3)."""
 
     residuals: Array
     weights: Array
@@ -75,7 +75,7 @@ class Term(ABC):
 
 
 def by_axis(values: Array) -> Array:
-    """One value for each point, as one for each of its three rows."""
+    """Repeat each point's value for its three rows."""
     return np.repeat(values, 3, axis=-1)
 
 

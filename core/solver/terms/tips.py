@@ -1,4 +1,4 @@
-"""The tips of limbs: over the ground as they near it, and from their own base when they are free."""
+"""The tips of limbs: placed on the ground when near it, and relative to their base when free."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Tips(Term):
 
     anchors: Anchors
     bases: Array  # (anchors,): the joint that each chain starts at
-    places: Array  # (frames, anchors, 3): where over the ground, and the height of the lowest point of the sole
+    places: Array  # (frames, anchors, 3): the tip's x and y, and the height of the sole's lowest point
     spans: Array  # (frames, anchors, 3): from the base
     near: Array  # (frames, anchors): the share of `places`
     weights: Array  # (frames, anchors)
@@ -30,7 +30,7 @@ class Tips(Term):
         lowest = soles[np.arange(limbs), state.lowest_heights[:, soles].argmin(axis=2)]
         bottoms, joints = tips.copy(), np.tile(by_axis(self.anchors.indices), (count, 1))
         bottoms[:, :limbs] = state.lowest_points[np.arange(count)[:, None], lowest]
-        np.copyto(joints[:, 2 : 3 * limbs : 3], state.body.fleshy[lowest], where=near[:, :limbs] > 0.5)
+        np.copyto(joints[:, 2 : 3 * limbs : 3], state.body.skinned[lowest], where=near[:, :limbs] > 0.5)
         grounded = places - tips
         grounded[..., 2] = places[..., 2] - bottoms[..., 2]
         residuals = lerp(spans - (tips - pose.points[:, self.bases]), grounded, near[..., None]).reshape(count, -1)

@@ -12,6 +12,7 @@ from ....core.errors import UserError
 from ....core.maths.arrays import Array
 from ....core.maths.filters import smooth
 from ....core.motion.looping import named_as_loop
+from ....core.settings import LoopMode
 from ...animation.actions import curves_of, scene_fps
 from ...animation.bake_record import is_bake, record_of
 from ...animation.world_poses import world_poses
@@ -27,7 +28,7 @@ _LONGEST_NAME = 63  # bytes: an action's name in Blender
 class ChosenClip:
     action: bpy.types.Action
     name: str = ""  # in the file, if not the action's
-    loop: str = "AUTO"  # or ON or OFF
+    loop: LoopMode = LoopMode.AUTO
     fps: float = 0.0  # the rate that its keys are timed for, if not the scene's
 
 
@@ -36,7 +37,7 @@ class SampledClip:
     name: str
     # For each bone, (frames, 4, 4): what takes its skin from the rest pose to each frame. Bone axes play no part.
     moves: dict[str, Array]
-    loop: str  # AUTO until an engine preset has settled it
+    loop: LoopMode  # AUTO until an engine preset has settled it
     is_bake: bool
     ground_speed: float | None = None  # of a cycle, in the scene's units a second
 
@@ -83,13 +84,13 @@ def sample_clip(
     """If `layered`, it is all that the target plays, and the clip only lends its name."""
     action, loop = clip.action, clip.loop
     poses = world_poses(target, None if layered else action, scene, clip.fps / scene_fps(scene) or 1.0)
-    if loop == "AUTO" and not layered:
+    if loop == LoopMode.AUTO and not layered:
         if action.use_frame_range and action.use_cyclic:
-            loop = "ON"
+            loop = LoopMode.ON
         elif is_bake(action):
-            loop = "ON" if record_of(action).loop else "OFF"
+            loop = LoopMode.ON if record_of(action).loop else LoopMode.OFF
         elif named_as_loop(action.name) is False:
-            loop = "OFF"
+            loop = LoopMode.OFF
     moves = {bone: poses[bone] @ np.linalg.inv(rest) for bone, rest in skeleton.rests.items()}
     speed = None if layered else record_of(action).ground_speed
     return SampledClip(name, moves, loop, is_bake(action), speed and speed / scene.unit_settings.scale_length)

@@ -11,6 +11,7 @@ from pathlib import Path
 import bpy
 
 from ....core.errors import within_memory
+from ....core.settings import LoopMode
 from ....core.steps import Steps, finish, within
 from ... import preview
 from ...animation.actions import scene_fps
@@ -145,9 +146,9 @@ def _character_steps(
         speed = (
             round(clip.ground_speed * scene.unit_settings.scale_length, 4) if clip.ground_speed is not None else None
         )
-        clip = replace(clip, ground_speed=speed if clip.loop == "ON" else None)
+        clip = replace(clip, ground_speed=speed if clip.loop == LoopMode.ON else None)
         clip = held_in_place(clip, skeleton, fps) if options.in_place else clip
-        clips[name] = replace(clip.moved(to_metres), name=name + preset.loop_suffix * (clip.loop == "ON"))
+        clips[name] = replace(clip.moved(to_metres), name=name + preset.loop_suffix * (clip.loop == LoopMode.ON))
         action = None if options.layered else wanted.action
         faces[clips[name].name] = sample_face(target, action, scene, sampled, len(clip))
         yield len(clips) / len(chosen)

@@ -14,6 +14,7 @@ from ....core.motion.clip import Clip, split
 from ....core.motion.root_track import flat, raised, yaw_of
 from ....core.rig.armature import Rig
 from ....core.rig.skeleton import Motion
+from ....core.settings import LoopMode
 from ...animation.anatomy import glimpses, read_target_body
 from ...setup.examples import fitting_actions, ranked
 from ..plain_rig import Y_UP_TO_Z_UP, affine
@@ -39,7 +40,7 @@ class Rooting:
     to_front: Array  # (4, 4): from the scene to where the rest pose stands at the origin, facing -Y
     skeleton: ExportSkeleton  # there, under its one root
     root: str
-    own_facing: float  # the yaw of the character's own clips from its rest pose
+    character_facing: float  # the yaw of the character's own clips from its rest pose
     fps: float
 
 
@@ -83,7 +84,7 @@ def plan_root(
         rests=skeleton.rests | {root: affine(Y_UP_TO_Z_UP if y_up else np.eye(3), (0, 0, level))},
         lengths=skeleton.lengths | {root: _ROOT_LENGTH * skeleton.size},
     )
-    return Rooting(anatomy, rig, to_front @ upright, skeleton, root, _own_facing(target, anatomy, scene), fps)
+    return Rooting(anatomy, rig, to_front @ upright, skeleton, root, _character_facing(target, anatomy, scene), fps)
 
 
 def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
@@ -108,7 +109,7 @@ def rooted(clip: SampledClip, rooting: Rooting) -> SampledClip:
         moves = {bone: np.concatenate([move, lap @ move[:1]]) for bone, move in moves.items()}
     back = np.linalg.inv(start)
     speed = float(np.abs(found.support.velocity).mean()) if clip.ground_speed is None else clip.ground_speed
-    clip = replace(clip, loop="ON" if period else "OFF", ground_speed=speed if period else None)
+    clip = replace(clip, loop=LoopMode.ON if period else LoopMode.OFF, ground_speed=speed if period else None)
     return replace(clip, moves={bone: back @ move for bone, move in moves.items()})
 
 
@@ -135,7 +136,7 @@ def _straightened(travel: Array, facing: float, leg_length: float, loops: bool) 
 def _as_authored(start: Array, rooting: Rooting) -> Array:
     """The part of the start to undo in the character's own clip. A twisted stance, or lying down, is meant."""
     place = flat(start[:3, 3])
-    return _on_floor(np.array(rooting.own_facing), place * (abs(place) > rooting.skeleton.size))
+    return _on_floor(np.array(rooting.character_facing), place * (abs(place) > rooting.skeleton.size))
 
 
 def _facing(anatomy: Anatomy, measured: Motion) -> complex:
@@ -143,7 +144,7 @@ def _facing(anatomy: Anatomy, measured: Motion) -> complex:
     return complex(yaw_of(measured.rotations[:, [anatomy.chest.joint, anatomy.head.joint]]).mean())
 
 
-def _own_facing(target: bpy.types.Object, anatomy: Anatomy, scene: bpy.types.Scene) -> float:
+def _character_facing(target: bpy.types.Object, anatomy: Anatomy, scene: bpy.types.Scene) -> float:
     """Some rigs were animated facing another way than they rest. Their plainest clips tell, by quarter turns."""
     motions = glimpses(target, ranked(fitting_actions(target))[:_CLIPS_LOOKED_AT], scene)
     facings = [_facing(anatomy, anatomy.measure(motion)) for motion in motions]
@@ -173,9 +174,9 @@ def _carries(keyed: Array, travel: Array, leg_length: float) -> bool:
     if np.abs(keyed - keyed[0]).max() < _STILL:
         return False
     beside = np.linalg.pinv(keyed) @ travel
-    strays, roams = (np.ptp(moves[:, :2, 3], axis=0).max() for moves in (beside, travel))
+    strays, is_travelling = (np.ptp(moves[:, :2, 3], axis=0).max() for moves in (beside, travel))
     turns = np.ptp(np.unwrap(np.angle(yaw_of(beside[:, :3, :3]))))
-    return bool(strays < max(leg_length, roams / 4) and turns < 2 * _STANCE_TURN)
+    return bool(strays < max(leg_length, is_travelling / 4) and turns < 2 * _STANCE_TURN)
 
 
 def _left_behind(clip: SampledClip, rooting: Rooting) -> list[str]:

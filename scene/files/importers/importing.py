@@ -147,9 +147,9 @@ def _tidy(file_actions: list[FileAction], rigs: list[bpy.types.Object]) -> None:
         entry.action.name = entry.name
         entry.action.use_fake_user = True
     for rig in rigs:
-        own = [entry.action for entry in file_actions if entry.rig == rig]
-        if own and (rig.animation_data is None or rig.animation_data.action is None):
-            assign(rig, own[0])
+        rig_actions = [entry.action for entry in file_actions if entry.rig == rig]
+        if rig_actions and (rig.animation_data is None or rig.animation_data.action is None):
+            assign(rig, rig_actions[0])
 
 
 def contents_of_open_file(path: Path, scene: bpy.types.Scene) -> Imported:

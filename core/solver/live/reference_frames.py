@@ -1,4 +1,4 @@
-"""The frames that a live source's proportions and usual pose are measured on."""
+"""The frames of live input on which the source's proportions and neutral pose are measured."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ...motion.mirror import mirrored
 from ...motion.root_track import Track
 from ...rig.skeleton import Motion
 
-# A lesson is taken again as it passes each of these lengths. Then it is kept, so that a held pose stays held.
+# Seconds. The reference frames are retaken at each of these lengths, then kept, so that a held pose does not drift.
 _SECONDS = (0.05, 0.4, 1.2)
 
 
-class Lessons:
-    """The first second or so, until there has been a walk of that length. A briefer walk counts only while it lasts."""
+class ReferenceFrames:
+    """The first 1.2 s of input, until a walk of that length replaces it. A shorter walk is used only while it lasts."""
 
     def __init__(self, anatomy: Anatomy) -> None:
         self._anatomy = anatomy
@@ -25,21 +25,21 @@ class Lessons:
         self._walk: Clip | None = None
         self._opening_stage = self._walk_stage = 0  # how many of `_SECONDS` each has passed
 
-    def learn(self, clip: Clip, is_fixed: bool) -> Clip:
-        """The same object for as long as nothing more is learnt. If the pose `is_fixed`, it is the first frame's."""
+    def update(self, clip: Clip, is_fixed: bool) -> Clip:
+        """The reference clip, which is the same object until it changes. If `is_fixed`, it stays the first one."""
         stage = int(np.searchsorted(_SECONDS, (clip.first + len(clip)) / clip.fps))
         if self._opening is None or (stage > self._opening_stage and not is_fixed):
             self._opening, self._opening_stage = clip, stage
-        walked = len(clip) - 1 - np.flatnonzero(clip.support.stepping < 0.5).max(initial=-1)
-        stage = int(np.searchsorted(_SECONDS, walked / clip.fps)) * (not is_fixed)
+        walk_frames = len(clip) - 1 - np.flatnonzero(clip.support.stepping < 0.5).max(initial=-1)
+        stage = int(np.searchsorted(_SECONDS, walk_frames / clip.fps)) * (not is_fixed)
         if self._walk_stage not in (stage, len(_SECONDS)):
-            self._walk = _with_mirror_image(self._anatomy, clip, slice(-walked, None)) if stage else None
+            self._walk = _with_mirror_image(self._anatomy, clip, slice(-walk_frames, None)) if stage else None
             self._walk_stage = stage
         return self._walk or self._opening
 
 
 def _with_mirror_image(anatomy: Anatomy, clip: Clip, frames: slice) -> Clip:
-    """Those frames on the spot, and again with left and right exchanged. Any part of a stride then gives its middle."""
+    """Those frames in place, plus their mirror image, so that the mean of any part of a stride is mid-stride."""
     track, motion, support = clip.track.at(frames), clip.motion.cut(frames), clip.support.cut(frames)
     halves = [Motion(track.local_points(motion.positions), track.local_rotations(motion.rotations), clip.fps)]
     if all(anatomy.twins[limb.end] != limb.end for limb in anatomy.limbs):

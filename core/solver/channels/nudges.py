@@ -1,4 +1,4 @@
-"""Nudging each control of a rig, and what the bones do in answer."""
+"""Nudging each control of a rig, and measuring how every bone responds."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .frames import Between, Folding
 
 TURN = 0.15  # radians
 SHIFT = 0.01  # body sizes
-RIGID = 0.2  # of a nudge: a joint that misses the control's own motion by less moves with it
+RIGID = 0.2  # of a nudge: a joint whose motion differs from the control's by less moves rigidly with it
 FELT = 0.02  # of a nudge: anything less is no response
 AT_JOINT = 0.015  # body sizes
 
@@ -33,7 +33,7 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Traits:
-    """What can be told of each bone without moving it."""
+    """What is known of each bone without moving it."""
 
     ranks: Array  # (bones,)
     turnable: Array  # (bones, 3) bool
@@ -54,7 +54,7 @@ class Nudge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class Response:
     """How every bone moved when one channel of one bone was nudged, in units of that nudge."""
 
     bone: int
@@ -64,54 +64,58 @@ class Probe:
     tails: Array  # (bones, 3)
 
     @staticmethod
-    def of(rig: Rig, before: Motion, after: Motion, nudge: Nudge) -> Probe:
+    def of(rig: Rig, before: Motion, after: Motion, nudge: Nudge) -> Response:
         turns = rot.to_vector(after.rotations[0] @ rot.inverse(before.rotations[0])) / TURN
         size = SHIFT * rig.skeleton.size
         moves = (after.positions - before.positions)[0], (after.tails(rig.bones) - before.tails(rig.bones))[0]
-        return Probe(nudge.bone, nudge.is_turn, turns, moves[0] / size, moves[1] / size)
+        return Response(nudge.bone, nudge.is_turn, turns, moves[0] / size, moves[1] / size)
 
     @property
     def motion(self) -> Array:
-        """(bones, 3): of the kind that was nudged."""
+        """(bones, 3): the rotations if a rotation was nudged, and otherwise the translations."""
         return self.turns if self.is_turn else self.heads
 
     @property
     def has_effect(self) -> bool:
         return bool(rot.length(self.motion[self.bone]) > 0.3)
 
-    def takes_along(self, bones: Array | int, moves: Array | None = None) -> Array:
-        """Whether they move, or their `moves` do, as the nudged bone does."""
+    def moves_rigidly(self, bones: Array | int, moves: Array | None = None) -> Array:
+        """Whether these bones move as the nudged bone does. `moves` replaces `motion` in the comparison."""
         nudged = self.motion[self.bone]
         return rot.length((self.motion if moves is None else moves)[bones] - nudged) < RIGID * rot.length(nudged)
 
 
-class Ride(NamedTuple):
+class Binding(NamedTuple):
     """One channel of a control, and the joint that it is keyed to follow."""
 
-    probe: Probe
+    response: Response
     joint: int
-    via: Between | None = None  # the frame that it rides on, if that is not the joint's
-    is_share: bool = False  # it takes over a part of what another control would do
+    via: Between | None = None  # a derived frame that it follows in place of the joint
+    is_share: bool = False  # it does part of another control's work
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """A rig as it answers to nudges, with one setting of its switches."""
+    """A rig's responses to all nudges, for one setting of its IK/FK switches."""
 
     rig: Rig
     anatomy: Anatomy
     traits: Traits
     posed: Motion  # every bone, before any nudge
-    probes: list[Probe]  # those in which the nudged bone itself moved
-    answers: Array  # (bones,) bool: a nudge of it moved anything
-    rolls: dict[int, tuple[Probe, Probe]] = field(default_factory=dict)  # by heel control: lifted, and pressed down
+    responses: list[Response]  # those in which the nudged bone itself moved
+    responds: Array  # (bones,) bool: nudging it moved something
+    rolls: dict[int, tuple[Response, Response]] = field(
+        default_factory=dict
+    )  # by heel control: lifted, and pressed down
     foldings: dict[int, Folding] = field(default_factory=dict)  # likewise
 
     @staticmethod
-    def of(rig: Rig, anatomy: Anatomy, traits: Traits, posed: Motion, probes: list[Probe]) -> Survey:
-        answers = np.zeros(len(rig.bones), bool)
-        answers[[p.bone for p in probes if max(np.abs(p.turns).max(), np.abs(p.heads).max()) > FELT]] = True
-        return Survey(rig, anatomy, traits, posed, [probe for probe in probes if probe.has_effect], answers)
+    def of(rig: Rig, anatomy: Anatomy, traits: Traits, posed: Motion, responses: list[Response]) -> Survey:
+        responds = np.zeros(len(rig.bones), bool)
+        responds[[p.bone for p in responses if max(np.abs(p.turns).max(), np.abs(p.heads).max()) > FELT]] = True
+        return Survey(
+            rig, anatomy, traits, posed, [response for response in responses if response.has_effect], responds
+        )
 
     @property
     def skeleton(self) -> Skeleton:
@@ -127,27 +131,27 @@ class Survey:
         return rot.length(self.skeleton.heads - self.rig.bones.heads[bone]) / self.skeleton.size
 
     def pivots_at(self, bone: int, joint: int) -> bool:
-        """Whether the bone starts where the joint's does, or where that ends if it is drawn toward its parent."""
+        """Whether the bone's head is at the joint's head, or at its tail if the joint points toward its parent."""
         apart, skeleton = self.apart(bone), self.skeleton
         to_tail = rot.length(skeleton.tails[joint] - self.rig.bones.heads[bone]) / skeleton.size
         return bool(min(apart[joint], max(to_tail, apart[skeleton.parents[joint]])) < AT_JOINT)
 
-    def carried(self, probe: Probe) -> Array:
-        """(joints,) bool: those that go along with the nudged channel, and take the next joint with them."""
+    def carried(self, response: Response) -> Array:
+        """(joints,) bool: those that move rigidly with the nudged channel, and move their next joint too."""
         bones, main_child = self.bones, self.anatomy.main_child
-        carried, joints = probe.takes_along(bones), np.arange(len(bones))
-        if not probe.is_turn:
-            carried &= probe.takes_along(bones, probe.tails) & (rot.length(probe.turns[bones]) < 2 * FELT)
+        carried, joints = response.moves_rigidly(bones), np.arange(len(bones))
+        if not response.is_turn:
+            carried &= response.moves_rigidly(bones, response.tails) & (rot.length(response.turns[bones]) < 2 * FELT)
             return carried & carried[np.where(main_child >= 0, main_child, joints)]
-        # Any child will do, since a neck may follow its chest only in part.
-        # Or the next joint only goes along, as an arm on IK does with its shoulder.
-        tails = probe.tails[bones]
-        leads = rot.length(probe.heads[bones[main_child]] - tails) < 2 * RIGID * rot.length(tails)
+        # Any child counts, since a neck may follow its chest only in part. So does a next joint that only translates,
+        # as an IK arm does with its shoulder.
+        tails = response.tails[bones]
+        leads = rot.length(response.heads[bones[main_child]] - tails) < 2 * RIGID * rot.length(tails)
         leads |= rot.length(tails) < RIGID / 2  # a bone that is drawn toward its parent
         return carried & ((main_child < 0) | leads | np.isin(joints, self.skeleton.parents[carried]))
 
     def tops(self, joints: Array) -> Array:
-        """(joints,) bool: those of these that hang from none of them."""
+        """(joints,) bool: the marked joints whose parent is not marked."""
         return joints & ~(joints[self.skeleton.parents] & (self.skeleton.parents >= 0))
 
     def nearest(self, joints: Array, bone: int) -> int | None:
@@ -173,11 +177,11 @@ def first_nudges(rig: Rig, anatomy: Anatomy, traits: Traits, start: Take) -> lis
 
 
 def turning(start: Take, bone: int, axis: Array) -> Nudge:
-    """About an axis of the bone."""
+    """A nudge about `axis`, which is in the bone's space."""
     return Nudge(bone, True, start.channels.rotations[0, bone] @ rot.from_vector(axis * TURN))
 
 
 def along_channels(rig: Rig, start: Take, bone: int, way: Array) -> Array:
-    """A vector of the world, along the bone's location channels."""
+    """A world vector, expressed in the bone's location channels."""
     parent = rig.bones.parents[bone]
     return way @ (start.bones.rotations[0, parent] if parent >= 0 else rot.IDENTITY) @ rig.location_axes[bone]

@@ -18,38 +18,38 @@ from .gait_cycles import ranks
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 STEP_HEIGHT = 0.1
-_STEP_LENGTH = 0.4  # how far a standing body carries a foot's place before the foot steps
+_STEP_LENGTH = 0.4  # a standing foot steps each time the body has carried its place this far
 _STEP_SECONDS = 0.2
 _STEPS_A_SECOND = 2.5
 _SWAY = 0.12  # a slower drift takes no steps
-_TOO_FAST = 5.0  # feet cannot step as fast as this, and leave the floor
+_TOO_FAST = 5.0  # at a higher speed the feet cannot keep up, and hover
 _TROTS = (1.5, 2.3)  # the speeds over which four legs change from the order of a walk to that of a trot
-_WALK_LEAD, _GALLOP_LAG = 0.25, 0.45  # of a stride: a front leg against the hind one across from it
-_SLOWEST_STRIDE = 0.5  # a second
+_WALK_LEAD, _GALLOP_LAG = 0.25, 0.45  # a front leg's phase against the diagonal hind leg's, in strides
+_SLOWEST_STRIDE = 0.5  # strides a second
 _RHYTHM_SECONDS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Strides:
-    """The steps of one of the source's legs for each of the target's: (frames, legs)."""
+class RepeatedSteps:
+    """For each of the target's legs, the time-shifted steps of one of the source's."""
 
     offsets: Array  # (frames, legs, 3): from the middle of the stride, with the height of the sole
     down: Array
 
 
-def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> Strides:
-    """Each of the target's legs repeats a leg of the source, at the phase that animals use for that speed."""
+def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> RepeatedSteps:
+    """Each target leg repeats a source leg, with the phase offset that animals use at that speed."""
     source, support = mapping.source, clip.support
     chosen, ahead, halves = _leaders(mapping)
     turned = Track(clip.track.heading - mapping.yaw, clip.track.path).at(np.arange(len(clip.motion)))
     tips = clip.rows(turned.local_points(limb_tips(source, clip.motion)))
     weights = (support.stepping + 1e-6) / (support.stepping + 1e-6).sum()
-    # The mean of a stride that has only begun is not its middle.
+    # Live input may have seen only part of a stride, so it measures from the stance and not from the mean.
     stance = Track(np.array([-mapping.yaw]), np.array([source.home])).local_points(limb_tips(source, source.standing))
-    offsets = tips - (stance if clip.goes_on else np.tensordot(weights, tips, 1))
+    offsets = tips - (stance if clip.is_live else np.tensordot(weights, tips, 1))
     offsets[..., 2] = support.heights
     lags = -_WALK_LEAD * (1 - ramp(np.abs(action.velocity), _TROTS)) * (len(mapping.target.legs) == 4)
-    lags *= not clip.goes_on  # a lead needs the future
+    lags *= not clip.is_live  # a phase lead needs future frames
     lags = lerp(lags, _GALLOP_LAG, action.bounding)
     rates = np.diff(action.phase, prepend=action.phase[0]) % 1
     rates[0] = rates[min(1, len(rates) - 1)]
@@ -58,15 +58,18 @@ def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> Str
         rows
     ].T
     frames = rows[:, None] - delays[:, None] * ahead - strides[:, None] * halves
-    if not clip.period:  # before the start and after the end, a stride further in stands in
+    if not clip.period:  # a frame beyond an end is taken from one stride further in
         frames += strides[:, None] * ((frames < 0) * 1 - (frames > len(clip) - 1))
     before, after, nearest = (clip.fold(np.floor(frames + shift).astype(int)) for shift in (0, 1, 0.5))
     offsets = lerp(offsets[before, chosen], offsets[after, chosen], (frames % 1)[..., None])
-    return Strides(offsets.astype(np.float32), support.down[nearest, chosen])
+    return RepeatedSteps(offsets.astype(np.float32), support.down[nearest, chosen])
 
 
 def _leaders(mapping: Mapping) -> tuple[Array, Array, Array]:
-    """For each of the target's legs: the source's that it repeats, how many legs ahead it is, and its lag in a trot."""
+    """Three arrays (target legs,), for the source leg that each repeats.
+
+    They are that leg's index, how many legs ahead of that leg's partner each is, and its phase lag in a trot.
+    """
     source, target, order = mapping.source, mapping.target, ranks(mapping.target)
     known = {mapping.chains[n].target.limb: mapping.chains[n].source.limb for n in mapping.legs}
     if not known:
@@ -78,12 +81,15 @@ def _leaders(mapping: Mapping) -> tuple[Array, Array, Array]:
 
 
 def _diagonals(body: Anatomy) -> Array:
-    """(legs,): 0 or 1, for the two sets of legs that go by turns in a trot."""
+    """(legs,): 0 or 1, for the two sets of legs that alternate in a trot."""
     return (ranks(body) + [leg.part.side > 0 for leg in body.legs]) % 2
 
 
 def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, period: int) -> tuple[Array, Array]:
-    """Contacts and lifts for feet whose `places` (frames, legs) a turning or drifting body carries away."""
+    """Contacts and lifts (frames, legs) of the small steps that a standing body takes as it turns or drifts.
+
+    `places` (frames, legs) are where the feet would be on the floor, as complex numbers.
+    """
     speeds = np.abs(slope(places)) * fps / target.leg_length
     rates = np.clip((speeds.max(axis=1, initial=0) - _SWAY) / _STEP_LENGTH, 0, _STEPS_A_SECOND) / fps * landed
     if period and (lap := rates[period : 2 * period].sum()):
