@@ -21,7 +21,7 @@ from ...core.review.joints import hurried_frames
 from ...core.review.performance import Origin, Performance
 from ...core.review.report import Entry
 from ...core.rig.armature import Rig, Take, check_size
-from ...core.settings import Pair, Settings
+from ...core.settings import LoopMode, Pair, Settings
 from ...core.solver.matching.library import build_library
 from ...core.steps import Steps, finish, within
 from .. import preview
@@ -261,7 +261,7 @@ def source_for(
     frames, whole = _source_frames(target, bake, scene)
     settings, record = asked_for(target), record_of(bake)
     settings = replace(settings, mirror=record.mirror, keep_facing=settings.keep_facing or bool(record.start_pose))
-    return Source(rig, played, frames, pairs_of(target), settings if whole else replace(settings, loop="OFF"))
+    return Source(rig, played, frames, pairs_of(target), settings if whole else replace(settings, loop=LoopMode.OFF))
 
 
 def forget_source(bake: bpy.types.Action) -> None:
