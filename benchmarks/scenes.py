@@ -7,13 +7,18 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from motion2motion.core.steps import finish
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.actions import Curve
 from motion2motion.scene.animation.fcurves import evaluate
+from motion2motion.scene.animation.key_data import key_points
+from motion2motion.scene.clips.editing import add_steps
 from motion2motion.scene.files import import_file
+from motion2motion.scene.setup.examples import propose_examples
 
 SHARED = Path(os.environ.get("M2M_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 GAITS = ("Walk", "Trot", "Run", "Idle")
+SET = ("Walk_Loop", "Idle_Loop", "Punch_Cross", "Death01", "Jump_Start")
 PAIRS = [
     (f"{side}{source}", f"back_leg_{target}_{side[0].lower()}")
     for side in ("Left", "Right")
@@ -67,9 +72,7 @@ def add_chains(rig, examples, count):
     bpy.ops.object.mode_set(mode="OBJECT")
     extended = []
     for action in examples:
-        curves = [
-            Curve(c.data_path, c.array_index, "", *actions.key_points(c).T) for c in actions.curves_of(action, rig)
-        ]
+        curves = [Curve(c.data_path, c.array_index, "", *key_points(c).T) for c in actions.curves_of(action, rig)]
         frames = np.arange(round(action.frame_range[0]), round(action.frame_range[1]) + 1)
         laps = max(1, round(len(frames) / 30)) * np.linspace(0, 2 * np.pi, len(frames))
         for number, name in enumerate(names):
@@ -168,4 +171,22 @@ def set_up(target, source, examples, pairs, frames):
         row.source_bone, row.target_bone = source_bone, target_bone
     actions.assign(target, None)
     scene.frame_set(1)
+    return target
+
+
+def horse_set(clips):
+    """Returns the skinned horse, with a row for each of this many clips of the person. The add-on chose all else."""
+    scene = empty_scene()
+    target = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene).rig
+    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
+    moves = [person.action(name) for name in SET]
+    bpy.data.batch_remove(set(person.actions.values()) - set(moves))
+    for number in range(len(moves), clips):
+        moves[number % len(SET)].copy()
+    actions.assign(person.rig, moves[0])
+    scene.m2m.target, target.m2m.source = target, person.rig
+    propose_examples(target, any_clip=True)
+    bpy.ops.m2m.auto_pair()
+    finish(add_steps(target, scene, None))
+    assert len(target.m2m.clips) == clips
     return target

@@ -9,8 +9,10 @@ from typing import Any
 import bpy
 
 from ..scene.animation.actions import scene_fps
+from ..scene.animation.remembering import remembering
 from ..scene.animation.sampling import playing_action
 from ..scene.clips.baking import list_bake
+from ..scene.files import Imported
 from ..scene.files.paths import check_readable
 from ..scene.review.review import review_action
 from ..scene.robot.stored import is_robot
@@ -44,6 +46,14 @@ def run(options: argparse.Namespace) -> int:
     target_fps, target_clips = scene_fps(bpy.context.scene), output.clips_of_target(target, options)
     output.check_robot(target, options)
     source = setup.load_source(target, options, output.result_fps(target, options))
+    with remembering():
+        action = _transfer(target, source, target_fps, options)
+    return output.write_output(target, [action], target_fps, options, target_clips)
+
+
+def _transfer(
+    target: bpy.types.Object, source: Imported, target_fps: float, options: argparse.Namespace
+) -> bpy.types.Action:
     setup.set_examples(target, options, target_fps)
     setup.set_pairs(target, options)
     # By the file's own name for the clip: Blender numbers it if the target has an action of that name too.
@@ -60,4 +70,4 @@ def run(options: argparse.Namespace) -> int:
         print(review.summary)
         for finding in review.findings if is_robot(target) else ():
             print(f"  {finding}")
-    return output.write_output(target, [action], target_fps, options, target_clips)
+    return action

@@ -9,6 +9,7 @@ import bpy
 from ..core.errors import UserError
 from ..core.steps import Steps, within
 from ..scene import preview
+from ..scene.animation.remembering import remembering
 from ..scene.animation.sampling import stand_at_start
 from ..scene.clips import baking, results, rows, switching, views
 from ..scene.preview import check_editable
@@ -69,7 +70,7 @@ class M2M_OT_bake(SteppedOperator):
         if earlier is not None and self._needs_consent(earlier):
             raise UserError(f'The keys of "{earlier.name}" were edited, so bake anew or pass discard_edits=True.')
         reviewing = target.m2m.delivery.review_after_bake
-        with preview.paused(), ExitStack() as unless_finished:
+        with preview.paused(), remembering(), ExitStack() as unless_finished:
             action = yield from within(bake_steps(target, scene, assign=False), 0, _BAKE_SHARE if reviewing else 1)
             unless_finished.callback(bpy.data.actions.remove, action)
             verdict = (yield from within(_verdict(target, action, scene), _BAKE_SHARE, 1)) if reviewing else ""

@@ -114,8 +114,28 @@ def similarity(matrices: Array) -> Array:
     return out
 
 
+def world_matrices(channels: Channels, links: Array, parents: Array, connected: Array, objects: Array) -> Array:
+    """(frames, bones, 3, 4): forward kinematics under plain parenting.
+
+    `links` (bones, 4, 4) is each bone's rest pose in its parent's space, and `objects` (frames or 1, 4, 4) carries the
+    roots. As in Blender, a `connected` bone ignores its location.
+    """
+    # Indexed by bone, column, row and frame, so that every product runs along frames that lie side by side.
+    basis = np.empty((len(parents), 4, 3, len(channels)), np.float32)
+    basis[:, :3] = channels.rotations.transpose(1, 3, 2, 0) * channels.scales.transpose(1, 2, 0)[:, :, None]
+    basis[:, 3] = channels.locations.transpose(1, 2, 0) * ~connected[:, None, None]
+    local, world = np.ascontiguousarray(links[:, None, :3, :3]) @ basis, basis
+    local[:, 3] += links[:, :3, 3, None]
+    carrier = np.broadcast_to(objects[:, :3].T, world.shape[1:])
+    for bone, parent in enumerate(parents.tolist()):
+        above = world[parent] if parent >= 0 else carrier
+        np.einsum("kif,jkf->jif", above[:3], local[bone], out=world[bone])
+        world[bone, 3] += above[3]
+    return world.transpose(3, 0, 2, 1)
+
+
 def split_world(rig: Rig, world: Array) -> tuple[Array, Array, Array]:
-    """Bones' world matrices `[..., bones, 4, 4]` as positions, rotations from rest, and scales."""
+    """Bones' world matrices `[..., bones, 3 or 4, 4]` as positions, rotations from rest, and scales."""
     columns = rot.inverse(world[..., :3, :3])
     stretch = rot.length(columns) / np.float32(rig.scale)
     if np.abs(stretch - 1).max() < 1e-4:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,13 +13,14 @@ import bpy
 import numpy as np
 
 from ...core.maths.arrays import Array
+from .key_data import BEZIER, CONSTANT, LINEAR, KeyData, checksum, interpolations, key_points, shape_of
+from .remembering import forget, summaries_of
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 _SOURCE_MARK = "m2m_source"
 _CORRECTIONS_MARK = "m2m_corrections"
 _MADE, _CHOSEN = 1, 2  # as that mark: made to hold corrections, or an action of the user's that is used so
 _ALIGNED = 3  # a type of handle
-CONSTANT, LINEAR, BEZIER = 0, 1, 2  # keyframe interpolations, as foreach_get and foreach_set number them
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
 
@@ -83,9 +83,27 @@ def groups_of(action: bpy.types.Action, rig: bpy.types.Object) -> list[bpy.types
     return list(owner.groups) if owner else []
 
 
-def bones_keyed(action: bpy.types.Action) -> set[str]:
-    paths = {curve.data_path for curve in curves_of(action)}
-    return {bone for bone, _ in map(split_path, paths) if bone is not None}
+def paths_keyed(action: bpy.types.Action) -> frozenset[str]:
+    return summaries_of(action).keep("paths", (), lambda: _shared(frozenset(c.data_path for c in curves_of(action))))
+
+
+@lru_cache(maxsize=64)
+def _shared(paths: frozenset[str]) -> frozenset[str]:
+    """An equal set that was seen before, since the actions of one rig mostly key the same paths."""
+    return paths
+
+
+def paths_keyed_by_any(some: Iterable[bpy.types.Action]) -> frozenset[str]:
+    return frozenset().union(*set(map(paths_keyed, some)))
+
+
+def bones_keyed(action: bpy.types.Action) -> frozenset[str]:
+    return _bones_in(paths_keyed(action))
+
+
+@lru_cache(maxsize=64)
+def _bones_in(paths: frozenset[str]) -> frozenset[str]:
+    return frozenset(bone for bone, _ in map(split_path, paths) if bone is not None)
 
 
 def mark_as_corrections(action: bpy.types.Action) -> None:
@@ -155,7 +173,8 @@ def assign(rig: bpy.types.Object, action: bpy.types.Action | None, slot: str = "
 
 
 def _curve_owner(action: bpy.types.Action, rig: bpy.types.Object) -> Any:
-    """What holds the action's curves and groups for the rig. It is made if need be."""
+    """What holds the action's curves and groups for the rig, in order to edit them. It is made if need be."""
+    forget(action)
     if not HAS_SLOTS:
         return action
     if (bag := _bag_for(action, rig)) is not None:
@@ -185,12 +204,23 @@ def remove_curves(action: bpy.types.Action, rig: bpy.types.Object, curves: Itera
 def copy_curves(made: bpy.types.Action, action: bpy.types.Action, rig: bpy.types.Object) -> None:
     """A bake's curves, in place of those that another action has for the rig."""
     remove_curves(action, rig, curves_of(action, rig))
+    owner, keys = _curve_owner(action, rig), KeyData.of(made)
     for curve in curves_of(made):
-        _copy_curve(curve, action, rig)
+        copy, (points, kinds) = (
+            _new_curve(owner, curve.data_path, curve.array_index, curve.group.name),
+            keys.read(curve),
+        )
+        copy.auto_smoothing = curve.auto_smoothing
+        copy.keyframe_points.add(len(points))
+        for name, values in (shape_of(curve, points, kinds) | {"interpolation": kinds}).items():
+            copy.keyframe_points.foreach_set(name, values)
+        copy.update()
+        KeyData.of(action).keep(copy, points, kinds)
 
 
 def stretch_keys(action: bpy.types.Action, about: float, stretch: float) -> None:
     """In time. The frame `about` stays where it is."""
+    forget(action)
     for curve in curves_of(action):
         for part in ("co", "handle_left", "handle_right"):
             points = np.empty(2 * len(curve.keyframe_points), np.float32)
@@ -200,55 +230,18 @@ def stretch_keys(action: bpy.types.Action, about: float, stretch: float) -> None
     action.update_tag()
 
 
-def _copy_curve(curve: bpy.types.FCurve, action: bpy.types.Action, rig: bpy.types.Object) -> None:
-    made = _new_curve(_curve_owner(action, rig), curve.data_path, curve.array_index, curve.group.name)
-    made.auto_smoothing = curve.auto_smoothing
-    made.keyframe_points.add(len(curve.keyframe_points))
-    for name, values in _key_data(curve).items():
-        made.keyframe_points.foreach_set(name, values)
-    made.update()
-
-
-def interpolations(curve: bpy.types.FCurve) -> Array:
-    """One byte a key, as Blender stores them, which it copies several times faster than any other type."""
-    kinds = np.empty(len(curve.keyframe_points), np.uint8)
-    curve.keyframe_points.foreach_get("interpolation", kinds)
-    return kinds
-
-
-def _key_data(curve: bpy.types.FCurve) -> dict[str, Array]:
-    """All that shapes the curve."""
-    keys = curve.keyframe_points
-    data: dict[str, Array] = {}
-
-    def read(names: tuple[str, ...], width: int, kind: type) -> None:
-        for name in names:
-            data[name] = np.empty(width * len(keys), kind)
-            keys.foreach_get(name, data[name])
-
-    read(("co",), 2, np.float32)
-    data["interpolation"] = interpolations(curve).astype(np.int32)
-    if data["interpolation"].max(initial=0) >= BEZIER:
-        read(("handle_left_type", "handle_right_type"), 1, np.int32)
-        read(("handle_left", "handle_right"), 2, np.float32)
-    return data
-
-
 def key_shapes(curve: bpy.types.FCurve) -> bytes:
-    return b"".join(values.tobytes() for values in _key_data(curve).values())
-
-
-def _checksum(curve: bpy.types.FCurve, key_data: Iterable[Array]) -> int:
-    state = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
-    summed = zlib.crc32(repr(state).encode())
-    for values in key_data:
-        summed = zlib.crc32(values.data, summed)
-    return summed
+    return b"".join(values.tobytes() for values in shape_of(curve, key_points(curve), interpolations(curve)).values())
 
 
 def keys_digest(action: bpy.types.Action) -> str:
     """Changes when a key, a handle or a curve does."""
-    return str(sum(_checksum(curve, _key_data(curve).values()) for curve in curves_of(action)))
+
+    def digest() -> str:
+        keys = KeyData.of(action)
+        return str(sum(checksum(curve, *keys.read(curve)) for curve in curves_of(action)))
+
+    return summaries_of(action).keep("digest", (), digest)
 
 
 def motion_digest(action: bpy.types.Action) -> str:
@@ -258,21 +251,20 @@ def motion_digest(action: bpy.types.Action) -> str:
 
 def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[int]:
     """Write curves into an empty action, in bulk. After each it yields that curve's share of `keys_digest`."""
-    owner = _curve_owner(action, rig)
+    owner, written = _curve_owner(action, rig), KeyData.of(action)
     for curve in curves:
         made = _new_curve(owner, curve.data_path, curve.index, curve.group)
         made.auto_smoothing = "NONE"  # these keys have no automatic handles, and smoothing those is slow
         keys, points = made.keyframe_points, np.empty((len(curve.frames), 2), np.float32)
         points[:, 0], points[:, 1] = curve.frames, curve.values
+        kinds = bytearray([CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER]) * len(points)
         keys.add(len(points))
         keys.foreach_set("co", points.ravel())
-        kind = CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER
-        keys.foreach_set("interpolation", array("B", [kind]) * len(points))
+        keys.foreach_set("interpolation", kinds)
         if curve.slopes is not None:
             _set_handles(keys, points, curve.slopes)
         made.update()
-        written = points, np.full(len(points), kind, np.int32)  # reading them back takes longer than writing them
-        yield _checksum(made, written if curve.slopes is None else _key_data(made).values())
+        yield checksum(made, *written.keep(made, points, kinds))  # reading them back takes longer than writing them
 
 
 def _set_handles(keys: Any, points: Array, slopes: Array) -> None:
@@ -289,10 +281,3 @@ def new_action(name: str, rig: bpy.types.Object, curves: Iterable[Curve]) -> bpy
     for _ in fill_steps(action, rig, curves):
         pass
     return action
-
-
-def key_points(curve: bpy.types.FCurve) -> Array:
-    """(keys, 2): frame and value."""
-    points = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", points)
-    return points.reshape(-1, 2)

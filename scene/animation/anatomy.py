@@ -27,7 +27,8 @@ from ..robot.stored import ahead_of_robot, skin_of_robot
 from .actions import scene_fps
 from .armatures import gather, gather_matrices, nearest_joint, read_rig
 from .humanoid import telling_names
-from .sampling import frame_range, has_mechanism, take_steps
+from .remembering import readings_of
+from .sampling import frame_range, has_mechanism, playing_action, take_steps
 from .skin import read_skin
 
 _FRAMES_GLIMPSED = 120
@@ -154,11 +155,17 @@ def glimpses(rig: bpy.types.Object, actions: Sequence[bpy.types.Action | None], 
 def read_activity(
     source: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene, facing: str
 ) -> Activity:
-    arrays = read_rig(source)
-    takes = list(_glimpsed(source, arrays, [action], scene))
-    clips = [without_opening_pose(arrays.skeleton, take.joints(arrays)) for take in takes]
-    body = read_body(source, arrays, clips, facing)
-    return Activity(body, clips, {joint for take in takes for joint in read_stretch(arrays, take, body.hips).joints})
+    arrays, played = read_rig(source), action or playing_action(source)
+
+    def read() -> Activity:
+        takes = list(_glimpsed(source, arrays, [action], scene))
+        clips = [without_opening_pose(arrays.skeleton, take.joints(arrays)) for take in takes]
+        body = read_body(source, arrays, clips, facing)
+        stretched = {joint for take in takes for joint in read_stretch(arrays, take, body.hips).joints}
+        return Activity(body, clips, stretched)
+
+    clip = action is None, played and played.session_uid, scene_fps(scene)
+    return readings_of(source).keep("activity", (arrays, clip, facing, corrections_of(source)), read)
 
 
 def _stored_stance(rig: bpy.types.Object, arrays: Rig) -> Motion:

@@ -12,6 +12,7 @@ from ...core.rig.armature import Rig, check_size, similarity
 from ...core.rig.hierarchy import joints_of
 from ...core.rig.skeleton import Skeleton
 from .bulk import gather, gather_matrices, parent_matrix, world_matrix
+from .remembering import readings_of
 from .skin import read_skin
 from .steering import steering_bones
 
@@ -20,6 +21,7 @@ __all__ = [
     "gather_matrices",
     "nearest_joint",
     "parent_matrix",
+    "place_key",
     "pose_order",
     "read_rig",
     "skeleton_of",
@@ -48,7 +50,16 @@ def read_rig(rig: bpy.types.Object, world: Array | None = None) -> Rig:
     world = world_matrix(rig) if world is None else world
     if not np.isfinite(world).all() or abs(np.linalg.det(world)) < 1e-24:
         raise UserError(f'"{rig.name}" has a scale of zero, or a transform that is not a number.')
-    placement = similarity(world)
+    return readings_of(rig).keep("rig", (rig.name, place_key(world)), lambda: _read_rig(rig, world))
+
+
+def place_key(world: Array) -> bytes:
+    """Equal for two world matrices that differ only by rounding."""
+    return (np.round(world, 5) + 0.0).tobytes()
+
+
+def _read_rig(rig: bpy.types.Object, world: Array) -> Rig:
+    bones, placement = rig.data.bones, similarity(world)
     rest = placement @ gather_matrices(bones, "matrix_local")
     names = tuple(bones.keys())
     places = {name: place for place, name in enumerate(names)}

@@ -16,6 +16,8 @@ from ...core.rig.armature import Channels
 from . import actions
 from .armatures import gather, pose_order
 from .fcurves import evaluate, evaluate_all
+from .key_data import KeyData, key_points
+from .remembering import readings_of
 
 # Where each transform channel sits in a bone's row of numbers.
 COLUMNS = {
@@ -76,20 +78,27 @@ class Keys:
     """An action's curves for one rig, sorted by what they animate."""
 
     def __init__(self, rig: bpy.types.Object, action: bpy.types.Action | None) -> None:
-        self.name = action.name if action else rig.name
+        self._action, self.name = action, action.name if action else rig.name
         self.bones: dict[tuple[int, int], bpy.types.FCurve] = {}  # by bone and column
         self.object: dict[int, bpy.types.FCurve] = {}
         self.others: dict[tuple[str, int], bpy.types.FCurve] = {}
         places = {name: place for place, name in enumerate(rig.data.bones.keys())}
         for curve in playing_curves(action, rig) if action else ():
             bone, channel = actions.split_path(curve.data_path)
-            if channel not in COLUMNS:
+            if (columns := COLUMNS.get(channel)) is None:
                 self.others[curve.data_path, curve.array_index] = curve
-            elif (column := COLUMNS[channel].start + curve.array_index) < COLUMNS[channel].stop:
+            elif (column := columns.start + curve.array_index) < columns.stop:
                 if bone is None:
                     self.object[column] = curve
                 elif bone in places:
                     self.bones[places[bone], column] = curve
+
+    @staticmethod
+    def of(rig: bpy.types.Object, action: bpy.types.Action | None) -> Keys:
+        """Sorted once in a job."""
+        if action is None:
+            return Keys(rig, None)
+        return readings_of(action).keep("curves", (rig.session_uid, action.name), lambda: Keys(rig, action))
 
     def values(self, curve: bpy.types.FCurve, frames: Array) -> Array:
         values = evaluate(curve, frames)
@@ -106,16 +115,16 @@ class Keys:
         count, bones = len(frames), len(rows)
         rotations = np.empty((count, bones, 3, 3), np.float32, order="F")
         locations, scales = np.empty_like(rotations[..., 0]), np.empty_like(rotations[..., 0])
-        chunk = max(1, _CHUNK // count)
+        chunk, keys = max(1, _CHUNK // count), KeyData.of(self._action) if self._action else KeyData()
+        cells, curves = np.array(list(self.bones), int).reshape(-1, 2), list(self.bones.values())
         for start in range(0, bones, chunk):
             part = slice(start, start + chunk)
+            within = np.flatnonzero((start <= cells[:, 0]) & (cells[:, 0] < part.stop))
+            keyed = evaluate_all([curves[cell] for cell in within.tolist()], frames, keys)
+            for cell in within[~(np.abs(keyed).max(axis=1) < _LARGEST)].tolist():
+                self.values(curves[cell], frames)  # raises, and names the bone and the frame
             values = np.repeat(rows[part, :, None], count, axis=2)
-            if cells := [cell for cell in self.bones if start <= cell[0] < part.stop]:
-                owners, columns = np.array(cells).T
-                values[owners - start, columns] = evaluate_all([self.bones[cell] for cell in cells], frames)
-            for bone, column in np.argwhere(~(np.abs(values).max(axis=2) < _LARGEST)).tolist():
-                if curve := self.bones.get((start + bone, column)):
-                    self.values(curve, frames)  # raises, and names the bone and the frame
+            values[cells[within, 0] - start, cells[within, 1]] = keyed
             values = values.transpose(2, 0, 1)
             locations[:, part], scales[:, part] = values[..., COLUMNS["location"]], values[..., COLUMNS["scale"]]
             for mode in set(modes[part]):
@@ -204,7 +213,7 @@ def keyed_properties(rig: bpy.types.Object, examples: Sequence[Keys]) -> tuple[P
         if value is None or not data_path.startswith(("pose.bones[", '["')) or ".shape_keys." in data_path:
             continue
         curves = [keys.others[data_path, index] for keys in examples if (data_path, index) in keys.others]
-        keyed = np.concatenate([actions.key_points(curve)[:, 1] for curve in curves])
+        keyed = np.concatenate([key_points(curve)[:, 1] for curve in curves])
         is_switch = not isinstance(value, float) or bool(np.all(keyed == np.round(keyed)) and all(map(_holds, curves)))
         # The value on the rig now is whatever played last, so an example that lacks the curve takes a keyed one.
         found.append(Property(data_path, index, is_switch, float(keyed[0]) if len(keyed) else float(value)))

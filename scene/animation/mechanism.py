@@ -10,6 +10,7 @@ import numpy as np
 
 from . import actions
 from .armatures import gather
+from .key_data import key_points
 
 _COSMETIC = {"rna_type", "active", "select", "show_expanded", "is_valid", "is_override_data", "lock"}
 _EVALUATED = ("influence", "strip_time")  # of an NLA strip: Blender writes them on every frame
@@ -44,7 +45,7 @@ def rest_of(rig: bpy.types.Object) -> tuple[Any, ...]:
 def settings_of(struct: Any, use: Callable[[Any], Any]) -> dict[str, Any]:
     """`use` gives the value that stands for what a pointer points at."""
     if isinstance(struct, bpy.types.FCurve):
-        return {"keys": actions.key_points(struct).tobytes()}
+        return {"keys": key_points(struct).tobytes()}
     plain, others = _fields_of(struct)
     found = {name: getattr(struct, name) for name in plain}
     for name, kind in others:

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
-from ...core.rig.armature import Channels, Rig, Take, check_size, similarity, split_world
+from ...core.rig.armature import Channels, Rig, Take, check_size, similarity, split_world, world_matrices
 from ...core.rig.skeleton import Motion
 from ...core.steps import Steps, finish
 from . import actions
@@ -27,9 +27,10 @@ from .channels import (
     row_matrices,
     write_property,
 )
+from .remembering import summaries_of
 from .stand_in import stand_in
 
-Chunks = Iterator[tuple[Array, Array]]  # object matrices, and bone matrices in armature space
+Chunks = Iterator[Array]  # (frames, bones, 3 or 4, 4): the bones' matrices in the world
 _CHUNK = 100_000  # bone-frames posed at a time, to bound the temporaries
 _FRAMES_A_STEP = 25  # evaluated by Blender between two looks at Esc
 
@@ -112,12 +113,8 @@ def frame_range(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
     spans = [(strip.frame_start, strip.frame_end) for strip in strips]
     tweaking = rig.animation_data is not None and rig.animation_data.use_tweak_mode
     if action := action or (None if tweaking and strips else playing_action(rig)):
-        curves = actions.curves_of(action, rig)
-        is_empty = all(curve.is_empty for curve in curves)
-        if action.use_frame_range and not is_empty:
-            spans.append(tuple(action.frame_range))
-        else:
-            spans += [curve.range()[:] for curve in curves if curve.keyframe_points]
+        keyed, is_empty = summaries_of(action).keep("spans", (rig.session_uid,), lambda: _keyed_spans(rig, action))
+        spans += [tuple(action.frame_range)] if action.use_frame_range and not is_empty else keyed
         if not spans and is_empty:
             raise UserError(f'The action "{action.name}" is empty.')
     if not spans:
@@ -130,13 +127,27 @@ def frame_range(rig: bpy.types.Object, action: bpy.types.Action | None, scene: b
     return float(first), float(last)
 
 
+def _keyed_spans(rig: bpy.types.Object, action: bpy.types.Action) -> tuple[list[tuple[float, float]], bool]:
+    """The first and last frames that its curves have, and whether it has nothing to play, not even a modifier."""
+    curves = actions.curves_of(action, rig)
+    spans = dict.fromkeys(curve.range()[:] for curve in curves if curve.keyframe_points)
+    return list(spans), all(curve.is_empty for curve in curves)
+
+
+def frame_count(name: str, first: float, last: float, steps: float, bones: int) -> int:
+    """How many frames to sample from `first` to `last`, in about this many `steps`."""
+    if last - first < 0.5:
+        raise UserError(f'"{name}" has only one frame, and a motion needs at least two.')
+    check_size(name, round(steps) + 1, bones)
+    return max(1, round(steps)) + 1
+
+
 def unkeyed_rows(rig: bpy.types.Object, keys: Keys) -> Array:
     """(bones, 17): a pose set by hand is kept, but one left behind by another action is put back to rest."""
     rows = read_rows(rig)[pose_order(rig)]
     posed = {(bone, column) for bone, column in np.argwhere(rows != REST_ROW).tolist()} - keys.bones.keys()
     if posed:
-        played = [action for action in bpy.data.actions if not actions.is_corrections(action)]
-        paths = {curve.data_path for action in played for curve in actions.curves_of(action)}
+        paths = actions.paths_keyed_by_any(action for action in bpy.data.actions if not actions.is_corrections(action))
         names = rig.data.bones.keys()
         for bone in {bone for bone, _ in posed}:
             for channel, columns in COLUMNS.items():
@@ -164,7 +175,7 @@ def _standing_row(rig: bpy.types.Object, action: bpy.types.Action | None, scene:
     for mover in dict.fromkeys((playing_action(rig), action)):
         if mover is None or not _object_curves(rig, mover):
             continue
-        keys, first = Keys(rig, mover), np.array(frame_range(rig, mover, scene)[:1])
+        keys, first = Keys.of(rig, mover), np.array(frame_range(rig, mover, scene)[:1])
         remembered = record_of(mover).standing
         for column, curve in keys.object.items():
             row[column] = keys.values(curve, first)[0] if remembered is None else remembered[column]
@@ -199,36 +210,55 @@ def take_steps(
     fps: float,
     properties: Sequence[Property] = (),
     from_placement: bool = False,
-    keys: Keys | None = None,
 ) -> Steps[Take]:
     """The rig playing `action`, or whatever it plays. With `from_placement` its object starts where `arrays` stands."""
-    keys = keys or Keys(rig, action or playing_action(rig))
+    keys = Keys.of(rig, action or playing_action(rig))
     check_size(keys.name, len(frames), len(arrays.bones))
     rows = unkeyed_rows(rig, keys)
     channels = keys.channels(rows, rotation_modes(rig), frames, properties)
     positions, turns, stretch = map(np.empty_like, (channels.locations, channels.rotations, channels.scales))
+    place = _Placer(arrays, keys.name, from_placement)
     if needs_blender(rig, action, keys):
-        chunks = _evaluated(rig, action, scene, frames, rows, properties)
+        chunks = _evaluated(rig, action, scene, frames, rows, properties, place)
     else:
-        chunks = _posed(rig, arrays, keys, channels, frames, scene)
+        chunks = _posed(rig, arrays, keys, channels, frames, scene, place)
     start = 0
-    shift: Array = np.eye(4)
-    for objects, poses in chunks:
-        part = slice(start, start + len(poses))
-        if not (np.isfinite(poses).all() and np.isfinite(objects).all()):
-            raise UserError(f'"{keys.name}" puts "{rig.name}" in a pose that is not a number.')
-        objects = similarity(objects[:1] if (objects == objects[0]).all() else objects)
-        if from_placement and start == 0:
-            shift = arrays.placement @ np.linalg.pinv(objects[0])
-        world = rot.compose((shift @ objects).astype(np.float32)[:, None], poses)
-        positions[part], turns[part], stretch[part] = split_world(arrays, world)
+    for world in chunks:
+        part = slice(start, start + len(world))
+        positions[part], turns[part], stretch[part] = split_world(arrays, place.checked(world))
         start = part.stop
         yield start / len(frames)
     return Take(keys.name, channels, Motion(positions, turns, fps), stretch)
 
 
+class _Placer:
+    """Turns the object's world matrices, chunk after chunk, into those that its bones are measured under."""
+
+    def __init__(self, arrays: Rig, clip: str, from_placement: bool) -> None:
+        self._arrays, self._clip = arrays, clip
+        self._shift: Array | None = None if from_placement else np.eye(4)
+
+    def checked(self, matrices: Array) -> Array:
+        if not np.isfinite(matrices).all():
+            raise UserError(f'"{self._clip}" puts "{self._arrays.name}" in a pose that is not a number.')
+        return matrices
+
+    def __call__(self, objects: Array) -> Array:
+        """(frames, 4, 4), or (1, 4, 4) for an object that stands still."""
+        objects = similarity(objects[:1] if (self.checked(objects) == objects[0]).all() else objects)
+        if self._shift is None:
+            self._shift = self._arrays.placement @ np.linalg.pinv(objects[0])
+        return (self._shift @ objects).astype(np.float32)
+
+
 def _posed(
-    rig: bpy.types.Object, arrays: Rig, keys: Keys, channels: Channels, frames: Array, scene: bpy.types.Scene
+    rig: bpy.types.Object,
+    arrays: Rig,
+    keys: Keys,
+    channels: Channels,
+    frames: Array,
+    scene: bpy.types.Scene,
+    place: _Placer,
 ) -> Chunks:
     rest, parents = gather_matrices(rig.data.bones, "matrix_local").astype(np.float64), arrays.bones.parents
     links = np.where((parents >= 0)[:, None, None], np.linalg.inv(rest[parents]) @ rest, rest).astype(np.float32)
@@ -240,13 +270,9 @@ def _posed(
     chunk = max(1, _CHUNK // len(parents))
     for start in range(0, len(frames), chunk):
         part = slice(start, start + chunk)
-        poses = channels.cut(part).matrices()
-        poses[:, connected, :3, 3] = 0  # Blender ignores a connected bone's location
-        poses = rot.compose(links, poses)
-        for bone, parent in enumerate(parents.tolist()):
-            if parent >= 0:
-                poses[:, bone] = rot.compose(poses[:, parent], poses[:, bone])
-        yield (objects[part] if keys.object else objects), poses
+        yield world_matrices(
+            channels.cut(part), links, parents, connected, place(objects[part] if keys.object else objects)
+        )
 
 
 def _evaluated(
@@ -256,6 +282,7 @@ def _evaluated(
     frames: Array,
     rows: Array,
     properties: Sequence[Property],
+    place: _Placer,
 ) -> Chunks:
     with stand_in(rig, scene) as copy:
         copy.set_pose(rows)
@@ -266,7 +293,7 @@ def _evaluated(
             copy.play(action or rig.m2m.held_action)
         for start in range(0, len(frames), _FRAMES_A_STEP):
             objects, poses = zip(*map(copy.pose_at, frames[start : start + _FRAMES_A_STEP].tolist()), strict=True)
-            yield np.array(objects), np.array(poses)
+            yield rot.compose(place(np.array(objects))[:, None], np.array(poses))
 
 
 def sample_motion(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import bpy
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ...core.maths.arrays import Array
 from ...core.rig.skin import Skin
 from .bulk import gather, world_matrix
+from .remembering import readings_of
 
 _VERTICES_READ = 6000  # reading weights is slow, and this many bound any body well
 _RIGID_LINKS = 3  # a body has at least this many bones that carry only rigid meshes. Fewer are props
@@ -36,6 +38,11 @@ def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, who
 
     A dense mesh is thinned, unless `whole`.
     """
+    read = partial(_read_skin, rig, bones, placement, whole)
+    return readings_of(rig).keep(("skin", tuple(bones), whole), (placement.tobytes(),), read)
+
+
+def _read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, whole: bool) -> Skin | None:
     if not (meshes := meshes_of(rig)):
         return None
     indices = {name: index for index, name in enumerate(bones) if rig.data.bones[name].use_deform}

@@ -13,11 +13,12 @@ from ...core.steps import Steps, within
 from ..animation.actions import scene_fps
 from ..animation.bake_record import deleted_poses
 from ..animation.footfalls import with_footfalls
+from ..animation.remembering import keep_readings_of, remembering
 from ..animation.sampling import stand_at_start
 from ..preview import check_editable
 from ..review import review, verdicts
 from ..transfer.bake import bake_steps
-from ..transfer.inputs import missing, pairs_of
+from ..transfer.inputs import Inputs, missing, pairs_of
 from ..transfer.transfer import Transfer
 from . import results, rows, sharing, sources, switching, views
 from . import state as states
@@ -37,12 +38,11 @@ class Result:
 
 
 class Baker:
-    """Bakes and reviews one clip after another, and reads the target again only when its examples change."""
+    """Bakes and reviews one clip after another, inside `remembering`, so that each rig is read once."""
 
     def __init__(self, target: bpy.types.Object, scene: bpy.types.Scene, reviews: bool, with_pictures: bool) -> None:
         self._target, self._scene, self._reviews, self._with_pictures = target, scene, reviews, with_pictures
-        self._transfer = Transfer()
-        self._subjects: dict[str, review.Subject] = {}
+        self._transfer = Transfer(Inputs.of(target))
 
     def steps(self, entry: Entry, proposal: Proposal) -> Steps[Result]:
         """The clip whose set-up `target.m2m` holds. What is wrong with it goes into the entry."""
@@ -52,7 +52,6 @@ class Baker:
         try:
             if lacking := missing(target):
                 raise UserError(lacking)
-            self._transfer.forget(source=True)  # the next file may use the same names for another skeleton
             baking = bake_steps(target, self._scene, ".m2m clip", assign=False, transfer=self._transfer)
             with within_memory(entry.clip):
                 made = yield from within(baking, 0, _BAKING_SHARE)
@@ -68,13 +67,10 @@ class Baker:
 
     def review_steps(self, entry: Entry, action: bpy.types.Action, proposal: Proposal) -> Steps[Entry]:
         target, scene, setup = self._target, self._scene, self._target.m2m
-        examples = repr([states.essentials(states.read(target).get("examples")), setup.floor_offset])
-        if examples not in self._subjects:
-            self._subjects[examples] = yield from within(review.subject_steps(target, scene), 0, 0)
         source = replace(
             review.source_for(target, action, scene, setup.source, setup.source_action), lost=proposal.lost
         )
-        judged = yield from review.review_steps(target, action, scene, self._subjects[examples], source)
+        judged = yield from review.review_steps(target, action, scene, source=source)
         return with_footfalls(judged.fill(entry, self._with_pictures), action)
 
 
@@ -139,10 +135,10 @@ def bake_all_steps(
     switching.keep_draft(target)
     if not (names := [row.name for row in _in_order(target)]):
         raise UserError(missing(target) or "There is no clip to bake.")
-    baker = Baker(target, scene, bool(wanted) or target.m2m.delivery.review_after_bake, with_pictures)
     survey, done = Survey(), []
     try:
-        with rows.borrowed(target):
+        with rows.borrowed(target), remembering():
+            baker = Baker(target, scene, bool(wanted) or target.m2m.delivery.review_after_bake, with_pictures)
             of_elders = sharing.results_of_elders(target)
             for number, name in enumerate(names):
                 row = target.m2m.clips[name]
@@ -192,6 +188,7 @@ def _row_steps(
         check_source(row)
         _check_joins(row, earlier)
         states.write(target, states.load(row))
+        keep_readings_of([target, target.m2m.source])
         if is_single_pose(target, scene):
             result = as_single_pose(entry)
         else:

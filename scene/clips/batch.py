@@ -13,6 +13,7 @@ from ...core.errors import UserError
 from ...core.review.report import Entry
 from ...core.steps import Steps, within
 from ...properties.keeping import keep_used_by
+from ..animation.remembering import keep_readings_of, remembering
 from ..animation.sampling import stand_at_start
 from ..review import review
 from ..transfer.inputs import missing
@@ -50,9 +51,10 @@ def batch_steps(
     # A clip that was opened from the list was changed for its own sake.
     is_apart = bool(opened and opened.in_batch and opened.is_picked)
     defaults = rows.defaults_of(target) if is_apart else states.without(states.read(target), states.OF_FRAMES)
-    template, baker = "" if is_apart or not opened else opened.name, Baker(target, scene, True, with_pictures)
+    template = "" if is_apart or not opened else opened.name
     done: list[_Baked] = []
-    with rows.borrowed(target):
+    with rows.borrowed(target), remembering():
+        baker = Baker(target, scene, True, with_pictures)
         try:
             with closing(_clips(target, scene, files)) as clips:
                 for found in clips:
@@ -108,6 +110,7 @@ def _clip_steps(
     state, proposal = rows.inherit(state | motion, overrides, defaults), None
     try:
         states.write(target, state)
+        keep_readings_of([target, target.m2m.source])
         if is_single_pose(target, scene):
             result = as_single_pose(entry)
         else:
@@ -145,6 +148,7 @@ def _list(
     if made is not None:
         results.put_in_place(row, made, row.action if results.is_disposable(row) else None)
         note_result(row, scene, survey)
+        keep_readings_of([])
         entry = replace(entry, action=row.action.name)
     if row.name == template:
         states.save(row, kept)  # a batch leaves the set-up as it found it

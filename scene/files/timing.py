@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import bpy
 import numpy as np
 
 from ...core.maths.rotation import unroll_quaternions
-from ..animation.actions import curves_of, key_points
+from ..animation.actions import curves_of
 from ..animation.armatures import gather
+from ..animation.key_data import interpolations, key_points, uses_handles
 
 FIRST_FRAME = 1  # where imported actions start, as a new scene does
 _COMMON_RATES = (30.0, 24.0, 25.0, 60.0, 50.0, 48.0, 120.0, 100.0)
@@ -45,24 +48,38 @@ def rate_of_keys(actions: list[bpy.types.Action], fps: float) -> float:
 
 
 def retime(action: bpy.types.Action, stretch: float, start: float | None = None) -> None:
-    """Stretch the action in time, with `start` (its first key, by default) landing on the first frame.
+    """Stretch the action in time, so that `start` lands on the first frame. Keys may land between frames.
 
-    Every key is kept, between frames if need be.
+    With no `start` it is an importer's action, which starts at its first key and whose lines have automatic handles.
     """
-    curves = [curve for curve in curves_of(action) if curve.keyframe_points]
-    if start is None:
-        start = min((curve.keyframe_points[0].co.x for curve in curves), default=FIRST_FRAME)
+    alike = defaultdict(list)  # most curves have their keys on the same frames
+    for curve in curves_of(action):
+        if len(points := key_points(curve)):
+            alike[points[:, 0].tobytes()].append((curve, points))
+    is_imported = start is None
+    origin = (
+        min((float(group[0][1][0, 0]) for group in alike.values()), default=FIRST_FRAME) if start is None else start
+    )
     if action.use_frame_range:
-        action.frame_range = [(frame - start) * stretch + FIRST_FRAME for frame in action.frame_range]
-    for curve in curves:
-        frames = (key_points(curve)[:, 0].astype(float) - start) * stretch
+        action.frame_range = [(frame - origin) * stretch + FIRST_FRAME for frame in action.frame_range]
+    for group in alike.values():
+        times = group[0][1][:, 0].astype(float)
+        frames = (times - origin) * stretch
         # Times stored in seconds come back a hair beside their frames.
         nudges = np.round(frames) - frames
-        nudges *= np.abs(nudges).max() < _ON_FRAME * min(stretch, 1)
-        for part in ("co", "handle_left", "handle_right"):
-            points = gather(curve.keyframe_points, part, 2)
-            points[:, 0] = (points[:, 0].astype(float) - start) * stretch + nudges + FIRST_FRAME
-            curve.keyframe_points.foreach_set(part, points.ravel())
+        shifts = FIRST_FRAME + nudges * (np.abs(nudges).max() < _ON_FRAME * min(stretch, 1))
+        if np.array_equal(moved := frames + shifts, times):
+            continue
+        for curve, points in group:
+            keys, points[:, 0] = curve.keyframe_points, moved
+            keys.foreach_set("co", points.ravel())
+            if is_imported and not uses_handles(interpolations(curve)):
+                keys.handles_recalc()
+                continue
+            for side in ("handle_left", "handle_right"):
+                handles = gather(keys, side, 2)
+                handles[:, 0] = (handles[:, 0].astype(float) - origin) * stretch + shifts
+                keys.foreach_set(side, handles.ravel())
     action.update_tag()
 
 

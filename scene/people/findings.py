@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.maths.arrays import Array
 from ...core.review.findings import Check, Finding, Frames
-from ..animation.actions import curves_of, key_points
+from ..animation.actions import curves_of
+from ..animation.key_data import key_points
 from ..animation.sampling import playing_action
 from ..files.importers.importing import listed
 from .face import match_face

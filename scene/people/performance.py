@@ -25,7 +25,7 @@ def shape_values(
     if not (items := faces_of(rig)):
         return {}
     played, layers = action or playing_action(rig), [] if action else played_layers(rig)
-    keys, pointers = Keys(rig, played), {mesh: name for name, mesh in pointers_of(rig).items()}
+    keys, pointers = Keys.of(rig, played), {mesh: name for name, mesh in pointers_of(rig).items()}
     found: ShapeValues = {}
     mixed = []
     for item in items:
@@ -93,7 +93,7 @@ def expression_values(
     rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene, frames: Array
 ) -> dict[str, Array]:
     """Each expression's weights: the shape keys, and keyed custom properties, in which trackers leave a face."""
-    keys = Keys(rig, action or playing_action(rig))
+    keys = Keys.of(rig, action or playing_action(rig))
     found = {
         name: keys.values(curve, frames)
         for (path, index), curve in keys.others.items()

@@ -16,6 +16,7 @@ from ...core.maths.arrays import Array
 from ..animation import actions
 from ..animation.armatures import gather
 from ..animation.channels import COLUMNS, object_row, read_rows
+from ..animation.key_data import key_points
 from ..animation.mechanism import rest_of, settings_of
 from ..animation.sampling import playing_action
 from ..people.shape_keys import face_actions
@@ -45,7 +46,7 @@ class _Note:
             self._note_bones(item)
         if data := item.animation_data:
             self.fixed += [
-                (curve.data_path, curve.mute, self._settings(curve.driver), actions.key_points(curve).tobytes())
+                (curve.data_path, curve.mute, self._settings(curve.driver), key_points(curve).tobytes())
                 for curve in data.drivers
             ]
             self.fixed += [self._settings(track) for track in data.nla_tracks]

@@ -17,6 +17,7 @@ import numpy as np
 from ...core.maths.arrays import Array
 from ..animation import actions
 from ..animation.channels import COLUMNS, REST_ROW, read_property, read_rows, write_property, write_rows
+from ..animation.key_data import key_points
 from ..transfer import corrections
 from ..transfer.corrections import Channel, Corrections
 from . import stash
@@ -153,7 +154,7 @@ def _matches(curves: list[bpy.types.FCurve], frame: float, values: Array) -> Arr
     """For each component, whether it has a key of that value on the frame."""
     matches = np.zeros(len(values), bool)
     for curve in curves:
-        gaps = actions.key_points(curve) - (frame, values[curve.array_index])
+        gaps = key_points(curve) - (frame, values[curve.array_index])
         matches[curve.array_index] = (np.abs(gaps) < _SAME).all(axis=1).any()
     return matches
 
@@ -171,9 +172,7 @@ def _is_made_by_keying(target: bpy.types.Object, action: bpy.types.Action) -> bo
         if curve.data_path.endswith(".rotation_mode"):
             return True
         is_on_bone = actions.split_path(curve.data_path)[0] is not None
-        return (
-            is_on_bone and value is not None and bool((np.abs(actions.key_points(curve)[:, 1] - value) < _SAME).any())
-        )
+        return is_on_bone and value is not None and bool((np.abs(key_points(curve)[:, 1] - value) < _SAME).any())
 
     curves = actions.curves_of(action)
     return action.users == 1 and not action.library and bool(curves) and all(map(holds_pose, curves))
@@ -185,7 +184,7 @@ def _take_keys(target: bpy.types.Object, action: bpy.types.Action) -> list[_Key]
     others = []
     for curve in actions.curves_of(action):
         bone, name = actions.split_path(curve.data_path)
-        for frame, value in actions.key_points(curve).tolist():
+        for frame, value in key_points(curve).tolist():
             if name in corrections.channels_of(target.pose.bones[bone]):
                 unkeyed = np.full_like(REST_ROW[COLUMNS[name]], np.nan)
                 found.setdefault(((bone or "", name), frame), unkeyed)[curve.array_index] = value
@@ -203,7 +202,7 @@ def _part_with_object_keys(target: bpy.types.Object, action: bpy.types.Action) -
     moves = [curve for curve in actions.curves_of(action, target) if curve.data_path in COLUMNS]
     if moves:
         copies = [
-            actions.Curve(curve.data_path, curve.array_index, "Object Transforms", *actions.key_points(curve).T)
+            actions.Curve(curve.data_path, curve.array_index, "Object Transforms", *key_points(curve).T)
             for curve in moves
         ]
         actions.remove_curves(action, target, moves)

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
-from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.formats import NamedPair
 from ...core.review import review
 from ...core.review.character import Character
@@ -21,22 +20,25 @@ from ...core.review.joints import hurried_frames
 from ...core.review.performance import Origin, Performance
 from ...core.review.report import Entry
 from ...core.rig.armature import Rig, Take, check_size
+from ...core.rig.skeleton import Motion
 from ...core.settings import LoopMode, Pair, Settings
 from ...core.solver.matching.library import build_library
 from ...core.steps import Steps, finish, within
 from .. import preview
 from ..animation.actions import bones_keyed, scene_fps
-from ..animation.anatomy import read_body, read_target_body
-from ..animation.armatures import nearest_joint, read_rig
+from ..animation.armatures import nearest_joint
 from ..animation.bake_record import is_bake, record_of
 from ..animation.channels import Keys
-from ..animation.sampling import frame_range, playing_action, standing_matrix, take_steps
+from ..animation.remembering import remembering
+from ..animation.sampling import frame_range, take_steps
 from ..animation.skin import read_skin
 from ..people.findings import face_findings
 from ..robot.findings import with_robot_steps
 from ..setup.pairs import pairs_of
 from ..transfer.cautions import cautions
+from ..transfer.examples import Examples
 from ..transfer.ground import read_ground
+from ..transfer.inputs import Inputs
 from ..transfer.reaching import misses_of
 from . import verdicts
 
@@ -52,7 +54,7 @@ _GROUND_GONE = Finding("no_source", "NOTE", "Its ground is no longer in this fil
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """The target as a review sees it. Reading it takes longer than judging a clip, so a batch reads it once."""
+    """The target as a review sees it."""
 
     rig: Rig
     character: Character
@@ -105,7 +107,7 @@ def review_steps(
     subject: Subject | None = None,
     source: Source | None = None,
 ) -> Steps[Review]:
-    with preview.paused():
+    with preview.paused(), remembering():
         frames = frames_of(target, action, scene)
         if not bones_keyed(action).intersection(target.data.bones.keys()):
             raise UserError(f'The action "{action.name}" does not move the bones of "{target.name}".')
@@ -172,41 +174,37 @@ def frames_of(rig: bpy.types.Object, action: bpy.types.Action | None, scene: bpy
 
 
 def subject_steps(target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Subject]:
-    setup, rig, takes, loops = target.m2m, _standing(target, playing_action(target), scene), [], []
-    for example in setup.examples:
-        if example.action is not None:
-            frames = frames_of(target, example.action, scene)
-            frames = frames[(frames >= example.frame_start) & (frames <= example.frame_end) | (not example.use_range)]
-            if len(frames):
-                frames = frames.repeat(2) if len(frames) == 1 else frames  # a pose is held
-                takes.append((yield from within(_take(target, rig, example.action, scene, frames), 0, 0)))
-                loops.append(example.loop)
-    anatomy = read_target_body(target, rig, [take.joints(rig) for take in takes])
-    library = build_library(rig, anatomy, takes, loops)
-    floor = library.floor if takes else anatomy.floor if anatomy.knows_floor else None
+    examples = yield from Inputs.of(target).examples_steps(target, scene)
+    read_from = examples.library, target.m2m.floor_offset
+    return examples.memo.keep("subject", read_from, lambda: _subject(target, examples))
+
+
+def _subject(target: bpy.types.Object, examples: Examples) -> Subject:
+    """A rig that lies on its side is judged as it lies."""
+    rig, anatomy, library = examples.in_scene.rig, examples.in_scene.anatomy, examples.library
+    motions: tuple[Motion, ...] = ()
+    floor = anatomy.floor if anatomy.knows_floor else None
+    if library.has_examples:
+        if library.anatomy is not anatomy:
+            library = build_library(rig, anatomy, examples.in_scene.takes, examples.loops)
+        motions, floor = tuple(clip.motion for clip in library.clips), library.floor
     # A mesh with no weights at all is no skin to the anatomy.
-    skin = anatomy.skin or (read_skin(target, rig.skeleton.names, rig.placement))
-    examples = tuple(clip.motion for clip in library.clips)
-    return Subject(rig, Character(anatomy, examples, floor, skin.unweighted if skin else None, setup.floor_offset))
-
-
-def _standing(item: bpy.types.Object, action: bpy.types.Action | None, scene: bpy.types.Scene) -> Rig:
-    return read_rig(item, standing_matrix(item, action, scene))
+    skin = anatomy.skin or read_skin(target, rig.skeleton.names, rig.placement)
+    return Subject(rig, Character(anatomy, motions, floor, skin.unweighted if skin else None, target.m2m.floor_offset))
 
 
 def _take(
     item: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, scene: bpy.types.Scene, frames: Array
 ) -> Steps[Take]:
     # An action that leaves the object alone must not start from wherever another one has carried it.
-    in_place = action is not None and not Keys(item, action).object
+    in_place = action is not None and not Keys.of(item, action).object
     return (yield from take_steps(item, rig, action, scene, frames, scene_fps(scene), from_placement=in_place))
 
 
 def _origin(source: Source, target: bpy.types.Object, arrays: Rig, scene: bpy.types.Scene) -> Steps[Origin]:
-    rig = _standing(source.rig, source.action or playing_action(source.rig), scene)
-    take = yield from _take(source.rig, rig, source.action, scene, source.frames)
-    motion = without_opening_pose(rig.skeleton, take.joints(rig))
-    anatomy = read_body(source.rig, rig, [motion], source.settings.source_facing)
+    facing = source.settings.source_facing
+    sampled = yield from Inputs.of(target).sample_steps(source.rig, source.action, source.frames, facing, scene)
+    rig = sampled.rig
     keyed = set(arrays.bones.names) - {row.bone for row in target.m2m.excluded}
     pairs = tuple(
         Pair(
@@ -219,7 +217,9 @@ def _origin(source: Source, target: bpy.types.Object, arrays: Rig, scene: bpy.ty
         for pair in source.pairs
         if pair.source in rig.bones.names and pair.target in keyed
     )
-    return Origin(Performance(Character(anatomy), anatomy.measure(motion), bones=(rig, take)), pairs, source.settings)
+    return Origin(
+        Performance(Character(sampled.anatomy), sampled.motion, bones=(rig, sampled.take)), pairs, source.settings
+    )
 
 
 def asked_for(target: bpy.types.Object) -> Settings:

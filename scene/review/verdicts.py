@@ -6,21 +6,21 @@ import hashlib
 from collections.abc import Sequence
 
 import bpy
-import numpy as np
 
 from ...core.review.findings import Finding, Frames, verdict_of
-from ..animation.actions import bones_keyed, curves_of, interpolations
-from ..animation.armatures import gather
+from ..animation.actions import bones_keyed, curves_of
 from ..animation.bake_record import is_bake
+from ..animation.key_data import KeyData, widened
 
 
 def digest(action: bpy.types.Action) -> str:
     """Changes when a key or a curve does."""
-    summed = hashlib.sha256()
+    summed, keys = hashlib.sha256(), KeyData.of(action)
     for curve in curves_of(action):
+        points, kinds = keys.read(curve)
         summed.update(f"{curve.data_path} {curve.array_index} {curve.mute} {len(curve.modifiers)}".encode())
-        summed.update(gather(curve.keyframe_points, "co", 2).tobytes())
-        summed.update(interpolations(curve).astype(np.int32).tobytes())
+        summed.update(points.tobytes())
+        summed.update(widened(kinds).tobytes())
     return summed.hexdigest()
 
 

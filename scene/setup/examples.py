@@ -11,6 +11,7 @@ from .. import preview
 from ..animation.actions import bones_keyed, clip_name, curves_of, imported_with, is_corrections
 from ..animation.anatomy import read_activity
 from ..animation.bake_record import is_bake
+from ..animation.remembering import summaries_of
 from ..animation.sampling import playing_action
 from ..clips.state import stored_value
 
@@ -33,7 +34,10 @@ def varies(curve: bpy.types.FCurve) -> bool:
 
 
 def moves(action: bpy.types.Action, rig: bpy.types.Object) -> bool:
-    return any(varies(curve) for curve in curves_of(action, rig) if curve.data_path.startswith("pose."))
+    def look() -> bool:
+        return any(varies(curve) for curve in curves_of(action, rig) if curve.data_path.startswith("pose."))
+
+    return summaries_of(action).keep("moves", (rig.session_uid,), look)
 
 
 def actions_on(rig: bpy.types.Object) -> set[bpy.types.Action]:

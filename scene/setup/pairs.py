@@ -14,8 +14,9 @@ from ...core.pairing import auto, formats
 from ...core.pairing.formats import NamedPair
 from ...core.pairing.resolve import resolve
 from .. import preview
-from ..animation.anatomy import glimpses, read_activity, read_target_body
+from ..animation.anatomy import corrections_of, glimpses, paired_by_hand, read_activity, read_target_body
 from ..animation.armatures import nearest_joint, read_rig
+from ..animation.remembering import readings_of
 from ..files.paths import atomic
 from ..transfer.inputs import pairs_of
 from .changing_source import counterparts, left_unpaired
@@ -145,7 +146,20 @@ def _not_excluded(proposals: list[auto.Proposal], target: bpy.types.Object, body
 
 def target_body(target: bpy.types.Object, scene: bpy.types.Scene) -> Anatomy:
     examples = [example.action for example in target.m2m.examples if example.action][:_EXAMPLES_LOOKED_AT]
-    return read_target_body(target, read_rig(target), glimpses(target, examples, scene))
+    arrays, setup = read_rig(target), target.m2m
+    paired, feet = paired_by_hand(target, arrays), [row.bone for row in setup.feet]
+    return readings_of(target).keep(
+        "glimpsed body",
+        (
+            arrays,
+            [action.session_uid for action in examples],
+            paired,
+            setup.target_facing,
+            feet,
+            corrections_of(target),
+        ),
+        lambda: read_target_body(target, arrays, glimpses(target, examples, scene), paired=paired),
+    )
 
 
 def body_of(target: bpy.types.Object, rig: bpy.types.Object, scene: bpy.types.Scene) -> Anatomy:

@@ -24,6 +24,7 @@ from ..people.shape_keys import make_way
 from .cautions import cautions, undriven_pairs
 from .corrections import corrected
 from .direction import directed_frames, ground_of
+from .inputs import Inputs
 from .key_reduction import reduce_steps
 from .pose_writer import Recording, action_steps
 from .transfer import Transfer
@@ -45,10 +46,10 @@ def bake_steps(
     assign: bool = True,
     transfer: Transfer | None = None,
 ) -> Steps[bpy.types.Action]:
-    """A `transfer` keeps the examples between clips."""
+    """A `transfer` keeps the solver's view of the examples between clips."""
     setup, options = target.m2m, target.m2m.delivery
     with preview.paused():
-        transfer = transfer or Transfer()
+        transfer = transfer or Transfer(Inputs.of(target))
         yield from within(transfer.update_steps(target, scene), 0.0, 0.35)
         undriven = undriven_pairs(target)
         for finding in cautions(transfer.plan.mapping.target, transfer.plan.mapping.source, undriven):

@@ -59,7 +59,7 @@ def _chosen(rig: bpy.types.Object, scene: bpy.types.Scene, memo: Memo) -> Chosen
 
 def _stale_channels(arrays: Rig, keyed: Array) -> Array:
     stale, places = np.zeros_like(keyed), {name: place for place, name in enumerate(arrays.bones.names)}
-    paths = set() if keyed.all() else {c.data_path for action in bpy.data.actions for c in actions.curves_of(action)}
+    paths = () if keyed.all() else actions.paths_keyed_by_any(bpy.data.actions)
     for bone, channel in map(actions.split_path, paths):
         if bone in places and channel in _KINDS:
             stale[places[bone], _KINDS[channel]] = True

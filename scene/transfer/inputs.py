@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
-from functools import cache, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +12,6 @@ import bpy
 import numpy as np
 
 from ...core.anatomy.anatomy import Anatomy
-from ...core.anatomy.doubt import may_be_swayed
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
@@ -22,24 +21,29 @@ from ...core.motion.clip import split
 from ...core.motion.loops import closed
 from ...core.pairing.formats import NamedPair
 from ...core.people.extras import read_extras
-from ...core.rig.armature import Rig, Take, check_size, no_bone
-from ...core.settings import Axis, LoopMode, Pair, RootCarrier, Settings
+from ...core.rig.armature import Rig, Take, no_bone
+from ...core.rig.skeleton import Motion
+from ...core.settings import LoopMode, Pair, RootCarrier, Settings
 from ...core.solver.channels.from_pose import Keying
-from ...core.solver.matching.library import Library, build_library
+from ...core.solver.matching.library import Library
 from ...core.solver.plan import SourceMotion
 from ...core.steps import Steps, within
 from ..animation import actions, sampling
-from ..animation.anatomy import Paired, corrections_of, paired_by_hand, read_body, read_target_body
-from ..animation.armatures import nearest_joint, read_rig, world_matrix
+from ..animation.anatomy import corrections_of, read_body
+from ..animation.armatures import nearest_joint, place_key, read_rig, world_matrix
 from ..animation.bake_record import record_of
 from ..animation.channels import COLUMNS, Keys, Property
+from ..animation.key_data import key_points
+from ..animation.remembering import readings_of
 from ..people.face import FaceKeys, face_keys
 from ..people.performance import expression_values
 from ..robot.stored import is_robot
 from . import control_rigs
+from .examples import ExampleReader, Examples, example_steps
 
 _SHORTEST_LOOP = 4  # frames
-_FINEST_EXAMPLE_RATE = 60.0  # frames a second: matching sees no more detail than this
+_FRAME_DECIMALS = 6  # a review works out its bake's frames anew, with other rounding
+_CHOICES_KEPT = 4  # of examples, during a job
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,14 @@ class Target:
     properties: tuple[Property, ...]
     standing: Array  # (4, 4)
     upright: Array  # (3, 3): from the world to the space that it is solved in
+
+
+@dataclass(frozen=True, eq=False)
+class SampledSource:
+    rig: Rig
+    take: Take
+    anatomy: Anatomy
+    motion: Motion  # of its joints, measured from the stance, and without an opening T-pose
 
 
 def missing(target: bpy.types.Object) -> str:
@@ -132,22 +144,21 @@ def _moves_object(rig: bpy.types.Object, action: bpy.types.Action) -> bool:
     return any(curve.data_path in COLUMNS for curve in actions.curves_of(action, rig))
 
 
-def _length_checked(name: str, first: float, last: float, steps: float, bones: int) -> int:
-    if last - first < 0.5:
-        raise UserError(f'"{name}" has only one frame, and a motion needs at least two.')
-    check_size(name, round(steps) + 1, bones)
-    return max(1, round(steps)) + 1
-
-
 class Inputs:
-    def __init__(self) -> None:
-        self._source, self._target, self._takes = Memo(), Memo(), Memo()
+    def __init__(self, choices: int = 1) -> None:
+        self._source, self._target = Memo(), Memo()
+        self._choices, self._examples = choices, ExampleReader(choices)
+
+    @staticmethod
+    def of(target: bpy.types.Object) -> Inputs:
+        """During a job, the same for all its bakes and reviews."""
+        return readings_of(target).keep("inputs", (), partial(Inputs, _CHOICES_KEPT))
 
     def forget(self, source: bool = False, target: bool = False) -> None:
         if source:
             self._source = Memo()
         if target:
-            self._target, self._takes = Memo(), Memo()
+            self._target, self._examples = Memo(), ExampleReader(self._choices)
 
     @staticmethod
     def _standing(memo: Memo, rig: bpy.types.Object, action: Any, scene: bpy.types.Scene) -> tuple[Rig, Array]:
@@ -157,7 +168,7 @@ class Inputs:
             "keyed object", (identity, *map(_uid, movers)), lambda: any(_moves_object(rig, mover) for mover in movers)
         )
         world = sampling.standing_matrix(rig, action, scene) if is_keyed else world_matrix(rig)
-        return memo.keep("rig", (identity, (np.round(world, 5) + 0.0).tobytes()), lambda: (read_rig(rig, world), world))
+        return memo.keep("rig", (identity, place_key(world)), lambda: (read_rig(rig, world), world))
 
     def source_rig(self, source: bpy.types.Object, scene: bpy.types.Scene) -> Rig:
         return self._standing(self._source, source, sampling.playing_action(source), scene)[0]
@@ -171,10 +182,10 @@ class Inputs:
 
         def timing() -> Steps[Timing]:
             first, last = sampling.frame_range(source, action, scene)
-            if action and not ((keys := Keys(source, action)).bones or keys.object):
+            if action and not ((keys := Keys.of(source, action)).bones or keys.object):
                 raise UserError(f'The action "{action.name}" animates no bone of "{source.name}".')
             steps = (last - first) * scene_fps / fps
-            count = _length_checked((played or source).name, first, last, steps, len(arrays.bones))
+            count = sampling.frame_count((played or source).name, first, last, steps, len(arrays.bones))
             step, fitted = fps / scene_fps, (last - first) / (count - 1)
             if abs(fitted - step) * count > 1e-3 and count > 3:
                 # The result stays in step with its source, unless that is a cycle, which must fit whole frames.
@@ -184,25 +195,42 @@ class Inputs:
                 step = fitted if is_cycle else step
             return Timing(round(first), count, first, last, step, scene_fps)
 
-        def sample() -> Steps[Any]:
-            take = yield from sampling.take_steps(source, arrays, action, scene, times.frames, scene_fps)
-            return take, cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
-
-        def describe() -> SourceMotion:
-            anatomy = read_body(source, arrays, [motion], setup.source_facing)
-            keyed = _keyed_frames(source, played, times) if setup.keys_only else None
-            return SourceMotion(anatomy, anatomy.measure(motion), keyed, read_extras(arrays, anatomy, take))
-
         clip = (_uid(source), _uid(action), _uid(played))
         times = yield from memo.keep_steps(
             "timing", (clip, setup.loop, fps, scene_fps, scene.frame_start, scene.frame_end), timing
         )
-        take, motion = yield from memo.keep_steps("motion", (arrays, clip, times), sample)
-        return (
-            arrays,
-            memo.keep("source", (motion, setup.source_facing, setup.keys_only, corrections_of(source)), describe),
-            times,
-        )
+        sampled = yield from self.sample_steps(source, action, times.frames, setup.source_facing, scene)
+
+        def describe() -> SourceMotion:
+            keyed = _keyed_frames(source, played, times) if setup.keys_only else None
+            extras = read_extras(arrays, sampled.anatomy, sampled.take)
+            return SourceMotion(sampled.anatomy, sampled.motion, keyed, extras)
+
+        return arrays, memo.keep("source", (sampled, times, setup.keys_only), describe), times
+
+    def sample_steps(
+        self,
+        source: bpy.types.Object,
+        action: bpy.types.Action | None,
+        frames: Array,
+        facing: str,
+        scene: bpy.types.Scene,
+    ) -> Steps[SampledSource]:
+        """The source playing `action`, or whatever it plays, on these of its frames."""
+        memo, played, fps = self._source, action or sampling.playing_action(source), actions.scene_fps(scene)
+        arrays, _ = self._standing(memo, source, played, scene)
+
+        def sample() -> Steps[tuple[Take, Motion]]:
+            take = yield from sampling.take_steps(source, arrays, action, scene, frames, fps)
+            return take, cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
+
+        def read() -> SampledSource:
+            anatomy = read_body(source, arrays, [motion], facing)
+            return SampledSource(arrays, take, anatomy, anatomy.measure(motion))
+
+        clip = arrays, _uid(action), _uid(played), fps, frames.round(_FRAME_DECIMALS).tobytes()
+        take, motion = yield from memo.keep_steps("motion", clip, sample)
+        return memo.keep("body", (motion, facing, corrections_of(source)), read)
 
     def repeats(self, target: bpy.types.Object, clip: SourceMotion) -> tuple[bool, LoopMode]:
         """Whether a game should repeat the clip, and the Loop setting that closes it if so."""
@@ -230,10 +258,10 @@ class Inputs:
 
         def read() -> Steps[Library]:
             arrays, _ = self._standing(self._target, target, sampling.playing_action(target), scene)
-            if not Keys(target, action).bones:
+            if not Keys.of(target, action).bones:
                 raise UserError(f'The {field.replace("_", " ")} "{action.name}" animates no bone of "{target.name}".')
             row = SimpleNamespace(action=action, use_range=False, fps=0.0)
-            take = yield from _example(target, arrays, row, partial(Keys, target), solved.properties, scene)
+            take = yield from example_steps(target, arrays, row, solved.properties, scene)
             take = replace(take, bones=take.bones.turned(solved.upright)) if solved.upright[2, 2] < 0.5 else take
             library = solved.library
             clip = split(library.anatomy, library.anatomy.measure(take.joints(library.rig)))
@@ -268,55 +296,26 @@ class Inputs:
         part = Timing(timing.first + start, stop - start, source_first, source_last, timing.step, timing.fps)
         return self._source.keep("loop", (clip, start, stop), cut), part
 
+    def examples_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Examples]:
+        arrays, _ = self._standing(self._target, target, sampling.playing_action(target), scene)
+        return self._examples.steps(target, arrays, scene, self._target)
+
     def target_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[Target]:
         memo, setup = self._target, target.m2m
         arrays, standing = self._standing(memo, target, sampling.playing_action(target), scene)
-        examples = [row for row in setup.examples if row.action]
-        keys_of = cache(partial(Keys, target))
-
-        def read_keys() -> tuple[Array, tuple[Property, ...]]:
-            keys = [keys_of(row.action) for row in examples]
-            for row, example_keys in zip(examples, keys, strict=True):
-                if not example_keys.bones:
-                    sampling.frame_range(target, row.action, scene)
-                    raise UserError(f'The example "{row.action.name}" animates no bone of "{target.name}".')
-            return control_rigs.keyed_channels(len(arrays.bones), keys), control_rigs.properties_to_key(
-                target, keys, scene, memo
-            )
-
-        keyed, properties = memo.keep(
-            "keys", (arrays, [_uid(row.action) for row in examples], corrections_of(target)), read_keys
-        )
-        takes, names = [], set()
-        for number, row in enumerate(examples or [None]):
-            name = row and (_uid(row.action), row.fps, row.use_range and (row.frame_start, row.frame_end))
-            names.add(name)
-            inputs = (arrays, properties, actions.scene_fps(scene))
-            read = partial(_example, target, arrays, row, keys_of, properties, scene)
-            sample = self._takes.keep_steps(name, inputs, read)
-            takes.append(
-                (yield from within(sample, *(0.6 * (number + side) / max(len(examples), 1) for side in (0, 1))))
-            )
-        self._takes.retain(names)
-
-        read_from = (takes, setup.target_facing, [row.bone for row in setup.feet], corrections_of(target))
-        read_upright, paired = partial(_upright, target, arrays, takes, bool(examples)), paired_by_hand(target, arrays)
-        upright, arrays, takes, anatomy = memo.keep("anatomy", read_from, partial(read_upright, ()))
-        if may_be_swayed(anatomy, paired):  # or every new pair would have the examples described again
-            upright, arrays, takes, anatomy = memo.keep("swayed", (anatomy, paired), partial(read_upright, paired))
-        if upright[2, 2] < 0.5 and setup.root_carrier == RootCarrier.OBJECT:
+        examples = yield from within(self._examples.steps(target, arrays, scene, memo), 0, 0.6)
+        body, keyed, properties = examples.upright, examples.keyed, examples.properties
+        if body is not examples.in_scene and setup.root_carrier == RootCarrier.OBJECT:
             raise UserError(
                 f'"{target.name}" does not stand with Z up, so turn it upright or key the travel on a bone.'
             )
-        loops = [row.loop for row in examples] or [LoopMode.OFF]
-        library = memo.keep(
-            "library", (anatomy, loops), lambda: build_library(arrays, anatomy, takes, loops, bool(examples))
-        )
         yield 0.65
         probing = memo.keep_steps(
             "keying",
-            (anatomy,),
-            lambda: control_rigs.keying_steps(target, arrays, anatomy, scene, takes, keyed, properties, memo),
+            (body,),
+            lambda: control_rigs.keying_steps(
+                target, body.rig, body.anatomy, scene, body.takes, keyed, properties, memo
+            ),
         )
         whole = yield from within(probing, 0.65, 1.0)
         left_out = {row.bone for row in setup.excluded}
@@ -325,62 +324,13 @@ class Inputs:
             (whole, left_out),
             lambda: replace(whole, excluded=np.array([n in left_out for n in arrays.bones.names])),
         )
-        return Target(library, keying, properties, standing, upright)
-
-
-def _upright(
-    target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool, paired: Paired
-) -> tuple[Array, Rig, list[Take], Anatomy]:
-    """The target's body. One that lies on its side in the scene is solved upright: its channels are the same."""
-    anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], None, paired)
-    upright = anatomy.upright
-    if upright[2, 2] < 0.5:
-        arrays, takes = (
-            arrays.turned(anatomy.upright),
-            [replace(take, bones=take.bones.turned(anatomy.upright)) for take in takes],
-        )
-        anatomy = read_target_body(target, arrays, [take.joints(arrays) for take in takes if moves], Axis.POS_Z, paired)
-    return upright, arrays, takes, anatomy
-
-
-def _example(
-    target: bpy.types.Object,
-    arrays: Rig,
-    row: Any,
-    keys_of: Callable[[bpy.types.Action], Keys],
-    properties: Sequence[Property],
-    scene: bpy.types.Scene,
-) -> Steps[Take]:
-    """An example's take or, with no example, the pose that the target has when nothing plays."""
-    if row is None:
-        nothing = bpy.data.actions.new(".m2m rest")
-        try:
-            return (
-                yield from sampling.take_steps(target, arrays, nothing, scene, np.arange(2.0), 30.0, properties, True)
-            )
-        finally:
-            bpy.data.actions.remove(nothing)
-    first, last = sampling.frame_range(target, row.action, scene)
-    last = last if last - first >= 0.5 else first + 1  # a single pose is held
-    if row.use_range:
-        if row.frame_end <= row.frame_start or row.frame_start >= last or row.frame_end <= first:
-            raise UserError(
-                f'The frame range of the example "{row.action.name}" holds none of its motion, '
-                f"which runs from frame {first:.0f} to {last:.0f}."
-            )
-        first, last = max(first, row.frame_start), min(last, row.frame_end)
-    fps = row.fps or actions.scene_fps(scene)
-    thinning = max(1, round(fps / _FINEST_EXAMPLE_RATE))
-    count = _length_checked(row.action.name, first, last, (last - first) / thinning, len(arrays.bones))
-    frames, rate = np.linspace(first, last, count), fps * (count - 1) / (last - first)
-    keys = keys_of(row.action)
-    return (yield from sampling.take_steps(target, arrays, row.action, scene, frames, rate, properties, True, keys))
+        return Target(examples.library, keying, properties, standing, examples.in_scene.anatomy.upright)
 
 
 def _keyed_frames(source: bpy.types.Object, action: bpy.types.Action | None, timing: Timing) -> Array | None:
     """(frames,) bool: where the source's bones turn on a key. Its travel may be keyed more densely."""
-    curves = [curve for (_, column), curve in Keys(source, action).bones.items() if column >= 6]
-    times = [points[:, 0] for points in map(actions.key_points, curves) if len(points) > 2 and np.ptp(points[:, 1]) > 0]
+    curves = [curve for (_, column), curve in Keys.of(source, action).bones.items() if column >= 6]
+    times = [points[:, 0] for points in map(key_points, curves) if len(points) > 2 and np.ptp(points[:, 1]) > 0]
     if not times:
         return None
     return np.isin(np.arange(timing.count), np.round((np.concatenate(times) - timing.source_first) / timing.step))

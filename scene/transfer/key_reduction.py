@@ -16,6 +16,7 @@ from ...core.rig.skeleton import Motion
 from ...core.steps import Steps, finish, within
 from ..animation.actions import Curve, new_action, scene_fps, split_path
 from ..animation.armatures import read_rig
+from ..animation.remembering import forget, remembering
 from ..animation.sampling import has_mechanism, take_steps
 from ..caveats import Caveat
 from ..people.shape_keys import split_value_path
@@ -121,9 +122,11 @@ def _effect(rig: Rig, curve: Curve, lever: float) -> float:
 def _poses(
     target: bpy.types.Object, rig: Rig, scene: bpy.types.Scene, curves: list[Curve], frames: Array
 ) -> Steps[Motion]:
-    trial = new_action(".m2m trial", target, curves)
-    try:
-        take = yield from take_steps(target, rig, trial, scene, frames, scene_fps(scene))
-    finally:
-        bpy.data.actions.remove(trial)
+    with remembering():  # so that the keys are not read back
+        trial = new_action(".m2m trial", target, curves)
+        try:
+            take = yield from take_steps(target, rig, trial, scene, frames, scene_fps(scene))
+        finally:
+            forget(trial)
+            bpy.data.actions.remove(trial)
     return take.joints(rig)

@@ -20,10 +20,10 @@ from ...core.solver.plan import Planner
 from ...core.solver.solve import Solved, solve
 from ...core.steps import Steps, finish, within
 from ..animation.channels import Property
-from . import inputs
+from ..animation.remembering import remembering
 from .bands import BandNotes
 from .direction import DirectionReader
-from .inputs import Inputs, Timing, missing
+from .inputs import Inputs, Timing, missing, pairs_of, read_pairs, read_settings
 from .pace import Pace
 from .pose_writer import Layout, Mover
 from .reaching import Reach
@@ -49,9 +49,9 @@ def _span(delivery: bpy.types.PropertyGroup, timing: Timing) -> tuple[int, int]:
 
 
 class Transfer:
-    def __init__(self) -> None:
+    def __init__(self, inputs: Inputs | None = None) -> None:
         self._planner = Planner()
-        self._inputs, self._memo = Inputs(), Memo()
+        self._inputs, self._memo = inputs or Inputs(), Memo()
         self._direction = DirectionReader()
         self.notes = BandNotes(0, 0, (), ())
         self._blocks: dict[int, _Block] = {}
@@ -75,6 +75,10 @@ class Transfer:
 
     def update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
         """Bring it in line with the set-up. The target's own pose must be in place."""
+        with remembering():
+            yield from self._update_steps(target, scene)
+
+    def _update_steps(self, target: bpy.types.Object, scene: bpy.types.Scene) -> Steps[None]:
         setup = target.m2m
         if problem := missing(target):
             raise UserError(problem)
@@ -83,8 +87,8 @@ class Transfer:
         target_inputs = yield from within(self._inputs.target_steps(target, scene), 0.45, 0.9)
         start_pose = yield from within(self._inputs.pose_steps(target, target_inputs, "start_pose", scene), 0.9, 0.9)
         end_pose = yield from within(self._inputs.pose_steps(target, target_inputs, "end_pose", scene), 0.9, 0.9)
-        joints = inputs.read_pairs(source_rig, target_inputs.library.rig, target_inputs.keying, inputs.pairs_of(target))
-        settings, (repeats, loop) = inputs.read_settings(target), self._inputs.repeats(target, motion)
+        joints = read_pairs(source_rig, target_inputs.library.rig, target_inputs.keying, pairs_of(target))
+        settings, (repeats, loop) = read_settings(target), self._inputs.repeats(target, motion)
         settings = replace(settings, neutral_frame=settings.neutral_frame - timing.first, loop=loop)
         settings = replace(settings, keep_facing=settings.keep_facing or start_pose is not None)
         direction = self._direction.read(target, scene, target_inputs, timing)

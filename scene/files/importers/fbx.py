@@ -7,7 +7,8 @@ from pathlib import Path, PureWindowsPath
 import bpy
 
 from ....core.errors import UserError
-from ...animation.actions import curves_of, key_points, scene_fps
+from ...animation.actions import curves_of, scene_fps
+from ...animation.key_data import key_points
 from ..paths import temporary_folder
 from ..scratch import NewData, check_enabled, editing, run_file_operator
 from ..timing import round_rate
