@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import HALF, ONE, THREE, ZERO, Array
 
 _NO_BLUR = 0.1  # frames: a narrower Gaussian has no effect in float32
 
-_BRIEF = 128  # frames: up to here, one product with a banded matrix is the quickest blur
+_BRIEF = 192  # frames: up to here, one product with a banded matrix is the quickest blur
 
 
 def gaussian_reach(sigma: float) -> int:
@@ -75,30 +75,31 @@ def smooth(values: Array, sigma: float, period: int = 0, keep_trend: bool = True
     The ends are extrapolated or, without `keep_trend`, held, which suits an oscillating signal.
     """
     reach = gaussian_reach(sigma)
-    frames = np.arange(-reach, len(values) + reach)
     if period or keep_trend:
-        return blur(extend(values, frames, period), sigma)
-    return blur(values[clamp(frames, 0, len(values) - 1)], sigma)
+        return blur(extend(values, np.arange(-reach, len(values) + reach), period), sigma)
+    return blur(_beyond_ends(values, reach, 0), sigma)
 
 
 def slope(values: Array, period: int = 0) -> Array:
     """The derivative per frame, by central differences. A cycle has `period + 1` values."""
     if not period and len(values) > 1:
-        inner = (values[2:] - values[:-2]) / 2
+        inner = (values[2:] - values[:-2]) * HALF
         return np.concatenate([values[1:2] - values[:1], inner, values[-1:] - values[-2:-1]])
     wide = extend(values, np.arange(-1, len(values) + 1), period)
     return (wide[2:] - wide[:-2]) / 2
 
 
 def smoothstep(values: Array | float) -> Array:
-    shares: Array = clamp(np.asanyarray(values), 0, 1)
-    return shares * shares * (3 - 2 * shares)
+    shares: Array = np.minimum(np.maximum(values, ZERO), ONE)
+    return shares * shares * (THREE - shares - shares)
 
 
 def saturate(values: Array, knee: Array | float, ceiling: Array | float) -> Array:
     """A soft minimum with `ceiling`: the identity up to `knee`, then a tanh curve that approaches `ceiling`."""
+    if not np.count_nonzero(is_over := values > knee) and np.shape(is_over) == np.shape(values):
+        return values.copy()
     room = np.maximum(np.subtract(ceiling, knee), 1e-9).astype(values.dtype)
-    return np.where(values > knee, knee + room * np.tanh((values - knee) / room), values)
+    return np.where(is_over, knee + room * np.tanh((values - knee) / room), values)
 
 
 def nearest_marks(marks: Array) -> tuple[Array, Array]:
@@ -112,11 +113,15 @@ def nearest_marks(marks: Array) -> tuple[Array, Array]:
 
 def tidy(marks: Array, shortest: int) -> Array:
     """Debounce boolean `marks`: fill gaps under `shortest` frames, then drop runs as short, except at the ends."""
+    if shortest < 2 or not marks.size:
+        return marks.copy()
+    tidied = np.array(marks.T, order="C")
+    signals = tidied.reshape(-1, len(marks))
     for fill in (True, False):
-        before, after = nearest_marks(marks == fill)
-        brief = (after - before <= shortest) & (before >= 0) & (after < len(marks))
-        marks = np.where(brief, fill, marks)
-    return marks
+        which, edges = (signals[:, 1:] != signals[:, :-1]).nonzero()
+        for run in ((edges[1:] - edges[:-1] < shortest) & (which[1:] == which[:-1])).nonzero()[0].tolist():
+            signals[which[run], edges[run] + 1 : edges[run + 1] + 1] = fill
+    return tidied.T
 
 
 def noise(seed: int, cells: Array, columns: int) -> Array:
@@ -154,8 +159,8 @@ def widen(values: Array, reach: int, period: int = 0) -> Array:
 
 def _beyond_ends(values: Array, reach: int, period: int) -> Array:
     """Padded by `reach` frames at each end: wrapped for a cycle, and otherwise by repeating the end values."""
-    frames = np.arange(-reach, len(values) + reach)
-    return values[frames % period if period else clamp(frames, 0, len(values) - 1)]
+    mode: Literal["wrap", "clip"] = "wrap" if period else "clip"
+    return values[: period or None].take(np.arange(-reach, len(values) + reach), 0, mode=mode)
 
 
 def sustained(values: Array, reach: int, period: int = 0) -> Array:
@@ -172,11 +177,12 @@ def soften(values: Array, sigma: float, period: int = 0) -> Array:
 
 def hold_and_ease(weights: Array, frames: float, period: int = 0) -> Array:
     """Each peak of `weights`, held for `frames` to each side and then faded, so that a weight does not flicker."""
-    if frames < _NO_BLUR:
+    if frames < _NO_BLUR or not np.count_nonzero(weights):
         return weights.copy()
     return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
 
 
 def ramp(values: Array | float, bounds: tuple[float, float] | Array) -> Array:
     """A smoothstep from 0 at the first bound to 1 at the second."""
-    return smoothstep((values - bounds[0]) / (bounds[1] - bounds[0])).astype(np.float32)
+    start, width = np.array(bounds[0], np.float32), np.array(bounds[1] - bounds[0], np.float32)
+    return smoothstep((np.asarray(values, np.float32) - start) / width)

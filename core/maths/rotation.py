@@ -6,15 +6,15 @@ them than across a 3 by 3 matrix. Any order gives the same values.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from .arrays import Array
+from .arrays import HALF, ONE, Array
 
 IDENTITY = np.eye(3, dtype=np.float32)
-_TINY = 1e-20
-_MANY = 32  # frames: with fewer, Fortran order gains nothing
+_TINY, _LEAST_ANGLE = np.array(1e-20, np.float32), np.array(1e-12, np.float32)
+_MANY = 1200  # numbers in an array: with fewer, the count of numpy calls matters more than the order in memory
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+_AXIS_ONES = [np.ones(size, np.float32) for size in range(5)]
 
 
 def by_frame(values: Array) -> Array:
@@ -22,27 +22,30 @@ def by_frame(values: Array) -> Array:
     return values if values.strides[0] <= values.itemsize else np.asfortranarray(values)
 
 
-def _summed_products(factors: Iterable[tuple[Array, Array]]) -> Array:
-    """Faster than einsum, which does not use the processor's widest vectors."""
-    total, *others = (np.multiply(*pair, order="F") for pair in factors)
-    for other in others:
-        total += other
-    return total
+def _has_many_frames(values: Array, depth: int) -> bool:
+    """`depth` is the number of axes of an operand whose first axis is time."""
+    return values.ndim == depth and values.size >= _MANY and len(values) >= 16
 
 
 def compose(first: Array, *others: Array) -> Array:
     """`first @ second @ ...`, which on many frames takes a fraction of matmul's time."""
     for second in others:
-        depth = max(first.ndim, second.ndim)
-        if depth > 2 and max(len(part) for part in (first, second) if part.ndim == depth) >= _MANY:
-            first, second = (by_frame(part) if part.ndim == depth else part for part in (first, second))
-            first = _summed_products((first[..., k, None], second[..., None, k, :]) for k in range(first.shape[-1]))
-        else:
+        is_small, depth = first.size < _MANY > second.size, max(first.ndim, second.ndim)
+        if is_small or depth < 3 or not (_has_many_frames(first, depth) or _has_many_frames(second, depth)):
             first = first @ second
+            continue
+        # Faster than einsum, which does not use the processor's widest vectors.
+        left, right = (by_frame(part) if part.ndim == depth else part for part in (first, second))
+        first, term = np.multiply(left[..., 0, None], right[..., None, 0, :], order="F"), None
+        for k in range(1, left.shape[-1]):
+            term = np.multiply(left[..., k, None], right[..., None, k, :], out=term, order="F")
+            first += term
     return first
 
 
 def dot(a: Array, b: Array) -> Array:
+    if a.size < _MANY > b.size and a.shape[-1] < len(_AXIS_ONES):
+        return (a * b).dot(_AXIS_ONES[a.shape[-1]]) if a.ndim < 3 > b.ndim else (a * b) @ _AXIS_ONES[a.shape[-1]]
     return np.einsum("...i,...i->...", a, b)
 
 
@@ -51,11 +54,13 @@ def length(vectors: Array) -> Array:
 
 
 def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(length(vectors), _TINY)[..., None]
+    return vectors / np.maximum(np.sqrt(dot(vectors, vectors)), _TINY)[..., None]
 
 
 def cross(a: Array, b: Array) -> Array:
     # np.cross spends longer checking its arguments than a block of frames takes.
+    if a.size < _MANY > b.size:
+        return a.take(_NEXT, -1) * b.take(_PREVIOUS, -1) - a.take(_PREVIOUS, -1) * b.take(_NEXT, -1)
     first = a[..., 1] * b[..., 2] - a[..., 2] * b[..., 1]
     out = np.empty((*first.shape, 3), first.dtype, order="F")
     out[..., 0] = first
@@ -65,28 +70,22 @@ def cross(a: Array, b: Array) -> Array:
 
 
 def inverse(matrices: Array) -> Array:
-    return np.array(matrices.swapaxes(-1, -2), order="F" if len(matrices) >= _MANY else "C")
-
-
-def _product(subscripts: str, matrices: Array, vectors: Array) -> Array:
-    vectors = np.asarray(vectors)
-    depth = max(matrices.ndim - 1, vectors.ndim)
-    has_frames = matrices.ndim - 1 == depth, vectors.ndim == depth
-    if depth < 3 or max(len(matrices) * has_frames[0], len(vectors) * has_frames[1]) < _MANY:
-        return np.einsum(subscripts, matrices, vectors)
-    matrices, vectors = (
-        by_frame(matrices) if has_frames[0] else matrices,
-        by_frame(vectors) if has_frames[1] else vectors,
-    )
-    return np.einsum(subscripts, matrices, vectors, order="F")
+    return matrices.swapaxes(-1, -2).copy("F" if _has_many_frames(matrices, matrices.ndim) else "C")
 
 
 def rotate(matrices: Array, vectors: Array) -> Array:
-    return _product("...ij,...j->...i", matrices, vectors)
+    vectors = np.asarray(vectors)
+    if matrices.size < _MANY > vectors.size:
+        return (matrices @ vectors[..., None])[..., 0]
+    depth = max(matrices.ndim - 1, vectors.ndim)
+    if depth < 3 or not (_has_many_frames(matrices, depth + 1) or _has_many_frames(vectors, depth)):
+        return np.einsum("...ij,...j->...i", matrices, vectors)
+    matrices = by_frame(matrices) if matrices.ndim > depth else matrices
+    return np.einsum("...ij,...j->...i", matrices, by_frame(vectors) if vectors.ndim == depth else vectors, order="F")
 
 
 def unrotate(matrices: Array, vectors: Array) -> Array:
-    return _product("...ji,...j->...i", matrices, vectors)
+    return rotate(matrices.swapaxes(-1, -2), vectors)
 
 
 def about_axis(axis: int, angles: Array) -> Array:
@@ -135,34 +134,45 @@ def from_quaternion(quaternions: Array) -> Array:
     return _from_unit_quaternion(components)
 
 
+def _scaled_quaternions(matrices: Array) -> Array:
+    """(4, rotations), in Fortran order of the leading axes. They are not normalised, and w is at or above zero."""
+    # Each row of this symmetric table is a multiple of the quaternion. A short one is inexact.
+    entries = matrices.T.reshape(9, -1)
+    components = _TERMS[:4] @ entries
+    components[0] += ONE
+    if len(far := (components[0] < HALF).nonzero()[0]):
+        table = entries[:, far].T @ _TERMS.T
+        table[:, ::5] += 1
+        rows = table.reshape(-1, 4, 4)[np.arange(len(far)), table[:, ::5].argmax(axis=1)]
+        components[:, far] = np.where(rows[:, :1] < 0, -rows, rows).T
+    return components
+
+
 def to_quaternion(matrices: Array) -> Array:
     """With w at or above zero."""
-    # Each row of this symmetric table is a multiple of the quaternion. A short one is inexact.
-    table = _TERMS @ matrices.T.reshape(9, -1)
-    table[::5] += 1
-    components = table[:4]
-    if len(far := np.flatnonzero(table[0] < 0.5)):
-        rows = table[:, far].T
-        rows = rows.reshape(-1, 4, 4)[np.arange(len(far)), rows[:, ::5].argmax(axis=1)]
-        components[:, far] = np.where(rows[:, :1] < 0, -rows, rows).T
-    return unit(components.reshape(4, *matrices.shape[-3::-1]).T)
+    components = _scaled_quaternions(matrices)
+    components /= np.sqrt(_AXIS_ONES[4] @ (components * components))
+    return components.reshape(4, *matrices.shape[-3::-1]).T
 
 
 def from_vector(vectors: Array) -> Array:
     """From axis times angle."""
-    vectors = np.asarray(vectors, np.float32, order="F")
-    angles = np.maximum(length(vectors), np.float32(1e-12)).T
-    components = np.empty((4, *angles.shape), np.float32)
-    components[0] = np.cos(angles / 2)
-    components[1:] = vectors.T * (np.sin(angles / 2) / angles)
+    components = np.empty((4, *np.shape(vectors)[-2::-1]), np.float32)
+    np.multiply(np.transpose(vectors), HALF, out=components[1:])
+    scalar, halves = components.reshape(4, -1)[0], components.reshape(4, -1)[1:]
+    angles = np.maximum(np.sqrt(_AXIS_ONES[3] @ (halves * halves)), _LEAST_ANGLE)
+    np.cos(angles, out=scalar)
+    halves *= np.sin(angles) / angles
     return _from_unit_quaternion(components)
 
 
 def to_vector(matrices: Array) -> Array:
     """To axis times angle, the short way round."""
-    quaternions = to_quaternion(matrices)
-    sines = np.maximum(length(quaternions[..., 1:]), np.float32(1e-12))
-    return quaternions[..., 1:] * (2 * np.arctan2(sines, quaternions[..., 0]) / sines)[..., None]
+    components = _scaled_quaternions(matrices)
+    axes = components[1:]
+    sines = np.maximum(np.sqrt(_AXIS_ONES[3] @ (axes * axes)), _LEAST_ANGLE)
+    halves = np.arctan2(sines, components[0])
+    return (axes * ((halves + halves) / sines)).reshape(3, *matrices.shape[-3::-1]).T
 
 
 def from_euler(angles: Array, order: str) -> Array:
@@ -236,9 +246,13 @@ def between(start: Array, end: Array) -> Array:
     start, end = unit(start), unit(end)
     axes = cross(start, end)
     sines = length(axes)
-    any_axis = cross(start, np.where(np.abs(start[..., :1]) < 0.7, IDENTITY[0], IDENTITY[1]))
-    axes = np.where(sines[..., None] < 1e-6, any_axis, axes)
-    return from_vector(unit(axes) * np.arctan2(sines, dot(start, end))[..., None])
+    cosines = dot(start, end)
+    if np.count_nonzero(are_opposite := (sines < 1e-6) & (cosines < 0)):
+        any_axis = unit(cross(start, np.where(np.abs(start[..., :1]) < 0.7, IDENTITY[0], IDENTITY[1])))
+        return from_vector(
+            np.where(are_opposite[..., None], any_axis, unit(axes)) * np.arctan2(sines, cosines)[..., None]
+        )
+    return from_vector(axes * (np.arctan2(sines, cosines) / np.maximum(sines, _TINY))[..., None])
 
 
 def mix(start: Array, end: Array, shares: Array) -> Array:
