@@ -157,6 +157,14 @@ class Anatomy:
         return sorted(joint for joint in self.skeleton.subtree(self.hips) if not self.dress[joint])
 
     @cached_property
+    def probe_table(self) -> Array:
+        """(joints, points, 3): `probes`, each joint's repeated to one length. A joint that has none gets zeros."""
+        counts = np.array([len(points) for points in self.probes])
+        rows = (np.cumsum(counts) - counts)[:, None] + np.arange(max(counts.max(), 1)) % np.maximum(counts, 1)[:, None]
+        points = np.concatenate([*self.probes, np.zeros((1, 3), np.float32)])
+        return points[np.where(counts[:, None] > 0, rows, -1)]
+
+    @cached_property
     def size(self) -> float:
         points = np.concatenate([self.skeleton.heads[self.primary], self.skeleton.tails[self.primary]])
         return max(float(np.ptp(points, axis=0).max()), 1e-9)

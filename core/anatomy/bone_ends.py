@@ -20,12 +20,12 @@ _LONE_BONE = (0.2, 1.0)  # in body sizes: a limb that is one bone is this long
 
 def main_children(skeleton: Skeleton, sides: Array, solid: Array, parts: Sequence[Part] = ()) -> Array:
     """The next joint of each joint's part or, failing that, the child on its side that leads farthest."""
-    spans, reach = offsets(skeleton), np.zeros(len(skeleton))
-    main = np.full(len(skeleton), -1)
+    spans, reach, main = offsets(skeleton).tolist(), [0.0] * len(skeleton), np.full(len(skeleton), -1)
+    side_of, is_solid = sides.tolist(), solid.tolist()
     for joint in reversed(range(len(skeleton))):
-        if children := [c for c in skeleton.children[joint] if sides[c] == sides[joint] and solid[c]]:
-            main[joint] = children[int(np.argmax(reach[children] + spans[children]))]
-            reach[joint] = reach[main[joint]] + spans[main[joint]]
+        if children := [c for c in skeleton.children[joint] if side_of[c] == side_of[joint] and is_solid[c]]:
+            main[joint] = farthest = max(children, key=lambda child: reach[child] + spans[child])
+            reach[joint] = reach[farthest] + spans[farthest]
     trunk = [joint for part in parts if part.kind in (PartKind.SPINE, PartKind.HEAD) for joint in part.joints]
     for chain in (*(part.joints for part in parts), trunk):
         for joint, child in pairwise(chain):

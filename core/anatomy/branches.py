@@ -10,11 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from ..maths.arrays import Array
 from ..rig.roles import ARM, LEG
 from ..rig.sides import mirror_name
 from .figure import Figure
-from .joints import distances_along
 
 _UNSHARED = 0.55  # of a chain's length: one that shares more of it with another is a toe or a finger
 _SHORTEST = 0.04  # in body sizes
@@ -40,11 +38,10 @@ class Branch:
         """The joint on the midline that it hangs from."""
         return int(self.figure.skeleton.parents[self.chains[0][0]])
 
-    def mean(self, points: Sequence[Array] | Array) -> Array:
-        """The mean of one world point for each chain, in `Figure.located` coordinates, mirrored to the left."""
-        located = self.figure.located(np.array(points))
-        located[:, 0] = np.abs(located[:, 0])
-        return located.mean(axis=0)
+    def _mean(self, joints: Sequence[int], end: int) -> list[float]:
+        """Of the head (0) or tail (1) of one joint for each chain, as `Figure.located`, mirrored to the left."""
+        across, ahead, high = zip(*(self.figure.ends[joint, end].tolist() for joint in joints), strict=True)
+        return [sum(values) / len(joints) for values in (map(abs, across), ahead, high)]
 
     @cached_property
     def base(self) -> list[float]:
@@ -52,17 +49,21 @@ class Branch:
         heads, across = self.figure.skeleton.heads, self.figure.from_midline
         bases = []
         for first, second in ((chain[0], chain[:2][-1]) for chain in self.chains):
-            is_girdle = across[first] < 0.5 * across[second] and math.dist(*heads[[first, second]]) < 0.3 * self.reach
+            is_girdle = (
+                across[first] < 0.5 * across[second] and math.dist(heads[first], heads[second]) < 0.3 * self.reach
+            )
             bases.append(second if is_girdle else first)
-        return list(self.mean(heads[bases]).tolist())
+        return self._mean(bases, 0)
 
     @cached_property
     def tip(self) -> list[float]:
-        return list(self.mean([self.figure.skeleton.tails[chain[-1]] for chain in self.chains]).tolist())
+        return self._mean([chain[-1] for chain in self.chains], 1)
 
     @cached_property
     def reach(self) -> float:
-        return max(float(np.mean([_length(self.figure, chain) for chain in self.chains])), 1e-6 * self.figure.size)
+        return max(
+            sum(_length(self.figure, chain) for chain in self.chains) / len(self.chains), 1e-6 * self.figure.size
+        )
 
     @cached_property
     def extent(self) -> float:
@@ -70,9 +71,9 @@ class Branch:
 
         A chain that winds round a face has much reach but little extent.
         """
-        skeleton, chain = self.figure.skeleton, self.chains[0]
-        points = self.figure.located(np.array([*skeleton.heads[list(chain)], skeleton.tails[chain[-1]]]))
-        return math.hypot(*np.ptp(points, axis=0)) / self.figure.size
+        ends, chain = self.figure.ends, self.chains[0]
+        points = [*ends[list(chain), 0].tolist(), ends[chain[-1], 1].tolist()]
+        return math.hypot(*(max(axis) - min(axis) for axis in zip(*points, strict=True))) / self.figure.size
 
     @cached_property
     def low(self) -> float:
@@ -90,7 +91,7 @@ class Branch:
 
 
 def _length(figure: Figure, chain: Sequence[int]) -> float:
-    return float(distances_along(figure.skeleton, chain)[-1])
+    return float(figure.distances_along(tuple(chain))[-1])
 
 
 def _merit(figure: Figure, chain: Chain) -> float:
@@ -123,7 +124,7 @@ def _unlikeness(first: Branch, second: Branch) -> float:
     if first.marked != second.marked and (figure.overrides.feet or (first.marked and second.marked)):
         return np.inf
     bases, tips = math.dist(first.base, second.base) / figure.size, math.dist(first.tip, second.tip) / figure.size
-    build = abs(np.log(first.reach / second.reach)) + 0.05 * abs(len(first.joints) - len(second.joints))
+    build = abs(math.log(first.reach / second.reach)) + 0.05 * abs(len(first.joints) - len(second.joints))
     is_named = any(mirror_name(names[a]) == names[b] for a, b in zip(first.joints, second.joints, strict=False))
     return float(2 * bases + 0.4 * tips + build + 0.2 * (first.holder != second.holder) - 0.3 * is_named)
 
@@ -131,9 +132,9 @@ def _unlikeness(first: Branch, second: Branch) -> float:
 def _alike_parts(first: Branch, second: Branch) -> tuple[Branch, Branch]:
     """Both chains without the end that only one has, such as a sword."""
     figure, chains = first.figure, first.chains + second.chains
-    along = [distances_along(figure.skeleton, chain)[: min(map(len, chains))] for chain in chains]
+    along = [figure.distances_along(chain)[: min(map(len, chains))] for chain in chains]
     count = int(np.cumprod(np.abs(along[0] - along[1]) < _SAME_PLACE * figure.size).sum())
-    if count < 3 or figure.marked(chains[0][count:] + chains[1][count:]):
+    if count < 3 or count == max(map(len, chains)) or figure.marked(chains[0][count:] + chains[1][count:]):
         return first, second
     return Branch(figure, (chains[0][:count],)), Branch(figure, (chains[1][:count],))
 

@@ -39,4 +39,5 @@ class Candidate:
 
 def ramp(value: float, start: float, end: float) -> float:
     """Linear from 0 at `start` to 1 at `end`, which may be the lower. It keeps every score continuous."""
-    return min(max((float(value) - start) / (end - start), 0.0), 1.0)
+    share = (float(value) - start) / (end - start)
+    return 0.0 if share < 0 else 1.0 if share > 1 else share

@@ -11,6 +11,7 @@ from ..maths.arrays import Array
 from ..rig.hierarchy import bulk
 from ..rig.sides import mirror_name, side_of
 from ..rig.skeleton import Skeleton
+from ..rig.skin import boxes_of
 from ..settings import Axis
 from .anatomy import UP
 
@@ -32,13 +33,12 @@ def turn_upright(up: Array) -> Array:
 
 def named_left(skeleton: Skeleton) -> Array | None:
     index = {name: joint for joint, name in enumerate(skeleton.names)}
-    across = np.zeros(3)
-    for joint, name in enumerate(skeleton.names):
-        if side_of(name) > 0 and (twin := mirror_name(name)) in index:
-            # Hips outvote hands, which a rest pose may hold anywhere.
-            apart = skeleton.heads[joint] - skeleton.heads[index[twin]]
-            if rot.length(apart) > _OFF_CENTRE / 2 * skeleton.size:
-                across += rot.unit(apart) / 4.0 ** len(skeleton.lineage(joint))
+    named = ((joint, mirror_name(name)) for joint, name in enumerate(skeleton.names) if side_of(name) > 0)
+    lefts, rights = np.array([(joint, index[twin]) for joint, twin in named if twin in index], int).reshape(-1, 2).T
+    apart = skeleton.heads[lefts] - skeleton.heads[rights]
+    # Hips outvote hands, which a rest pose may hold anywhere.
+    votes = 0.25 ** np.array([len(skeleton.lineage(joint)) for joint in lefts.tolist()])
+    across = votes * (rot.length(apart) > _OFF_CENTRE / 2 * skeleton.size) @ rot.unit(apart)
     return squared_up(across) if across[:2].any() else None
 
 
@@ -59,10 +59,9 @@ class Landmarks:
     def of(skeleton: Skeleton, hips: int, joint_skins: list[Array] | None) -> Landmarks:
         members = skeleton.subtree(hips)[:_LANDMARKS]
         skinned = [joint for joint in members if joint_skins and len(joint_skins[joint])]
-        middles = [
-            (joint_skins[joint].min(axis=0) + joint_skins[joint].max(axis=0)) / 2 for joint in skinned if joint_skins
-        ]
-        points = np.array([*skeleton.heads[members], *middles])
+        points = skeleton.heads[members]
+        if skins := [joint_skins[joint] for joint in skinned if joint_skins]:
+            points = np.concatenate([points, boxes_of(np.concatenate(skins), list(map(len, skins))).mean(axis=1)])
         ranks = [2 * len(skeleton.lineage(joint)) + (n >= len(members)) for n, joint in enumerate(members + skinned)]
         # Centred on the hips, since a sword would move the mean of the points off the midline.
         return Landmarks((points - points[0]) / max(float(np.ptp(points, axis=0).max()), 1e-9), np.array(ranks))
@@ -106,7 +105,7 @@ def find_sides(skeleton: Skeleton, hips: int, left: Array) -> Array:
     above, weights, is_paired = skeleton.lineage(hips), bulk(skeleton), faced | (named != 0)
     for joint in reversed(range(len(skeleton))):
         children = skeleton.children[joint]
-        is_paired[joint] |= is_paired[children].any()
+        is_paired[joint] = is_paired[joint] or any(is_paired[child] for child in children)
         below = {int(sides[child]) for child in children}
         carries_both = {-1, 1} <= {int(sides[child]) for child in children if weights[child] > 0.1 * skeleton.size}
         if joint in above or (

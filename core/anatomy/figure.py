@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..rig.roles import Role, chain_kinds, roles_of
 from ..rig.skeleton import Motion, Skeleton
-from ..rig.skin import Skin
+from ..rig.skin import Skin, boxes_of
 from ..settings import Axis
 from . import facing
 from .anatomy import UP, Overrides, PartKind, PartMark
 from .bone_ends import main_children, with_tails
+from .joints import distances_along
 from .secondary import find_twists, solid_joints, without_twists
 from .stance import SkeletonPose, is_folded, some_frames
 
@@ -48,11 +49,19 @@ class RigSample:
     def frames(self) -> Motion | None:
         return some_frames(self.motions) if self.motions else None
 
+    @cached_property
+    def rest_skins(self) -> list[Array]:
+        """Each joint's vertices at rest. Empty for a rig with no mesh."""
+        groups = self.skin.by_owner(len(self.rest)) if self.skin else []
+        return [points.astype(np.float32, copy=False) for points in groups]
+
     def joint_skins(self, pose: SkeletonPose) -> list[Array] | None:
         """Each joint's vertices in the pose."""
         if self.skin is None:
             return None
-        groups = zip(self.skin.by_owner(len(self.rest)), self.rest.heads, pose.rotations, pose.heads, strict=True)
+        if np.array_equal(pose.heads, self.rest.heads) and (pose.rotations == rot.IDENTITY).all():
+            return self.rest_skins
+        groups = zip(self.rest_skins, self.rest.heads, pose.rotations, pose.heads, strict=True)
         return [((points - rest) @ rotation.T + head).astype(np.float32) for points, rest, rotation, head in groups]
 
 
@@ -97,8 +106,17 @@ class Figure:
         return (points - self.skeleton.heads[self.hips] * (1, 1, 0)) @ self.axes
 
     @cached_property
+    def ends(self) -> Array:
+        """(joints, 2, 3): each bone's head and tail, in `located` coordinates."""
+        return self.located(np.stack([self.skeleton.heads, self.skeleton.tails], axis=1))
+
+    @cached_property
     def from_midline(self) -> Array:
-        return np.abs(self.located(self.skeleton.heads)[:, 0])
+        return np.abs(self.ends[:, 0, 0])
+
+    @cached_property
+    def distances_along(self) -> Callable[[tuple[int, ...]], Array]:
+        return cache(partial(distances_along, self.skeleton))
 
     @cached_property
     def members(self) -> list[int]:
@@ -114,15 +132,16 @@ class Figure:
     @cached_property
     def boxes(self) -> Array:
         """(joints, 2, 3): the bounding box of each joint's skin, or of its bone, in `located` coordinates."""
-        boxes = np.sort(self.located(np.stack([self.skeleton.heads, self.skeleton.tails], axis=1)), axis=1)
-        for joint, points in enumerate(self.joint_skins or ()):
-            points = self.located(points if len(points) else self.skeleton.heads[[joint]])
-            boxes[joint] = points.min(axis=0), points.max(axis=0)
-        return boxes
+        if not self.joint_skins:
+            return np.sort(self.ends, axis=1)
+        heads = self.skeleton.heads[:, None]
+        skins = [points if len(points) else head for points, head in zip(self.joint_skins, heads, strict=True)]
+        return boxes_of(self.located(np.concatenate(skins)), list(map(len, skins)))
 
     def box_of(self, joints: Sequence[int]) -> Array:
         """(2, 3)"""
-        return np.stack([self.boxes[joints, 0].min(axis=0), self.boxes[joints, 1].max(axis=0)])
+        boxes = self.boxes[joints]
+        return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
     @cached_property
     def box(self) -> Array:
@@ -152,6 +171,8 @@ class Figure:
 
     def marked(self, joints: Sequence[int]) -> str:
         """The part that the animator has given to any of these joints."""
+        if not (self.overrides.feet or self.overrides.parts):
+            return ""
         if any(foot in joints for foot in self.overrides.feet):
             return PartKind.LEG
         return next((self.overrides.parts[joint].lower() for joint in joints if joint in self.overrides.parts), "")

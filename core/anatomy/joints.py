@@ -28,8 +28,10 @@ _UPPER_ARM, _SHOULDER_WIDTH = 1.1, 0.33
 
 def distances_along(skeleton: Skeleton, joints: Sequence[int]) -> Array:
     """(joints + 1,): to each head, then to the last tail."""
-    points = np.array([*skeleton.heads[list(joints)], skeleton.tails[joints[-1]]])
-    return np.concatenate([[0], np.cumsum(length(np.diff(points, axis=0)))])
+    points, along = skeleton.heads[[*joints, joints[-1]]], np.zeros(len(joints) + 1)
+    points[-1] = skeleton.tails[joints[-1]]
+    along[1:] = length(points[1:] - points[:-1]).cumsum()
+    return along
 
 
 def shares_along(skeleton: Skeleton, joints: Sequence[int]) -> Array:

@@ -29,7 +29,7 @@ _RADII = {
 
 def outermost(points: Array) -> Array:
     """Those of the points that reach farthest in some direction."""
-    return points[np.unique((points @ DIRECTIONS.T).argmax(axis=0))] if len(points) else points
+    return points[sorted(set((DIRECTIONS @ points.T).argmax(axis=1).tolist()))] if len(points) else points
 
 
 def foot_of(skeleton: Skeleton, leg: Part, floor: float) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
+from ..maths.order import median
 from ..rig.hierarchy import find_hips
 from ..rig.roles import LEG
 from ..rig.skeleton import Motion, Skeleton
@@ -93,7 +94,7 @@ def _at_rest(sample: RigSample) -> list[Reading]:
 def _plainly_across(sample: RigSample) -> Array:
     """The one axis of the world across which the rest pose is symmetric, which cannot be up. Zero if there is none."""
     misfits = Landmarks.of(sample.rest, sample.hips, None).asymmetry(rot.IDENTITY)
-    return rot.IDENTITY[misfits.argmin()] * (np.median(misfits) - misfits.min() > 0.025)
+    return rot.IDENTITY[misfits.argmin()] * (median(misfits) - misfits.min() > 0.025)
 
 
 def _in_clips(sample: RigSample, ups: dict[Axis, float]) -> list[Reading]:

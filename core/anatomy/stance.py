@@ -10,6 +10,7 @@ import numpy as np
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import smoothstep
+from ..maths.order import median, percentile
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Motion, Skeleton
 from .anatomy import UP, Part, PartKind
@@ -90,9 +91,9 @@ def tallest_frames(frames: Motion, skeleton: Skeleton, hips: int) -> Motion:
     """Those in which the body is held highest over its lowest point."""
     heights = frames.positions[:, skeleton.subtree(hips), 2]
     lowest = heights.min(axis=1)
-    stature = frames.positions[:, hips, 2] + np.median(heights, axis=1) - 2 * lowest
-    stature -= lowest - np.percentile(lowest, 10)  # legs dangle in a jump
-    return frames.cut(stature >= np.percentile(stature, _TALLEST))
+    stature = frames.positions[:, hips, 2] + median(heights.T) - 2 * lowest
+    stature -= lowest - percentile(lowest, 10)  # legs dangle in a jump
+    return frames.cut(stature >= percentile(stature, _TALLEST))
 
 
 def mean_pose(rest: Skeleton, hips: int, frames: Motion) -> SkeletonPose:
@@ -142,11 +143,11 @@ def level_feet(pose: SkeletonPose, parts: Sequence[Part], left: Array, frames: M
         hip, ankle = leg.main[0], leg.main[-1]
         heights = frames.positions[:, ankle, 2]
         hanging = rot.unit(frames.positions[:, hip] - frames.positions[:, ankle])[:, 2] > 0.8
-        if not (flat := hanging & (heights <= np.percentile(heights, _FLAT))).any():
+        if not (flat := hanging & (heights <= percentile(heights, _FLAT))).any():
             if not keeps_pitch and leg.joints[-1] != ankle:
                 pose.aim(ankle, leg.joints[-1], rot.cross(left, UP) - _TOES_DOWN * UP)
             continue
-        up = pose.rotations[ankle] @ np.median(frames.rotations[flat, ankle, 2], axis=0)
+        up = pose.rotations[ankle] @ median(frames.rotations[flat, ankle, 2])
         if keeps_pitch:
             up = left * (up @ left) + UP * np.hypot(up @ UP, up @ rot.cross(left, UP))
         pose.turn(ankle, rot.between(up, UP))

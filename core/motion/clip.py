@@ -10,6 +10,7 @@ from ..anatomy.anatomy import Anatomy, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array, ByFrame
 from ..maths.filters import ramp, slope, smooth, smoothstep
+from ..maths.order import percentile
 from ..rig.skeleton import Motion
 from ..settings import LoopMode
 from .contacts import LOW, Contacts, limb_tips, lowest_skin, measure_contacts
@@ -179,21 +180,23 @@ def _is_grounded(
     """Whether the clip is on the floor, as opposed to flying or swimming."""
     leg_length, legs = anatomy.leg_length, len(anatomy.legs)
     if not legs:
-        return bool(np.ptp(np.percentile(lowest, [10, 60])) < LOW * leg_length and (not anatomy.limbs or anatomy.skin))
+        return bool(
+            percentile(lowest, 60) - percentile(lowest, 10) < LOW * leg_length and (not anatomy.limbs or anatomy.skin)
+        )
     heights, floors = contacts.heights[:, :legs], contacts.sole_floors[:legs]
     trunk = [joint for part in anatomy.all(PartKind.SPINE) for joint in part.joints]
-    lies = np.percentile(
+    lies = percentile(
         np.minimum(lowest_skin(anatomy, motion, trunk), anatomy.pelvis.at(motion)[:, 2]), 20
     ) < contacts.floor + min(LOW * leg_length, anatomy.heights[0] / 4)
     walks = is_travelling and contacts.still[:, :legs].mean() > 0.1
-    lows = floors + np.percentile(heights, 5, axis=0)
+    lows = floors + percentile(heights, 5)
     dangles = legs > 2 and np.ptp(lows) > _UNEVEN * leg_length
-    rests = np.percentile(heights, 30, axis=0).min() < _BOBBING * leg_length and not (dangles or hovers)
+    rests = percentile(heights, 30).min() < _BOBBING * leg_length and not (dangles or hovers)
     sets_out = (
         anatomy.knows_floor
         and (np.abs(floors + heights[[0, -1]] - anatomy.floor).max(axis=1) < HOP * leg_length / 2).any()
     )
-    lows = np.percentile(lowest, [10, 60])
+    lows = np.array([percentile(lowest, 10), percentile(lowest, 60)])
     sits = anatomy.knows_floor and lows[0] < anatomy.floor + HOP * leg_length and np.ptp(lows) < _BOBBING * leg_length
     stands = ((sits or contacts.treadmill.any()) and not hovers) or rests or (sets_out and not hovers)
     is_down = contacts.floor < max(anatomy.floor, 0) + _ALOFT * leg_length

@@ -11,11 +11,13 @@ from ..anatomy.anatomy import Anatomy
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, smooth, smoothstep, tidy
+from ..maths.order import median, percentile
 from ..rig.skeleton import Motion
 from .root_track import PATH_SECONDS, travels
 
 # Lengths are in leg lengths, and speeds in leg lengths a second.
 LOW = 0.12  # a foot higher than this is not on the floor
+_FRAMES_AT_ONCE = 256  # so that their probes stay in the processor's cache
 _FLOOR_PERCENTILE = 5
 _STILL = 0.35  # a planted foot's speed in noisy mocap
 _STILL_SHARE = 0.45  # of the body's speed: hand-keyed stances drift this much, and swings are twice the body's
@@ -51,12 +53,14 @@ def limb_tips(anatomy: Anatomy, motion: Motion) -> Array:
 
 def lowest_skin(anatomy: Anatomy, motion: Motion, joints: Iterable[int]) -> Array:
     """(frames,): the height of the lowest probe on these joints."""
-    lows = [
-        motion.positions[:, joint, 2] + (anatomy.probes[joint] @ motion.rotations[:, joint, 2].T).min(axis=0)
-        for joint in joints
-        if len(anatomy.probes[joint])
-    ]
-    return np.min(lows, axis=0) if lows else np.full(len(motion), np.inf, np.float32)
+    if not (probed := [joint for joint in joints if len(anatomy.probes[joint])]):
+        return np.full(len(motion), np.inf, np.float32)
+    probes, lows = anatomy.probe_table[probed], []
+    for start in range(0, len(motion), _FRAMES_AT_ONCE):
+        part = slice(start, start + _FRAMES_AT_ONCE)
+        ups = np.ascontiguousarray(motion.rotations[part, :, 2].transpose(1, 2, 0)[probed])
+        lows.append(((probes @ ups).min(axis=1) + motion.positions[part, probed, 2].T).min(axis=0))
+    return np.concatenate(lows)
 
 
 def sole_heights(anatomy: Anatomy, motion: Motion) -> Array:
@@ -89,7 +93,7 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
     still = _tidied((heights < LOW) & (unrest < 1), fps, period)
     # A hand-keyed foot may slip and hover, so it also counts as down in the lowest, slowest part of its cycle.
     effort = unrest + heights / LOW
-    bearing = (effort <= np.percentile(effort, _LEAST_DUTY, axis=0)) & (heights < 2 * LOW) if tips.size else still
+    bearing = (effort <= percentile(effort, _LEAST_DUTY)) & (heights < 2 * LOW) if tips.size else still
     bearing[:, legs:] = False
     dragging = (heights < np.minimum(0.2 * heights.max(axis=0), LOW / 3)) & (slow > _STILL)[:, None]
     onward = rot.dot(velocities + treadmill, rot.unit(pace)[:, None]) / slow[:, None]
@@ -105,8 +109,8 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
 def _floors(anatomy: Anatomy, soles: Array, lowest: Array) -> tuple[float, Array]:
     """The floor's height, and each sole's height when down (limbs,). A limb that never lands takes the floor's."""
     margin, legs = LOW * anatomy.leg_length, len(anatomy.legs)
-    lows = np.percentile(soles, _FLOOR_PERCENTILE, axis=0) if soles.size else np.zeros(0)
-    bottom = float(np.percentile(lowest, 2 * _FLOOR_PERCENTILE))
+    lows = percentile(soles, _FLOOR_PERCENTILE) if soles.size else np.zeros(0)
+    bottom = float(percentile(lowest, 2 * _FLOOR_PERCENTILE))
     floor = float(lows[:legs].min()) if legs and lows[:legs].min() < bottom + 2 * margin else bottom
     # A big head may be keyed deep into the floor, so the feet alone can confirm the rig's floor.
     apart = min(abs(level - anatomy.floor) for level in (floor, lows[:legs].min(initial=np.inf)))
@@ -138,7 +142,7 @@ def _tidied(contacts: Array, fps: float, period: int) -> Array:
 def _scissoring(speeds: Array) -> float:
     """The treadmill speed of feet that alternate but never rest, or 0. `speeds` (frames, legs) are forward."""
     by_turns = np.abs(speeds.mean(axis=1)).mean() < np.abs(speeds).mean() / 2
-    return float(np.median(np.abs(speeds))) * bool(by_turns and np.median(np.abs(speeds).min(axis=1)) > 2 * _STILL)
+    return float(median(np.abs(speeds).ravel())) * bool(by_turns and median(np.abs(speeds).min(axis=1)) > 2 * _STILL)
 
 
 def _treadmill(heights: Array, velocities: Array) -> Array:
@@ -146,15 +150,15 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     speeds = rot.length(velocities)
     if ((heights < LOW) & (speeds < min(_STILL, speeds.mean() / 4))).all(axis=1).mean() > _AT_REST:
         return np.zeros(2)
-    low = velocities[heights <= np.minimum(np.median(heights, axis=0), 2 * LOW)]
+    low = velocities[heights <= np.minimum(median(heights), 2 * LOW)]
     drift = low.mean(axis=0) if len(low) else np.zeros(2)
     least = max(_CREEP / 2, 0.25 * rot.length(velocities).mean())
     if rot.length(drift) < least and len(low):
-        drift = np.median(low, axis=0)  # feet that never lift still spend longer going back than forward
+        drift = median(low)  # feet that never lift still spend longer going back than forward
     if rot.length(drift) < least:
         return np.zeros(2)
     along = low @ rot.unit(drift)
     # A sprinter's foot matches the floor's speed only in its brief contact, so the lowest frames count too.
-    bearing = velocities[heights <= np.percentile(heights, _SPRINTING_DUTY, axis=0)] @ rot.unit(drift)
-    speed = max(np.median(along[along > 0]), np.median(bearing))
+    bearing = velocities[heights <= percentile(heights, _SPRINTING_DUTY)] @ rot.unit(drift)
+    speed = max(median(along[along > 0]), median(bearing))
     return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +24,7 @@ _KNEE_HEIGHT = 0.8  # of the hips' height: a leg has a joint lower than this
 _BODY_SKIN = 0.1  # of all the skin: a bone that carries more is part of the body, however low it starts
 _APART = 0.05  # in body sizes: a root bone is at least this far from the hips
 _UPS = np.concatenate([IDENTITY[::-1], -IDENTITY[::-1]])  # the likeliest first
+_TO_UPRIGHT = np.round([between(up, _UPS[0]) for up in _UPS])
 
 
 def offsets(skeleton: Skeleton) -> Array:
@@ -33,11 +34,11 @@ def offsets(skeleton: Skeleton) -> Array:
 
 def bulk(skeleton: Skeleton) -> Array:
     """(joints,): the total bone length below each joint."""
-    total, spans = np.zeros(len(skeleton)), offsets(skeleton)
+    total, spans, parents = [0.0] * len(skeleton), offsets(skeleton).tolist(), skeleton.parents.tolist()
     for joint in reversed(range(len(skeleton))):
-        if skeleton.parents[joint] >= 0:
-            total[skeleton.parents[joint]] += total[joint] + spans[joint]
-    return total
+        if parents[joint] >= 0:
+            total[parents[joint]] += total[joint] + spans[joint]
+    return np.array(total)
 
 
 def _main_line(skeleton: Skeleton, weights: Array) -> list[int]:
@@ -72,9 +73,10 @@ def _root_upright(skeleton: Skeleton) -> Array:
     # The legs must reach back down toward a root bone.
     body = skeleton.heads[skeleton.subtree(first)] - skeleton.heads[line[0]]
     is_under &= (body @ _UPS.T).min(axis=0) < _KNEE_HEIGHT * (_UPS @ step)
-    return np.round(between(_UPS[is_under.argmax() * (forks and legs < 2)], _UPS[0]))
+    return _TO_UPRIGHT[is_under.argmax() * (forks and legs < 2)]
 
 
+@lru_cache(maxsize=4)  # by identity: it is asked for each clip of a skeleton
 def find_hips(skeleton: Skeleton, skin: Skin | None = None) -> int:
     """The first joint on the way down from the main root that is not a root bone."""
     line = skeleton.lineage(_below_roots(skeleton))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .names import telling_words
 from .sides import side_of
@@ -71,7 +72,8 @@ class Role:
     side: int
 
 
-def _telling(names: Sequence[str]) -> list[list[str]]:
+@lru_cache(maxsize=4)
+def _telling(names: tuple[str, ...]) -> list[list[str]]:
     return telling_words(names, lambda word: word in _CENTRE or word in _SIDED or word in _CHAINS)
 
 
@@ -89,13 +91,13 @@ def _word(name: str, words: list[str]) -> str:
 
 def chain_kinds(names: Sequence[str]) -> list[str]:
     """What each name says of its chain: leg, arm, wing, trim (an ear, a coat, a helper), or nothing."""
-    found = ([_CHAINS[word] for word in words if word in _CHAINS] for words in _telling(names))
+    found = ([_CHAINS[word] for word in words if word in _CHAINS] for words in _telling(tuple(names)))
     return ["trim" if "trim" in kinds else kinds[0] if kinds else "" for kinds in found]
 
 
 def roles_of(names: Sequence[str]) -> list[Role | None]:
     """Each bone's role. Some words depend on the rest of the rig: SMPL's shoulder is an upper arm, its foot a toe."""
-    words = list(map(_word, names, _telling(names)))
+    words = list(map(_word, names, _telling(tuple(names))))
     has = set(words)
     meanings = {
         "hip": "" if "thigh" in has else "thigh",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,3 +26,9 @@ class Skin:
         """Each of `count` owners' points."""
         order = np.argsort(self.owners, kind="stable")
         return np.split(self.points[order], np.searchsorted(self.owners[order], np.arange(count)))[1:]
+
+
+def boxes_of(points: Array, counts: Sequence[int]) -> Array:
+    """(groups, 2, 3): the bounding box of each run of points. No run may be empty."""
+    starts, columns = np.cumsum(counts) - counts, np.ascontiguousarray(points.T)
+    return np.stack([end.reduceat(columns, starts, axis=1).T for end in (np.minimum, np.maximum)], axis=1)

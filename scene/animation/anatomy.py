@@ -15,6 +15,7 @@ from ...core.anatomy.reading import read_anatomy
 from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
+from ...core.memo import Memo
 from ...core.motion.cycles import without_opening_pose
 from ...core.pairing.activity import Activity
 from ...core.people.stretch import read_stretch
@@ -69,8 +70,12 @@ def read_body(
     up: str | None = None,
     with_stance: bool = True,
     paired: Paired = (),
+    memo: Memo | None = None,
 ) -> Anatomy:
-    """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's."""
+    """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's.
+
+    A `memo` keeps the skin for as long as `arrays` is the same.
+    """
     body, known = rig.m2m_body, rig.data.bones
     overrides = Overrides(
         Axis(facing),
@@ -81,8 +86,10 @@ def read_body(
         rot.unit(arrays.placement[:3, :3] @ body.front) if any(body.front) else ahead_of_robot(rig, arrays),
         paired,
     )
-    skin = skin_of_robot(rig, arrays) or read_skin(rig, arrays.skeleton.names, arrays.placement)
     names = arrays.skeleton.names
+    skin = (memo or Memo()).keep(
+        "skin", (arrays,), lambda: skin_of_robot(rig, arrays) or read_skin(rig, names, arrays.placement)
+    )
     told = replace(arrays.skeleton, names=telling_names(rig, names))
     anatomy = read_anatomy(told, motions, skin, arrays.placement[:3, 3], overrides)
     _doubted.update([rig.session_uid] if anatomy.doubt else ())
@@ -95,11 +102,12 @@ def read_target_body(
     motions: Sequence[Motion] = (),
     up: str | None = None,
     paired: Paired | None = None,
+    memo: Memo | None = None,
 ) -> Anatomy:
     """The pairs that were made by hand count as evidence, unless others are given."""
     setup, paired = target.m2m, paired_by_hand(target, arrays) if paired is None else paired
     feet = [row.bone for row in setup.feet if row.bone in target.data.bones]
-    return read_body(target, arrays, motions, setup.target_facing, feet, up, paired=paired)
+    return read_body(target, arrays, motions, setup.target_facing, feet, up, paired=paired, memo=memo)
 
 
 def paired_by_hand(target: bpy.types.Object, arrays: Rig) -> Paired:

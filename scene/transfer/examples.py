@@ -73,7 +73,10 @@ class ExampleReader:
             takes.append((yield from within(sample, *((number + side) / len(names) for side in (0, 1)))))
 
         read_from = (takes, setup.target_facing, [row.bone for row in setup.feet], corrections)
-        read_bodies, paired = partial(_bodies, target, arrays, takes, bool(rows)), paired_by_hand(target, arrays)
+        read_bodies, paired = (
+            partial(_bodies, target, arrays, takes, bool(rows), of_rig),
+            paired_by_hand(target, arrays),
+        )
         in_scene, body = memo.keep("anatomy", read_from, partial(read_bodies, ()))
         if may_be_swayed(body.anatomy, paired):  # or every new pair would have the examples described again
             in_scene, body = memo.keep("swayed", (body, paired), partial(read_bodies, paired))
@@ -101,12 +104,14 @@ def _keyed(
     return keyed, control_rigs.properties_to_key(target, examples, scene, of_rig)
 
 
-def _bodies(target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool, paired: Paired) -> tuple[Body, Body]:
+def _bodies(
+    target: bpy.types.Object, arrays: Rig, takes: list[Take], moves: bool, of_rig: Memo, paired: Paired
+) -> tuple[Body, Body]:
     """As it is in the scene, and upright."""
 
     def read(rig: Rig, takes: list[Take], up: Axis | None) -> Body:
         motions = [take.joints(rig) for take in takes if moves]
-        return Body(rig, takes, read_target_body(target, rig, motions, up, paired))
+        return Body(rig, takes, read_target_body(target, rig, motions, up, paired, of_rig))
 
     in_scene = read(arrays, takes, None)
     if (turn := in_scene.anatomy.upright)[2, 2] >= 0.5:

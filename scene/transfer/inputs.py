@@ -225,7 +225,7 @@ class Inputs:
             return take, cycles.without_opening_pose(arrays.skeleton, take.joints(arrays))
 
         def read() -> SampledSource:
-            anatomy = read_body(source, arrays, [motion], facing)
+            anatomy = read_body(source, arrays, [motion], facing, memo=memo)
             return SampledSource(arrays, take, anatomy, anatomy.measure(motion))
 
         clip = arrays, _uid(action), _uid(played), fps, frames.round(_FRAME_DECIMALS).tobytes()

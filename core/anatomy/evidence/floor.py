@@ -6,6 +6,7 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.order import median, percentile
 from ...settings import Axis
 from ..candidate import ramp
 from ..facing import AXES
@@ -17,11 +18,13 @@ _FRAMES = 60
 
 def for_up(sample: RigSample) -> dict[Axis, float]:
     """A score for each axis being up. A rig's floor passes through its origin, and its body keeps returning to it."""
-    rest, axes, points = sample.rest, np.array(list(AXES.values())), _outline(sample)
-    size = max(float(np.median(np.ptp(points, axis=1).max(axis=1))), 0.5 * rest.size)
-    lows = ((points - sample.origin) @ axes.T).min(axis=1) / size
+    points = np.ascontiguousarray((_outline(sample) - sample.origin).transpose(0, 2, 1))
+    least, most = points.min(axis=2), points.max(axis=2)
+    size = max(float(median((most - least).max(axis=1))), 0.5 * sample.rest.size)
+    axes = np.array(list(AXES.values()))
+    lows = np.minimum(least @ axes.T, most @ axes.T) / size
     scores, travels = {}, np.ptp(lows, axis=0)
-    for name, (least, usual), travel in zip(AXES, np.percentile(lows, [10, 60], axis=0).T, travels, strict=True):
+    for name, least, usual, travel in zip(AXES, percentile(lows, 10), percentile(lows, 60), travels, strict=True):
         on_floor, under_floor = ramp(max(abs(least), abs(usual)), 0.2, 0.08), ramp(-least, 0.1, 0.3)
         climbs = ramp(travel, 0.8, 2) * ramp(travel / max(travels.max(), 1e-9), 0.4, 0.8)
         scores[name] = _HABIT.get(name, 0.0) + 2 * on_floor - 1.5 * under_floor - 3 * climbs
@@ -33,7 +36,7 @@ def _outline(sample: RigSample) -> Array:
     rest, frames = sample.rest, sample.frames
     joints = rest.subtree(sample.hips)
     points = rest.heads[joints]
-    joint_skins = sample.skin.by_owner(len(rest)) if sample.skin else []
+    joint_skins = sample.rest_skins
     if skinned := [joint for joint in joints if joint_skins and len(joint_skins[joint])]:
         points = np.concatenate(
             [joint_skins[j][[*joint_skins[j].argmin(axis=0), *joint_skins[j].argmax(axis=0)]] for j in skinned]

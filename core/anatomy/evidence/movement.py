@@ -8,6 +8,7 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...maths.filters import slope
 from ...rig.skeleton import Motion
 from ..branches import Branch
 from ..candidate import Candidate, Votes, ramp
@@ -31,37 +32,47 @@ class Movement(Evidence):
     @cached_property
     def _gaits(self) -> dict[Branch, tuple[float, float]]:
         """For each branch: how clearly its two tips alternate, and how clearly they step forward (1) or back (-1)."""
-        figure, skeleton, found = self.figure, self.figure.skeleton, {}
-        for branch in (branch for branch in self.branches if len(branch.chains) == 2):
-            ends = [chain[-1] for chain in branch.chains]
-            offsets = rot.unrotate(figure.pose.rotations[ends], skeleton.tails[ends] - skeleton.heads[ends])
-            turns, steps = [0.0], []
-            for clip, forward in self._clips:
-                tips = clip.positions[:, ends] + rot.rotate(clip.rotations[:, ends], offsets)
-                gaps = (tips[:, 0] - tips[:, 1]) / branch.reach
-                ahead, above = rot.dot(gaps, forward), gaps[:, 2]
-                speeds = np.gradient(ahead)
-                agreement = np.mean(speeds * (above - above.mean())) / (speeds.std() * above.std() + 1e-9)
-                strides = ramp(ahead.std(), 0.05, 0.2) * ramp(above.std(), 0.01, 0.04)
-                turns.append(strides * ramp(abs(agreement), 0.2, 0.5))
-                steps.append(turns[-1] * np.sign(agreement))
-            found[branch] = max(turns), float(np.clip(sum(steps), -1, 1))
-        return found
+        figure, skeleton = self.figure, self.figure.skeleton
+        if not (self._clips and (paired := [branch for branch in self.branches if len(branch.chains) == 2])):
+            return {}
+        ends, reaches = [chain[-1] for branch in paired for chain in branch.chains], [[b.reach] for b in paired]
+        offsets = rot.unrotate(figure.pose.rotations[ends], skeleton.tails[ends] - skeleton.heads[ends])
+        turns, steps = [], []
+        for clip, forward in self._clips:
+            tips = clip.positions[:, ends] + rot.rotate(clip.rotations[:, ends], offsets)
+            gaps = (tips[:, ::2] - tips[:, 1::2]) / np.array(reaches, np.float32)
+            ahead = rot.dot(gaps, forward[:, None])
+            signals = np.array([ahead.T, gaps[..., 2].T, slope(ahead).T])  # (3, branches, frames)
+            signals -= signals.mean(axis=2, keepdims=True)
+            strides, lifts, speeds = np.sqrt(np.square(signals).mean(axis=2))
+            agreements = (signals[1] * signals[2]).mean(axis=1) / (speeds * lifts + 1e-9)
+            turns.append(
+                [
+                    ramp(stride, 0.05, 0.2) * ramp(lift, 0.01, 0.04) * ramp(abs(agreement), 0.2, 0.5)
+                    for stride, lift, agreement in zip(strides, lifts, agreements, strict=True)
+                ]
+            )
+            steps.append(turns[-1] * np.sign(agreements))
+        found = zip(np.max(turns, axis=0).tolist(), np.sum(steps, axis=0).clip(-1, 1).tolist(), strict=True)
+        return dict(zip(paired, found, strict=True))
 
     @cached_property
     def _knees(self) -> dict[Branch, float]:
         """About how far forward of its line each branch's first bend goes, in its lengths."""
         figure, found = self.figure, dict.fromkeys(self.branches, 0.0)
-        for branch in self.branches[:_LONGEST] if self._clips else ():
-            chain = without_girdle(figure.skeleton, branch.chains[0], figure.from_midline)
-            if len(chain) > 1:
-                bone = figure.skeleton.tails[chain[1]] - figure.skeleton.heads[chain[1]]
-                bone, bends = bone @ figure.pose.rotations[chain[1]], []
-                for clip, forward in self._clips:
-                    thighs = rot.unit(clip.positions[:, chain[1]] - clip.positions[:, chain[0]])
-                    bends.append(rot.dot(thighs - rot.unit(clip.rotations[:, chain[1]] @ bone), forward).mean() / 4)
-                found[branch] = float(np.mean(bends))
-        return found
+        chains = {
+            b: without_girdle(figure.skeleton, b.chains[0], figure.from_midline) for b in self.branches[:_LONGEST]
+        }
+        if not (self._clips and (bent := {branch: chain[:2] for branch, chain in chains.items() if len(chain) > 1})):
+            return found
+        hips, knees = np.array(list(bent.values())).T
+        bones = rot.unrotate(figure.pose.rotations[knees], figure.skeleton.tails[knees] - figure.skeleton.heads[knees])
+        bends = []
+        for clip, forward in self._clips:
+            thighs = rot.unit(clip.positions[:, knees] - clip.positions[:, hips])
+            shins = rot.unit(rot.rotate(clip.rotations[:, knees], bones))
+            bends.append(rot.dot(thighs - shins, forward[:, None]).mean(axis=0) / 4)
+        return found | dict(zip(bent, np.mean(bends, axis=0).tolist(), strict=True))
 
     def for_limb(self, branch: Branch) -> Votes:
         if (bending := self.figure.bending) is None:
@@ -74,15 +85,20 @@ class Movement(Evidence):
         """A snout or an end marker never turns."""
         if (bending := self.figure.bending) is None:
             return 0.0
-        neck = [
+        neck = (
             above for above in self.figure.skeleton.between(self.figure.hips, joint)[:-1] if above not in self.trunk
-        ]
-        return -3.0 * bool(bending[joint] < _STILL < bending[neck].max(initial=0))
+        )
+        return -3.0 * bool(bending[joint] < _STILL and any(bending[above] > _STILL for above in neck))
+
+    @cached_property
+    def _advance(self) -> float:
+        """How far the hips go forward in all, in body sizes."""
+        hips = self.figure.hips
+        gone = [rot.dot(np.diff(clip.positions[:, hips], axis=0), forward[1:]).sum() for clip, forward in self._clips]
+        return float(sum(gone)) / self.figure.size
 
     def for_front(self, front: int) -> float:
-        hips, size = self.figure.hips, self.figure.size
-        gone = [rot.dot(np.diff(clip.positions[:, hips], axis=0), forward[1:]).sum() for clip, forward in self._clips]
-        return -1.5 * ramp(-front * sum(gone) / size, 0.2, 1)
+        return -1.5 * ramp(-front * self._advance, 0.2, 1)
 
     def for_whole(self, body: Candidate) -> float:
         steps = sum(self._gaits.get(leg, (0.0, 0.0))[1] for leg in body.legs) / max(len(body.legs), 1)

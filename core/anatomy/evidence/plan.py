@@ -20,6 +20,14 @@ class BodyPlan(Evidence):
     def _lineage(self) -> Callable[[int], list[int]]:
         return cache(self.figure.skeleton.lineage)
 
+    @cached_property
+    def _heights(self) -> list[float]:
+        return list(self.figure.skeleton.heads[:, 2].tolist())
+
+    @cached_property
+    def _centres(self) -> list[list[float]]:
+        return list(self.figure.boxes.mean(axis=1).tolist())
+
     def for_whole(self, body: Candidate) -> float:
         free = body.free_limbs
         score = bool(free) * max(3 - 1.5 * len(body.legs), 0) - 2.5 * bool(body.arms) * (len(body.legs) > 1)
@@ -33,22 +41,22 @@ class BodyPlan(Evidence):
         figure = self.figure
         if body.legs or not body.arms:
             return 0.0
-        hips, head = figure.skeleton.heads[[figure.hips, body.head]]
-        hanging = max((hips[2] - branch.low for branch in self.branches if branch not in body.arms), default=0.0)
-        return 1.5 * ramp((head[2] - hips[2]) / figure.size, 0.15, 0.35) * ramp(hanging / figure.size, 0.15, 0.05)
+        hips, head = self._heights[figure.hips], self._heights[body.head]
+        hanging = max((hips - branch.low for branch in self.branches if branch not in body.arms), default=0.0)
+        return 1.5 * ramp((head - hips) / figure.size, 0.15, 0.35) * ramp(hanging / figure.size, 0.15, 0.05)
 
     def _on_head(self, body: Candidate) -> float:
         """What hangs from a head is ears or hair, unless the body is little but head, or has only a chest."""
-        limbs, line = body.legs + body.free_limbs, self.figure.skeleton.between(self.figure.hips, body.head)
-        hanging = [limb for limb in limbs if body.head in self._lineage(limb.holder) and len(line) > 1]
-        return len(hanging) * (1 + (2.5 if len(line) > 2 else 0.5) * min(len(limbs) - len(hanging), 2))
+        limbs, depth = body.legs + body.free_limbs, len(self._lineage(body.head)) - len(self._lineage(self.figure.hips))
+        hanging = [limb for limb in limbs if body.head in self._lineage(limb.holder) and depth]
+        return len(hanging) * (1 + (2.5 if depth > 1 else 0.5) * min(len(limbs) - len(hanging), 2))
 
     def _at_hips(self, body: Candidate) -> float:
         """Arms and wings start nearer the head than the hind legs do. A coat and a fluke do not."""
         if not body.free_limbs:
             return 0.0
         figure = self.figure
-        _, ahead, high = figure.boxes[body.head].mean(axis=0).tolist()
+        _, ahead, high = self._centres[body.head]
         if body.legs:
             _, rear, low = min(body.legs, key=lambda leg: body.front * leg.base[1] + leg.base[2]).base
         else:

@@ -10,7 +10,6 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ..branches import Branch
 from ..candidate import Candidate, Votes, ramp
-from ..joints import distances_along
 from .base import Evidence
 
 
@@ -23,10 +22,14 @@ class Shape(Evidence):
         figure, chain = self.figure, branch.chains[0]
         length, flat = branch.extent, self._flatness(branch)
         rises = ramp((branch.tip[2] - branch.base[2]) / branch.reach, 0.3, 0.7) * ramp(length, 0.7, 0.3)
-        on_top = ramp((figure.box[1, 2] - branch.base[2]) / np.ptp(figure.box[:, 2]).clip(1e-9), 0.35, 0.15)
+        on_top = ramp((figure.box[1, 2] - branch.base[2]) / max(figure.box[1, 2] - figure.box[0, 2], 1e-9), 0.35, 0.15)
         width = np.abs(figure.boxes[branch.joints, :, 0]).max() / max(np.abs(self._midline_box[:, 0]).max(), 1e-9)
-        along = distances_along(figure.skeleton, chain)
-        forks = [n for n, joint in enumerate(chain) if figure.solid[figure.skeleton.children[joint]].sum() > 1]
+        along = figure.distances_along(chain)
+        forks = [
+            n
+            for n, joint in enumerate(chain)
+            if sum(bool(figure.solid[child]) for child in figure.skeleton.children[joint]) > 1
+        ]
         has_feathers = sum(0 < along[n] < 0.7 * along[-1] for n in forks) > 1
         has_fingers = not has_feathers and any(n > 1 and along[n] > 0.5 * along[-1] for n in forks)
         bones = np.diff(along)[:-1]
@@ -45,8 +48,11 @@ class Shape(Evidence):
         skins = [self.figure.joint_skins[joint] for joint in branch.chains[0]] if self.figure.joint_skins else []
         if not (skins := [points for points in skins if len(points) > 5]):
             return 0.0
-        spreads = np.sqrt(np.abs(np.linalg.eigvalsh([np.cov(points.T) for points in skins]))) + 1e-9 * self.figure.size
-        return ramp(np.average(spreads[:, 0] / spreads[:, 1], weights=spreads[:, 2]), 0.45, 0.2)
+        centred = [np.array(points.T, float, order="C") for points in skins]
+        centred = [rows - rows.sum(axis=1, keepdims=True) / rows.shape[1] for rows in centred]
+        covariances = [rows @ rows.T / (rows.shape[1] - 1) for rows in centred]
+        spreads = np.sqrt(np.abs(np.linalg.eigvalsh(covariances))) + 1e-9 * self.figure.size
+        return ramp((spreads[:, 0] / spreads[:, 1]) @ spreads[:, 2] / spreads[:, 2].sum(), 0.45, 0.2)
 
     def for_front(self, front: int) -> float:
         """A face takes more vertices than a back. A long body with no legs lies level."""
@@ -73,13 +79,22 @@ class Shape(Evidence):
             found[branch] = float(np.mean(rot.unit(np.array(ends)) @ figure.forward))
         return found
 
+    def _stature(self, legs: tuple[Branch, ...]) -> float:
+        """The body's size without its wings."""
+        if legs not in self._statures:
+            frame = [*self.figure.midline, *(joint for leg in legs for joint in leg.joints)]
+            self._statures[legs] = float(np.ptp(self.figure.box_of(frame), axis=0).max())
+        return self._statures[legs]
+
+    @cached_property
+    def _statures(self) -> dict[tuple[Branch, ...], float]:
+        return {(): self.figure.size}
+
     def for_whole(self, body: Candidate) -> float:
-        score, size = 0.0, self.figure.size
+        score = 0.0
         if body.legs:
             score -= 3 * ramp(-body.front * sum(self._toes[leg] for leg in body.legs) / len(body.legs), 0.1, 0.6)
-        frame = [*self.figure.midline, *(joint for leg in body.legs for joint in leg.joints)]
-        stature = float(np.ptp(self.figure.box_of(frame), axis=0).max()) if body.legs and body.free_limbs else size
         for wing in body.wings:
             swept = ramp(body.front * (wing.base[1] - wing.tip[1]) / wing.reach, 0.2, 0.6)
-            score += 1.2 * max(swept, ramp(wing.reach / stature, 0.68, 0.88))
+            score += 1.2 * max(swept, ramp(wing.reach / self._stature(body.legs), 0.68, 0.88))
         return score

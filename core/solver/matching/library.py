@@ -249,7 +249,9 @@ def _moving_part(rig: Rig, take: Take) -> slice:
     """The take's frames without an opening T-pose, or the frozen end that an FBX take gets from a longer timeline."""
     start, channels = opening_length(rig.bones, take.bones), take.channels
     parts = channels.rotations, channels.scales, channels.properties, take.bones.positions / rig.skeleton.size
-    gaps = np.max([np.abs(part - part[-1]).reshape(len(part), -1).max(axis=1, initial=0) for part in parts], axis=0)
+    gaps = np.max(
+        [np.abs(part - part[-1]).reshape(len(part), -1, order="A").max(axis=1, initial=0) for part in parts], axis=0
+    )
     # Baked IK jitters in a frozen end. A cycle that eases into its last pose is as still, but only briefly.
     trembles = gaps[int(_PADDED * len(gaps)) :].max() < _TREMBLE * gaps.max()
     moving = np.flatnonzero(gaps[start:] > max(_FROZEN, _TREMBLE * gaps.max() * trembles))
