@@ -157,6 +157,11 @@ class Anatomy:
         return sorted(joint for joint in self.skeleton.subtree(self.hips) if not self.dress[joint])
 
     @cached_property
+    def extremities(self) -> list[list[int]]:
+        """For each limb, the joints of its foot or hand."""
+        return [self.skeleton.subtree(limb.end) for limb in self.limbs]
+
+    @cached_property
     def probe_table(self) -> Array:
         """(joints, points, 3): `probes`, each joint's repeated to one length. A joint that has none gets zeros."""
         counts = np.array([len(points) for points in self.probes])

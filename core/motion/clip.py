@@ -13,7 +13,7 @@ from ..maths.filters import ramp, slope, smooth, smoothstep
 from ..maths.order import percentile
 from ..rig.skeleton import Motion
 from ..settings import LoopMode
-from .contacts import LOW, Contacts, limb_tips, lowest_skin, measure_contacts
+from .contacts import LOW, Contacts, limb_tips, lowest_of_each, lowest_skin, measure_contacts
 from .cycles import cycle_period
 from .root_track import DRIFT, PATH_SECONDS, Track, centre, flat, raised, raw_heading, track_of, travels
 
@@ -118,14 +118,11 @@ def split(anatomy: Anatomy, motion: Motion, loop: LoopMode = LoopMode.AUTO, live
         5 if period else 1
     )
     track = live_track or track_of(anatomy, whole, path, is_travelling, period)
-    lowest = np.minimum(lowest_skin(anatomy, whole, anatomy.solid), middle[:, 2])
-    contacts = measure_contacts(anatomy, whole, lowest, period)
+    tips, lows = limb_tips(anatomy, whole), lowest_of_each(anatomy, whole, [anatomy.solid, *anatomy.extremities])
+    lowest = np.minimum(lows[0], middle[:, 2])
+    contacts = measure_contacts(anatomy, whole, tips, lows[1:].T, lowest, period)
     treadmill = 0j if is_travelling else complex(flat(contacts.treadmill))
-    if (
-        hovers := not is_travelling
-        and bool(treadmill or period)
-        and _feet_drift(limb_tips(anatomy, whole)[:, :legs] / leg_length)
-    ):
+    if hovers := not is_travelling and bool(treadmill or period) and _feet_drift(tips[:, :legs] / leg_length):
         treadmill = 0j
     velocity = (slope(track.path, period) * fps + treadmill) * np.exp(-1j * track.heading)
     is_live = live_track is not None
@@ -147,7 +144,7 @@ def split(anatomy: Anatomy, motion: Motion, loop: LoopMode = LoopMode.AUTO, live
     if grounded and legs > 1:
         uneven = (down.any(axis=1) & ~down.all(axis=1)).astype(np.float32)
         # A hand-keyed run's feet may slide or barely touch down, but they still pass each other.
-        feet = track.at(np.arange(len(whole))).local_points(limb_tips(anatomy, whole)[:, :legs])
+        feet = track.at(np.arange(len(whole))).local_points(tips[:, :legs])
         passing = np.ptp(slope(feet @ anatomy.forward, period), axis=1) * fps
         if treadmill and period:
             uneven = np.maximum(uneven, passing > abs(treadmill))
@@ -205,9 +202,11 @@ def _is_grounded(
 
 def _glides(anatomy: Anatomy, motion: Motion, contacts: Contacts) -> bool:
     """Whether the body keeps its standing height while its feet trail where they cannot hold it up."""
+    if len(anatomy.legs) != 2:
+        return False
     pelvis, height = anatomy.pelvis.at(motion), anatomy.heights[0]
     trail = np.abs(flat(limb_tips(anatomy, motion)[:, :2].mean(axis=1) - pelvis))
-    return len(anatomy.legs) == 2 and bool((np.minimum(trail, pelvis[:, 2] - contacts.floor) > _GLIDES * height).all())
+    return bool((np.minimum(trail, pelvis[:, 2] - contacts.floor) > _GLIDES * height).all())
 
 
 def _feet_drift(feet: Array) -> bool:

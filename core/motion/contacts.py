@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,28 +51,39 @@ def limb_tips(anatomy: Anatomy, motion: Motion) -> Array:
     return motion.positions[:, joints] + rot.rotate(motion.rotations[:, joints], offsets)
 
 
-def lowest_skin(anatomy: Anatomy, motion: Motion, joints: Iterable[int]) -> Array:
-    """(frames,): the height of the lowest probe on these joints."""
-    if not (probed := [joint for joint in joints if len(anatomy.probes[joint])]):
-        return np.full(len(motion), np.inf, np.float32)
-    probes, lows = anatomy.probe_table[probed], []
+def lowest_of_each(anatomy: Anatomy, motion: Motion, groups: Sequence[Sequence[int]]) -> Array:
+    """(groups, frames): the height of the lowest probe on each group of joints, or infinity if it has none."""
+    probed = sorted({joint for joints in groups for joint in joints if len(anatomy.probes[joint])})
+    row_of, probes = {joint: row for row, joint in enumerate(probed)}, anatomy.probe_table[probed]
+    members = [[row_of[joint] for joint in joints if joint in row_of] for joints in groups]
+    found = np.empty((len(groups), len(motion)), np.float32)
     for start in range(0, len(motion), _FRAMES_AT_ONCE):
         part = slice(start, start + _FRAMES_AT_ONCE)
         ups = np.ascontiguousarray(motion.rotations[part, :, 2].transpose(1, 2, 0)[probed])
-        lows.append(((probes @ ups).min(axis=1) + motion.positions[part, probed, 2].T).min(axis=0))
-    return np.concatenate(lows)
+        lows = (probes @ ups).min(axis=1) + motion.positions[part, :, 2].T[probed]
+        for group, rows in enumerate(members):
+            found[group, part] = lows[rows].min(axis=0, initial=np.inf)
+    return found
+
+
+def lowest_skin(anatomy: Anatomy, motion: Motion, joints: Iterable[int]) -> Array:
+    """(frames,): the height of the lowest probe on these joints."""
+    return lowest_of_each(anatomy, motion, [list(joints)])[0]
 
 
 def sole_heights(anatomy: Anatomy, motion: Motion) -> Array:
     """(frames, limbs): the lowest point of each foot or hand."""
-    lows = [lowest_skin(anatomy, motion, anatomy.skeleton.subtree(limb.end)) for limb in anatomy.limbs]
-    return np.array(lows, np.float32).reshape(-1, len(motion)).T
+    return lowest_of_each(anatomy, motion, anatomy.extremities).T
 
 
-def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: int = 0) -> Contacts:
-    """Detect contacts from each limb's height and speed. `lowest` (frames,) is the body's lowest point."""
+def measure_contacts(
+    anatomy: Anatomy, motion: Motion, tips: Array, soles: Array, lowest: Array, period: int = 0
+) -> Contacts:
+    """Detect contacts from each limb's height and speed: its `limb_tips` and `sole_heights`.
+
+    `lowest` (frames,) is the body's lowest point.
+    """
     leg_length, legs, fps = anatomy.leg_length, len(anatomy.legs), motion.fps
-    tips, soles = limb_tips(anatomy, motion), sole_heights(anatomy, motion)
     floor, sole_floors = _floors(anatomy, soles, lowest)
     heights = (soles - sole_floors) / leg_length
     velocities = slope(smooth(tips, fps / 75, period), period) * fps / leg_length if tips.size else tips
@@ -100,7 +111,7 @@ def measure_contacts(anatomy: Anatomy, motion: Motion, lowest: Array, period: in
     down = still | (bearing & (unrest < _LAGGING))
     touches = down | (dragging & (onward < _LAGGING))
     levels = resting * smoothstep(resting / LOW - 0.5) * leg_length  # small rises are noise in a capture's floor
-    down, touches = (_tidied(marks, fps, period) for marks in (down, touches))
+    down, touches = _tidied(np.array([down.T, touches.T]).T, fps, period).transpose(2, 0, 1)
     return Contacts(
         floor, sole_floors, levels, np.maximum(heights, 0) * leg_length, still, down, touches, treadmill * leg_length
     )
@@ -135,7 +146,7 @@ def _tidied(contacts: Array, fps: float, period: int) -> Array:
         return contacts
     shortest = max(1, round(_BRIEFEST_SECONDS * fps))
     if period:
-        return tidy(np.tile(contacts[:period], (3, 1)), shortest)[period : 2 * period + 1]
+        return tidy(np.concatenate([contacts[:period]] * 3), shortest)[period : 2 * period + 1]
     return tidy(contacts, shortest)
 
 
@@ -160,5 +171,5 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     along = low @ rot.unit(drift)
     # A sprinter's foot matches the floor's speed only in its brief contact, so the lowest frames count too.
     bearing = velocities[heights <= percentile(heights, _SPRINTING_DUTY)] @ rot.unit(drift)
-    speed = max(median(along[along > 0]), median(bearing))
+    speed = max(median(along[along > 0]) if along.max() > 0 else 0, median(bearing))
     return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)
