@@ -10,17 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..anatomy.anatomy import Anatomy
+from ..anatomy.anatomy import Anatomy, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..rig.levers import levers
 from ..rig.skeleton import Motion, Skeleton
+from . import limits
 
-_SHORTEST_CHAIN = 0.15  # in body sizes: a stub of a tail or a neck has no swing to compare
-_VISIBLE = 0.06  # body sizes: a side bone that carries less is a finger or a marker
-_VISIBLE_ON_MIDLINE = 0.03  # a head's bone is often far shorter than the head
 _EXAMPLE_FRAMES = 3000  # enough to know a character's poses; more are thinned out
-# Directions, about 20° apart.
+# Unit vectors over the sphere, about 20° apart.
 AROUND = rot.unit(np.array([way for way in product(range(-2, 3), repeat=3) if np.gcd.reduce(way) == 1], np.float32))
 
 T = TypeVar("T")
@@ -33,17 +31,17 @@ class Character:
     floor: float | None = None  # None if only a clip can show it, as for a capture
     unweighted: dict[str, int] | None = None  # vertices that no bone moves, by mesh. None if it moves no mesh
     floor_offset: float = 0.0  # how far above the floor, or the ground, the animator wants it
-    _habits: dict[Any, Any] = field(default_factory=dict, init=False)
+    _measures: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def skeleton(self) -> Skeleton:
         return self.anatomy.skeleton
 
-    def habit(self, read: Callable[[Character], T]) -> T:
-        """What a check reads from the rig and its examples. Kept, since a batch asks for every clip."""
-        if read not in self._habits:
-            self._habits[read] = read(self)
-        return self._habits[read]
+    def cached(self, read: Callable[[Character], T]) -> T:
+        """`read(self)`, computed once, since a batch asks for it on every clip."""
+        if read not in self._measures:
+            self._measures[read] = read(self)
+        return self._measures[read]
 
     def names(self, joints: Iterable[int]) -> list[str]:
         return [self._labels[joint] for joint in joints]
@@ -69,7 +67,10 @@ class Character:
 
     @cached_property
     def outlines(self) -> list[Array]:
-        """For each joint, (points, 3) about it. Finer than the probes, between which a big round head can sink."""
+        """For each joint, the (points, 3) relative to it that bound its skin.
+
+        There are more than the anatomy's probes, between which a big round head could sink unseen.
+        """
         anatomy = self.anatomy
         if anatomy.skin is None:
             return anatomy.probes
@@ -86,12 +87,12 @@ class Character:
 
     @cached_property
     def visible(self) -> Array:
-        """(members,) bool: those whose turns show."""
-        least = np.where(self.anatomy.sides, _VISIBLE, _VISIBLE_ON_MIDLINE) * self.skeleton.size
+        """(members,) bool: the bones that are large enough for their rotation to be seen."""
+        least = np.where(self.anatomy.sides, limits.VISIBLE_BONE, limits.VISIBLE_MIDLINE_BONE) * self.skeleton.size
         return (levers(self.skeleton) > least)[self.members]
 
     @cached_property
-    def known(self) -> Motion | None:
+    def example_poses(self) -> Motion | None:
         """The examples' poses as one motion."""
         if not self.examples:
             return None
@@ -111,9 +112,9 @@ class Character:
     def free_ends(self) -> list[tuple[int, ...]]:
         """The joints of each long tail or neck, and of a body that has no limbs."""
         anatomy = self.anatomy
-        kinds = ("tail", "head") if anatomy.limbs else ("tail", "head", "spine")
+        kinds = (PartKind.TAIL, PartKind.HEAD) + (() if anatomy.limbs else (PartKind.SPINE,))
         chains = [part.joints for part in anatomy.parts if part.kind in kinds and not part.side]
-        return [chain for chain in chains if self.skeleton.length_of(chain) > _SHORTEST_CHAIN * anatomy.size]
+        return [chain for chain in chains if self.skeleton.length_of(chain) > limits.SHORTEST_CHAIN * anatomy.size]
 
     @cached_property
     def foot_names(self) -> list[str]:
@@ -121,10 +122,15 @@ class Character:
 
 
 def local_turns(character: Character, motion: Motion) -> Array:
-    """(frames, members, 3, 3): each joint's turn against its parent's, and the hips' against the world."""
+    """(frames, members, 3, 3): each joint's rotation relative to its parent, and the hips' in the world."""
     members = character.members
     turns = rot.compose(
         rot.inverse(motion.rotations[:, character.skeleton.parents[members]]), motion.rotations[:, members]
     )
     turns[:, 0] = motion.rotations[:, members[0]]
     return turns
+
+
+def step_cosines(rotations: Array) -> Array:
+    """(frames - 1, joints): the cosine of the angle by which each joint turns from one frame to the next."""
+    return (np.einsum("fjab,fjab->fj", rotations[1:], rotations[:-1]) - 1) / 2

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from .findings import TITLES, Finding, runs
+from .findings import TITLES, Finding, Severity
+from .intervals import runs
 from .performance import Performance
 
 _WIDTH, _POSES, _POSE_HEIGHT = 1040, 8, 120
@@ -20,7 +21,7 @@ _LABELS, _LANE = 190, 15
 
 def pictures(played: Performance, source: Performance | None, findings: Sequence[Finding], first_frame: int) -> str:
     """`findings` have the action's frame numbers, which start at `first_frame`."""
-    faults = [finding for finding in findings if finding.frames and finding.severity != "NOTE"]
+    faults = [finding for finding in findings if finding.frames and finding.severity != Severity.NOTE]
     frames = np.linspace(0, len(played) - 1, min(_POSES, len(played))).round().astype(int)
     marked: dict[int, tuple[str, ...]] = {}
     for finding in faults[:_FINDINGS_SHOWN]:

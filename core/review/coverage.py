@@ -7,26 +7,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..anatomy.anatomy import PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..motion import root_track
 from ..rig.hierarchy import offsets
 from ..rig.skeleton import Motion
+from . import limits
 from .character import Character
-from .findings import Check, Finding, Frames
-from .following import MOVES, tip_swing
+from .findings import Finding, Frames, Severity
+from .following import tip_swing
 from .performance import Origin, Performance
 
-NOT_COVERED = Check("not_covered", review=0.45)  # limb lengths from the nearest example pose
-
-_LASTING_SECONDS = 0.25  # a briefer departure is blended over
-_LEFT_TO_EXAMPLES = 0.25  # of the body's bone length: with less unpaired, an example would change little
-_THE_GESTURE = 3.0  # an unpaired limb that moves this many times more than any paired one is what the clip is about
 _BLOCK = 2000  # frames compared at a time
 
 
 def _poses(character: Character, motion: Motion, limbs: list[tuple[int, ...]]) -> Array:
-    """(frames, limbs + 1, 3): each limb's tip about its base, in limb lengths, and how the hips tilt."""
+    """(frames, limbs + 1, 3): each limb's tip relative to its base, in limb lengths, and how the hips tilt."""
     skeleton, anatomy = character.skeleton, character.anatomy
     lengths = np.array([skeleton.length_of(limb) + 1e-9 for limb in limbs], np.float32).reshape(-1, 1)
     tips = (
@@ -45,13 +42,14 @@ def _unpaired_share(character: Character, paired: set[int]) -> float:
     return float(lengths[~np.isin(character.members[1:], list(led))].sum() / max(lengths.sum(), 1e-9))
 
 
-def not_covered(played: Performance, origin: Origin) -> Iterator[Finding]:
+def not_covered(played: Performance, origin: Origin, restyled: Array) -> Iterator[Finding]:
+    """Stretches in which the paired legs are far from their pose in any example."""
     character, paired = played.character, {pair.target for pair in origin.pairs}
-    if not character.known:
+    if not character.example_poses:
         return
     limbs = [leg.joints for leg in character.anatomy.legs if paired.intersection(leg.joints)]
-    made, known = _poses(character, played.motion, limbs), _poses(character, character.known, limbs)
-    # An example teaches its mirror image too.
+    made, known = _poses(character, played.motion, limbs), _poses(character, character.example_poses, limbs)
+    # The solver also uses each example mirrored.
     bases = {limb[0]: number for number, limb in enumerate(limbs)}
     twins = [bases.get(character.anatomy.twins[base], number) for base, number in bases.items()] + [len(limbs)]
     known = np.concatenate([known, known[:, twins] * np.array([-1, 1, 1], np.float32)])
@@ -63,18 +61,22 @@ def not_covered(played: Performance, origin: Origin) -> Iterator[Finding]:
         ]
     )
     ends = [limb[-1] for limb in limbs] + [character.anatomy.hips]
-    trunk = {joint for part in character.anatomy.all("spine") + character.anatomy.all("head") for joint in part.joints}
-    matters = paired.isdisjoint(trunk) and _unpaired_share(character, paired) > _LEFT_TO_EXAMPLES
+    trunk = {
+        joint
+        for part in character.anatomy.all(PartKind.SPINE) + character.anatomy.all(PartKind.HEAD)
+        for joint in part.joints
+    }
+    matters = paired.isdisjoint(trunk) and _unpaired_share(character, paired) > limits.LEFT_TO_EXAMPLES
     message = (
         "Add an example like this, to show what the unpaired bones should do."
         if matters
         else "No example is like this. The pairs lead the body here, so one would only add style."
     )
-    gaps = rot.length(made - known[nearest]) * origin.shadowed[:, None]
-    for frames, gap, items in NOT_COVERED.stretches(gaps * (gaps > NOT_COVERED.review), played.fps):
-        if frames.last - frames.first + 1 >= min(_LASTING_SECONDS * played.fps, len(played)):
-            finding = NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)
-            yield finding if matters else replace(finding, severity="NOTE")
+    gaps = rot.length(made - known[nearest]) * (origin.undirected & ~restyled)[:, None]
+    for frames, gap, items in limits.NOT_COVERED.stretches(gaps * (gaps > limits.NOT_COVERED.review), played.fps):
+        if frames.last - frames.first + 1 >= min(limits.HELD_SECONDS * played.fps, len(played)):
+            finding = limits.NOT_COVERED.finding(gap, message, character.names([ends[item] for item in items]), frames)
+            yield finding if matters else replace(finding, severity=Severity.NOTE)
 
 
 def unpaired_limbs(played: Performance, origin: Origin) -> Iterator[Finding]:
@@ -88,25 +90,25 @@ def unpaired_limbs(played: Performance, origin: Origin) -> Iterator[Finding]:
         amount = float(np.sqrt((strays**2).mean()))
         if paired.intersection(skeleton.subtree(limb[0])):
             liveliest_paired = max(liveliest_paired, amount)
-        elif amount > MOVES and limb in source.character.limbs:
+        elif amount > limits.MOVES and limb in source.character.limbs:
             loose[skeleton.names[limb[-1]]] = amount, int(strays.argmax())
             limps |= limb[0] in legs and not paired.isdisjoint(skeleton.subtree(source.anatomy.twins[limb[0]]))
     if loose:
         amount, worst = max(loose.values())
         *others, last = (f'"{name}"' for name in loose)
         names = f"{', '.join(others)} and {last}" if others else last
-        lost = amount > _THE_GESTURE * max(liveliest_paired, MOVES / 2)
+        lost = amount > limits.MAIN_MOTION * max(liveliest_paired, limits.MOVES / 2)
         ending = ", and little else. Pair it." if lost else ". Pair the legs of both sides." if limps else "."
         message = f"The source moves {names}, which no pair carries over{ending}"
-        severity = "REVIEW" if (lost or limps) and played.anatomy.legs else "NOTE"
+        severity = Severity.REVIEW if (lost or limps) and played.anatomy.legs else Severity.NOTE
         yield Finding("unpaired_limb", severity, message, tuple(loose), Frames(0, len(source) - 1, worst))
 
 
 def rig_faults(character: Character) -> Iterator[Finding]:
     if character.unweighted is None:
-        yield Finding("no_mesh", "NOTE", "The target deforms no mesh, so an export holds only its bones.")
+        yield Finding("no_mesh", Severity.NOTE, "The target deforms no mesh, so an export holds only its bones.")
         return
     for mesh, count in character.unweighted.items():
         vertices = "1 vertex has" if count == 1 else f"{count:,} vertices have"
         message = f'In "{mesh}", {vertices} no weight, and will be left behind. Weight the whole mesh.'
-        yield Finding("unweighted_vertices", "REVIEW", message)
+        yield Finding("unweighted_vertices", Severity.REVIEW, message)

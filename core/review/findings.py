@@ -4,17 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from math import inf
 
 import numpy as np
 
 from ..maths.arrays import Array
-from ..maths.filters import widen
+from .intervals import runs
 
-SEVERITIES = ("NOTE", "REVIEW", "FAIL")
-NEAR_MISS = 0.6  # of a limit: a fault's frames are those on which it is at least this large
-_SAME_FAULT_SECONDS = 0.4  # a fault that returns this soon is one finding
+_NEAR_MISS = 0.6  # of a limit: a fault's frames are those on which it is at least this large
+_SAME_FAULT_SECONDS = 0.4  # a fault that returns this soon is reported as one finding
 _BONES_NAMED = 6
+
+
+class Severity(StrEnum):
+    """Of one finding, from the mildest."""
+
+    NOTE = "NOTE"  # leaves the verdict alone
+    REVIEW = "REVIEW"
+    FAIL = "FAIL"
+
+
+class Verdict(StrEnum):
+    """Of one clip."""
+
+    PASS = "PASS"
+    REVIEW = "REVIEW"
+    FAIL = "FAIL"
+    ERROR = "ERROR"  # it could not be baked or reviewed
+    SKIPPED = "SKIPPED"
+
 
 # The keys are written to reports and saved files, so they never change.
 TITLES = {
@@ -54,7 +73,7 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Frames:
-    """Inclusive. Checks count from 0; a finished review has the action's own frame numbers."""
+    """Inclusive. Checks count from 0; a finished review has the action's frame numbers."""
 
     first: int
     last: int
@@ -75,11 +94,11 @@ class Frames:
 @dataclass(frozen=True)
 class Finding:
     check: str  # a key of TITLES
-    severity: str  # a NOTE leaves the verdict alone
+    severity: Severity
     message: str
     bones: tuple[str, ...] = ()
     frames: Frames | None = None  # None for a finding about the rig
-    excess: float = field(default=inf, compare=False)  # the fault's size, in multiples of what needs a look
+    excess: float = field(default=inf, compare=False)  # the fault's size, as a multiple of its `Check.review`
     may_be_meant: bool = False  # animators do this on purpose, so only a source can show it to be a fault
     measure: Check | None = field(default=None, compare=False)  # several measures may share a check's name
 
@@ -99,62 +118,46 @@ class Check:
     name: str
     review: float
     fail: float = inf
-    keyed: float = 0.0  # animation that is keyed by hand goes this far, and is not held to `review`
+    keyed: float = 0.0  # up to this size, the fault may be deliberate in animation that was keyed by hand
+
+    @property
+    def near_miss(self) -> float:
+        """`stretches` ignores anything smaller."""
+        return _NEAR_MISS * self.review
 
     def finding(
         self, amount: float, message: str, bones: Iterable[str], frames: Frames, may_be_meant: bool = False
     ) -> Finding:
-        severity = "FAIL" if amount > self.fail else "REVIEW"
+        severity = Severity.FAIL if amount > self.fail else Severity.REVIEW
         names = tuple(dict.fromkeys(bones))
         excess, may_be_meant = float(amount / self.review), bool(may_be_meant or amount < self.keyed)
         return Finding(self.name, severity, message, names, frames, excess, may_be_meant, self)
 
     def stretches(self, amounts: Array, fps: float) -> Iterator[tuple[Frames, float, list[int]]]:
-        """Where `amounts` (frames, items) near the limit: the frames, the peak, and the items concerned, worst first.
+        """Each stretch of frames where `amounts` (frames, items) come near the limit or pass it.
 
-        Near misses are included, so that a result's fault can be recognised in its source.
+        Yields its frames, its peak, and the items that are at fault, worst first. Near misses are included so that
+        a result's fault can be recognised in its source.
         """
         if not amounts.size:
             return
         peaks = amounts.max(axis=1)
-        for first, last in runs(peaks > NEAR_MISS * self.review, _SAME_FAULT_SECONDS * fps):
+        for first, last in runs(peaks > self.near_miss, _SAME_FAULT_SECONDS * fps):
             by_item = amounts[first : last + 1].max(axis=0)
             peak = float(by_item.max())
             items = [int(item) for item in np.argsort(-by_item) if by_item[item] >= min(peak, self.review)]
             yield Frames(first, last, first + int(peaks[first : last + 1].argmax())), peak, items[:_BONES_NAMED]
 
 
-def runs(marks: Array, bridge: float = 0) -> list[tuple[int, int]]:
-    """The first and last frame of each marked stretch. Gaps of up to `bridge` frames do not end one."""
-    marked = np.flatnonzero(marks)
-    if not len(marked):
-        return []
-    breaks = np.flatnonzero(np.diff(marked) > bridge + 1)
-    return list(zip(marked[np.r_[0, breaks + 1]].tolist(), marked[np.r_[breaks, -1]].tolist(), strict=True))
-
-
-def lasting(amounts: Array, frames: float) -> Array:
-    """`amounts` with any peak that is briefer than `frames` cut down to the level that lasts so long."""
-    reach = int(frames / 2)
-    return widen(-widen(-amounts, reach), reach)
-
-
-def windows(first: int, last: int, length: float) -> Iterator[slice]:
-    """Windows of `length` frames that cover a stretch, each overlapping the next by three quarters."""
-    width = min(max(2, round(length)), last - first + 1)
-    starts = range(first, last + 1 - width, max(1, width // 4))
-    return (slice(start, start + width) for start in (*starts, last + 1 - width))
-
-
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (-SEVERITIES.index(f.severity), f.frames.first if f.frames else -inf))
+    return sorted(findings, key=lambda f: (-list(Severity).index(f.severity), f.frames.first if f.frames else -inf))
 
 
 def in_brief(findings: Iterable[Finding]) -> str:
     """The kinds of fault that count toward the verdict."""
-    return ", ".join(dict.fromkeys(TITLES[f.check].lower() for f in findings if f.severity != "NOTE"))
+    return ", ".join(dict.fromkeys(TITLES[f.check].lower() for f in findings if f.severity != Severity.NOTE))
 
 
-def verdict_of(findings: Iterable[Finding]) -> str:
-    worst = max((finding.severity for finding in findings), key=SEVERITIES.index, default="NOTE")
-    return "PASS" if worst == "NOTE" else worst
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    found = {finding.severity for finding in findings}
+    return Verdict.FAIL if Severity.FAIL in found else Verdict.REVIEW if Severity.REVIEW in found else Verdict.PASS

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..anatomy.anatomy import LEVEL, UP, Anatomy, Limb
+from ..anatomy.anatomy import LEVEL, UP, Anatomy, Limb, PartKind
+from ..anatomy.likeness import body_likeness
 from ..direction import Terrain
 from ..maths import rotation as rot
 from ..maths.arrays import Array
@@ -21,14 +22,9 @@ from ..people.touches import Posed, Surfaces, Touches, read_touches
 from ..rig.armature import Rig, Take
 from ..rig.skeleton import Motion
 from ..settings import Pair, Settings
+from . import limits
 from .character import Character, local_turns
-from .contacts import LOW, Contacts, lowest_skin, read_contacts
-
-FOLLOWED = 0.5  # a lower Follow Source or weight asks for the examples, not the source
-_DOWN = 0.025  # in leg lengths: a walker's swinging foot clears the floor by more
-_EDGE = 0.1  # in leg lengths: skin this near the edge of a step may be on either tread
-_STANDING = 0.5  # of the pelvis's standing height: lower, the feet carry no weight
-_UPRIGHT = 0.3  # the cosine of the pelvis's tilt
+from .contacts import Contacts, lowest_skin, read_contacts
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +33,7 @@ class Performance:
     motion: Motion  # measured from the stance
     terrain: Terrain | None = None  # the ground, if it is not the character's level floor
     halfway: tuple[Array, Motion] | None = None  # some frames, and the poses half a frame after them
-    bones: tuple[Rig, Take] | None = None  # all of them, with their scale
+    bones: tuple[Rig, Take] | None = None  # every bone of the rig, with its scale
 
     def __len__(self) -> int:
         return len(self.motion)
@@ -82,7 +78,7 @@ class Performance:
         return self.contacts.floor
 
     def heights(self, points: Array) -> Array:
-        """Of world points, above the floor or the ground under each."""
+        """The heights of world points above the floor or the ground under each."""
         under = self.terrain.at(flat(points)) + self.character.floor_offset if self.terrain else self.floor
         return points[..., 2] - np.float32(under)
 
@@ -96,12 +92,16 @@ class Performance:
         """(frames, solid joints): the height of each joint's lowest skin."""
         return np.column_stack([self._clearance(joint) for joint in self.anatomy.solid])
 
+    def clearance_of(self, joints: Sequence[int]) -> Array:
+        """(frames,): the height of these joints' lowest skin. It is infinite if they have none."""
+        return self.clearances[:, np.isin(self.anatomy.solid, joints)].min(axis=1, initial=np.inf)
+
     def _clearance(self, joint: int) -> Array:
         if not len(self.character.outlines[joint]):
             return np.full(len(self), np.inf, np.float32)
         if self.terrain is None:
             return self._lows[:, joint] - self.floor
-        points, reach = self.skin([joint]), _EDGE * self.anatomy.leg_length
+        points, reach = self.skin([joint]), limits.STEP_EDGE * self.anatomy.leg_length
         around = np.array([self.heights(points + reach * way) for way in (*rot.IDENTITY[:2], *-rot.IDENTITY[:2])])
         return np.clip(0, around.min(axis=0), around.max(axis=0)).min(axis=1)
 
@@ -123,13 +123,13 @@ class Performance:
     def feet_down(self) -> Array:
         """(frames, legs) bool, by height alone: a sliding foot is down too."""
         if self.terrain:
-            return self.foot_heights < _DOWN
+            return self.foot_heights < limits.DOWN
         contacts, legs = self.contacts, len(self.soles)
         heights = self.foot_heights - contacts.treads[:, :legs]
         if self.character.floor is None:  # a capture's floor is never quite level
-            return (heights < LOW) & (contacts.heights[:, :legs] < _DOWN)
+            return (heights < limits.LOW) & (contacts.heights[:, :legs] < limits.DOWN)
         # Rigs seldom put every foot on exactly one floor.
-        return heights < np.minimum(contacts.sole_floors[:legs], 2 * _DOWN) + _DOWN
+        return heights < np.minimum(contacts.sole_floors[:legs], 2 * limits.DOWN) + limits.DOWN
 
     @cached_property
     def trunk(self) -> Array:
@@ -138,7 +138,7 @@ class Performance:
 
     @cached_property
     def statures(self) -> Array:
-        """(frames, 3): the same three's heights over what the feet stand on, as shares of their standing heights."""
+        """(frames, 3): the heights of `trunk` over what the feet stand on, as shares of its standing heights."""
         stairs = 0 if self.terrain else self.contacts.ground[:, None] * self.anatomy.leg_length
         return (self.heights(self.trunk) - stairs) / self.anatomy.heights
 
@@ -152,7 +152,16 @@ class Performance:
         """(frames,) bool: not lying, rolling or sitting on the floor."""
         if not self.anatomy.legs:
             return np.ones(len(self), bool)
-        return (np.cos(np.radians(self.tilts)) > _UPRIGHT) & (self.statures[:, 0] > _STANDING)
+        return (self.tilts < limits.FALLEN) & (self.statures[:, 0] > limits.STANDING)
+
+    @cached_property
+    def core_clearances(self) -> Array:
+        """(frames, 2): under the trunk and under the head, in leg lengths."""
+        anatomy = self.anatomy
+        trunk = [anatomy.hips, *(joint for part in anatomy.all(PartKind.SPINE) for joint in part.joints)]
+        trunk += [leg.joints[0] for leg in anatomy.legs]
+        skins = [self.clearance_of(joints) for joints in (trunk, anatomy.skeleton.subtree(anatomy.head.joint))]
+        return np.minimum(np.column_stack(skins), self.heights(self.trunk[:, ::2])) / anatomy.leg_length
 
     @cached_property
     def local_turns(self) -> Array:
@@ -175,39 +184,37 @@ class Origin:
     pairs: tuple[Pair, ...]
     settings: Settings
     directed: tuple[tuple[int, int], ...] = ()  # the first and last frame of each stretch that the animator took over
-    recast: Array | bool = False  # (frames,): where the target plays it in another way, and no limb is compared
 
     @cached_property
     def source(self) -> Performance:
-        """As the result should play it."""
+        """`given`, cleaned and mirrored as the settings ask."""
         given = replace(self.given, motion=cleaned(self.given.anatomy, self.given.motion, self.settings))
         return replace(given, motion=mirrored(given.anatomy, given.motion)) if self.settings.mirror else given
 
     @cached_property
     def undirected(self) -> Array:
-        """(frames,) bool"""
+        """(frames,) bool: outside the `directed` stretches."""
         marks = np.ones(len(self.given), bool)
         for first, last in self.directed:
             marks[max(first, 0) : max(last + 1, 0)] = False
         return marks
 
     @cached_property
-    def shadowed(self) -> Array:
-        """(frames,) bool: where neither the animator nor the target's way of moving has taken over."""
-        return self.undirected & ~np.asarray(self.recast)
-
-    @cached_property
     def followed(self) -> Array:
-        """(frames,) bool: where the pose should be the source's. Between its keys, the source says nothing."""
-        return self.shadowed & (self.settings.follow >= FOLLOWED and not self.settings.keys_only)
+        """(frames,) bool: where the result was asked to follow the source. With Keys Only, that is nowhere."""
+        return self.undirected & (self.settings.follow >= limits.FOLLOWED and not self.settings.keys_only)
+
+    def is_alike(self, target: Anatomy) -> bool:
+        """Whether the two bodies are of one build."""
+        return body_likeness(self.given.anatomy, target) > limits.ALIKE
 
     def limb_pairs(self, target: Anatomy) -> list[tuple[int, int, Pair]]:
         """The source's limb, the target's limb and their last pair, for each limb that is asked to follow."""
         found = []
         for number, limb in enumerate(target.limbs):
             for pair in sorted(self.pairs, key=lambda pair: -pair.target):
-                models = [n for n, own in enumerate(self.source.anatomy.limbs) if pair.source in own.joints]
-                if models and pair.target in limb.joints[1:] and pair.weight * self.settings.follow >= FOLLOWED:
+                models = [n for n, model in enumerate(self.source.anatomy.limbs) if pair.source in model.joints]
+                if models and pair.target in limb.joints[1:] and pair.weight * self.settings.follow >= limits.FOLLOWED:
                     found.append((models[0], number, pair))
                     break
         return found

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from .findings import TITLES, Finding, in_brief, verdict_of
+from .findings import TITLES, Finding, Verdict, in_brief, verdict_of
 
 FORMAT_VERSION = 1
-VERDICTS = ("PASS", "REVIEW", "FAIL", "ERROR", "SKIPPED")
-_WORST_FIRST = ("ERROR", "FAIL", "REVIEW", "PASS", "SKIPPED")
+_JUDGED = Verdict.PASS, Verdict.REVIEW, Verdict.FAIL
+_WORST_FIRST = Verdict.ERROR, Verdict.FAIL, Verdict.REVIEW, Verdict.PASS, Verdict.SKIPPED
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Entry:
     pictures: str = ""  # HTML, from charts.py
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         if self.error:
-            return "SKIPPED" if self.skipped else "ERROR"
+            return Verdict.SKIPPED if self.skipped else Verdict.ERROR
         return verdict_of(self.findings)
 
     @property
@@ -48,15 +48,13 @@ class Entry:
         return self.error or in_brief(self.findings)
 
 
-def counts(entries: Sequence[Entry]) -> dict[str, int]:
+def counts(entries: Sequence[Entry]) -> dict[Verdict, int]:
     tally = Counter(entry.verdict for entry in entries)
-    return {verdict: tally[verdict] for verdict in VERDICTS}
+    return {verdict: tally[verdict] for verdict in Verdict}
 
 
 def summary(entries: Sequence[Entry]) -> str:
-    return ", ".join(
-        f"{count} {verdict}" for verdict, count in counts(entries).items() if count or verdict in VERDICTS[:3]
-    )
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts(entries).items() if count or verdict in _JUDGED)
 
 
 def as_json(target: str, entries: Sequence[Entry]) -> str:
