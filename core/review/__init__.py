@@ -72,14 +72,16 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from acting.wrong_gait(played, origin)
     yield from acting.lost_action(played, origin)
     yield from acting.not_slack(played, origin)
+    yield from acting.stiff_tails(played, origin)
     # Where the target plays the action in a way that suits its build, it is not compared limb for limb.
     regaited = acting.in_another_gait(played, origin)
     restyled = regaited | acting.lunges_or_collapses(played, origin)
-    swings = following.paired_swings(played, origin, origin.followed & ~regaited)
+    compared = origin.followed & ~regaited
+    swings = following.paired_swings(played, origin, compared, restyled)
     # Limbs that are only late are not also reported as unlike the source's.
-    late = [f for f in following.out_of_step(played, swings, origin.followed & ~regaited) if f.excess > 1]
+    late = [f for f in following.out_of_step(played, swings, compared) if f.excess > 1]
     yield from late or following.not_following(played, origin, swings)
-    yield from posture.lost_posture(played, origin, origin.followed & ~restyled)
+    yield from posture.lost_posture(played, origin, compared & ~restyled)
     yield from touches.hands_off_floor(played, origin)
     yield from touches.lost_touches(played, origin)
     yield from stance.lost_stance(played, origin)
@@ -87,7 +89,7 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from course.crosswise(played, origin)
     yield from course.facing(played, origin, restyled)
     yield from course.travel(played, origin)
-    yield from floor.floating(played, origin)
+    yield from floor.floating(played, origin, regaited)
     yield from feet.unplanted(played, origin)
     yield from smoothness.jolts(played, origin)
     yield from coverage.not_covered(played, origin, restyled)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..anatomy.anatomy import PartKind
+from ..anatomy.anatomy import Limb, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.filters import slope, soften, sustained, widen
@@ -64,7 +64,7 @@ def wrong_gait(played: Performance, origin: Origin) -> Iterator[Finding]:
     source, legs = origin.source, len(played.anatomy.legs)
     if legs not in (2, 4) or legs == len(source.anatomy.legs):
         return
-    walks, speeds = source.contacts.steps & source.on_its_feet & origin.followed, source.contacts.speeds
+    walks, speeds = source.contacts.steps & ~source.falling & origin.followed, source.contacts.speeds
     # 1 where the hind legs should go together, and -1 where they should go by turns.
     wanted = np.full(len(played), -1)
     if legs == 4:
@@ -83,7 +83,7 @@ def wrong_gait(played: Performance, origin: Origin) -> Iterator[Finding]:
     for frames, amount, _ in limits.WRONG_GAIT.stretches(wrong[:, None], played.fps):
         faults = ("trots", "gallop") if wanted[frames.worst] > 0 else ("gallops", "walk")
         faults = ("hops", "run") if legs == 2 else faults
-        message = "It {} at a speed at which it would {}. Set Gait to Auto or Own, or add an example of that gait."
+        message = "It {} at a speed at which it would {}. Set Gait to Auto or Target's, or add an example of that gait."
         bones = played.character.names(leg.end for leg in played.anatomy.hind)
         finding = limits.WRONG_GAIT.finding(amount, message.format(*faults), bones, frames)
         yield replace(finding, severity=Severity.NOTE) if origin.settings.gait == GaitChoice.SOURCE else finding
@@ -123,28 +123,43 @@ def lunges_or_collapses(played: Performance, origin: Origin) -> Array:
     return lunges | widen(_lies_slack(source), round(limits.COLLAPSE_SECONDS * played.fps))
 
 
+def _players(played: Performance, origin: Origin, end: int) -> Array:
+    """(ends,) bool: which of the target's `_extremities` can show a move of the source's extremity number `end`."""
+    source, anatomy = origin.source.anatomy, played.anatomy
+    mover = source.limbs[end - 1].part if end else source.part_with(source.head.joint)
+    paired = [anatomy.part_with(pair.target) for pair in origin.pairs if mover and pair.source in mover.joints]
+    shortest = 0 if origin.is_alike(anatomy) else limits.SHORTEST_ARM * played.character.size
+
+    def plays(limb: Limb) -> bool:
+        if not end:
+            return limb.part in paired
+        # A paw or a stub of an arm does not read as a hand's strike.
+        return end <= len(source.legs) if limb.part.kind == PartKind.LEG else limb.length > shortest
+
+    head = not end or anatomy.part_with(anatomy.head.joint) in paired
+    return np.array([head, *map(plays, anatomy.limbs), *(tail in paired for tail in anatomy.all(PartKind.TAIL))])
+
+
 def lost_action(played: Performance, origin: Origin) -> Iterator[Finding]:
-    """The source's largest quick move must show in some part of the target, against its size."""
-    source, anatomy, fps = origin.source, played.anatomy, played.fps
+    """The source's largest quick move must show in a like part of the target, or as a lunge of its whole trunk."""
+    source, fps = origin.source, played.fps
     if not (wanted := _strikes(source) * origin.followed[:, None]).any():
         return
-    frame, end = np.unravel_index(wanted.argmax(), wanted.shape)
-    parts, got = _extremities(played)
-    # A paw does not tell a hand's strike by itself, and a tail that merely swings after the body tells nothing.
-    led = {part.joints[-1] for pair in origin.pairs if (part := anatomy.part_with(pair.target))}
-    is_kick = 0 < end <= len(source.anatomy.legs)
-    limbs = [limits.PAW if limb.part.kind == PartKind.LEG and not is_kick else 1 for limb in anatomy.limbs]
-    shares = [1, *limbs, *(tail in led for tail in parts[1 + len(limbs) :])]
-    got = widen((_quick_moves(got, fps) * shares).max(axis=1), round(limits.STRIKE_SECONDS * fps))[frame]
+    frame, end = map(int, np.unravel_index(wanted.argmax(), wanted.shape))
+    parts, points = _extremities(played)
+    in_parts = (_quick_moves(points, fps) * _players(played, origin, end)).max(axis=1)
+    in_trunk = _quick_moves(played.trunk / played.anatomy.leg_length, fps).mean(axis=1)
+    got = widen(np.column_stack([in_parts, in_trunk]), round(limits.STRIKE_SECONDS * fps))[frame]
     scale = min([1, *(origin.settings.exaggeration * pair.exaggeration for pair in origin.pairs)])
-    share = got / (min(wanted[frame, end], limits.LARGEST_STRIKE) * scale)
+    needed = np.minimum(wanted[frame, end] * np.array([1, limits.LUNGE]), limits.LARGEST_STRIKE)
+    share = (got / needed).max() / scale
     first, last = next(run for run in runs(wanted[:, end] > 0) if run[0] <= frame <= run[1])
-    (bone,) = source.character.names([_extremities(source)[0][int(end)]])
+    (bone,) = source.character.names([_extremities(source)[0][end]])
     message = (
         f'The source\'s main move is that of "{bone}", and the target shows only {share:.0%} of it. '
         "Pair that bone with the head, or raise Exaggeration."
     )
-    frames = Frames(first, last, int(frame))
+    frames = Frames(first, last, frame)
     yield limits.LOST_ACTION.finding(float(1 - share), message, played.character.names(parts[:1]), frames)
 
 
@@ -164,13 +179,32 @@ def _lies_slack(source: Performance) -> Array:
     return lies & rests
 
 
+def _long_tails(character: Character) -> list[tuple[int, ...]]:
+    return [tail.joints for tail in character.anatomy.all(PartKind.TAIL) if tail.joints in character.free_ends]
+
+
+def _tail_lifts(played: Performance) -> Array:
+    """(frames, long tails): how far each one's tip is above the lowest that it could hang, in leg lengths."""
+    tails = _long_tails(played.character)
+    lifts = np.zeros((len(played), len(tails)))
+    for number, tail in enumerate(tails):
+        base, tip = played.heights(played.motion.positions[:, [tail[0], tail[-1]]]).T
+        lowest = np.maximum(base - played.character.skeleton.length_of(tail), 0)
+        lifts[:, number] = np.minimum(tip, played.clearance_of(tail[-1:])) - lowest
+    return lifts / played.anatomy.leg_length
+
+
 def not_slack(played: Performance, origin: Origin) -> Iterator[Finding]:
     source, anatomy = origin.source, played.anatomy
     if not (slack := _lies_slack(source) & origin.followed).any():
         return
     advice = "Raise Follow Source, or add an example that lies so."
-    for frames, height, items in limits.HELD_UP.stretches(played.core_clearances * slack[:, None], played.fps):
-        part, joint = (("trunk", anatomy.hips), ("head", anatomy.head.joint))[items[0]]
+    tails = _long_tails(played.character)
+    parts = [("trunk", anatomy.hips), ("head", anatomy.head.joint), *(("tail", tail[-1]) for tail in tails)]
+    raised_in_source = _tail_lifts(source).max(axis=1, keepdims=True, initial=0)
+    heights = np.hstack([played.core_clearances, _tail_lifts(played) - raised_in_source]) * slack[:, None]
+    for frames, height, items in limits.HELD_UP.stretches(heights, played.fps):
+        part, joint = parts[items[0]]
         message = f"The source lies slack, and the target holds its {part} {height:.0%} of a leg's length up. {advice}"
         yield limits.HELD_UP.finding(height, message, played.character.names([joint]), frames)
     stirring = _restlessness(played) - 2 * _restlessness(source).max(axis=1, keepdims=True)
@@ -179,3 +213,39 @@ def not_slack(played: Performance, origin: Origin) -> Iterator[Finding]:
         bones = played.character.names(_extremities(played)[0][item] for item in items)
         message = f'The source lies slack, and "{bones[0]}" goes on moving. {advice}'
         yield limits.RESTLESS.finding(speed, message, bones, frames)
+
+
+def _take_offs(source: Performance) -> Array:
+    """(frames,) bool: from a stand, the pelvis rises quickly to above its standing height."""
+    statures, reach = source.statures[:, 0], round(limits.STRIKE_SECONDS * source.fps)
+    is_quick = _quick_moves(source.trunk[:, :1, 2:] / source.anatomy.leg_length, source.fps)[:, 0] > limits.LEAP
+    ends_high = widen(statures, reach) > 1 + limits.BOUNCE
+    stands = ~widen(source.contacts.steps, reach) & source.on_its_feet & source.contacts.grounded
+    return is_quick & (slope(statures) > 0) & ends_high & stands
+
+
+def _tail_swing(played: Performance, tail: tuple[int, ...], frames: slice) -> tuple[float, float]:
+    """The degrees by which a tail swings up and down against the pelvis, and the cosine of its mean slope."""
+    anatomy, motion = played.anatomy, played.motion.cut(frames)
+    spans = rot.unit(motion.positions[:, tail[-1]] - motion.positions[:, tail[0]])
+    local = rot.unrotate(motion.rotations[:, anatomy.pelvis.joint], spans)
+    pitches = np.unwrap(np.arctan2(local[:, 2], -local @ anatomy.forward))
+    return float(np.degrees(np.ptp(pitches))), float(rot.length(spans[:, :2]).mean())
+
+
+def stiff_tails(played: Performance, origin: Origin) -> Iterator[Finding]:
+    """A tail that no pair leads must swing in at least one of the source's jumps."""
+    paired, amount = {pair.target for pair in origin.pairs}, min(origin.settings.follow_through, 1)
+    tails = [tail for tail in _long_tails(played.character) if paired.isdisjoint(tail)]
+    if not (tails and amount and played.anatomy.legs and origin.source.anatomy.legs):
+        return
+    take_offs = _take_offs(origin.source) & origin.followed
+    if not (jumps := runs(widen(take_offs, round(limits.RUN_UP_SECONDS * played.fps)))):
+        return
+    for tail in tails:
+        swing, level = max(_tail_swing(played, tail, slice(first, last + 1)) for first, last in jumps)
+        needed = limits.TAIL_SWING * amount * level  # a jump does not swing a tail that hangs straight down
+        bones = played.character.names([tail[0]])
+        message = f'The body jumps, and "{bones[0]}" swings only {swing:.0f}°. Raise Follow-Through, or pair it.'
+        frames = Frames(jumps[0][0], jumps[-1][1], int(take_offs.argmax()))
+        yield limits.STIFF_TAIL.finding(1 - swing / max(needed, 1e-9), message, bones, frames)

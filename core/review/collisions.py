@@ -11,7 +11,6 @@ from ..anatomy.anatomy import Anchor, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array
 from ..maths.convex import nearest_on_segments
-from ..maths.filters import widen
 from ..rig.skeleton import Motion
 from . import limits
 from .character import AROUND, Character
@@ -37,7 +36,6 @@ def _leg_pairs(character: Character) -> list[tuple[list[int], list[int]]]:
 def legs_crossing(played: Performance) -> Iterator[Finding]:
     character, motion = played.character, played.motion
     samples = max(1, round(limits.CROSSING_RATE / played.fps))
-    is_falling = widen(~played.on_its_feet, round(limits.FALL_SECONDS * played.fps))
     for left, right in _leg_pairs(character):
         points = motion.positions[:, left + right] / character.anatomy.leg_length
         steps = np.diff(points, axis=0, append=points[-1:])
@@ -50,10 +48,9 @@ def legs_crossing(played: Performance) -> Iterator[Finding]:
             gaps = np.minimum(gaps, found.min(axis=(1, 2)))
         bones = character.names([left[len(left) // 2], right[len(left) // 2]])
         for frames, overlap, _ in limits.THROUGH_LEG.stretches(1 - gaps[:, None] / limits.LEG_THICKNESS, played.fps):
-            fallen = is_falling[frames.worst]  # a fallen body's legs lie on one another
             message = "One leg passes through the other. Lower Follow Source, or pin a foot."
             finding = limits.THROUGH_LEG.finding(overlap, message, bones, frames)
-            yield replace(finding, severity=Severity.NOTE) if fallen else finding
+            yield replace(finding, severity=Severity.NOTE) if played.falling[frames.worst] else finding
 
         lefts, rights = np.split(points, 2, axis=1)
         sideways = rot.dot(lefts[:, -1] - rights[:, -1], rot.unit(lefts[:, 0] - rights[:, 0]))

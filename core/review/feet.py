@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import Limb
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import smooth
+from ..maths.filters import smooth, widen
 from ..settings import RootMotion
 from . import limits
 from .findings import Finding
@@ -52,7 +52,7 @@ def _treadmill(played: Performance, sole_velocities: list[Array], origin: Origin
 
 def foot_sliding(played: Performance, origin: Origin | None = None) -> Iterator[Finding]:
     if played.soles and len(played) > 1:
-        judged = played.on_its_feet[1:] & (origin.undirected[1:] if origin else True)
+        judged = ~played.falling[1:] & (origin.undirected[1:] if origin else True)
         velocities = _sole_velocities(played, played.soles)
         yield from _slides(played, velocities, _treadmill(played, velocities, origin), judged)
         yield from _glides(played, velocities, judged)
@@ -118,7 +118,7 @@ def _glides(played: Performance, sole_velocities: list[Array], judged: Array) ->
         speeds = rot.length(velocities).min(axis=1)
         hovers = (played.foot_heights[1:, leg] < limits.HOVER) & (speeds > limits.WALKING_SPEED) & judged
         hovers &= ~played.feet_down[1:, leg]
-        distances[:, leg] = _distances(speeds, hovers, limits.LONGEST_SWING_SECONDS, played.fps)
+        distances[:, leg] = _distances(speeds, hovers, limits.SLOW_STEP_SECONDS, played.fps)
     for frames, distance, legs in limits.GLIDING.stretches(distances, played.fps):
         message = (
             f"A foot glides {distance:.1f} leg lengths just above the floor, without a step. "
@@ -142,27 +142,39 @@ def _low_hands(played: Performance) -> list[Limb]:
 def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
     """Feet that never hold, though no one step of theirs slides far. This needs a mesh, to tell what touches."""
     source = origin.source
-    in_place = not played.contacts.travels and (source.contacts.travels or source.contacts.on_treadmill)
-    if in_place or not (played.soles and played.anatomy.skin and source.contacts.grounded):
+    if not (played.soles and played.anatomy.skin and source.contacts.grounded):
         return
-    judged = (origin.followed & source.on_its_feet)[1:]
+    judged = (origin.followed & ~source.falling & ~played.falling)[1:]
+    walks = judged & source.contacts.steps[1:]
+    # Two bodies do not leave the floor, or land, on the same frame, so the feet may slip then.
+    is_down = (
+        source.contacts.holds.any(axis=1)
+        | source.contacts.steps
+        | ~widen(source.contacts.jumps, round(limits.STEP_SECONDS * played.fps))
+    )
+    judged &= is_down[1:] & is_down[:-1]
+    if not played.contacts.travels and (source.contacts.travels or source.contacts.on_treadmill):
+        belt = _treadmill(played, _sole_velocities(played, played.soles), origin)
+        yield from _skating(played, belt, rot.length(belt), walks)
+        return
     pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length
-    walks = judged & source.contacts.steps[1:] & (rot.length(source.pace[1:]) > limits.WALKING_SPEED)
-    yield from _skating(played, pace, judged)
-    yield from _dragged(played, pace, walks)
+    yield from _skating(played, np.zeros((len(pace), 2)), pace, judged)
+    yield from _dragged(played, pace, walks & (rot.length(source.pace[1:]) > limits.WALKING_SPEED))
 
 
-def _skating(played: Performance, pace: Array, judged: Array) -> Iterator[Finding]:
-    """The mean speed of the feet's and hands' skin that touches the floor, against the body's `pace`."""
+def _skating(played: Performance, belt: Array, pace: Array, judged: Array) -> Iterator[Finding]:
+    """The mean speed of the feet's and hands' skin that touches the floor or the `belt`, against the body's `pace`."""
     hands = _low_hands(played)
     soles = played.soles + [played.sole(limb) for limb in hands]
     names = played.character.foot_names + played.character.names(limb.end for limb in hands)
     slips = np.zeros((len(pace), len(soles)))
     for limb, (sole, velocities) in enumerate(zip(soles, _sole_velocities(played, soles), strict=True)):
         touching = np.maximum(sole[1:, :, 2], sole[:-1, :, 2]) < limits.TOUCHING
-        slips[:, limb] = np.where(touching, rot.length(velocities), np.inf).min(axis=1)
+        slips[:, limb] = np.where(touching, rot.length(velocities + belt[:, None]), np.inf).min(axis=1)
     touches = np.isfinite(slips) & judged[:, None]
     slips[~touches] = 0
+    if belt.any():  # a cycle has few frames, so one on which a swinging toe skims the floor must not outweigh the rest
+        slips = np.minimum(slips, pace[:, None])
     windows = Windows(len(pace), limits.SCENE_SECONDS * played.fps)
     sums, counts = windows.sums(slips), windows.sums(touches)
     shares = sums.sum(axis=1) / np.maximum(counts.sum(axis=1), 1) / np.maximum(windows.means(pace), 1)

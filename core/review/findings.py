@@ -52,6 +52,7 @@ TITLES = {
     "wrong_gait": "Wrong gait",
     "lost_action": "Lost action",
     "not_slack": "Not lying slack",
+    "no_follow_through": "No follow-through",
     "lost_posture": "Lost posture",
     "lost_grip": "Lost grip",
     "lost_stance": "Lost stance",

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..maths.arrays import Array
+from ..maths.filters import widen
 from . import limits
 from .findings import Finding
 from .intervals import held_for
@@ -20,7 +22,7 @@ def sinking(played: Performance) -> Iterator[Finding]:
     character, anatomy = played.character, played.anatomy
     depths = -played.clearances / character.size - _tolerance(played)
     # A deep plunge counts however brief it is.
-    counted = np.maximum(held_for(depths, limits.BRIEF_SECONDS * played.fps), depths / 2)
+    counted = np.maximum(held_for(depths, limits.BRIEF_SECONDS * played.fps), depths / limits.PLUNGE)
     feet = [joint for leg in anatomy.legs for joint in anatomy.skeleton.subtree(leg.joints[0])]
     legs_depth = depths[:, np.isin(anatomy.solid, [anatomy.hips, *feet])].max(axis=1)
     for frames, depth, items in limits.SINKING.stretches(counted, played.fps):
@@ -37,7 +39,8 @@ def sinking(played: Performance) -> Iterator[Finding]:
         yield limits.SINKING.finding(depth, message, bones, frames, may_be_meant=harmless)
 
 
-def floating(played: Performance, origin: Origin) -> Iterator[Finding]:
+def floating(played: Performance, origin: Origin, regaited: Array) -> Iterator[Finding]:
+    """A gap under the whole body while the source is on its floor. On `regaited` frames its flight may differ."""
     source, character = origin.source, played.character
     if not (source.contacts.grounded and played.anatomy.legs):
         return
@@ -45,9 +48,13 @@ def floating(played: Performance, origin: Origin) -> Iterator[Finding]:
     # A source on stairs takes the result up them.
     rests &= source.contacts.ground < limits.LOW / 2
     heights = played.clearances.min(axis=1) / character.size - _tolerance(played)
+    stride_lows = -widen(-heights, round(limits.STRIDE_SECONDS * played.fps / 2))
+    heights = np.where(regaited, stride_lows, heights)
     judged, held = rests & origin.undirected, np.zeros((len(played), 1))
+    # Two bodies need not leave the floor on the same frames. Padding keeps a hop at an end from counting as held.
     if judged.any():
-        held[judged, 0] = held_for(heights[judged], limits.BRIEF_SECONDS * played.fps)
+        padded = np.pad(heights[judged], 1, constant_values=heights[judged].min())
+        held[judged, 0] = held_for(padded, limits.HELD_SECONDS * played.fps)[1:-1]
     for frames, height, _ in limits.FLOATING.stretches(held, played.fps):
         lowest = played.anatomy.solid[int(played.clearances[frames.worst].argmin())]
         message = (

@@ -75,8 +75,8 @@ def _leads_a_leg(source: Performance, limb: int) -> Array:
     return widen(is_lifted, round(limits.STEP_SECONDS * source.fps)) | source.contacts.steps
 
 
-def paired_swings(played: Performance, origin: Origin, compared: Array) -> list[Swing]:
-    """Of the limbs that are asked to follow. Only the `compared` frames count."""
+def paired_swings(played: Performance, origin: Origin, compared: Array, restyled: Array) -> list[Swing]:
+    """Of the limbs that are asked to follow. Only the `compared` frames count, and for a leg not the `restyled`."""
     swings, source, character = [], origin.source, played.character
     for chain in character.limbs + character.free_ends:
         pairs = [p for p in origin.pairs if p.target in chain and p.weight and _chain_with(source.character, p.source)]
@@ -94,7 +94,7 @@ def paired_swings(played: Performance, origin: Origin, compared: Array) -> list[
             if last.target != chain[0] and limb.end != chain[0] and source_limb.end != model[0]:
                 tip, source_tip = limb.end, source_limb.end
         if source_limb and limb and limb.part.kind == PartKind.LEG:
-            asked = asked & _leads_a_leg(source, source.anatomy.limbs.index(source_limb))
+            asked = asked & ~restyled & _leads_a_leg(source, source.anatomy.limbs.index(source_limb))
         elif source_limb:
             asked = asked & ~in_touch(played, origin, source_limb)
         names = character.skeleton.names[last.target], source.character.skeleton.names[last.source]

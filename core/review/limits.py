@@ -5,7 +5,7 @@ from .findings import Check
 # Each check: the size at which its fault needs a look, and that at which it fails the clip.
 # Feet and floor.
 SLIDING = Check("foot_sliding", review=0.12, fail=0.4, keyed=0.15)  # leg lengths in one stance
-SCRAPING = Check("foot_sliding", review=0.12)  # leg lengths in one swing
+SCRAPING = Check("foot_sliding", review=0.2)  # leg lengths in one swing
 GLIDING = Check("foot_sliding", review=1.5)  # leg lengths just above the floor
 SKATING = Check("foot_sliding", review=0.22)  # of the body's speed, or of a leg's length a second
 DRAGGED = Check("foot_sliding", review=0.18)  # of the body's speed, at the foot's stillest
@@ -14,7 +14,7 @@ FLOATING = Check("floating", review=0.016, fail=0.15)  # body sizes
 # Smoothness.
 POP = Check("pop", review=0.05, fail=0.2)  # body sizes in one frame
 FLIP = Check("pop", review=70, fail=140)  # degrees in one frame. A twist moves no joint, but it deforms the mesh
-JOLT = Check("pop", review=1.25)  # times the greatest acceleration in the source and the examples
+JOLT = Check("pop", review=1.5)  # times the greatest acceleration in the source and the examples
 SEAM = Check("loop_seam", review=0.02, fail=0.1)  # body sizes
 # Joints and collisions.
 BENT_BACKWARD = Check("joint_range", review=25, fail=50)  # degrees past straight, or past the examples
@@ -44,7 +44,8 @@ OFF_PATH = Check("direction", review=0.11)  # of the distance travelled
 # Acting.
 WRONG_GAIT = Check("wrong_gait", review=0.3)  # the correlation of the hind legs, with the wrong sign
 LOST_ACTION = Check("lost_action", review=0.45)  # the share of the source's move that is missing
-HELD_UP = Check("not_slack", review=0.2)  # leg lengths of clearance under the head or the trunk
+STIFF_TAIL = Check("no_follow_through", review=0.5)  # the share of TAIL_SWING that is missing
+HELD_UP = Check("not_slack", review=0.15)  # leg lengths of clearance under the trunk, the head or a tail's tip
 RESTLESS = Check("not_slack", review=0.15)  # leg lengths a second
 # Between people.
 MISSED_TOUCH = Check("lost_grip", review=0.035, fail=0.27)  # metres on an adult, beyond the source's gap
@@ -72,10 +73,9 @@ BRIEF_SECONDS = 0.15  # skin that is inside the floor or the body for less only 
 HELD_SECONDS = 0.25  # a pose or a contact that lasts this long is seen as held
 STEP_SECONDS = 0.3  # about one step of a gait
 STRIKE_SECONDS = 0.35  # a strike, a flinch or a take-off covers its distance in this time
-FALL_SECONDS = 0.3  # two bodies may lose their feet, or turn over, this far apart
+FALL_SECONDS = 0.5  # to lose its feet, to regain them, or to turn over
 LONGEST_LAG_SECONDS = 0.5  # any later, and a gait is in step with the next stride
 STRIDE_SECONDS = 0.6  # a gait is read over this long, and may take this long to change
-LONGEST_SWING_SECONDS = 0.6  # a slower step lifts the foot higher, or is shorter
 SLOW_STEP_SECONDS = 0.8  # the longest swing or stance of a walk
 RUN_UP_SECONDS = 1.0  # a body prepares for a jump or a strike, and recovers from it, for this long
 PHRASE_SECONDS = 1.5  # a stride or a gesture
@@ -97,7 +97,7 @@ ARRIVES = 0.25  # a clip that ends this far from its start is not on the spot
 LONG_WAY = 1.0  # a shorter path has no shape to compare
 LEG_THICKNESS = 0.08  # at a shin
 STRIKE = 0.4  # a hand or a foot that moves less in STRIKE_SECONDS is not what a clip is about
-FLINCH = 0.1  # the same for the head
+FLINCH = 0.06  # the same for the head
 LARGEST_STRIKE = 0.8  # no body need move further for a strike to read
 LEAP = 0.3  # a pelvis that rises this far in STRIKE_SECONDS jumps, even if the feet hardly leave the floor
 
@@ -125,6 +125,7 @@ NOD = 0.003  # the same for a head that is held low, as in grazing, where its no
 FLAT_FOOT = 8  # a foot that is pitched less lies flat
 CLEAR_BEND = 9  # a straighter knee or elbow does not show which way it bends
 CLEAR_HINGE = 25  # an elbow that rests bent this far shows its hinge axis
+TAIL_SWING = 36  # a level tail swings about this far up and down in a small jump
 UPRIGHT_TRUNK = 37  # a trunk that leans less in its stance is a person's
 FALLEN = 72.5  # a pelvis that tilts further is off its feet
 INVERTED = 135  # a pelvis that tilts further turns over
@@ -158,7 +159,7 @@ BELT_SHARE = 0.55  # of the time, the low feet on a treadmill move with it
 ACCENT = 2.0  # times the accelerations around it: up to here a sudden move is an accent, as in a punch
 CARRY_ON = 0.2  # of a sudden move: a jab that is keyed on purpose goes on this far in the next frame
 LANDING = 1.5  # times a joint's greatest acceleration elsewhere: a cycle may start as a foot lands
-UNSHOWN = 1.5  # with no example to show how sharply it moves, a body may be this much brisker than its source
+PLUNGE = 3  # skin that is in the floor only briefly may be this many times deeper
 WINGBEAT = 4  # a limb that is this many times deeper than the feet is a wing that dips under a flier's floor
 HINGE_AGREEMENT = 0.75  # the length of the mean of a joint's bend axes, above which it is a hinge
 
@@ -170,7 +171,7 @@ OVERDONE = 1.5  # a rise that is too large shows this much sooner than one that 
 ONE_LIMB = 1.5  # one limb may point this much further off than a pair of them
 IN_TOUCH = 0.4  # an arm must point elsewhere to reach the skin of another build, so its angle counts for this much
 TOUCH_BEGUN = 0.25  # the weight of a touch from which it, and not the source's angles, leads the arm
-PAW = 0.5  # of its move: what a paw counts for in place of a hand
+LUNGE = 0.75  # of a strike's length: a whole trunk that moves this far reads as the same strike
 TURNS = 0.1  # the range of a rotation matrix's entries, about 6°, above which a bone is animated
 MAIN_MOTION = 3.0  # an unpaired limb that moves this many times more than any paired one is what the clip is about
 LEFT_TO_EXAMPLES = 0.25  # of the body's bone length: with less unpaired, an example would change little

@@ -13,7 +13,7 @@ from ..anatomy.likeness import body_likeness
 from ..direction import Terrain
 from ..maths import rotation as rot
 from ..maths.arrays import Array
-from ..maths.filters import slope, smooth
+from ..maths.filters import slope, smooth, widen
 from ..motion import root_track
 from ..motion.mirror import mirrored
 from ..motion.root_track import flat
@@ -152,7 +152,14 @@ class Performance:
         """(frames,) bool: not lying, rolling or sitting on the floor."""
         if not self.anatomy.legs:
             return np.ones(len(self), bool)
-        return (self.tilts < limits.FALLEN) & (self.statures[:, 0] > limits.STANDING)
+        # A stout body lies on the floor with its pelvis still fairly high.
+        lowest = np.where(self.core_clearances.max(axis=1) < limits.LYING, limits.CROUCHED, limits.STANDING)
+        return (self.tilts < limits.FALLEN) & (self.statures[:, 0] > lowest)
+
+    @cached_property
+    def falling(self) -> Array:
+        """(frames,) bool: off its feet, or just before or after that. Its feet then slip, and its legs may meet."""
+        return widen(~self.on_its_feet, round(limits.FALL_SECONDS * self.fps))
 
     @cached_property
     def core_clearances(self) -> Array:

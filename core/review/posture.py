@@ -85,10 +85,14 @@ def _rise_and_fall(
     """A window counts if the source's stature varies by `least` or, where it `should_rest`, if the result's does."""
     windows = Windows(len(asked), limits.SCENE_SECONDS * fps)
     fit = windows.agreement(height.wanted[:, None], height.got[:, None], asked)
+    sizes = fit.size
+    if height.on_floor.any():  # a stout body gets less low, so any size from the source's to what it can do is right
+        possible = np.maximum(height.wanted, height.got[height.on_floor].min())
+        sizes = np.clip(1, sizes, windows.agreement(possible[:, None], height.got[:, None], asked).size)
     spread = fit.spread if should_rest is None else fit.spread * np.maximum(fit.size * windows.all(should_rest), 1)
     counts = spread > np.array([least[window].max() for window in windows])
     unlike = windows.peaks((1 - fit.correlation) * counts) * asked
-    doublings = windows.extremes(np.log2(fit.size) * counts) * asked
+    doublings = windows.extremes(np.log2(sizes) * counts) * asked
     wrong, gaps = np.maximum(-doublings, limits.OVERDONE * doublings), np.abs(height.got - height.wanted)
     subject, advice = f"The rise and fall of the {height.part}", "Raise Follow Source, or add an example like this."
     for frames, amount, _ in limits.RISE_SIZE.stretches(wrong[:, None], fps):

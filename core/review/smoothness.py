@@ -111,7 +111,6 @@ def jolts(played: Performance, origin: Origin) -> Iterator[Finding]:
     usual = max(
         _accelerations(source.character, source.motion).max(), character.cached(_sharpest_example), limits.GENTLE_JOLT
     )
-    usual *= 1 if character.examples else limits.UNSHOWN
     sharpness = _accelerations(character, played.motion) * origin.undirected[:, None] / usual
     for frames, times, items in limits.JOLT.stretches(sharpness, played.fps):
         bones = character.names(_landmarks(character)[item] for item in items)
@@ -143,6 +142,11 @@ def loop_seam(played: Performance) -> Iterator[Finding]:
     skeleton, members = character.skeleton, character.members.tolist()
     poses, joints = cycles.whole_poses(skeleton, played.motion), members + np.repeat(members, 3).tolist()
     usual = rot.length(np.diff(poses, 2, axis=0)).max(axis=0)
+    # In a gait, each side's sharpest move is also the other side's, half a cycle later.
+    twins = character.anatomy.twins[members]
+    sharpest = np.zeros(len(skeleton))
+    sharpest[members] = usual[: len(members)]
+    usual[: len(members)] = np.maximum(sharpest[members], sharpest[twins])
     # A cycle may end on its first pose, or on the frame before it.
     closed = rot.length(poses[-1] - poses[0])
     kink = rot.length((poses[1] - poses[0]) - (poses[-1] - poses[-2])) - 2 * limits.LANDING * usual
