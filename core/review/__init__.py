@@ -90,7 +90,7 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from course.facing(played, origin, restyled)
     yield from course.travel(played, origin)
     yield from floor.floating(played, origin, regaited)
-    yield from feet.unplanted(played, origin)
+    yield from feet.unplanted(played, origin, regaited)
     yield from smoothness.jolts(played, origin)
     yield from coverage.not_covered(played, origin, restyled)
     yield from coverage.unpaired_limbs(played, origin)

@@ -139,7 +139,7 @@ def _low_hands(played: Performance) -> list[Limb]:
     return [limb for limb in anatomy.limbs[len(anatomy.legs) :] if low.intersection(anatomy.skeleton.subtree(limb.end))]
 
 
-def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
+def unplanted(played: Performance, origin: Origin, regaited: Array) -> Iterator[Finding]:
     """Feet that never hold, though no one step of theirs slides far. This needs a mesh, to tell what touches."""
     source = origin.source
     if not (played.soles and played.anatomy.skin and source.contacts.grounded):
@@ -155,14 +155,18 @@ def unplanted(played: Performance, origin: Origin) -> Iterator[Finding]:
     judged &= is_down[1:] & is_down[:-1]
     if not played.contacts.travels and (source.contacts.travels or source.contacts.on_treadmill):
         belt = _treadmill(played, _sole_velocities(played, played.soles), origin)
-        yield from _skating(played, belt, rot.length(belt), walks)
+        # Steps that are copied from a cycle keyed on the spot may be as inexact as it is.
+        drift = limits.TREADMILL_DRIFT * rot.length(belt) * ~regaited[1:]
+        yield from _skating(played, rot.length(belt), walks, belt, drift[:, None])
         return
     pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length
-    yield from _skating(played, np.zeros((len(pace), 2)), pace, judged)
+    yield from _skating(played, pace, judged, np.zeros((len(pace), 2)))
     yield from _dragged(played, pace, walks & (rot.length(source.pace[1:]) > limits.WALKING_SPEED))
 
 
-def _skating(played: Performance, belt: Array, pace: Array, judged: Array) -> Iterator[Finding]:
+def _skating(
+    played: Performance, pace: Array, judged: Array, belt: Array, allowed: Array | float = 0
+) -> Iterator[Finding]:
     """The mean speed of the feet's and hands' skin that touches the floor or the `belt`, against the body's `pace`."""
     hands = _low_hands(played)
     soles = played.soles + [played.sole(limb) for limb in hands]
@@ -174,7 +178,7 @@ def _skating(played: Performance, belt: Array, pace: Array, judged: Array) -> It
     touches = np.isfinite(slips) & judged[:, None]
     slips[~touches] = 0
     if belt.any():  # a cycle has few frames, so one on which a swinging toe skims the floor must not outweigh the rest
-        slips = np.minimum(slips, pace[:, None])
+        slips = np.clip(slips - allowed, 0, pace[:, None])
     windows = Windows(len(pace), limits.SCENE_SECONDS * played.fps)
     sums, counts = windows.sums(slips), windows.sums(touches)
     shares = sums.sum(axis=1) / np.maximum(counts.sum(axis=1), 1) / np.maximum(windows.means(pace), 1)

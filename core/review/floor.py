@@ -45,6 +45,7 @@ def floating(played: Performance, origin: Origin, regaited: Array) -> Iterator[F
     if not (source.contacts.grounded and played.anatomy.legs):
         return
     rests = source.clearances.min(axis=1) < limits.DOWN * source.anatomy.leg_length
+    rests |= source.feet_down.any(axis=1)  # a capture's floor is never quite level
     # A source on stairs takes the result up them.
     rests &= source.contacts.ground < limits.LOW / 2
     heights = played.clearances.min(axis=1) / character.size - _tolerance(played)

@@ -158,3 +158,24 @@ def test_a_walk_over_a_slope_is_judged_on_that_slope(walk, rise):
     assert faults(replace(climbing, terrain=terrain), origin(walk, MOCAP_LEGS)) == []
     level = checks(replace(walk, terrain=terrain), origin(walk, MOCAP_LEGS))
     assert ("ground_penetration" if rise > 0 else "floating") in level
+
+
+def test_feet_may_slip_as_a_body_falls(pack, idle):
+    dying = pack["Death01"]
+    down = int(np.argmin(dying.on_its_feet))
+    slip = np.clip(np.arange(len(dying)) - down + 8, 0, 8)[:, None] * 0.06 * X
+    assert "foot_sliding" not in checks(shifted(dying, slip), origin(dying, LIMBS))
+    assert "foot_sliding" in checks(shifted(held(idle, 0, len(dying)), slip), origin(held(idle, 0, len(dying)), LIMBS))
+
+
+def test_a_gap_under_the_body_counts_once_it_is_held(idle):
+    source = origin(idle, LIMBS)
+    assert "floating" not in checks(shifted(idle, 0.06 * during(idle, 28, 32)[:, None] * Z), source)
+    assert "floating" in checks(shifted(idle, 0.06 * during(idle, 25, 35)[:, None] * Z), source)
+
+
+def test_a_cycle_on_the_spot_whose_feet_skate_on_its_treadmill(pack):
+    walk = pack["Walk_Loop"]
+    skidding = shifted(walk, 0.07 * np.sin(1.5 * np.arange(len(walk)))[:, None] * X)
+    assert "foot_sliding" not in checks(walk, origin(walk, LEGS))
+    assert any("skate" in finding.message for finding in faults(skidding, origin(walk, LEGS)))
