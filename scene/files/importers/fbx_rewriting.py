@@ -11,7 +11,16 @@ import numpy as np
 
 from ....core.errors import UserError
 from ....core.maths.arrays import Array
-from ..fbx_records import DEFAULT_WEIGHTS, LINEAR_KEY, TICKS, Record, properties_of, read_records, write_records
+from ..fbx_records import (
+    DEFAULT_WEIGHTS,
+    LINEAR_KEY,
+    TICKS,
+    Record,
+    properties_of,
+    read_records,
+    records_are_whole,
+    write_records,
+)
 from .fbx_curves import FbxCurve, on_every_frame
 
 _FIELDS = {
@@ -62,6 +71,8 @@ class _Sampler:
 def rewrite_binary(path: Path, copy: Path) -> list[str] | None:
     """Returns the relative paths of its pictures, or None if no copy is needed or the importer will refuse the file."""
     data = path.read_bytes()
+    if not records_are_whole(data):
+        raise UserError(f'"{path.name}" is cut off, damaged or not FBX.')
     if data.count(b"KeyAttrFlags") == data.count(_BAKED_CURVE):  # which spares parsing the file twice
         return None
     try:
