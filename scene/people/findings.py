@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.maths.arrays import Array
-from ...core.review.findings import Check, Finding, Frames
+from ...core.review.findings import Check, Finding, Frames, Severity
 from ..animation.actions import curves_of
 from ..animation.key_data import key_points
 from ..animation.sampling import playing_action
@@ -50,10 +50,10 @@ def face_findings(
     """Each rig comes with its action and its frames. `judged` (frames,) is off where the animator took over."""
     if others := list(dict.fromkeys(_animated_besides(source[0]))):
         message = f"The source animates {listed(others)}. Only bones and shape keys are carried over."
-        yield Finding("not_carried", "NOTE", message, (), Frames(0, len(result[2]) - 1, 0))
+        yield Finding("not_carried", Severity.NOTE, message, (), Frames(0, len(result[2]) - 1, 0))
     if _moves(curve for curve in _curves(source[0], source[1]) if curve.data_path in ("scale", "delta_scale")):
         message = f'The scale keys on the object "{source[0].name}" are not carried over. Key them on its hips.'
-        yield Finding("not_carried", "NOTE", message, (), Frames(0, len(result[2]) - 1, 0))
+        yield Finding("not_carried", Severity.NOTE, message, (), Frames(0, len(result[2]) - 1, 0))
     expressions = expression_values(*source[:2], scene, source[2])
     if not expressions or len(source[2]) != len(result[2]):
         return
@@ -66,7 +66,7 @@ def face_findings(
             "Give its shape keys those names, or ARKit's or VRM's."
         )
         frames = Frames(0, len(weights) - 1, int(weights[:, swings.argmax()].argmax()))
-        yield Finding("not_carried", "NOTE", message, (), frames)
+        yield Finding("not_carried", Severity.NOTE, message, (), frames)
     if not len(driven := np.flatnonzero(gains.any(axis=0))):
         return
     shown = shape_values(*result[:2], scene, result[2])

@@ -15,7 +15,7 @@ from ...core.pairing.formats import NamedPair
 from ...core.review import review
 from ...core.review.character import Character
 from ...core.review.charts import pictures
-from ...core.review.findings import Finding, Frames, in_brief, verdict_of, worst_first
+from ...core.review.findings import Finding, Frames, Severity, in_brief, verdict_of, worst_first
 from ...core.review.joints import hurried_frames
 from ...core.review.performance import Origin, Performance
 from ...core.review.report import Entry
@@ -46,10 +46,12 @@ from . import verdicts
 _ASKED_FOR = (
     "follow", "loop", "keys_only", "mirror", "root_motion", "keep_facing", "stride_scale", "source_facing", "neutral",
     "smooth_jitter", "plant_feet",
-    "gait", "exaggeration",
+    "gait", "exaggeration", "follow_through",
 )  # fmt: skip
-_SOURCE_GONE = Finding("no_source", "NOTE", "Its source is no longer in this file, so it was judged by itself.")
-_GROUND_GONE = Finding("no_source", "NOTE", "Its ground is no longer in this file, so it was judged on a level floor.")
+_SOURCE_GONE = Finding("no_source", Severity.NOTE, "Its source is no longer in this file, so it was judged by itself.")
+_GROUND_GONE = Finding(
+    "no_source", Severity.NOTE, "Its ground is no longer in this file, so it was judged on a level floor."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ def review_steps(
         findings += [finding.moved(first) for finding in faces]
     if source:
         whole = Frames(first, int(frames[-1]), first)
-        findings[:0] = [Finding("pair_not_carried", "REVIEW", sentence, (), whole) for sentence in source.lost]
+        findings[:0] = [Finding("pair_not_carried", Severity.REVIEW, sentence, (), whole) for sentence in source.lost]
     undriven = json.loads(record_of(action).undriven or "[]")
     findings += cautions(result.anatomy, origin.given.anatomy if origin else None, undriven)
     findings = worst_first([*findings, *(miss.finding for miss in misses_of(action))])

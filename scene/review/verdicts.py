@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import bpy
 
-from ...core.review.findings import Finding, Frames, verdict_of
+from ...core.review.findings import Finding, Frames, Severity, verdict_of
 from ..animation.actions import bones_keyed, curves_of
 from ..animation.bake_record import is_bake
 from ..animation.key_data import KeyData, widened
@@ -50,7 +50,7 @@ def findings_of(action: bpy.types.Action) -> list[Finding]:
     return [
         Finding(
             row.check,
-            row.severity,
+            Severity(row.severity),
             row.message,
             tuple(bone.name for bone in row.bones),
             Frames(row.frame_start, row.frame_end, row.frame_worst) if row.has_frames else None,

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...core.maths.arrays import Array
 from ...core.motion.root_track import flat
-from ...core.review.findings import Check, Finding, Frames, lasting
+from ...core.review.findings import Check, Finding, Frames, Severity
+from ...core.review.intervals import held_for
+from ...core.review.limits import JOLT
 from ...core.review.performance import Performance
-from ...core.review.smoothness import JOLT
 from ...core.robot.measures import Measures, measure
 from ...core.steps import Steps
 from .playing import STRAY, ExampleStride, played_steps
@@ -55,7 +56,7 @@ def with_robot_steps(
     measures = measure(played.robot, played.motion, floor_under)
     found = [*_joints(played, measures), *_contacts(played, measures), _figures(played, measures)]
     kept = [finding for finding in findings if finding.check not in _REPLACED]
-    kept = [replace(finding, severity="NOTE") if _is_a_robots_way(finding) else finding for finding in kept]
+    kept = [replace(finding, severity=Severity.NOTE) if _is_a_robots_way(finding) else finding for finding in kept]
     return kept + [finding.moved(int(frames[0])) for finding in found if finding.excess > 1]
 
 
@@ -98,15 +99,15 @@ def _contacts(played: ExampleStride, measures: Measures) -> Iterator[Finding]:
     for frames, depth, links in SUNK.stretches(1000 * measures.depths, fps):
         message = f'"{bones[links[0]]}" goes {depth:.1f} mm under the floor.'
         yield SUNK.finding(depth, message, [bones[link] for link in links], frames)
-    for frames, gap, _ in ALOFT.stretches(lasting(1000 * measures.clearance[:, None], _FLIGHT_SECONDS * fps), fps):
+    for frames, gap, _ in ALOFT.stretches(held_for(1000 * measures.clearance[:, None], _FLIGHT_SECONDS * fps), fps):
         is_inverted = np.median(played.motion.turns[frames.span, 2, 2]) < 0
         hint = " It is upside down, as when a file's quaternions are w x y z, and not x y z w." * bool(is_inverted)
         yield ALOFT.finding(gap, f"It stays {gap:.0f} mm above the floor, on nothing.{hint}", bones[:1], frames)
-    for frames, speed, feet in SLIDING.stretches(lasting(100 * measures.slides, _SLIDING_SECONDS * fps), fps):
+    for frames, speed, feet in SLIDING.stretches(held_for(100 * measures.slides, _SLIDING_SECONDS * fps), fps):
         names = [bones[link] for link in played.robot.feet[feet]]
         message = f'"{names[0]}" slides at {speed:.0f} cm/s on the floor.'
         yield SLIDING.finding(speed, message, names, frames)
-    for frames, gap, _ in BALANCE.stretches(lasting(1000 * measures.overhangs[:, None], _STILL_SECONDS * fps), fps):
+    for frames, gap, _ in BALANCE.stretches(held_for(1000 * measures.overhangs[:, None], _STILL_SECONDS * fps), fps):
         message = f"It is nearly still with its centre of mass {gap:.0f} mm outside its feet, and would fall."
         yield BALANCE.finding(gap, message, bones[:1], frames)
 
@@ -122,4 +123,4 @@ def _figures(played: ExampleStride, measures: Measures) -> Finding:
         f"Collision: {1000 * measures.overlaps.max():.1f} mm. "
         f"Contact: {1000 * measures.depths.max():.1f} mm under the floor, and feet slide {sliding:.1f} cm/s on average."
     )
-    return Finding(FIGURES, "NOTE", message, (), Frames(0, len(shares) - 1, frame))
+    return Finding(FIGURES, Severity.NOTE, message, (), Frames(0, len(shares) - 1, frame))

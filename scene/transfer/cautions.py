@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import bpy
 
 from ...core.anatomy.anatomy import Anatomy
-from ...core.review.findings import Finding
+from ...core.review.findings import Finding, Severity
 from ..animation.anatomy import doubt_sentence
 from .drivers import drivers_of, undriven_sentence
 
@@ -24,7 +24,11 @@ def cautions(target: Anatomy, source: Anatomy | None, undriven: Sequence[str]) -
     for role, body in (("target", target), ("source", source)):
         if body is not None and body.doubt is not None:
             message = f"{doubt_sentence(role, body.doubt)} Settle it in the Body panel."
-            yield Finding("unsure_reading", "REVIEW", message, tuple(body.skeleton.names[j] for j in body.doubt.joints))
+            yield Finding(
+                "unsure_reading", Severity.REVIEW, message, tuple(body.skeleton.names[j] for j in body.doubt.joints)
+            )
     for bone in (bone for bone in undriven if bone in target.skeleton.names):
         is_framework = target.part_with(target.skeleton.index(bone)) is not None
-        yield Finding("pair_not_driven", "REVIEW" if is_framework else "NOTE", undriven_sentence(bone), (bone,))
+        yield Finding(
+            "pair_not_driven", Severity.REVIEW if is_framework else Severity.NOTE, undriven_sentence(bone), (bone,)
+        )

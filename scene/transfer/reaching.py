@@ -13,7 +13,7 @@ from ...core.direction import Pin
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
 from ...core.motion.root_track import flat, raised
-from ...core.review.findings import Finding, Frames
+from ...core.review.findings import Finding, Frames, Severity
 from ...core.solver.plan import Plan
 from ...core.solver.solve import Solved
 from ..animation.bake_record import record_of
@@ -36,7 +36,9 @@ class Miss:
     @property
     def finding(self) -> Finding:
         message = f"{self.sentence} Move the pin nearer, or to frames on which the body is nearer."
-        return Finding("pin_not_reached", "REVIEW", message, (self.bone,), Frames(self.first, self.last, self.worst))
+        return Finding(
+            "pin_not_reached", Severity.REVIEW, message, (self.bone,), Frames(self.first, self.last, self.worst)
+        )
 
 
 def misses_of(bake: bpy.types.Action | None) -> list[Miss]:
