@@ -22,8 +22,9 @@ def test_corrections_to_the_floor_the_stride_and_the_facing():
     assert head[1] > hips[1]  # told that its tail is its front, it walks tail first
 
 
-def test_named_feet_replace_the_guess():
-    _, target = rigs.person_and_beast(stride_scale=0.7)
+@pytest.mark.parametrize("stride_scale", [0.7, 1.3])  # unlike the example's stride, so a foot that is not held slides
+def test_named_feet_replace_the_guess(stride_scale):
+    _, target = rigs.person_and_beast(stride_scale=stride_scale)
     for name in ("foot.L", "foot.R", "front_foot.L"):
         target.m2m.feet.add().bone = name
     points = baked(target, ["hips", *FEET[2:]])

@@ -131,4 +131,5 @@ def test_long_arms_do_not_drag_their_hands_along_the_floor():
     rigs.set_mode(target, "OBJECT")
     rigs.walk(source, cycles=2, travel=True)
     rigs.set_up(target, source, pairs=PERSON)
-    assert baked(target, ["hand.L:tail", "hand.R:tail"])[..., 2].min() > 0.07
+    # The solver keeps 0.07 clear under the hand, whose thickness adds about 0.02. With no clearance this is 0.047.
+    assert baked(target, ["hand.L:tail", "hand.R:tail"])[..., 2].min() > 0.085
