@@ -47,7 +47,11 @@ def test_any_mix_of_disguises_gives_the_same_result(sample, case):
         assert apart(result / np.linalg.norm(other_target.placement[0]), plain, target) < 0.01, (worn, also)
 
 
-@pytest.mark.xfail(reason="Where a stocky target's hands meet its body, its rest pose still moves them by about 2%.")
+@pytest.mark.xfail(
+    reason="Where a stocky target's hands meet its body, its rest pose still moves them by about 2%.",
+    raises=AssertionError,
+    strict=True,
+)
 def test_a_stocky_targets_arms_may_rest_lower(sample):
     source, target = sample("punch"), sample("knight")
     lowered = disguises.a_pose(target, np.random.default_rng(1))
