@@ -2,19 +2,19 @@
 
 import bpy
 import pytest
+from samples import imported
 
 from motion2motion.core.motion.looping import repeats
 from motion2motion.core.steps import finish
 from motion2motion.scene.animation.actions import scene_fps
 from motion2motion.scene.animation.armatures import read_rig
 from motion2motion.scene.animation.sampling import take_steps
-from motion2motion.scene.files import import_file
 from motion2motion.scene.review.review import frames_of
 
 
 def proposals(path, named):
     scene = bpy.context.scene
-    file = import_file(path, scene)
+    file = imported(path, scene)
     rig = read_rig(file.rig)
     for name, action in file.actions.items():
         take = finish(take_steps(file.rig, rig, action, scene, frames_of(file.rig, action, scene), scene_fps(scene)))

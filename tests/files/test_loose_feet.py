@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 from sample_files import new_file
+from samples import imported
 
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.scratch import set_scene_fps
@@ -21,8 +22,8 @@ def shin_lengths(rig, frames):
 
 def test_it_stays_on_its_leg_through_a_flip_and_the_file_keeps_its_rate(shared, tmp_path, scene):
     set_scene_fps(scene, 24)
-    acrobat = import_file(shared / "data" / "mesh2motion" / "human-addon-animations.glb", scene)
-    pony = import_file(shared / "data" / "quaternius" / "Horse.fbx", scene).rig
+    acrobat = imported(shared / "data" / "mesh2motion" / "human-addon-animations.glb", scene)
+    pony = imported(shared / "data" / "quaternius" / "Horse.fbx", scene).rig
     pony.m2m.source, pony.m2m.source_action = acrobat.rig, acrobat.action("Backflip")
     pony.m2m.source_fps = 30  # a quick flip
     propose_examples(pony)

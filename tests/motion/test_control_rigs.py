@@ -7,11 +7,11 @@ import pytest
 import rigs
 from motion_figures import follow, frames_of, heads, sink, skate
 from rigify_safely import rigify
+from samples import imported
 
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.armatures import skeleton_of
 from motion2motion.scene.animation.mechanism import mechanism_of
-from motion2motion.scene.files import import_file
 from motion2motion.scene.transfer import control_probing as probing
 
 CMU_LEGS = [f"{side}{part}" for side in ("Left", "Right") for part in ("UpLeg", "Leg", "Foot")]
@@ -41,7 +41,7 @@ def check_walk(shared, target, example, paired, ends, feet, ankles):
     actions.assign(target, example)
     joins = [name for above, foot in ankles for name in (f"{above}:tail", foot)]
     before = heads(target, [*feet, *joins], frames_of(example))
-    source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
+    source = imported(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
     rigs.set_up(target, source, [example], list(zip(CMU_LEGS, paired, strict=True)))
     action = rigs.bake(target)
     frames, size = frames_of(action)[1:], skeleton_of(target).size
@@ -72,7 +72,7 @@ def test_the_rigify_wolf(shared, generated, fk):
 def test_the_rigify_human_as_target_and_then_as_source(scene, shared, generated, fk):
     human = generated("human")
     control_rigs.set_fk(human, fk)
-    source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
+    source = imported(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
     # The animator clicks whatever is under the pointer: here controls on the arms, and deforming bones on the legs.
     arms = [
         (f"{side}{its}", f"{own}_fk.{side[0]}")
@@ -120,7 +120,7 @@ def _stiffen_a_joint(wolf):
 def test_a_second_bake_probes_again_only_after_the_rig_has_changed(shared, generated, monkeypatch):
     wolf = generated("wolf")
     example = control_rigs.wolf_walk(wolf)
-    source = import_file(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
+    source = imported(shared / "data" / "cmu" / "02_01.bvh", bpy.context.scene).rig
     rigs.set_up(wolf, source, [example], list(zip(CMU_LEGS, RIGIFY_LEGS, strict=True)))
     probes, probe_steps = [], probing._survey_steps
     monkeypatch.setattr(probing, "_survey_steps", lambda *given: probes.append(1) or probe_steps(*given))
@@ -152,7 +152,7 @@ def test_the_linked_control_rig_fox(shared):
 
 
 def test_the_trex_whose_feet_hang_from_its_root(scene, shared):
-    trex = import_file(shared / "data" / "quaternius" / "Trex.fbx", scene)
+    trex = imported(shared / "data" / "quaternius" / "Trex.fbx", scene)
     paired = [f"Back{part}.{side}" for side in "LR" for part in ("Leg", "UpLeg", "LowLeg")]
     ends = [f"Back{part}.{side}" for side in "LR" for part in ("Leg", "Foot")]
     ankles = [(f"BackLowLeg.{side}", f"BackFoot.{side}") for side in "LR"]

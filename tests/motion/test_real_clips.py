@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import rigs
 from motion_figures import frames_of, heads
+from samples import imported
 
 from motion2motion.scene.animation.actions import assign
-from motion2motion.scene.files import import_file
 from motion2motion.scene.setup.examples import propose_examples
 from motion2motion.scene.setup.pairs import auto_pair
 
@@ -28,8 +28,8 @@ def sharpest_turn(rig, bone, frames):
     ],
 )
 def test_a_bone_does_not_flip_where_the_floor_is_in_the_way(scene, shared, clip, its_bone, bone, most):
-    pack = import_file(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene)
-    knight = import_file(shared / "data" / "kaykit" / "Knight.glb", scene)
+    pack = imported(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene)
+    knight = imported(shared / "data" / "kaykit" / "Knight.glb", scene)
     assign(pack.rig, pack.action(clip))
     rigs.set_up(knight.rig, pack.rig, [knight.action(name) for name in ("Walking_A", "Idle", "Jump_Land")], [])
     auto_pair(knight.rig, scene, any_clip=True)
@@ -39,8 +39,8 @@ def test_a_bone_does_not_flip_where_the_floor_is_in_the_way(scene, shared, clip,
 
 def knight_onto_mannequin(scene, shared, clip):
     """The mannequin's joints through the bake, by name."""
-    knight = import_file(shared / "data" / "kaykit" / "Knight.glb", scene)
-    pack = import_file(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene)
+    knight = imported(shared / "data" / "kaykit" / "Knight.glb", scene)
+    pack = imported(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene)
     assign(knight.rig, knight.action(clip))
     examples = [pack.action(name) for name in ("Walk_Loop", "Idle_Loop", "Jump_Land", "Sword_Idle", "Crouch_Idle_Loop")]
     rigs.set_up(pack.rig, knight.rig, examples, [])
@@ -62,7 +62,7 @@ def test_a_stocky_body_on_the_floor_puts_a_slim_one_on_the_floor(scene, shared, 
 
 
 def creature_onto_creature(scene, shared, source, clip, target, any_clip=True):
-    ours, theirs = (import_file(shared / "data" / name, scene) for name in (source, target))
+    ours, theirs = (imported(shared / "data" / name, scene) for name in (source, target))
     assign(ours.rig, ours.action(clip))
     rigs.set_up(theirs.rig, ours.rig, [], [])
     propose_examples(theirs.rig)
@@ -146,8 +146,8 @@ def knee_bends(rig, bones, frames):
 @pytest.mark.parametrize("settings", [{}, {"stride_scale": 0.5}, {"neutral": "AVERAGE"}], ids=str)
 @pytest.mark.parametrize("take", ["02_01.bvh", "07_01_cmu.fbx"])
 def test_mocap_onto_a_person_with_no_examples_has_good_knees_from_its_first_frame(scene, shared, take, settings):
-    person = import_file(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene).rig
-    rigs.set_up(person, import_file(shared / "data" / "cmu" / take, scene).rig, [], [], **settings)
+    person = imported(shared / "data" / "mesh2motion" / "human-base-animations.glb", scene).rig
+    rigs.set_up(person, imported(shared / "data" / "cmu" / take, scene).rig, [], [], **settings)
     auto_pair(person, scene, any_clip=True)
     frames = frames_of(rigs.bake(person))
     bends = knee_bends(person, ["DEF-thigh.L", "DEF-shin.L", "DEF-foot.L", "DEF-thigh.R"], frames)
@@ -174,7 +174,7 @@ def test_the_tail_of_a_body_that_rears_is_held_off_the_floor(scene, shared):
 
 
 def test_a_walk_that_starts_in_mid_sway_sets_off_as_the_target_faces(scene, shared):
-    source, target = import_file(shared / "data" / "cmu" / "02_01.bvh", scene).rig, rigs.quadruped()
+    source, target = imported(shared / "data" / "cmu" / "02_01.bvh", scene).rig, rigs.quadruped()
     source.rotation_euler.z += 1
     rigs.set_up(target, source, [rigs.walk(target)], [], keep_facing=True)
     auto_pair(target, scene)

@@ -5,9 +5,9 @@ import numpy as np
 import people
 import pytest
 import rigs
+from samples import imported
 
 from motion2motion.scene.animation import actions
-from motion2motion.scene.files import import_file
 from motion2motion.scene.review.review import review_action
 
 
@@ -45,7 +45,7 @@ def test_squats_with_fixed_hips_keep_the_feet_on_the_floor(height):
 @pytest.mark.parametrize(("name", "hips"), [("02_01.bvh", "Hips"), ("09_11_cmu.fbx", "Hips")])
 def test_a_capture_travels_as_its_feet_say(name, hips, shared, scene):
     scene.render.fps = 30
-    source, target = import_file(shared / "data/cmu" / name, scene).rig, people.person("Target")
+    source, target = imported(shared / "data/cmu" / name, scene).rig, people.person("Target")
     scene.m2m.target, target.m2m.source = target, source
     bpy.ops.m2m.auto_pair()
     frames = range(3, int(rigs.bake().frame_range[1]))

@@ -8,13 +8,13 @@ import pytest
 import rigs
 from motion_figures import follow as correlation
 from motion_figures import frames_of, heads, jolts
+from samples import imported
 
 from motion2motion.core.solver.live import DELAY
 from motion2motion.core.steps import finish
 from motion2motion.scene import preview
 from motion2motion.scene.animation import bake_record
 from motion2motion.scene.animation.channels import read_rows, write_rows
-from motion2motion.scene.files import import_file
 from motion2motion.scene.preview import live_session as preview_session
 from motion2motion.scene.transfer.live import LiveTransfer
 
@@ -155,7 +155,7 @@ def fed_frame_by_frame(scene, shared, name):
     (case,) = (case for case in json.loads((shared / "yardstick" / "cases.json").read_text()) if case["name"] == name)
     scene.render.fps = 30
     source, target, *others = (
-        import_file(shared / "yardstick" / "clips" / f"{clip}.bvh", scene).rig
+        imported(shared / "yardstick" / "clips" / f"{clip}.bvh", scene).rig
         for clip in (case["source"], *case["examples"])
     )
     examples, joints = [rig.animation_data.action for rig in (target, *others)], target.data.bones.keys()

@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 import pytest
 import rigs
+from samples import imported
 
 from motion2motion.scene import preview
 from motion2motion.scene.animation import actions, channels
-from motion2motion.scene.files import import_file
 
 FOX_PAIRS = [
     (f"{side}{bone}", f"b_{side}{part}_0{number + 4 * (side == 'Right')}")
@@ -29,8 +29,8 @@ EVERYTHING = {
     ids=["defaults", "everything", "travel of examples", "as published"],
 )
 def test_preview_equals_bake_in_any_order(scene, shared, settings):
-    source = import_file(shared / "data/cmu/02_01.bvh", scene).rig
-    fox = import_file(shared / "data/khronos_fox/Fox.glb", scene)
+    source = imported(shared / "data/cmu/02_01.bvh", scene).rig
+    fox = imported(shared / "data/khronos_fox/Fox.glb", scene)
     setup = rigs.set_up(fox.rig, source, [fox.action("Walk"), fox.action("Run")], FOX_PAIRS, **settings)
     if settings is EVERYTHING:
         setup.pairs[0].weight, setup.pairs[1].rotation_offset = 0.5, (0.2, 0, 0)

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 import rigs
 from motion_figures import frames_of, heads
+from samples import imported
 
-from motion2motion.scene.files import import_file
 from motion2motion.scene.setup.example_files import add_named
 from motion2motion.scene.setup.pairs import auto_pair
 
@@ -21,9 +21,9 @@ def creature(shared, source, examples, pairs=None, **settings):
     scene, folder = bpy.context.scene, shared / "yardstick" / "clips"
     scene.render.fps = FPS
     paths = [folder / f"{name}.bvh" for name in examples]
-    file = import_file(paths[0], scene)
+    file = imported(paths[0], scene)
     add_named(file, paths, [], scene)
-    source = import_file(folder / f"{source}.bvh", scene).rig if isinstance(source, str) else source
+    source = imported(folder / f"{source}.bvh", scene).rig if isinstance(source, str) else source
     rigs.set_up(file.rig, source, [], pairs or [], **settings)
     if pairs is None:
         auto_pair(file.rig, scene)

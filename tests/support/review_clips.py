@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
+from samples import imported
 
 from motion2motion.core.maths import rotation as rot
 from motion2motion.core.maths.filters import smoothstep
@@ -14,14 +15,13 @@ from motion2motion.core.settings import Pair, Settings
 from motion2motion.core.steps import finish
 from motion2motion.scene.animation.actions import Curve, curves_of, key_points
 from motion2motion.scene.animation.sampling import sample_motion
-from motion2motion.scene.files import import_file
 from motion2motion.scene.files.scratch import set_scene_fps
 from motion2motion.scene.review.review import subject_steps
 
 
 def load(path):
     """A file's main rig and its actions by name, in a scene at the file's own rate."""
-    file = import_file(path, bpy.context.scene, retime=False)
+    file = imported(path, bpy.context.scene, retime=False)
     set_scene_fps(bpy.context.scene, file.fps)
     return file.rig, file.actions
 
