@@ -13,7 +13,8 @@ import bpy
 import numpy as np
 
 from ...core.maths.arrays import Array
-from .key_data import BEZIER, CONSTANT, LINEAR, KeyData, checksum, interpolations, key_points, shape_of
+from .key_data import BEZIER, CONSTANT, LINEAR, KeyData, checksum, handles_of, shape_of
+from .key_data import key_points as key_points
 from .remembering import forget, summaries_of
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
@@ -212,7 +213,7 @@ def copy_curves(made: bpy.types.Action, action: bpy.types.Action, rig: bpy.types
         )
         copy.auto_smoothing = curve.auto_smoothing
         copy.keyframe_points.add(len(points))
-        for name, values in (shape_of(curve, points, kinds) | {"interpolation": kinds}).items():
+        for name, values in {"co": points.ravel(), "interpolation": kinds, **handles_of(curve, kinds)}.items():
             copy.keyframe_points.foreach_set(name, values)
         copy.update()
         KeyData.of(action).keep(copy, points, kinds)
@@ -231,7 +232,7 @@ def stretch_keys(action: bpy.types.Action, about: float, stretch: float) -> None
 
 
 def key_shapes(curve: bpy.types.FCurve) -> bytes:
-    return b"".join(values.tobytes() for values in shape_of(curve, key_points(curve), interpolations(curve)).values())
+    return shape_of(curve, *KeyData().read(curve))
 
 
 def keys_digest(action: bpy.types.Action) -> str:

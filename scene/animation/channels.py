@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -100,6 +102,11 @@ class Keys:
             return Keys(rig, None)
         return readings_of(action).keep("curves", (rig.session_uid, action.name), lambda: Keys(rig, action))
 
+    @cached_property
+    def cells(self) -> Array:
+        """(curves, 2): the keys of `bones`."""
+        return np.fromiter(chain.from_iterable(self.bones), int).reshape(-1, 2)
+
     def values(self, curve: bpy.types.FCurve, frames: Array) -> Array:
         values = evaluate(curve, frames)
         if not np.abs(values).max() < _LARGEST:
@@ -116,7 +123,7 @@ class Keys:
         rotations = np.empty((count, bones, 3, 3), np.float32, order="F")
         locations, scales = np.empty_like(rotations[..., 0]), np.empty_like(rotations[..., 0])
         chunk, keys = max(1, _CHUNK // count), KeyData.of(self._action) if self._action else KeyData()
-        cells, curves = np.array(list(self.bones), int).reshape(-1, 2), list(self.bones.values())
+        cells, curves = self.cells, list(self.bones.values())
         for start in range(0, bones, chunk):
             part = slice(start, start + chunk)
             within = np.flatnonzero((start <= cells[:, 0]) & (cells[:, 0] < part.stop))

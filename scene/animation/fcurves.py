@@ -54,6 +54,8 @@ def _from_keys(
     if frames[0] < times[0] or frames[-1] > times[-1]:
         is_right &= [curve.extrapolation == "CONSTANT" for curve in curves]
 
+    if (keyed == keyed[:, :1]).all():
+        return keyed[:, :1], is_right
     before = np.maximum(times.searchsorted(frames + _SAME_FRAME, "right") - 1, 0)
     after = np.minimum(before + 1, len(times) - 1)
     with np.errstate(invalid="ignore", over="ignore"):  # a key that is not a number is reported by name later

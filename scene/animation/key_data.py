@@ -12,7 +12,6 @@ from ...core.maths.arrays import Array
 from .remembering import is_remembering, readings_of
 
 CONSTANT, LINEAR, BEZIER = 0, 1, 2  # keyframe interpolations, as foreach_get and foreach_set number them
-_WITHOUT_HANDLES = bytes([CONSTANT, LINEAR])
 _MOST_KEPT = 2_000_000  # keys of one action, or 18 MB
 
 
@@ -33,7 +32,7 @@ def interpolations(curve: bpy.types.FCurve) -> bytearray:
 
 
 def uses_handles(kinds: bytearray) -> bool:
-    return bool(kinds.strip(_WITHOUT_HANDLES))
+    return kinds.count(LINEAR) + kinds.count(CONSTANT) < len(kinds)
 
 
 class KeyData:
@@ -59,32 +58,34 @@ class KeyData:
         return self._kept.get(curve) or self.keep(curve, key_points(curve), interpolations(curve))
 
 
-def widened(kinds: bytearray) -> Array:
-    """Interpolations as the digests in saved files count them."""
-    return np.frombuffer(kinds, np.uint8).astype(np.int32)
+def widened(kinds: bytearray) -> bytearray:
+    """Interpolations as the digests in saved files count them: little-endian 32-bit integers."""
+    wide = bytearray(4 * len(kinds))
+    wide[::4] = kinds
+    return wide
 
 
-def shape_of(curve: bpy.types.FCurve, points: Array, kinds: bytearray) -> dict[str, Array]:
-    """All that shapes the curve between its keys, by the keys' attribute."""
-    shape = {"co": points.ravel(), "interpolation": widened(kinds)}
-    if uses_handles(kinds):
-        for suffix, width, kind in (("_type", 1, np.int32), ("", 2, np.float32)):
-            for name in (f"handle_left{suffix}", f"handle_right{suffix}"):
-                shape[name] = np.empty(width * len(kinds), kind)
-                curve.keyframe_points.foreach_get(name, shape[name])
-    return shape
+def handles_of(curve: bpy.types.FCurve, kinds: bytearray) -> dict[str, Array]:
+    """Their types and places, by the keys' attribute. None are read where they do not shape the curve."""
+    handles: dict[str, Array] = {}
+    for suffix, width, kind in (("_type", 1, np.int32), ("", 2, np.float32)) if uses_handles(kinds) else ():
+        for name in (f"handle_left{suffix}", f"handle_right{suffix}"):
+            handles[name] = np.empty(width * len(kinds), kind)
+            curve.keyframe_points.foreach_get(name, handles[name])
+    return handles
+
+
+def shape_of(curve: bpy.types.FCurve, points: Array, kinds: bytearray) -> bytes:
+    """All that shapes the curve between its first key and its last."""
+    return b"".join([points.tobytes(), widened(kinds), *map(np.ndarray.tobytes, handles_of(curve, kinds).values())])
 
 
 @lru_cache(maxsize=16_384)
-def _settings_checksum(*settings: object) -> int:
+def _settings_checksum(settings: tuple[object, ...]) -> int:
     return zlib.crc32(repr(settings).encode())
 
 
 def checksum(curve: bpy.types.FCurve, points: Array, kinds: bytearray) -> int:
     """Changes when a key, a handle or the curve does."""
-    summed = _settings_checksum(
-        curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
-    )
-    for values in shape_of(curve, points, kinds).values():
-        summed = zlib.crc32(values, summed)  # type: ignore[arg-type]
-    return summed
+    settings = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
+    return zlib.crc32(shape_of(curve, points, kinds), _settings_checksum(settings))

@@ -145,11 +145,12 @@ def frame_count(name: str, first: float, last: float, steps: float, bones: int) 
 def unkeyed_rows(rig: bpy.types.Object, keys: Keys) -> Array:
     """(bones, 17): a pose set by hand is kept, but one left behind by another action is put back to rest."""
     rows = read_rows(rig)[pose_order(rig)]
-    posed = {(bone, column) for bone, column in np.argwhere(rows != REST_ROW).tolist()} - keys.bones.keys()
-    if posed:
+    is_posed = rows != REST_ROW
+    is_posed[tuple(keys.cells.T)] = False
+    if is_posed.any():
         paths = actions.paths_keyed_by_any(action for action in bpy.data.actions if not actions.is_corrections(action))
         names = rig.data.bones.keys()
-        for bone in {bone for bone, _ in posed}:
+        for bone in np.flatnonzero(is_posed.any(axis=1)).tolist():
             for channel, columns in COLUMNS.items():
                 if actions.bone_path(names[bone], channel) in paths:
                     rows[bone, columns] = REST_ROW[columns]

@@ -20,7 +20,7 @@ def digest(action: bpy.types.Action) -> str:
         points, kinds = keys.read(curve)
         summed.update(f"{curve.data_path} {curve.array_index} {curve.mute} {len(curve.modifiers)}".encode())
         summed.update(points.tobytes())
-        summed.update(widened(kinds).tobytes())
+        summed.update(widened(kinds))
     return summed.hexdigest()
 
 

@@ -38,8 +38,8 @@ def keyed_channels(bones: int, examples: Sequence[Keys]) -> Array:
     """(bones, 3) bool: location, rotation and scale."""
     kinds = [_KINDS[name] for name, columns in COLUMNS.items() for _ in range(columns.start, columns.stop)]
     keyed = np.zeros((bones, 3), bool)
-    for bone, column in {address for keys in examples for address in keys.bones}:
-        keyed[bone, kinds[column]] = True
+    for keys in examples:
+        keyed[keys.cells[:, 0], np.take(kinds, keys.cells[:, 1])] = True
     return keyed
 
 

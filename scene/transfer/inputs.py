@@ -228,7 +228,8 @@ class Inputs:
             anatomy = read_body(source, arrays, [motion], facing, memo=memo)
             return SampledSource(arrays, take, anatomy, anatomy.measure(motion))
 
-        clip = arrays, _uid(action), _uid(played), fps, frames.round(_FRAME_DECIMALS).tobytes()
+        is_mixed = action is None and bool(sampling.played_layers(source))
+        clip = arrays, _uid(played), is_mixed, fps, frames.round(_FRAME_DECIMALS).tobytes()
         take, motion = yield from memo.keep_steps("motion", clip, sample)
         return memo.keep("body", (motion, facing, corrections_of(source)), read)
 
