@@ -1,5 +1,7 @@
 """Times exports with their read-back, each beside its baseline in the same run: `python benchmarks/export_speed.py`"""
 
+from timing import LINEAR, by_turns, exit_with, print_table  # isort: skip
+
 import io
 import os
 import subprocess
@@ -7,12 +9,11 @@ import sys
 import tarfile
 import tempfile
 import time
-import traceback
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 import motion2motion
 
@@ -56,10 +57,6 @@ def seconds(code, *arguments):
     return float(done.stdout.rpartition("\nseconds ")[2].split()[0])
 
 
-def by_turns(*runs):
-    return np.median([[seconds(*run) for run in runs] for _ in range(REPEATS)], axis=0)
-
-
 def rows(folder):
     checkout, now, before = Path(__file__).resolve().parents[1], folder / "now", folder / "before"
     archive = subprocess.check_output(["git", "-C", checkout, "archive", "--prefix", "motion2motion/", RELEASE_1])
@@ -70,10 +67,18 @@ def rows(folder):
     long = save_scene(folder / "long.blend", FRAMES, 1)
     for suffix, preset in OUTPUTS:
         label = f"{FRAMES:,} frames to {suffix} for {preset.title()}, against release 1"
-        yield label, *by_turns((now, long, suffix, preset), (before, long, suffix, preset)), 1 / 3
+        yield (
+            label,
+            *by_turns(*(partial(seconds, code, long, suffix, preset) for code in (now, before)), repeats=REPEATS),
+            1 / 3,
+        )
     many, few = (save_scene(folder / f"{count}.blend", CLIP_FRAMES, count) for count in (10 * CLIPS, CLIPS))
     label = f"{10 * CLIPS} clips to .fbx, against {CLIPS}"
-    yield label, *by_turns((now, many, ".fbx", "UNITY"), (now, few, ".fbx", "UNITY")), 12
+    yield (
+        label,
+        *by_turns(*(partial(seconds, now, blend, ".fbx", "UNITY") for blend in (many, few)), repeats=REPEATS),
+        LINEAR,
+    )
 
 
 def main():
@@ -81,19 +86,8 @@ def main():
     if sys.argv[1:2] == ["--once"]:
         export_once(*sys.argv[2:])
         return 0
-    print(f"Blender {bpy.app.version_string}\n\n| Work | Time | Baseline | Ratio | Limit |\n|---|---|---|---|---|")
-    missed = False
     with tempfile.TemporaryDirectory() as folder:
-        for label, taken, baseline, limit in rows(Path(folder)):
-            print(f"| {label} | {taken:.2f} s | {baseline:.2f} s | {taken / baseline:.2f} | {limit:.2g} |", flush=True)
-            missed |= taken / baseline > limit
-    return int(missed)
+        return print_table(rows(Path(folder)))
 
 
-try:
-    status = main()
-except Exception:
-    traceback.print_exc()
-    status = 1
-sys.stdout.flush()
-os._exit(status)  # the bpy wheels can hang as the interpreter shuts down
+exit_with(main)

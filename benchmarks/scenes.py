@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import bpy
@@ -29,7 +30,10 @@ PERSON_PAIRS = [
     for side in "LR"
     for source, target in (("thigh", "upper"), ("shin", "lower"), ("foot", "ankle"))
 ]
+HORSE, PERSON = "mesh2motion/horse-animations.glb", "mesh2motion/human-base-animations.glb"
 RIGIFY_LEGS = [f"DEF-{part}.{side}" for side in "LR" for part in ("thigh", "shin", "foot")]
+
+_folder, _copies = tempfile.TemporaryDirectory(), {}
 
 
 def stretched(rig, action, frames, skip=0):
@@ -101,8 +105,24 @@ def empty_scene():
     return bpy.context.scene
 
 
+def load(file, scene):
+    """A sample file's rig, and its actions by name. After the first import it is appended from a quicker copy."""
+    if file not in _copies:
+        imported, copy = import_file(SHARED / "data" / file, scene), f"{_folder.name}/{len(_copies)}.blend"
+        bpy.data.libraries.write(copy, {*imported.rig.users_collection, *imported.actions.values()})
+        _copies[file] = copy, {name: action.name for name, action in imported.actions.items()}
+        return imported.rig, imported.actions
+    copy, names = _copies[file]
+    with bpy.data.libraries.load(copy) as (saved, loaded):
+        loaded.collections, loaded.actions = saved.collections, list(names.values())
+    scene.collection.children.link(loaded.collections[0])
+    bpy.context.view_layer.update()
+    rig = next(item for item in loaded.collections[0].objects if item.type == "ARMATURE")
+    return rig, dict(zip(names, loaded.actions, strict=True))
+
+
 def capture(scene, frames):
-    source = import_file(SHARED / "data" / "cmu" / "01_01.bvh", scene).rig
+    source, _ = load("cmu/01_01.bvh", scene)
     actions.assign(source, stretched(source, source.animation_data.action, frames, skip=2))
     return source
 
@@ -118,19 +138,19 @@ def playing(rig, clip):
 
 
 def falls_and_rolls(scene, frames):
-    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
-    return playing(person.rig, chained(person.rig, [person.action(name) for name in ("Death01", "Roll")], frames))
+    person, clips = load(PERSON, scene)
+    return playing(person, chained(person, [clips[name] for name in ("Death01", "Roll")], frames))
 
 
 def repeating_walk(scene, frames):
-    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
-    walk = person.action("Walk_Loop")
+    person, clips = load(PERSON, scene)
+    walk = clips["Walk_Loop"]
     times, keyed = np.arange(*walk.frame_range), np.arange(1, frames + 1)
     curves = [
         Curve(c.data_path, c.array_index, "", keyed, np.resize(evaluate(c, times), frames))
-        for c in actions.curves_of(walk, person.rig)
+        for c in actions.curves_of(walk, person)
     ]
-    return playing(person.rig, actions.new_action("Walks", person.rig, curves))
+    return playing(person, actions.new_action("Walks", person, curves))
 
 
 def wolf_scene(frames=1000):
@@ -148,8 +168,8 @@ def wolf_scene(frames=1000):
 def horse_scene(frames=1000, example_frames=0, bones=0, skinned=False, source=capture):
     """Returns the target, set up. `example_frames` and `bones` are totals, and 0 leaves them as the file has them."""
     scene = empty_scene()
-    horse = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene)
-    target, examples = horse.rig, [horse.action(name) for name in GAITS]
+    target, clips = load(HORSE, scene)
+    examples = [clips[name] for name in GAITS]
     for item in [] if skinned else [item for item in bpy.data.objects if item.type == "MESH"]:
         bpy.data.objects.remove(item)
     if example_frames:
@@ -177,14 +197,14 @@ def set_up(target, source, examples, pairs, frames):
 def horse_set(clips):
     """Returns the skinned horse, with a row for each of this many clips of the person. The add-on chose all else."""
     scene = empty_scene()
-    target = import_file(SHARED / "data" / "mesh2motion" / "horse-animations.glb", scene).rig
-    person = import_file(SHARED / "data" / "mesh2motion" / "human-base-animations.glb", scene)
-    moves = [person.action(name) for name in SET]
-    bpy.data.batch_remove(set(person.actions.values()) - set(moves))
+    target, _ = load(HORSE, scene)
+    person, moves_of = load(PERSON, scene)
+    moves = [moves_of[name] for name in SET]
+    bpy.data.batch_remove(set(moves_of.values()) - set(moves))
     for number in range(len(moves), clips):
         moves[number % len(SET)].copy()
-    actions.assign(person.rig, moves[0])
-    scene.m2m.target, target.m2m.source = target, person.rig
+    actions.assign(person, moves[0])
+    scene.m2m.target, target.m2m.source = target, person
     propose_examples(target, any_clip=True)
     bpy.ops.m2m.auto_pair()
     finish(add_steps(target, scene, None))

@@ -82,14 +82,14 @@ def run(arguments: list[str]) -> int:
         return BAD_INPUT
 
 
-def _silence_blender() -> None:
+def silence_blender() -> None:
     """Blender logs to file descriptor 1, so Python's output moves to a copy of it."""
     sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def main() -> NoReturn:
-    _silence_blender()
+    silence_blender()
     try:
         status = run(sys.argv[1:])
     except (KeyboardInterrupt, BrokenPipeError):
