@@ -28,8 +28,8 @@ def with_chains(path, count):
         chain, place = divmod(number, 10)
         if place == 0:
             link, start = (
-                model.find(".//body[@name='torso_link']"),
-                f"-0.1 {chain % 4 * 0.04 - 0.06} {chain // 4 * 0.04}",
+                model.find(".//body[@name='pelvis']"),
+                f"-0.1 {chain % 4 * 0.04 - 0.06} {chain // 4 * 0.04 - 0.2}",
             )
         link = ET.SubElement(link, "body", name=f"strand_{number}", pos="-0.025 0 0" if place else start)
         ET.SubElement(link, "joint", name=f"strand_{number}", axis="0 1 0" if place % 2 else "0 0 1", range="-1 1")
