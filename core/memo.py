@@ -3,11 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from .steps import Steps
 
 T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def once(function: Function) -> Function:
+    """For a pure function of frozen objects: its first argument keeps the result until the others change.
+
+    Live input plans many times a second, and what depends only on the bodies must not be worked out each time.
+    Callers must not change the result.
+    """
+    name = f"{function.__module__}.{function.__name__}"
+
+    @wraps(function)
+    def cached(owner: Any, *others: Any) -> Any:
+        kept = owner.__dict__.get(name)
+        if kept is None or kept[0] != others:
+            kept = owner.__dict__[name] = others, function(owner, *others)
+        return kept[1]
+
+    return cast(Function, cached)
 
 
 class Memo:

@@ -16,3 +16,8 @@ class ByFrame:
 
     def cut(self, frames: Array | slice) -> Self:
         return type(self)(*[values[frames] for values in vars(self).values()])
+
+
+def has_any(values: Array) -> bool:
+    """`values.any()`, in a quarter of the time on a few frames."""
+    return bool(np.count_nonzero(values))

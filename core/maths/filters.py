@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .arrays import HALF, ONE, THREE, ZERO, Array
+from .arrays import HALF, ONE, THREE, ZERO, Array, has_any
 
 _NO_BLUR = 0.1  # frames: a narrower Gaussian has no effect in float32
 
@@ -96,7 +96,7 @@ def smoothstep(values: Array | float) -> Array:
 
 def saturate(values: Array, knee: Array | float, ceiling: Array | float) -> Array:
     """A soft minimum with `ceiling`: the identity up to `knee`, then a tanh curve that approaches `ceiling`."""
-    if not np.count_nonzero(is_over := values > knee) and np.shape(is_over) == np.shape(values):
+    if not has_any(is_over := values > knee) and np.shape(is_over) == np.shape(values):
         return values.copy()
     room = np.maximum(np.subtract(ceiling, knee), 1e-9).astype(values.dtype)
     return np.where(is_over, knee + room * np.tanh((values - knee) / room), values)
@@ -148,7 +148,7 @@ def lerp(start: Any, end: Any, shares: Any) -> Any:
 
 def widen(values: Array, reach: int, period: int = 0) -> Array:
     """The running maximum over `reach` frames to each side. A cycle has `period` values."""
-    if reach == 0:
+    if reach == 0 or not has_any(values):
         return values.copy()
     wide, span = _beyond_ends(values, reach, period and len(values)), 1
     while span <= 2 * reach:  # each pass doubles the window that a row covers
@@ -177,7 +177,7 @@ def soften(values: Array, sigma: float, period: int = 0) -> Array:
 
 def hold_and_ease(weights: Array, frames: float, period: int = 0) -> Array:
     """Each peak of `weights`, held for `frames` to each side and then faded, so that a weight does not flicker."""
-    if frames < _NO_BLUR or not np.count_nonzero(weights):
+    if frames < _NO_BLUR or not has_any(weights):
         return weights.copy()
     return np.maximum(soften(widen(weights, round(frames), period), frames / 2.5, period), weights)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import HALF, ONE, Array
+from .arrays import HALF, ONE, Array, has_any
 
 IDENTITY = np.eye(3, dtype=np.float32)
 _TINY, _LEAST_ANGLE = np.array(1e-20, np.float32), np.array(1e-12, np.float32)
@@ -241,18 +241,21 @@ def average(matrices: Array) -> Array:
     return (left @ right).astype(np.float32)
 
 
+def vector_between(start: Array, end: Array) -> Array:
+    """The shortest rotation from one direction to another, as a rotation vector."""
+    start, end = unit(start), unit(end)
+    axes, cosines = cross(start, end), dot(start, end)
+    sines = length(axes)
+    angles = np.arctan2(sines, cosines)
+    if has_any(are_opposite := (sines < 1e-6) & (cosines < 0)):
+        any_axis = cross(start, np.where(np.abs(start[..., :1]) < 0.7, IDENTITY[0], IDENTITY[1]))
+        return unit(np.where(are_opposite[..., None], any_axis, axes)) * angles[..., None]
+    return axes * (angles / np.maximum(sines, _TINY))[..., None]
+
+
 def between(start: Array, end: Array) -> Array:
     """The shortest rotation from one direction to another."""
-    start, end = unit(start), unit(end)
-    axes = cross(start, end)
-    sines = length(axes)
-    cosines = dot(start, end)
-    if np.count_nonzero(are_opposite := (sines < 1e-6) & (cosines < 0)):
-        any_axis = unit(cross(start, np.where(np.abs(start[..., :1]) < 0.7, IDENTITY[0], IDENTITY[1])))
-        return from_vector(
-            np.where(are_opposite[..., None], any_axis, unit(axes)) * np.arctan2(sines, cosines)[..., None]
-        )
-    return from_vector(axes * (np.arctan2(sines, cosines) / np.maximum(sines, _TINY))[..., None])
+    return from_vector(vector_between(start, end))
 
 
 def mix(start: Array, end: Array, shares: Array) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..anatomy.anatomy import UP, Anatomy, PartKind
 from ..maths import rotation as rot
-from ..maths.arrays import Array, ByFrame
-from ..maths.filters import hold_and_ease, lerp, nearest_marks, ramp, slope, soften, sustained, widen
+from ..maths.arrays import Array, ByFrame, has_any
+from ..maths.filters import hold_and_ease, lerp, ramp, slope, soften, sustained, widen
+from ..memo import once
 from .clip import Clip, Support
 from .contacts import limb_tips, lowest_skin
 
@@ -67,6 +68,7 @@ class Action(ByFrame):
     falls_left: Array  # 1 if it goes down to its left, and -1 if to its right
 
 
+@once
 def body_axes(anatomy: Anatomy) -> Array:
     """(3, 3): ahead, left and up, as rows."""
     return np.stack([anatomy.forward, anatomy.left, UP]).astype(np.float32)
@@ -121,18 +123,21 @@ def bounding(swings: Array, fps: float, period: int) -> Array:
 def _known_mean(values: Array, fps: float, period: int) -> Array:
     """A running mean over about a stride, of existing frames only. Holding the ends would make a stop look a bound."""
     edge = 0 if period else 1
-    padded = np.pad(np.column_stack([values, np.ones(len(values))]), ((edge, edge), (0, 0)))
+    padded = np.zeros((len(values) + 2 * edge, values.shape[1] + 1), np.float32)
+    known = padded[edge:][: len(values)]
+    known[:, :-1], known[:, -1] = values, 1
     means = soften(padded, _RHYTHM_SECONDS * fps, period)[edge:][: len(values)]
     return means[:, :-1] / means[:, -1:]
 
 
 def stride_starts(swing: Array, weights: Array, period: int) -> Array:
     """The fractional frames on which a foot passes backward through its mean place. `swing` is how far ahead it is."""
-    swing = swing - np.average(swing, weights=weights + 1e-6)
-    reach = max(0.5 * np.sqrt(np.average(swing**2, weights=weights + 1e-6)), _LEAST_SWING / 4)
+    shares = (weights + 1e-6) / (weights + 1e-6).sum()
+    swing = swing - swing @ shares
+    reach = max(0.5 * np.sqrt((swing * swing) @ shares), _LEAST_SWING / 4)
     laps = np.tile(swing, 3) if period else swing
     # Only the first crossing after a full forward swing counts, so that a wobble is not a stride.
-    ahead, behind = (nearest_marks(marks)[0] for marks in (laps > reach, laps <= 0))
+    ahead, behind = np.maximum.accumulate(np.where([laps > reach, laps <= 0], np.arange(len(laps)), -1), axis=1)
     frames = np.flatnonzero((laps[1:] <= 0) & (ahead[:-1] > behind[:-1]))
     found = frames + laps[frames] / (laps[frames] - laps[frames + 1])
     return found[(found >= period) & (found < 2 * period)] - period if period else found
@@ -145,7 +150,7 @@ def stride_phase(swing: Array, stepping: Array, period: int) -> Array:
         return np.zeros(len(swing))
     if period:
         return np.interp(frames, np.r_[marks[-1] - period, marks, marks[0] + period], np.arange(-1, len(marks) + 1))
-    first, last = np.diff(marks)[[0, -1]] if len(marks) > 1 else (len(swing), len(swing))
+    first, last = (marks[1] - marks[0], marks[-1] - marks[-2]) if len(marks) > 1 else (len(swing), len(swing))
     beyond = np.minimum(frames - marks[0], 0) / first + np.maximum(frames - marks[-1], 0) / last
     return np.interp(frames, marks, np.arange(len(marks))) + beyond
 
@@ -156,28 +161,39 @@ def usual_places(points: Array, fps: float, period: int, is_live: bool = False) 
     A short clip with an end at rest gets that end's pose instead, as a single row.
     """
     count, step = len(points), max(1, round(_USUAL_SECONDS * fps / _USUAL_SAMPLES))
-    speeds = rot.length(rate_of(points, fps, 0)).max(axis=1)
-    end = 0 if speeds[0] <= 2 * speeds[-1] else -1
-    rests = speeds[end] <= _AT_REST * np.percentile(speeds, 90)
-    if rests and not is_live and count < 2 * _USUAL_SECONDS * fps:
-        return points[[end]]
-    around = np.arange(0, count + step, step)[:, None] + step * np.arange(-_USUAL_SAMPLES, _USUAL_SAMPLES + 1)
-    around -= step * _USUAL_SAMPLES * is_live
-    around = around % count if period and not rests else around.clip(0, count - 1)
-    medians = np.concatenate([np.median(points[part], axis=1) for part in np.array_split(around, 1 + count // 4096)])
-    at, shares = np.divmod(np.arange(count) / step, 1)
-    usual = lerp(medians[at.astype(int)], medians[at.astype(int) + 1], shares.astype(np.float32)[:, None, None])
+    rests = False
+    if not is_live and (period or count < 2 * _USUAL_SECONDS * fps):
+        speeds = rot.length(rate_of(points, fps, 0)).max(axis=1)
+        end = 0 if speeds[0] <= 2 * speeds[-1] else -1
+        rests = speeds[end] <= _AT_REST * np.percentile(speeds, 90)
+        if rests and count < 2 * _USUAL_SECONDS * fps:
+            return points[[end]]
+    reach = step * _USUAL_SAMPLES
+    frames = np.arange(-reach, count + step + reach, step) - reach * is_live
+    samples = points.reshape(count, -1).take(frames, 0, mode="wrap" if period and not rests else "clip")
+    medians = _running_median(samples, 2 * _USUAL_SAMPLES + 1).reshape(-1, *points.shape[1:])
+    at, past = np.divmod(np.arange(count), step)
+    usual = lerp(medians.take(at, 0), medians.take(at + 1, 0), (past / step).astype(np.float32)[:, None, None])
     return soften(usual, step, period)
+
+
+def _running_median(values: Array, width: int) -> Array:
+    """(frames - width + 1, columns), for an odd `width`."""
+    windows = values.T.take(np.arange(len(values) - width + 1)[:, None] + np.arange(width), axis=1)
+    windows.partition(width // 2)
+    return windows[..., width // 2].T
 
 
 def _intensity(departures: Array, support: Support, heights: Array, length: float, fps: float, period: int) -> Array:
     """(frames, 3 + limbs): 1 around fast departures, while the body stands on its feet."""
-    speeds = rot.length(rate_of(departures, fps, period))
-    quick = np.hstack([ramp(speeds[:, :TRUNK], _QUICK_TRUNK), ramp(speeds[:, TRUNK:], _QUICK_LIMB)])
     # Arms also swing fast in a walk, a jump or a fall, which the action's other fields describe.
     walks = ramp(soften(support.stepping, _RHYTHM_SECONDS * fps, period), _UNDER_WAY)
     leaves_feet = np.maximum(ramp(support.air / length, _LEAPING), 1 - ramp(heights[:, PELVIS], _ON_ITS_FEET))
     stands = (1 - walks) * (1 - hold_and_ease(leaves_feet, _RUN_UP_SECONDS * fps, period))
+    if not has_any(stands):
+        return np.zeros(departures.shape[:2], np.float32)
+    speeds = rot.length(rate_of(departures, fps, period))
+    quick = np.concatenate([ramp(speeds[:, :TRUNK], _QUICK_TRUNK), ramp(speeds[:, TRUNK:], _QUICK_LIMB)], axis=1)
     return (hold_and_ease(quick, _BLOW_SECONDS * fps, period) * stands[:, None]).astype(np.float32)
 
 
@@ -196,8 +212,9 @@ def read_tone(anatomy: Anatomy, clip: Clip, heights: Array) -> Array:
         for joints in (trunk, head)
     ]
     clearance = (np.maximum(*lows) - clip.floor - clip.support.ground) / length
-    lies = 1 - ramp(clearance, _ON_THE_FLOOR)
-    lies *= 1 - ramp(heights[:, PELVIS] * anatomy.ride_height, _DOWN)
+    lies = (1 - ramp(clearance, _ON_THE_FLOOR)) * (1 - ramp(heights[:, PELVIS] * anatomy.ride_height, _DOWN))
+    if not has_any(lies):
+        return np.ones(count, np.float32)
     speeds = rot.length(rate_of(clip.motion.positions[:count, anatomy.primary], clip.fps, 0)).max(axis=1) / length
     rests = soften(speeds, _YIELD_SECONDS * clip.fps, clip.period) < _LIMP
     rests[-1] |= (
@@ -214,6 +231,8 @@ def read_tone(anatomy: Anatomy, clip: Clip, heights: Array) -> Array:
 
 def _fall_sides(anatomy: Anatomy, clip: Clip, points: Array, tone: Array) -> Array:
     """(frames,): 1 for a fall to the left and -1 to the right, by roll and lean. Constant over each slack period."""
+    if not has_any(tone < 1):
+        return np.ones_like(tone)
     rolls = -clip.motion.rotations[: len(clip), anatomy.pelvis.joint, 2] @ anatomy.left
     spells = np.cumsum(tone > 0.999)
     leans = np.bincount(spells, (1 - tone) * (rolls + _LEAN * (points[:, HEAD, 1] - points[:, PELVIS, 1])))

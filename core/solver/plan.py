@@ -26,7 +26,7 @@ from ..settings import Method, NeutralPose, Pair, RootMotion, Settings
 from ..steps import Steps
 from . import published
 from .casting import follow_through, path
-from .casting.cast import Cast, Gestures, cast_gestures, cast_lags, cast_steps
+from .casting.cast import Cast, Gestures, cast_gestures, cast_steps, spring_drive
 from .casting.gaits import Gaits
 from .channels.from_pose import ChannelSolver, Keying
 from .correspondence.mapping import LimbPoses, Mapping, map_pairs
@@ -95,7 +95,7 @@ class Planner:
         settings: Settings,
         direction: Direction,
     ) -> Steps[Plan]:
-        keep = self._memo.keep
+        keep, pairs = self._memo.keep, tuple(pairs)
         clip, keyed = self._clip(source, keying, settings)
         yield None
 
@@ -119,7 +119,7 @@ class Planner:
         # Cast posture, effort and tone. These are the query for matching.
         sizes = settings.exaggeration, [(pair.exaggeration, pair.weight * bool(mapping.effort_pairs)) for pair in pairs]
         play = partial(cast_gestures, mapping, proportions, clip, action, poses, pairs, settings.exaggeration)
-        gestures = keep("gestures", (proportions, sizes), play)
+        gestures = keep("gestures", (clip, proportions, sizes), play)
         yield None
         matcher = self._match(mapping, library, proportions, examples, clip, keyed, gestures, settings, direction)
         yield None
@@ -144,11 +144,11 @@ class Planner:
         yield None
 
         # Cast follow-through.
-        lag = partial(cast_lags, gaits, proportions, clip, gestures, steps, chains)
-        lags = keep("lags", (steps, bool(chains)), lag)
+        drive = partial(spring_drive, gaits, proportions, clip, gestures, steps, chains)
+        driving = keep("spring drive", (steps, bool(chains)), drive)
 
         steps = replace(steps, touches=touches)
-        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, lags, root, floor_track, follow, direction)
+        cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, driving, root, floor_track, follow, direction)
         collides = mapping.can_collide and not keying.robot  # `hard_limits` handles a robot's collisions
         volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
@@ -165,7 +165,7 @@ class Planner:
         self, mapping: Mapping, clip: Clip, proportions: Proportions, matcher: Matcher, settings: Settings
     ) -> Steps[tuple[Track, Track]]:
         travel = settings.stride_scale, settings.root_motion, settings.keep_facing
-        course = proportions, travel, settings.root_motion == RootMotion.EXAMPLES and matcher
+        course = clip, proportions, travel, settings.root_motion == RootMotion.EXAMPLES and matcher
         tracks = partial(self._tracks, mapping, clip, proportions.path_scale, matcher, settings)
         return self._memo.keep_steps("root", course, tracks)
 

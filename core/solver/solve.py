@@ -11,16 +11,13 @@ from ..motion.root_track import Track
 from ..rig.armature import Channels
 from ..steps import Steps
 from . import published
-from .casting.cast import Cast
 from .casting.cues import follow_weights
 from .casting.schedule import Footing
 from .matching.rounds import Mix
 from .matching.variation import variation_noise
 from .plan import Plan
 from .posing import feet
-from .posing.body import Matched
 from .posing.pose import GROUND, Pose
-from .posing.whole_body import WholeBody
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +53,13 @@ def solve(plan: Plan, start: int, stop: int) -> Steps[Solved]:
     yield None
 
     # Complete the contact schedule with the feet that step as the matched examples do.
-    footing = _footing(plan, cast, solver, matched, match_window).cut(around)
+    cues, plants = cast.cues(match_window), plan.settings.plant_feet
+    follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
+    footing = feet.finished(plan.body, plan.mapping, solver.proportions, matched, cues, follow, plants, clip.fps)
     yield None
 
     # One solve.
-    cues = cast.cues(pose_window)
-    follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
+    cues, follow, footing = cast.with_secondary_motion(cast.cues(pose_window)), follow.cut(around), footing.cut(around)
     pose, _ = yield from solver.solve(matched.cut(around), cues, follow, footing, clip.fps, wanted=wanted)
     yield None
 
@@ -92,12 +90,6 @@ def _window(plan: Plan, frames: Array, margin: int) -> Array:
 
 def _within(frames: Array, window: Array) -> slice:
     return slice(frames[0] - window[0], frames[-1] + 1 - window[0])
-
-
-def _footing(plan: Plan, cast: Cast, solver: WholeBody, matched: Matched, frames: Array) -> Footing:
-    cues, plants = cast.cues(frames), plan.settings.plant_feet
-    follow = follow_weights(plan.mapping, solver.proportions, solver.pairs, cues)
-    return feet.finished(plan.body, plan.mapping, solver.proportions, matched, cues, follow, plants, plan.clip.fps)
 
 
 def _channels(plan: Plan, solved: Pose, mix: Mix, frames: Array, down: Array, heights: Array) -> Solved:

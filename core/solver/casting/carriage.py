@@ -7,6 +7,7 @@ import numpy as np
 from ...anatomy.anatomy import UP, Anatomy, PartKind
 from ...maths.arrays import Array
 from ...maths.filters import saturate
+from ...memo import once
 from ...motion.clip import Support
 from ..correspondence.mapping import Mapping
 
@@ -31,6 +32,7 @@ def against_parents(body: Anatomy, swings: Turns) -> Turns:
     return {joint: swings[joint] - next((swings[j] for j in line if j in swings), 0) for joint, line in lines.items()}
 
 
+@once
 def midline(anatomy: Anatomy) -> list[tuple[int, PartKind, float, float]]:
     """For each bending midline joint: (joint, part kind, place along the part from 0 to 1, share of the part)."""
     found = []
@@ -40,15 +42,22 @@ def midline(anatomy: Anatomy) -> list[tuple[int, PartKind, float, float]]:
     return found
 
 
+@once
+def _bones_ahead(anatomy: Anatomy) -> Array:
+    """(midline joints,): how far forward each bone reaches."""
+    skeleton = anatomy.skeleton
+    return (skeleton.tails - skeleton.heads)[[joint for joint, *_ in midline(anatomy)]] @ anatomy.forward
+
+
 def turning_bends(anatomy: Anatomy, support: Support, path_scale: float) -> Array:
     """(frames, midline joints, 3): rotation vectors that bend the midline to the path's curvature."""
-    joints, skeleton = [joint for joint, *_ in midline(anatomy)], anatomy.skeleton
-    ahead = (skeleton.tails - skeleton.heads)[joints] @ anatomy.forward
-    speeds = np.abs(support.velocity) * path_scale
+    ahead, speeds = _bones_ahead(anatomy), np.abs(support.velocity) * path_scale
     curvature = support.yaw_rate * support.stepping * speeds / (speeds**2 + (_SLOWEST * anatomy.leg_length) ** 2)
     length = max(float(np.abs(ahead).sum()) / 2, 1e-9)
     curvature = np.sign(curvature) * saturate(np.abs(curvature) * length, _MOST_BEND / 2, _MOST_BEND) / length
-    return ((curvature[:, None] * ahead)[..., None] * UP).astype(np.float32)
+    bends = np.zeros((len(curvature), len(ahead), 3), np.float32)
+    bends[..., 2] = curvature[:, None] * ahead
+    return bends
 
 
 def kept_level(anatomy: Anatomy, rears: Array) -> Array:
@@ -57,15 +66,25 @@ def kept_level(anatomy: Anatomy, rears: Array) -> Array:
     return (np.outer(rears, shares)[..., None] * anatomy.left).astype(np.float32)
 
 
+@once
+def _sway_response(anatomy: Anatomy, fps: float) -> tuple[Array, Array]:
+    """By midline joint: its rotation vectors (2, 3) for a unit of scissoring and of bounce, and its lag in frames."""
+    parts, ways = midline(anatomy), np.sign(_bones_ahead(anatomy))
+    gains = [
+        [share * _SWAY[kind] * UP, share * _NOD[kind] * way * anatomy.left]
+        for (_, kind, _, share), way in zip(parts, ways, strict=True)
+    ]
+    lags = np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in parts], int)
+    return np.array(gains, np.float32).reshape(-1, 2, 3), lags
+
+
 def gait_sways(mapping: Mapping, swings: Array, bounce: Array, fps: float, period: int) -> Array:
     """(frames, midline joints, 3): sway from the legs' `swings` (frames, chains, 3), and nods from the `bounce`."""
-    source, target, parts = mapping.source, mapping.target, midline(mapping.target)
-    sides = {number: source.limbs[mapping.chains[number].source.limb].part.side for number in mapping.legs[:2]}
-    scissors = sum((side * swings[:, number] @ target.forward for number, side in sides.items()), np.zeros_like(bounce))
-    gains = np.array([[share * _SWAY[kind], share * _NOD[kind]] for _, kind, _, share in parts], "f").reshape(-1, 2)
-    ahead = np.sign((target.skeleton.tails - target.skeleton.heads)[[joint for joint, *_ in parts]] @ target.forward)
-    lags = np.array([round(along * _LAG_SECONDS[kind] * fps) for _, kind, along, _ in parts], int)
-    late = np.arange(len(bounce))[:, None] - lags
-    frames = late % period if period else np.maximum(late, 0)
-    sways, nods = scissors[frames] / source.leg_length * gains[:, 0], bounce[frames] * gains[:, 1] * ahead
-    return (sways[..., None] * UP + nods[..., None] * target.left).astype(np.float32)
+    source, target, (gains, lags) = mapping.source, mapping.target, _sway_response(mapping.target, fps)
+    signals = np.zeros((len(bounce), 2), np.float32)
+    signals[:, 1] = bounce
+    for number in mapping.legs[:2]:
+        side = source.limbs[mapping.chains[number].source.limb].part.side
+        signals[:, 0] += swings[:, number] @ (target.forward * (side / source.leg_length))
+    late = signals.take(np.arange(len(bounce)) - lags[:, None], 0, mode="wrap" if period else "clip")
+    return (late @ gains).swapaxes(0, 1)

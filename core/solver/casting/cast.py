@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...anatomy.anatomy import Anatomy
 from ...direction import Direction
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import Array, has_any
 from ...maths.filters import slope
+from ...memo import once
 from ...motion.action import TRUNK, Action
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track
@@ -67,7 +69,7 @@ class Cast:
     gaits: Gaits
     steps: Stepping
     chains: tuple[FreeChain, ...]
-    lags: Array  # as `follow_through.lags`
+    driving: Array  # as `spring_drive`
     root: Track
     floor_track: Track  # the root's track plus the treadmill of a clip in place. Planted feet are still in it
     follow: Array
@@ -75,25 +77,29 @@ class Cast:
 
     def steered(self, mix: Mix, frames: Array) -> Mix:
         """The match, blended toward the target's gait where it takes one, and toward a held pose where it is slack."""
-        rows = self.clip.fold(frames)
-        pacing = self.steps.pacing.cut(rows)
-        if pacing.weight.any():
+        rows = self._rows(frames)
+        if has_any(self.steps.pacing.weight[rows]):
+            pacing = self.steps.pacing.cut(rows)
             mix = mix.toward(self.gaits.mix(pacing), pacing.weight)
-        slack = (
-            (1 - self.action.tone[rows])
-            * Gaits.procedural_share(self.follow[rows])
-            * (1 - self.gaits.mapping.slack_likeness)
-        )
+        if not has_any(slack := 1 - self.action.tone[rows]):
+            return mix
+        slack = slack * Gaits.procedural_share(self.follow[rows]) * (1 - self.gaits.mapping.slack_likeness)
         return tone.with_held_pose(self.gaits.library, mix, 1 - slack)
 
+    def _rows(self, frames: Array) -> Array | slice:
+        """The clip's rows for consecutive `frames`."""
+        is_within = frames[0] >= 0 and frames[-1] < len(self.clip)
+        return slice(frames[0], frames[-1] + 1) if is_within else self.clip.fold(frames)
+
     def cues(self, frames: Array) -> Cues:
-        rows, shown = self.clip.fold(frames), np.clip(frames, 0, len(self.clip.motion) - 1)
-        pins = tuple(replace(pin, points=pin.points[shown], weights=pin.weights[shown]) for pin in self.direction.pins)
-        gaits, pacing, trunk = self.gaits, self.steps.pacing.cut(rows), self.gestures.trunk.cut(rows)
-        firm = self.action.tone[rows] * Gaits.procedural_share(self.follow[rows])
-        springs = follow_through.turns(gaits.library, self.chains, self.lags[rows], trunk, firm)
+        """The goals on consecutive `frames`. They may share memory with the plan, so they must not be changed."""
+        rows, gaits, pacing = self._rows(frames), self.gaits, self.steps.pacing
+        pins = tuple(
+            replace(pin, points=pin.points.take(frames, 0, mode="clip"), weights=pin.weights.take(frames, mode="clip"))
+            for pin in self.direction.pins
+        )
         return Cues(
-            trunk=trunk,
+            trunk=self.gestures.trunk.cut(rows),
             limbs=self.gestures.limbs.cut(rows),
             footing=self.steps.footing.cut(rows),
             support=self.steps.support.cut(rows),
@@ -101,21 +107,29 @@ class Cast:
             root=self.root.at(frames),
             floor_track=self.floor_track.at(frames),
             edits=self.steps.edits[rows],
-            grounded=self.clip.grounded * (1 - pacing.weight * gaits.always_flies),
-            rows=rows,
+            grounded=self.clip.grounded * (1 - pacing.weight[rows] * gaits.always_flies),
+            rows=self.clip.fold(frames),
             is_live=self.clip.is_live,
             keyed=self.keyed and self.keyed.cut(rows),
             pins=pins,
             terrain=self.direction.terrain,
             effort=self.gestures.effort.cut(rows),
             tone=self.action.tone[rows],
-            gait_weight=pacing.weight,
-            lacks_example=pacing.lacks_example * Gaits.procedural_share(self.follow[rows]),
+            gait_weight=pacing.weight[rows],
+            lacks_example=pacing.lacks_example[rows] * Gaits.procedural_share(self.follow[rows]),
             synchrony=self.steps.synchrony,
-            shifts=gaits.shifts(pacing),
-            turns=added(springs, gaits.turns(pacing)),
             touches=self.steps.touches and self.steps.touches.cut(rows),
         )
+
+    def with_secondary_motion(self, cues: Cues) -> Cues:
+        """`cues`, with the trunk's motion in a procedural gait and with follow-through. The feet need neither."""
+        gaits, pacing = self.gaits, self.steps.pacing.cut(cues.rows)
+        turns = gaits.turns(pacing)
+        if self.chains:
+            lags = follow_through.lags(self.driving, cues.rows, self.clip.fps, self.clip.period)
+            firm = cues.tone * Gaits.procedural_share(cues.follow)
+            turns = added(follow_through.turns(gaits.library, self.chains, lags, cues.trunk, firm), turns)
+        return replace(cues, shifts=gaits.shifts(pacing), turns=turns)
 
 
 def cast_gestures(
@@ -159,7 +173,7 @@ def cast_steps(
     support = replace(
         clip.support, air=np.maximum(clip.support.air - pacing.weight * action.flight * mapping.source.leg_length, 0)
     )
-    edits = direction.contact_edits([set(body.skeleton.subtree(limb.joints[0])) for limb in body.limbs], count)
+    edits = direction.contact_edits(_limb_joints(body), count)
     footing = plan_footing(
         gaits,
         proportions,
@@ -178,12 +192,12 @@ def cast_steps(
     )
 
 
-def cast_lags(
+def spring_drive(
     gaits: Gaits, proportions: Proportions, clip: Clip, gestures: Gestures, steps: Stepping, chains: Sequence[FreeChain]
 ) -> Array:
-    """(rows, springs, 7): the follow-through springs' displacements, driven by the planned motion of the trunk."""
+    """(rows, 7): what drives the follow-through springs: the trunk's planned accelerations, and the lunge's size."""
     if not chains:
-        return np.zeros((len(clip), 0, 7), np.float32)
+        return np.zeros((len(clip), 7), np.float32)
     length, pacing, support, trunk = gaits.body.leg_length, steps.pacing, steps.support, gestures.trunk
     shown = np.maximum(_SHOWN_BOUNCE * gaits.library.paces.any() * support.stepping, pacing.weight)
     offsets = (trunk.points[:, 0] - proportions.usual.trunk[0, 0]) * (1 - shown[:, None])
@@ -191,13 +205,11 @@ def cast_lags(
     velocity = pacing.velocity * complex(*gaits.body.forward[:2])
     tilts = (
         rot.from_vector(rot.to_vector(trunk.tilts) * (1 - pacing.weight[:, None]))
-        if pacing.weight.any()
+        if has_any(pacing.weight)
         else trunk.tilts
     )
     driving = follow_through.accelerations(velocity, support.yaw_rate, offsets / length, tilts, clip.fps, clip.period)
-    return follow_through.lags(
-        np.column_stack([driving, rot.length(gestures.effort.lunge) / length]), clip.fps, clip.period
-    )
+    return np.concatenate([driving, rot.length(gestures.effort.lunge)[:, None] / length], axis=1, dtype=np.float32)
 
 
 def _velocity(floor_track: Track, clip: Clip) -> Array:
@@ -206,3 +218,8 @@ def _velocity(floor_track: Track, clip: Clip) -> Array:
         return slope(floor_track.path) * clip.fps * np.exp(-1j * floor_track.heading)
     around = floor_track.at(np.arange(-1, len(clip) + 1))
     return (slope(around.path) * clip.fps * np.exp(-1j * around.heading))[1:-1]
+
+
+@once
+def _limb_joints(body: Anatomy) -> list[set[int]]:
+    return [set(body.skeleton.subtree(limb.joints[0])) for limb in body.limbs]

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP, Anatomy, PartKind
 from ...maths import rotation as rot
-from ...maths.arrays import Array, ByFrame
+from ...maths.arrays import Array, ByFrame, has_any
 from ...maths.filters import hold_and_ease, lerp, ramp, soften
+from ...memo import once
 from ...motion.action import HEAD, PELVIS, TRUNK, Action, body_axes
 from ...settings import Pair
 from ..correspondence.links import Chain
@@ -50,6 +51,7 @@ class Effort(ByFrame):
     weight: Array  # (frames,): the weight of the head's lunge goal
 
 
+@once
 def exaggerations(mapping: Mapping, pairs: Sequence[Pair], overall: float) -> tuple[Array, Array]:
     """The exaggeration of each link, and of each chain."""
     amounts = {pair.target: pair.exaggeration for pair in reversed(pairs)}
@@ -103,30 +105,19 @@ def _visibility(body: Anatomy, chain: Chain) -> float:
     return float(ramp((reach - nose.max()) / body.leg_length, _PAST_THE_HEAD))
 
 
-def cast_effort(
-    mapping: Mapping,
-    proportions: Proportions,
-    action: Action,
-    pairs: Sequence[Pair],
-    overall: float,
-    fps: float,
-    period: int,
-) -> Effort:
-    """Turn the source's strikes and flinches into a lunge of the target's head, with a weight shift of its pelvis.
+@once
+def _head_shares(
+    mapping: Mapping, proportions: Proportions, pairs: Sequence[Pair], overall: float
+) -> tuple[Array, Array, float]:
+    """The shares of the source's moves that go to the target's head, between bodies that are wholly unlike.
 
-    A hand's move goes to the head as far as the paired limb is short, hidden or standing. `overall` is the Exaggeration
-    setting.
+    They are each limb's at all times, each limb's during a strike, and the head's.
     """
     source, target = mapping.source, mapping.target
-    amounts = exaggerations(mapping, pairs, overall)[1]
-    scale, unlike = target.leg_length / source.leg_length, 1 - mapping.body_likeness
-    # If the hips and the stepping legs are all unpaired, the animator wants the body left to the examples.
-    steps = (action.departures[:, TRUNK : TRUNK + len(source.legs)] - action.departures[:, [PELVIS]]).std(axis=0)
-    unlike *= 1 if mapping.drives_pelvis else 1 - float(ramp(rot.length(steps).max(initial=0), _STEPPING))
-    # For each source limb, the share of its move that goes to the head: at all times, and only during a strike.
+    amounts, scale = exaggerations(mapping, pairs, overall)[1], target.leg_length / source.leg_length
     always = np.zeros(len(source.limbs), np.float32)
-    in_blows = overall * unlike * np.array([limb.part.kind == PartKind.ARM for limb in source.limbs], np.float32)
-    head = overall * unlike * bool(source.limbs)
+    in_blows = overall * np.array([limb.part.kind == PartKind.ARM for limb in source.limbs], np.float32)
+    head = overall * bool(source.limbs)
     for number, chain in enumerate(mapping.chains):
         part, limb = target.part_with(chain.pairs[-1].target), limb_with(source, chain.pairs[-1].source)
         if limb >= 0:
@@ -141,36 +132,70 @@ def cast_effort(
     for pair in pairs:
         if pair.target in leading and (limb := limb_with(source, pair.source)) >= 0:
             always[limb], in_blows[limb] = max(always[limb], overall * pair.exaggeration * pair.weight), 0
+    return always, in_blows, head
 
-    hands = action.departures[:, TRUNK:] - action.departures[:, [PELVIS]]
+
+@once
+def _neck(body: Anatomy) -> tuple[float, float]:
+    """The longest lunge, and how upright the body is, from 0 to 1."""
+    pelvis, _, head = body.trunk_points(body.standing)[0]
+    reach = _NECK_REACH * float(rot.length(head - pelvis)) + _MOST_SHIFT * _hip_range(body) * bool(body.legs)
+    furthest = min(_FURTHEST * _hip_range(body) + _NECK * body.leg_length, reach)
+    return furthest, float(np.clip((head - pelvis)[2] / (_TALL * body.leg_length), 0, 1))
+
+
+def cast_effort(
+    mapping: Mapping,
+    proportions: Proportions,
+    action: Action,
+    pairs: Sequence[Pair],
+    overall: float,
+    fps: float,
+    period: int,
+) -> Effort:
+    """Turn the source's strikes and flinches into a lunge of the target's head, with a weight shift of its pelvis.
+
+    A hand's move goes to the head as far as the paired limb is short, hidden or standing. `overall` is the Exaggeration
+    setting.
+    """
+    source, target, unlike = mapping.source, mapping.target, 1 - mapping.body_likeness
+    always, in_blows, head = _head_shares(mapping, proportions, pairs, overall)
+    if not (has_any(always) or (unlike and has_any(action.intensity))):
+        return Effort(*np.zeros((3, len(action.tone), 3), np.float32), np.zeros_like(action.tone))
+    pelvis = action.departures[:, PELVIS, None]
+    if not mapping.drives_pelvis:
+        # If the hips and the stepping legs are all unpaired, the animator wants the body left to the examples.
+        steps = (action.departures[:, TRUNK : TRUNK + len(source.legs)] - pelvis).std(axis=0)
+        unlike *= 1 - float(ramp(rot.length(steps).max(initial=0), _STEPPING))
+    # (frames, 1 + limbs): the head's share, then each limb's.
+    shares = action.intensity[:, HEAD:] * np.concatenate([[head], in_blows], dtype=np.float32) * unlike
+    shares[:, 1:] += always
+
+    moves = action.departures[:, HEAD:].copy()
+    hands = moves[:, 1:]
+    hands -= pelvis
     # A person who stands side-on strikes across their hips. Redirect that forward, where a creature strikes.
     across = np.minimum(np.abs(hands[..., 1]), np.maximum(action.reaches - np.abs(hands[..., 0]), 0))
     hands[..., 0] += across * ramp(hands[..., 0], (-0.1, 0.1))
     hands *= np.where(always[:, None] > 0, _HEAD_FOR_PAIRED_HAND, _HEAD_FOR_HAND)
     hands[..., 0] *= lerp(_WIND_UP, 1, ramp(hands[..., 0], (-0.1, 0.1)))
-    hands = (hands + action.departures[:, [PELVIS]] * LEVEL) * (always + in_blows * action.intensity[:, TRUNK:])[
-        ..., None
-    ]
-    moves = np.concatenate(
-        [head * action.intensity[:, [HEAD], None] * action.departures[:, [HEAD]] * LEVEL, hands], axis=1
-    )
+    hands += pelvis * LEVEL
+    moves[:, 0, 2] = 0
+    moves *= shares[..., None]
     leads = rot.length(moves) ** _DOMINANCE + 1e-12
-    lunge = (moves * (leads / leads.sum(axis=1, keepdims=True))[..., None]).sum(axis=1)
+    lunge = (leads[:, None] @ moves)[:, 0] / leads.sum(axis=1, keepdims=True)
     lunge = soften(lunge, _MASS_SECONDS * fps, period)
     lunge += _SNAP * (lunge - soften(lunge, _SNAP_SECONDS * fps, period))
     peaks = hold_and_ease(rot.length(lunge), _SNAP_SECONDS * 6 * fps, period) / overall
-    lunge *= (1 + _FLINCH_GAIN * np.exp(-peaks / _FLINCH_SIZE))[:, None] * np.float32(scale * source.leg_length)
-    pelvis, _, skull = target.trunk_points(target.standing)[0]
-    reach = _NECK_REACH * float(rot.length(skull - pelvis)) + _MOST_SHIFT * _hip_range(target) * bool(target.legs)
-    furthest = min(_FURTHEST * _hip_range(target) + _NECK * target.leg_length, reach)
-    lunge = soft_limited(lunge, furthest * max([overall, *always]))
-    shares = np.column_stack([head * action.intensity[:, HEAD], always + in_blows * action.intensity[:, TRUNK:]])
+    lunge *= (1 + _FLINCH_GAIN * np.exp(-peaks / _FLINCH_SIZE))[:, None] * np.float32(target.leg_length)
+    lunge = soft_limited(lunge, _neck(target)[0] * max([overall, *always.tolist()]))
     weight = np.minimum(2 * shares.max(axis=1), 1) * action.tone
     nod = _RECOIL_NOD * np.tanh(np.minimum(lunge[:, :1], 0) / (_FLINCH_SIZE * 2 * target.leg_length)) * target.left
     lunge = (lunge @ body_axes(target) * action.tone[:, None]).astype(np.float32)
     return Effort(lunge, _weight_shift(mapping, lunge, action), nod.astype(np.float32), weight.astype(np.float32))
 
 
+@once
 def _hip_range(body: Anatomy) -> float:
     """How far the hips can move horizontally over planted feet. Straight legs allow little."""
     slack = [np.sqrt(max(leg.length**2 - body.heights[0] ** 2, 0)) for leg in body.hind]
@@ -180,10 +205,8 @@ def _hip_range(body: Anatomy) -> float:
 def _weight_shift(mapping: Mapping, lunge: Array, action: Action) -> Array:
     """(frames, 3): the pelvis's share of the lunge. A level trunk cannot lean, so its pelvis moves more."""
     body = mapping.target
-    pelvis, _, head = body.trunk_points(body.standing)[0]
-    swings = np.clip((head - pelvis)[2] / (_TALL * body.leg_length), 0, 1)
     along = (lunge @ body.forward)[:, None] * body.forward
-    shift = along * lerp(_SHIFT[1], _SHIFT[0], swings) + (lunge * LEVEL - along) * _SHIFT[0]
+    shift = along * lerp(_SHIFT[1], _SHIFT[0], _neck(body)[1]) + (lunge * LEVEL - along) * _SHIFT[0]
     shift = soft_limited(shift, _MOST_SHIFT * _hip_range(body)) * float(bool(body.legs))
     shift[:, 2] = -_DROP * rot.dot(shift, shift) / body.leg_length * ramp(action.heights[:, PELVIS], _CROUCHED)
     shift[:, 2] *= body.ride_height**4  # a low-slung body has no room to drop

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, saturate
+from ...memo import once
 from ...motion.action import rate_of
 from ..correspondence.mapping import Mapping
 from ..matching.library import Library
@@ -88,7 +90,8 @@ def _branches(body: Anatomy) -> list[tuple[int, ...]]:
     return found
 
 
-def kernels(fps: float) -> Array:
+@lru_cache(4)
+def _kernels(fps: float) -> Array:
     """(taps, springs): each spring's impulse response, -exp(-ζωt) sin(ω't) / ω' dt, with ω' = ω √(1 - ζ²)."""
     seconds, rates = (np.arange(round(_REACH_SECONDS * fps))[:, None] + 0.5) / fps, 2 * np.pi * _HERTZ
     ringing = rates * np.sqrt(1 - _DAMPING**2)
@@ -102,51 +105,85 @@ def accelerations(velocity: Array, yaw_rate: Array, offsets: Array, tilts: Array
     and rotation within it. Lengths are in leg lengths.
     """
     path = rate_of(velocity, fps, period) + 1j * yaw_rate * velocity
-    moving = rate_of(rate_of(offsets, fps, period), fps, period) + np.column_stack([path.real, path.imag, 0 * yaw_rate])
-    spin = rate_of(tilts, fps, period) @ tilts.swapaxes(1, 2)
-    spin = np.column_stack([spin[:, 2, 1], spin[:, 0, 2], spin[:, 1, 0]]) + yaw_rate[:, None] * UP
-    return np.hstack([moving, rate_of(spin, fps, period)], dtype=np.float32)
+    first = np.empty((len(offsets), 6), np.float32)
+    first[:, :3] = rate_of(offsets, fps, period)
+    # The angular velocity is the skew-symmetric part of Ṙ Rᵀ.
+    first[:, 3:] = rot.dot(rate_of(tilts, fps, period).take([2, 0, 1], 1), tilts.take([1, 2, 0], 1))
+    first[:, 5] += yaw_rate
+    second = rate_of(first, fps, period)
+    second[:, 0] += path.real
+    second[:, 1] += path.imag
+    return second
 
 
-def lags(driving: Array, fps: float, period: int) -> Array:
-    """(frames, springs, 7): each spring's displacement, by causal convolution with `kernels`.
+def lags(driving: Array, rows: Array, fps: float, period: int) -> Array:
+    """(rows, springs, 7): each spring's displacement on these `rows`, by causal convolution with `_kernels`.
 
-    `driving` (frames, 7) holds the six `accelerations` and the size of the lunge.
+    `driving` (the clip's rows, 7) holds the six `accelerations` and the size of the lunge.
     """
-    taps = kernels(fps)
-    past = np.arange(1 - len(taps), len(driving))
-    wide = driving[past % period] if period else driving[past.clip(0)] * (past >= 0)[:, None]
-    springs = [[np.convolve(column, kernel, "valid") for column in wide.T] for kernel in taps.T]
-    return np.array(springs, np.float32).transpose(2, 0, 1)
+    taps = _kernels(fps)
+    past = rows[:, None] - np.arange(len(taps))
+    wide = driving.take(past, 0, mode="wrap") if period else driving.take(past, 0, mode="clip") * (past >= 0)[..., None]
+    return taps.T @ wide
+
+
+@dataclass(frozen=True, eq=False)
+class _Response:
+    """How the joints of all free chains, one chain after another, answer the springs. Arrays are by joint."""
+
+    joints: list[int]
+    swings: Array  # (springs * 6, joints * 3): their rotation vectors are linear in the lags
+    balance: Array  # (springs, joints * 3): the same for the lagged size of a lunge
+    most: Array
+    gains: Array
+    falls: Array  # (joints, 3): the axis about which the chain swings down
+    tip_heights: Array  # of the chain's tip above the floor, when the pelvis is on it
+    lengths: Array  # of the chain
+    has_parent: Array  # whether the joint before is in the same chain
+
+
+@once
+def _response(library: Library, chains: tuple[FreeChain, ...]) -> _Response:
+    body, parts = library.anatomy, []
+    for chain in chains:
+        (sway, drag, most), is_tail = _RESPONSE[chain.kind], chain.kind == PartKind.TAIL
+        bones = library.standing_bones[list(chain.joints)]
+        ways, length = rot.unit(bones), max(float(rot.length(bones).sum()), 1e-12)
+        along, each = np.cumsum(rot.length(bones)) / length, np.ones(len(bones))
+        at = along * (len(_HERTZ) - 1) * (1 if is_tail else 0.5)
+        springs = np.maximum(1 - np.abs(at[:, None] - np.arange(len(_HERTZ))), 0)
+        # A lag along an axis swings a bone about the normal to both. One about an axis drags it, but does not twist it.
+        by_move, by_turn = rot.cross(ways[:, None], rot.IDENTITY), rot.IDENTITY - ways[:, None] * ways[..., None]
+        by_lag = np.concatenate([sway * by_move, drag * by_turn], axis=1)
+        rises = springs * -_COUNTERWEIGHT * (2 * np.pi * _HERTZ) ** 2 * is_tail
+        tip = body.skeleton.heads[chain.joints[0], 2] + bones[:, 2].sum() - body.floor - body.heights[0]
+        parts.append((
+            springs[..., None, None] * by_lag[:, None],
+            rises[..., None] * by_lag[:, None, 2],
+            most * each,
+            chain.amount * min(_HEAVY * body.leg_length / length, 1) * lerp(_AT_BASE, 1, along),
+            np.outer(each, rot.unit(rot.cross(UP, bones.sum(axis=0)))),
+            tip * each,
+            length * each,
+            np.arange(len(bones)) > 0,
+        ))  # fmt: skip
+    swings, balance, *others = (np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True))
+    joints = [joint for chain in chains for joint in chain.joints]
+    swings, balance = (np.moveaxis(linear, 0, -2).reshape(-1, 3 * len(joints)) for linear in (swings, balance))
+    return _Response(joints, swings, balance, *others)
 
 
 def turns(library: Library, chains: tuple[FreeChain, ...], lag: Array, trunk: TrunkGoals, tone: Array) -> Turns:
     """The joint rotations that the springs' displacements `lag` give each chain. They fade with `tone` (frames,)."""
-    if not chains:
-        return {}
-    body, balance = library.anatomy, lag[..., -1] * np.float32(-_COUNTERWEIGHT * (2 * np.pi * _HERTZ) ** 2)
-    lag = rot.unrotate(trunk.tilts[:, None, None], lag[..., :-1].reshape(*lag.shape[:2], 2, 3))
-    found: Turns = {}
-    for chain in chains:
-        joints, (sway, drag, most) = list(chain.joints), _RESPONSE[chain.kind]
-        bones = library.standing_bones[joints]
-        along = np.cumsum(rot.length(bones)) / max(rot.length(bones).sum(), 1e-12)
-        at = along * (len(_HERTZ) - 1) * (1 if chain.kind == PartKind.TAIL else 0.5)
-        springs = np.maximum(1 - np.abs(at[:, None] - np.arange(len(_HERTZ))), 0).astype(np.float32)
-        moved, turned = np.einsum("js,fskc->kfjc", springs, lag)
-        ways, moved = rot.unit(bones), moved + (balance @ springs.T)[..., None] * UP * (chain.kind == PartKind.TAIL)
-        swings = sway * rot.cross(ways, moved) + drag * (turned - ways * rot.dot(turned, ways)[..., None])
-        sizes, length = rot.length(swings), max(float(rot.length(bones).sum()), 1e-12)
-        swings *= (saturate(sizes, most / 2, most) / np.maximum(sizes, 1e-12))[..., None]
-        swings *= (chain.amount * min(_HEAVY * body.leg_length / length, 1) * lerp(_AT_BASE, 1, along) * tone[:, None])[
-            ..., None
-        ]
-        # Limit the downward swing to the room above the floor, which would otherwise stop it with a jolt.
-        falls = rot.unit(rot.cross(UP, bones.sum(axis=0)))
-        tip = (
-            body.skeleton.heads[joints[0], 2] + bones[:, 2].sum() - body.floor + trunk.heights[:, :1] - body.heights[0]
-        )
-        room, down = np.maximum(tip / length, _LEAST_ROOM), (swings @ falls).clip(0)
-        swings -= (down - room * np.tanh(down / room))[..., None] * falls
-        found |= dict(zip(joints, np.diff(swings, axis=1, prepend=0).swapaxes(0, 1), strict=True))
-    return found
+    response, count = _response(library, chains), len(lag)
+    in_trunk = lag[..., :-1].reshape(count, -1, 3) @ trunk.tilts
+    swings = (in_trunk.reshape(count, -1) @ response.swings + lag[..., -1] @ response.balance).reshape(count, -1, 3)
+    sizes = rot.length(swings)
+    limited = saturate(sizes, response.most / 2, response.most) / np.maximum(sizes, 1e-12)
+    swings *= (limited * response.gains * tone[:, None])[..., None]
+    # Limit the downward swing to the room above the floor, which would otherwise stop it with a jolt.
+    room = np.maximum((response.tip_heights + trunk.heights[:, :1]) / response.lengths, _LEAST_ROOM)
+    down = np.maximum(rot.dot(swings, response.falls), 0)
+    swings -= (down - room * np.tanh(down / room))[..., None] * response.falls
+    swings[:, 1:] -= swings[:, :-1] * response.has_parent[1:, None]
+    return dict(zip(response.joints, swings.swapaxes(0, 1), strict=True))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP
-from ...maths.arrays import Array, ByFrame
-from ...maths.filters import lerp, ramp, soften, tidy, widen
+from ...maths.arrays import Array, ByFrame, has_any
+from ...maths.filters import lerp, ramp, slope, soften, tidy, widen
 from ...motion.action import GALLOPS_FROM, PELVIS, RUNS_FROM, Action, body_axes
 from ...motion.clip import WALKING_PACE
 from ...motion.contacts import lowest_skin
@@ -83,6 +83,7 @@ class Gaits:
                 self.body, library.clips[from_examples[0].played.example].motion, self.body.solid
             ).min()
             self._altitude = max(library.floor - lowest, 0) * (self.always_flies and not flies)
+        self._tables: dict[str, Array] = {}
         self.cycles = list(dict.fromkeys([*self._by_speed, *from_examples]))
 
     def _for_style(self, style: GaitStyle, from_examples: list[GaitCycle], stance: ExampleStride) -> GaitCycle:
@@ -116,7 +117,9 @@ class Gaits:
         return ramp(follow, (0, _FULL_FOLLOW))
 
     def _table(self, name: str) -> Array:
-        return np.array([getattr(cycle, name) for cycle in self.cycles])
+        if name not in self._tables:
+            self._tables[name] = np.array([getattr(cycle, name) for cycle in self.cycles])
+        return self._tables[name]
 
     def _lacks_gait(self, action: Action, paces: Array) -> Array:
         """(frames,) bool: where the target cannot take the source's steps at that speed."""
@@ -139,7 +142,7 @@ class Gaits:
         by_speed = np.array([self.cycles.index(cycle) for cycle in self._by_speed])
         chosen = by_speed[np.searchsorted([RUNS_FROM, GALLOPS_FROM], paces)]
         asked = np.zeros(len(paces), bool)
-        for number, cycle in enumerate(self.cycles):
+        for number, cycle in enumerate(self.cycles if has_any(examples >= 0) else ()):
             if not cycle.is_procedural:
                 here = examples == cycle.played.example
                 chosen, asked = np.where(here, number, chosen), asked | here
@@ -165,14 +168,16 @@ class Gaits:
         shares = soften((tidy(marks, shortest) + 1e-3 * marks).astype(np.float32), _REORDER_SECONDS * fps, period)
         shares /= shares.sum(axis=1, keepdims=True)
         # Take over early, in the gait nearest the source's, so that the footfall order changes only afterwards.
-        takes = widen(tidy(takes, shortest), round(2 * _REORDER_SECONDS * fps), period) & (choices != GaitChoice.SOURCE)
-        weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98))
-        weight *= self._under_way(action, fps, period)
+        is_free, weight = choices != GaitChoice.SOURCE, np.zeros(len(paces), np.float32)
+        if has_any(takes):
+            takes = widen(tidy(takes, shortest), round(2 * _REORDER_SECONDS * fps), period) & is_free
+            weight = ramp(soften(takes.astype(np.float32), CHANGE_SECONDS * fps, period), (0.02, 0.98))
+            weight *= self._under_way(action, fps, period)
         frequency, phase = _aligned_phase(self.frequencies(shares, np.abs(velocity)), weight, action.phase, fps, period)
         crouch = np.maximum(1 - soften(action.heights[:, PELVIS], _SHORTEST_SECONDS * fps, period) / _CROUCH, 0)
         crouch *= self.mapping.source.ride_height**4
         is_missing = self._table("is_procedural") & (self._table("style") > GaitStyle.WALK) & (len(self.body.legs) == 4)
-        free = soften((choices != GaitChoice.SOURCE).astype(np.float32), CHANGE_SECONDS * fps, period)
+        free = soften(is_free.astype(np.float32), CHANGE_SECONDS * fps, period)
         return Pacing(weight, shares, velocity, frequency, phase, crouch, shares @ is_missing * action.running * free)
 
     def _under_way(self, action: Action, fps: float, period: int) -> Array:
@@ -225,7 +230,7 @@ class Gaits:
 
     def shifts(self, pacing: Pacing) -> Array:
         """(frames, 3): the pelvis's offset."""
-        if not (self.on_legs and pacing.weight.any()):
+        if not (self.on_legs and has_any(pacing.weight)):
             return ((0 if self.on_legs else self._altitude) * pacing.weight[:, None] * UP).astype(np.float32)
         crouch = (pacing.crouch * pacing.weight * self.body.heights[0])[:, None] * UP
         return (gait_carriage.shifts(self.body, self._carriage(pacing), pacing.phase) - crouch).astype(np.float32)
@@ -245,9 +250,9 @@ def _paces_by_stride(paces: Array, action: Action, fps: float, period: int) -> A
 
     A hand-keyed sprint is often slow but long-striding.
     """
-    if np.ptp(action.phase) <= (0 if period else 1):  # no whole stride has been seen
+    if action.phase.max() - action.phase.min() <= (0 if period else 1):  # no whole stride has been seen
         return paces
-    cadence = np.gradient(action.phase) * fps
+    cadence = slope(action.phase) * fps
     is_run = (paces > (RUNS_FROM + GALLOPS_FROM) / 2) & (cadence > _SLOWEST_RUN)
     strides = soften(np.where(is_run, paces / np.maximum(cadence, _SLOWEST_RUN), 0), _SHORTEST_SECONDS * fps, period)
     return np.maximum(paces, is_run * GALLOPS_FROM * strides / _LONG_STRIDE)

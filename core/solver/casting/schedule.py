@@ -8,15 +8,17 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
-from ...maths.arrays import Array, ByFrame
+from ...maths.arrays import Array, ByFrame, has_any
 from ...maths.filters import hold_and_ease, lerp, ramp, smoothstep, soften, widen
-from ...motion.action import Action
+from ...memo import once
+from ...motion.action import TRUNK, Action
 from ...motion.clip import Clip, Support
 from ...motion.root_track import Track, flat
 from ...motion.sparse_keys import KeyedFrames
 from ...settings import Settings
 from ..correspondence.mapping import LimbPoses, Mapping
 from ..correspondence.proportions import Proportions
+from ..matching.library import Library
 from . import locking, unpaired_steps
 from .gaits import Gaits, Pacing
 from .trunk import TrunkGoals
@@ -26,6 +28,7 @@ _FOOT_NEAR = (0.25, 0.6)  # heights over which a tip's goal changes from the gro
 _HAND_NEAR = (0.08, 0.3)
 AIRBORNE = 0.03  # a body with more ground clearance has no contacts
 _SPRAWL = 0.75  # of its spare length: how far an unpaired leg reaches forward as the body lies down
+_LIES_DOWN = (0.65, 0.35)  # of a girdle's standing height: its legs start to reach forward, and do so fully
 _CHANGING = 0.2  # within this of either end of a change of gait, only the nearer gait's contacts count
 _REACHING_SECONDS = 0.2  # a hand starts toward the floor this long before its contact
 _LEAVING_SECONDS = 0.12  # a tip's goal stays on the ground this long after it leaves
@@ -47,10 +50,11 @@ class Footing(ByFrame):
     under_trunk: Array  # (frames, 3): how far the ground lifts the pelvis, the chest and the head
 
 
-def nearness(heights: Array, bounds: tuple[float, float]) -> Array:
+def nearness(heights: Array, bounds: tuple[float, float] | Array) -> Array:
     return 1 - ramp(heights, bounds)
 
 
+@once
 def girdles(mapping: Mapping) -> Array:
     """(limbs,): where each limb is attached along the trunk, from 0 at the pelvis to 1 at the chest."""
     target = mapping.target
@@ -64,10 +68,53 @@ def standing_places(mapping: Mapping, homes: Array, trunk: TrunkGoals) -> Array:
     target, shares = mapping.target, girdles(mapping)
     upright = lerp(target.heights[0], target.heights[1], shares)
     heights = lerp(trunk.heights[:, :1], trunk.heights[:, 1:2], shares) / upright
+    if heights.min(initial=1) >= _LIES_DOWN[0]:
+        return np.repeat((homes * LEVEL)[None], len(heights), axis=0)
     # A body that lies down stretches its front legs out ahead, and does not crush them under its chest.
-    slack = np.sqrt(1 - np.minimum(heights, 1) ** 2) * smoothstep((0.65 - heights) / 0.3) * upright
+    slack = np.sqrt(1 - np.minimum(heights, 1) ** 2) * ramp(heights, _LIES_DOWN) * upright
     ahead = _SPRAWL * slack * lerp(0.4, 1, shares)
     return (homes + ahead[..., None] * target.forward) * LEVEL
+
+
+@dataclass(frozen=True, eq=False)
+class _PairedLimbs:
+    """The target's limbs that a limb of the source drives. tip = girdle + offset + scale * (source's tip - origin)."""
+
+    limbs: Array
+    sources: Array  # the source's limbs
+    chains: Array
+    girdles: Array  # 0 for the target's pelvis, and 1 for its chest
+    origins: Array  # among the source's three trunk points, followed by its chains' bases
+    offsets: Array  # (limbs, 3)
+    scales: Array  # (limbs, 3)
+    lifts: Array  # the scale of the sole's height
+    near: Array  # (2, limbs): bounds for `nearness`
+
+
+@once
+def _paired_limbs(mapping: Mapping, proportions: Proportions, stride_scale: float) -> _PairedLimbs:
+    source, neutral, usual, path_scale = mapping.source, proportions.neutral, proportions.usual, proportions.path_scale
+    indices, numbers = [], []
+    for limb, number in mapping.chain_of_limb.items():
+        if (source_limb := mapping.chains[number].source.limb) < 0:
+            continue
+        girdle, is_arm = round(float(girdles(mapping)[limb])), limb >= len(mapping.target.legs)
+        if source_limb < len(source.legs):
+            origin, lift, near = int(source.limbs[source_limb] in source.fore), path_scale, _FOOT_NEAR
+            middle = neutral.tips[0, number] - neutral.trunk[0, origin]
+        else:
+            # A foot that a hand drives is under its shoulder when the hand is.
+            origin, lift, near = TRUNK + number, min(path_scale, proportions.span_scales[number, 0]), _HAND_NEAR
+            middle = neutral.spans[0, number] * is_arm
+        scale = np.ones(3) * (proportions.span_scales[number] if is_arm else path_scale * stride_scale)
+        offset = usual.tips[0, number] - usual.trunk[0, girdle] - scale * middle
+        indices.append((limb, source_limb, number, girdle, origin))
+        numbers.append((*offset, *scale, lift, *near))
+    table = np.array(numbers, np.float32).reshape(-1, 9)
+    limbs, sources, chains, on_chest, origins = np.array(indices, int).reshape(-1, 5).T
+    return _PairedLimbs(
+        limbs, sources, chains, on_chest, origins, table[:, :3], table[:, 3:6], table[:, 6], table[:, 7:].T
+    )
 
 
 def unlocked_footing(
@@ -87,7 +134,7 @@ def unlocked_footing(
     paired limb follows its source limb.
     """
     source, target, path_scale = mapping.source, mapping.target, proportions.path_scale
-    neutral, usual, legs = proportions.neutral, proportions.usual, len(mapping.target.legs)
+    legs = len(target.legs)
     air = support.air[:, None] / source.leg_length
     tips = standing + (proportions.jump_scale * support.air)[:, None, None] * UP
     down = np.repeat(air < AIRBORNE, len(target.limbs), axis=1)
@@ -104,33 +151,27 @@ def unlocked_footing(
         striding = standing[:, :legs] * LEVEL + strides.offsets * path_scale * lerp(UP, 1, stride_scale * LEVEL)
         tips[:, :legs] = lerp(tips[:, :legs], striding, stepping[..., None])
         down[:, :legs] = np.where(stepping > 0.5, strides.down, down[:, :legs])
-    for limb, number in mapping.chain_of_limb.items():
-        if (source_limb := mapping.chains[number].source.limb) < 0:
-            continue
-        is_leg, girdle = source_limb < len(source.legs), round(float(shares[limb]))
-        if is_leg:
-            source_girdle = int(source.limbs[source_limb] in source.fore)
-            reach, middle = (each.tips[:, number] - each.trunk[:, source_girdle] for each in (poses, neutral))
-        else:
-            # A foot that a hand drives is under its shoulder when the hand is.
-            reach, middle = poses.spans[:, number], neutral.spans[:, number] * (limb >= legs)
-        scale = proportions.span_scales[number] if limb >= legs else path_scale * stride_scale
-        wanted = trunk.points[:, girdle] + usual.tips[:, number] - usual.trunk[:, girdle] + scale * (reach - middle)
-        lift = path_scale if is_leg else min(path_scale, proportions.span_scales[number, 0])
-        wanted[:, 2] = support.heights[:, source_limb] * lift
-        close = nearness(support.heights[:, source_limb] / source.leg_length, _FOOT_NEAR if is_leg else _HAND_NEAR)
-        if not is_leg:
+    if len((paired := _paired_limbs(mapping, proportions, stride_scale)).limbs):
+        limbs, sources = paired.limbs, paired.sources
+        places = np.concatenate([poses.trunk, poses.bases], axis=1)
+        reach = poses.tips.take(paired.chains, 1) - places.take(paired.origins, 1)
+        wanted = trunk.points.take(paired.girdles, 1) + paired.offsets + paired.scales * reach
+        heights, source_down = support.heights.take(sources, 1), support.down.take(sources, 1)
+        wanted[..., 2] = heights * paired.lifts
+        close = nearness(heights / source.leg_length, paired.near)
+        if has_any(hands := sources >= len(source.legs)):
             # A hand goes to the floor only around its contacts, not when it sweeps past.
-            leans = widen(support.down[:, source_limb].astype(np.float32), round(_REACHING_SECONDS * fps))
-            close = soften(close * leans, _REACHING_SECONDS * fps / 2)
-        driven[:, limb] = share = 1 if is_leg or limb >= legs else close
-        tips[:, limb] = lerp(tips[:, limb], wanted, np.reshape(share, (-1, 1)))
-        near[:, limb] = lerp(near[:, limb], close, share)
-        levels[:, limb] = lerp(levels[:, limb], support.levels[:, source_limb] * path_scale, share)
-        down[:, limb] = np.where(share > 0.5, support.down[:, source_limb], down[:, limb])
-    tips[..., 2] += trunk.overreach[:, None]
-    down &= trunk.overreach[:, None] < AIRBORNE * target.leg_length
-    near *= nearness(trunk.overreach[:, None] / target.leg_length, _FOOT_NEAR)
+            leans = widen(source_down[:, hands].astype(np.float32), round(_REACHING_SECONDS * fps))
+            close[:, hands] = soften(close[:, hands] * leans, _REACHING_SECONDS * fps / 2)
+        driven[:, limbs] = share = np.where(hands & (limbs < legs), close, np.float32(1))
+        tips[:, limbs] = lerp(tips.take(limbs, 1), wanted, share[..., None])
+        near[:, limbs] = lerp(near.take(limbs, 1), close, share)
+        levels[:, limbs] = lerp(levels.take(limbs, 1), support.levels.take(sources, 1) * path_scale, share)
+        down[:, limbs] = np.where(share > 0.5, source_down, down.take(limbs, 1))
+    if has_any(trunk.overreach):
+        tips[..., 2] += trunk.overreach[:, None]
+        down &= trunk.overreach[:, None] < AIRBORNE * target.leg_length
+        near *= nearness(trunk.overreach[:, None] / target.leg_length, _FOOT_NEAR)
     return Footing(
         tips=tips.astype(np.float32),
         levels=levels,
@@ -146,7 +187,7 @@ def unlocked_footing(
 
 def with_gait(gaits: Gaits, footing: Footing, pacing: Pacing, air: Array) -> Footing:
     """Blend the legs into the target's gait by `pacing.weight`. `air` (frames,) is the height of a leap."""
-    if not (gaits.on_legs and pacing.weight.any()):
+    if not (gaits.on_legs and has_any(pacing.weight)):
         return footing
     strides, shares, legs = gaits.strides(pacing), pacing.weight[:, None], len(gaits.body.legs)
     tips, down, near, slopes = (
@@ -160,6 +201,12 @@ def with_gait(gaits: Gaits, footing: Footing, pacing: Pacing, air: Array) -> Foo
     near = lerp(near, np.arange(near.shape[1]) < legs, shares).astype(np.float32)
     slopes[:, :legs] += strides.curls
     return replace(footing, tips=tips, down=down, near=near, slopes=slopes)
+
+
+@once
+def standing_tips(library: Library) -> Array:
+    """(limbs, 3): where the tips are when the examples stand."""
+    return library.standing(library.tips)
 
 
 def plan_footing(
@@ -184,9 +231,9 @@ def plan_footing(
     plants, sparseness = settings.plant_feet, keyed.sparseness if keyed else 0.0
     target, count, fps, legs = mapping.target, len(clip), clip.fps, len(mapping.target.legs)
     frames = np.arange(-count, 2 * count) if clip.period else np.arange(count)
-    rows, middle = clip.fold(frames), slice(count, 2 * count) if clip.period else slice(None)
+    rows, middle = (clip.fold(frames), slice(count, 2 * count)) if clip.period else (slice(None), slice(None))
     track, support, trunk = floor_track.at(frames), clip.support.cut(rows), trunk.cut(rows)
-    places = standing_places(mapping, library.standing(library.tips), trunk)
+    places = standing_places(mapping, standing_tips(library), trunk)
     if clip.travels:
         # The root's path is smoothed, and drifts on after a landing. The pelvis says where the body really is.
         places += (trunk.points[:, :1] - proportions.usual.trunk[:, :1]) * LEVEL
@@ -197,7 +244,9 @@ def plan_footing(
         world, period = track.to_world(flat(places[:, :legs])), count if clip.period else 0
         stands[:, :legs], lifts[:, :legs] = unpaired_steps.standing_steps(target, world, landed & ~walks, fps, period)
         stands[walks] = True
-    strides = unpaired_steps.strides_of(mapping, clip, action, rows) if legs and mapping.source.legs else None
+    strides = (
+        unpaired_steps.strides_of(mapping, clip, action, clip.fold(frames)) if legs and mapping.source.legs else None
+    )
     poses, places = poses.cut(rows), places + lifts[..., None] * UP
     footing = unlocked_footing(mapping, proportions, poses, support, trunk, places, strides, settings.stride_scale, fps)
     footing = replace(footing, down=footing.down & (stands | (footing.driven > 0.5)))

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...anatomy.anatomy import LEVEL, UP, Anatomy, PartKind
 from ...maths import rotation as rot
-from ...maths.arrays import Array, ByFrame
-from ...maths.filters import hold_and_ease, lerp, ramp, slope, soften, sustained
+from ...maths.arrays import Array, ByFrame, has_any
+from ...maths.filters import clamp, hold_and_ease, lerp, ramp, slope, soften, sustained
+from ...memo import once
 from ...motion.clip import Support
 from ...motion.root_track import PATH_SECONDS
 from ..correspondence.mapping import LimbPoses, Mapping
@@ -111,7 +112,8 @@ def trunk_goals(
     if has_posture and (neck := proportions.standing[2] - proportions.standing[1]) > 0:
         # A seated source holds its head up, though the head is far below its standing height.
         held_up = ramp((heights[:, 2] - heights[:, 1]) / neck, _HEAD_UP) * (1 - mapping.trunk_likeness)
-        wanted[:, 1] += sitting * _propped(target, upright, wanted)
+        if has_any(sitting):
+            wanted[:, 1] += sitting * _propped(target, upright, wanted)
         drooped = np.maximum(wanted[:, 1] + upright[2] - upright[1] - wanted[:, 2], 0)
         wanted[:, 2] += held_up * drooped * np.minimum(_HOLDS_UP * (1 - kept_share[:, 0]), 1)
     above = wanted - wanted[:, :1]
@@ -125,14 +127,17 @@ def trunk_goals(
     reference = rot.IDENTITY if proportions.from_stance else neutral.tilts[0, 0]
     whole = rot.compose(poses.tilts[:, 0], reference.T)
     tilts, tilt_weights, tumbling = _tilts(mapping, whole, fps, period)
-    # A seated quadruped's trunk pitches up as a whole, while its neck and tail keep their slopes.
-    rears = sitting * np.arcsin(np.clip((wanted - upright)[:, :2] @ [-1, 1] / _trunk_length(target), 0, _STEEPEST))
-    if rears.any():
-        tilts = rot.compose(tilts, rot.from_vector(np.outer(-rears, target.left).astype(np.float32)))
-        tilt_weights = np.maximum(tilt_weights, sitting)
+    unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
+    bends = carriage.turning_bends(target, support, proportions.path_scale) * unlike
+    if has_any(sitting):
+        # A seated quadruped's trunk pitches up as a whole, while its neck and tail keep their slopes.
+        rears = sitting * np.arcsin(clamp((wanted - upright)[:, :2] @ [-1, 1] / _trunk_length(target), 0, _STEEPEST))
+        if has_any(rears):
+            tilts = rot.compose(tilts, rot.from_vector(np.outer(-rears, target.left).astype(np.float32)))
+            tilt_weights, bends = np.maximum(tilt_weights, sitting), bends + carriage.kept_level(target, rears)
 
     scale = LEVEL * proportions.path_scale + UP * proportions.jump_scale
-    moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.mean())[..., None] * UP) * scale
+    moved = (poses.trunk[:, :1] - neutral.trunk[:, :1] - (ground - ground.sum() / len(ground))[..., None] * UP) * scale
     if grounded and not source.limbs:  # a snake that arches its middle has not left the floor
         moved[..., 2] = proportions.jump_scale * support.air[:, None]
     usual = proportions.usual.trunk
@@ -140,7 +145,6 @@ def trunk_goals(
     posture = np.column_stack([wanted / upright, toppling(target, whole) * has_posture])
     climb = soften(moved[:, 0, 2], PATH_SECONDS * fps, period)
     bounce = (moved[:, 0, 2] - climb) / target.leg_length
-    unlike = np.float32(1 - proportions.body_likeness * mapping.sameness)
     rolled = hold_and_ease(ramp(np.abs(tilts[:, 2] @ target.left), _ON_ITS_SIDE), _HOLD_SECONDS * fps, period)
     return TrunkGoals(
         points=points,
@@ -155,22 +159,24 @@ def trunk_goals(
         bent=ramp(_angles(whole), _TILT),
         posture=posture.astype(np.float32),
         climb=climb - climb[0] * (not period),
-        bends=carriage.turning_bends(target, support, proportions.path_scale) * unlike
-        + carriage.kept_level(target, rears),
+        bends=bends,
         sways=carriage.gait_sways(mapping, poses.spans - neutral.spans, bounce, fps, period) * unlike,
     )
 
 
 def _sitting(mapping: Mapping, poses: LimbPoses, lowered: Array, fps: float, period: int) -> Array:
     """(frames,): 1 where a biped source sits, with a low pelvis and an erect trunk, and the target has more legs."""
+    if not len(mapping.source.legs) == 2 < len(mapping.target.legs) or lowered.min() >= _SEATED[1]:
+        return np.zeros(len(lowered), np.float32)
     trunks = rot.unit(poses.trunk[:, 1] - poses.trunk[:, 0])
     erect = ramp(trunks[:, 2] + _RECLINES * np.maximum(-trunks @ mapping.target.forward, 0), _ERECT)
     sits = sustained(
         erect * (1 - mapping.trunk_likeness) * (1 - ramp(lowered, _SEATED)), round(_HOLD_SECONDS * fps), period
     )
-    return soften(sits, _HOLD_SECONDS * fps / 2, period) * (len(mapping.source.legs) == 2 < len(mapping.target.legs))
+    return soften(sits, _HOLD_SECONDS * fps / 2, period)
 
 
+@once
 def _trunk_length(body: Anatomy) -> float:
     pelvis, chest, _ = body.trunk_points(body.standing)[0]
     return max(float(rot.length(chest - pelvis)), 1e-9)
@@ -182,16 +188,26 @@ def _propped(target: Anatomy, standing: Array, wanted: Array) -> Array:
     return np.maximum(highest - wanted[:, 1], 0)
 
 
+@once
+def _trunk_probes(body: Anatomy) -> tuple[Array, float]:
+    """The points of the trunk's skin, from the pelvis, and the distance of the farthest."""
+    joints = [body.hips, *(joint for part in body.all(PartKind.SPINE) for joint in part.joints)]
+    points = np.concatenate([body.probes[joint] + body.skeleton.heads[joint] for joint in joints])
+    points = points - body.pelvis.at(body.standing)
+    return points, float(rot.length(points).max(initial=0))
+
+
 def _stoutness(source: Anatomy, tilts: Array, heights: Array) -> Array:
     """(frames,): the extra height that a stout trunk's thickness gives its pelvis when it lies on the floor."""
-    joints = [source.hips, *(joint for part in source.all(PartKind.SPINE) for joint in part.joints)]
-    joint_probes = np.concatenate([source.probes[joint] + source.skeleton.heads[joint] for joint in joints])
-    depths = -((joint_probes - source.pelvis.at(source.standing)) @ tilts[:, 2].T).min(axis=0, initial=-1e-9)
+    probes, reach = _trunk_probes(source)
+    if heights.min() > _LYING[1] * reach:
+        return np.zeros_like(heights)
+    depths = -(probes @ tilts[:, 2].T).min(axis=0, initial=-1e-9)
     return np.maximum(np.minimum(depths, heights) - _SLIM * source.heights[0], 0) * (1 - ramp(heights / depths, _LYING))
 
 
 def _angles(rotations: Array) -> Array:
-    return np.arccos(np.clip((np.trace(rotations, axis1=-2, axis2=-1) - 1) / 2, -1, 1))
+    return np.arccos(clamp((rotations[:, 0, 0] + rotations[:, 1, 1] + rotations[:, 2, 2] - 1) / 2, -1, 1))
 
 
 def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Array, Array, Array]:
@@ -204,16 +220,16 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     if not target.limbs:
         never = np.zeros(len(whole), np.float32)
         return np.broadcast_to(rot.IDENTITY, whole.shape), never, never
-    inverted = ramp(np.arccos(whole[:, 2, 2].clip(-1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
+    inverted = ramp(np.arccos(clamp(whole[:, 2, 2], -1, 1)), (_GOES_OVER, _GOES_OVER + 0.5))
     tumbling = hold_and_ease(inverted, _TUMBLE_SECONDS * fps, period)
-    # The pitch is what remains after the shortest rotation that aligns the left axes.
-    lefts = whole @ target.left
-    ahead = rot.unrotate(rot.between(np.broadcast_to(target.left, lefts.shape), lefts), whole @ target.forward)
-    pitch = np.arctan2(-ahead[:, 2], ahead @ target.forward)
+    # The pitch is the twist about the left axis, in the swing-twist decomposition.
+    quaternions, lefts = rot.to_quaternion(whole), whole @ target.left
+    pitch = 2 * np.arctan2(quaternions[:, 1:] @ target.left, quaternions[:, 0])
     dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * ramp(lefts @ target.left, (-1.0, -0.7))
     tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
     tilt_weights = ramp(_angles(tilts), _TILT)
     # A body at rest on its back is no longer tumbling, so its height goals apply again.
-    turning = ramp(rot.length(slope(whole[:, 2])) * fps, _TURNING)
-    tumbling = hold_and_ease(inverted * turning, _TUMBLE_SECONDS * fps, period)
+    if has_any(inverted):
+        turning = ramp(rot.length(slope(whole[:, 2])) * fps, _TURNING)
+        tumbling = hold_and_ease(inverted * turning, _TUMBLE_SECONDS * fps, period)
     return rot.from_vector(rot.to_vector(tilts) * tilt_weights[:, None]), tilt_weights, tumbling

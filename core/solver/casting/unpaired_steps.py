@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...anatomy.anatomy import Anatomy
-from ...maths.arrays import Array
-from ...maths.filters import lerp, nearest_marks, ramp, slope, smoothstep, soften
+from ...maths.arrays import Array, has_any
+from ...maths.filters import clamp, lerp, nearest_marks, ramp, slope, smoothstep, soften
+from ...memo import once
 from ...motion.action import Action
 from ...motion.clip import Clip
 from ...motion.contacts import limb_tips
@@ -43,15 +44,17 @@ def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> Rep
     chosen, ahead, halves = _leaders(mapping)
     turned = Track(clip.track.heading - mapping.yaw, clip.track.path).at(np.arange(len(clip.motion)))
     tips = clip.rows(turned.local_points(limb_tips(source, clip.motion)))
-    weights = (support.stepping + 1e-6) / (support.stepping + 1e-6).sum()
-    # Live input may have seen only part of a stride, so it measures from the stance and not from the mean.
-    stance = Track(np.array([-mapping.yaw]), np.array([source.home])).local_points(limb_tips(source, source.standing))
-    offsets = tips - (stance if clip.is_live else np.tensordot(weights, tips, 1))
+    if clip.is_live:
+        # It may have seen only part of a stride, so it measures from the stance and not from the mean.
+        offsets = tips - _tips_in_stance(mapping)
+    else:
+        offsets = tips - np.average(tips, axis=0, weights=support.stepping + 1e-6)
     offsets[..., 2] = support.heights
-    lags = -_WALK_LEAD * (1 - ramp(np.abs(action.velocity), _TROTS)) * (len(mapping.target.legs) == 4)
-    lags *= not clip.is_live  # a phase lead needs future frames
-    lags = lerp(lags, _GALLOP_LAG, action.bounding)
-    rates = np.diff(action.phase, prepend=action.phase[0]) % 1
+    lags = _GALLOP_LAG * action.bounding
+    if len(mapping.target.legs) == 4 and not clip.is_live:  # a phase lead needs future frames
+        lags -= _WALK_LEAD * (1 - ramp(np.abs(action.velocity), _TROTS)) * (1 - action.bounding)
+    rates = np.zeros(len(clip))
+    rates[1:] = (action.phase[1:] - action.phase[:-1]) % 1
     rates[0] = rates[min(1, len(rates) - 1)]
     strides = 1 / np.maximum(rates, _SLOWEST_STRIDE / clip.fps)
     delays, strides = soften(np.column_stack([lags * strides, strides]), _RHYTHM_SECONDS * clip.fps, clip.period)[
@@ -60,11 +63,20 @@ def strides_of(mapping: Mapping, clip: Clip, action: Action, rows: Array) -> Rep
     frames = rows[:, None] - delays[:, None] * ahead - strides[:, None] * halves
     if not clip.period:  # a frame beyond an end is taken from one stride further in
         frames += strides[:, None] * ((frames < 0) * 1 - (frames > len(clip) - 1))
-    before, after, nearest = (clip.fold(np.floor(frames + shift).astype(int)) for shift in (0, 1, 0.5))
-    offsets = lerp(offsets[before, chosen], offsets[after, chosen], (frames % 1)[..., None])
-    return RepeatedSteps(offsets.astype(np.float32), support.down[nearest, chosen])
+    whole, shares = np.divmod(frames, 1)
+    before, after = (clip.fold(whole.astype(int) + side) * offsets.shape[1] + chosen for side in (0, 1))
+    offsets = offsets.reshape(-1, 3)
+    offsets = lerp(offsets.take(before, 0), offsets.take(after, 0), shares.astype(np.float32)[..., None])
+    return RepeatedSteps(offsets, support.down.take(np.where(shares < 0.5, before, after)))
 
 
+@once
+def _tips_in_stance(mapping: Mapping) -> Array:
+    source = mapping.source
+    return Track(np.array([-mapping.yaw]), np.array([source.home])).local_points(limb_tips(source, source.standing))
+
+
+@once
 def _leaders(mapping: Mapping) -> tuple[Array, Array, Array]:
     """Three arrays (target legs,), for the source leg that each repeats.
 
@@ -80,6 +92,7 @@ def _leaders(mapping: Mapping) -> tuple[Array, Array, Array]:
     return np.array([known[leader] for leader in leaders]), order - order[leaders], (sets != sets[leaders]) / 2
 
 
+@once
 def _diagonals(body: Anatomy) -> Array:
     """(legs,): 0 or 1, for the two sets of legs that alternate in a trot."""
     return (ranks(body) + [leg.part.side > 0 for leg in body.legs]) % 2
@@ -91,11 +104,14 @@ def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, pe
     `places` (frames, legs) are where the feet would be on the floor, as complex numbers.
     """
     speeds = np.abs(slope(places)) * fps / target.leg_length
-    rates = np.clip((speeds.max(axis=1, initial=0) - _SWAY) / _STEP_LENGTH, 0, _STEPS_A_SECOND) / fps * landed
+    rates = clamp((speeds.max(axis=1, initial=0) - _SWAY) / _STEP_LENGTH, 0, _STEPS_A_SECOND) / fps * landed
     if period and (lap := rates[period : 2 * period].sum()):
         rates *= round(lap) / lap
     strides = np.floor(np.cumsum(rates)[:, None] + 0.25 + 0.5 * _diagonals(target))
-    before, after = nearest_marks(np.diff(strides, axis=0, prepend=strides[:1]) > 0)
+    starts = np.concatenate([np.zeros_like(strides[:1], bool), strides[1:] > strides[:-1]])
+    if not has_any(starts) and speeds.max(initial=0) <= _TOO_FAST:
+        return ~starts, np.zeros(starts.shape, np.float32)
+    before, after = nearest_marks(starts)
     frames = np.arange(len(places))[:, None]
     until = np.where(after < len(places), after - frames, np.inf)
     apart = np.minimum(np.where(before < 0, np.inf, frames - before), until)

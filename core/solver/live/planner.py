@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -52,8 +51,7 @@ class LivePlanner(Planner):
     ) -> tuple[LimbPoses, LimbPoses, Proportions]:
         reference = self._references.update(clip, is_fixed=settings.neutral == NeutralPose.FRAME)
         examples, _, proportions = super()._correspond(mapping, library, reference, settings)
-        # A copy, so that the cached stages that depend on the proportions are recomputed for the new frames.
-        return examples, mapping.read_clip(clip, clip.floor, of_source=True), copy(proportions)
+        return examples, mapping.read_clip(clip, clip.floor, of_source=True), proportions
 
     def _match(
         self,
@@ -109,7 +107,7 @@ class _RunningGaits(Gaits):
         )
         # Two planted feet also move back together, so bounding is only reliable after a delay.
         late = np.arange(len(paces)) - round(_RHYTHM_SECONDS * fps)
-        action = replace(action, bounding=action.bounding[late.clip(0)] * (self._window.first + late > 0))
+        action = replace(action, bounding=action.bounding[np.maximum(late, 0)] * (self._window.first + late > 0))
         pacing = super().pacing(action, velocity, np.array(list(steady)), choices, examples, fps, period)
         eased = self._shares.toward(np.column_stack([pacing.weight, pacing.shares]))
         shares = eased[:, 1:] / eased[:, 1:].sum(axis=1, keepdims=True)

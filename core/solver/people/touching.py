@@ -50,7 +50,7 @@ class TouchGoals:
     weights: Array  # (frames, columns)
     wide: Array  # (frames, columns): 1 where only the direction from one hand to the other is meant
 
-    def cut(self, frames: Array) -> TouchGoals:
+    def cut(self, frames: Array | slice) -> TouchGoals:
         by_frame = ("places", "turns", "normals", "aims", "weights", "wide")
         return replace(self, **{name: getattr(self, name)[frames] for name in by_frame})
 
