@@ -30,17 +30,30 @@ def _has_many_frames(values: Array, depth: int) -> bool:
 def compose(first: Array, *others: Array) -> Array:
     """`first @ second @ ...`, which on many frames takes a fraction of matmul's time."""
     for second in others:
-        is_small, depth = first.size < _MANY > second.size, max(first.ndim, second.ndim)
-        if is_small or depth < 3 or not (_has_many_frames(first, depth) or _has_many_frames(second, depth)):
-            first = first @ second
-            continue
-        # Faster than einsum, which does not use the processor's widest vectors.
-        left, right = (by_frame(part) if part.ndim == depth else part for part in (first, second))
-        first, term = np.multiply(left[..., 0, None], right[..., None, 0, :], order="F"), None
-        for k in range(1, left.shape[-1]):
-            term = np.multiply(left[..., k, None], right[..., None, k, :], out=term, order="F")
-            first += term
+        first = first @ second if first.size < _MANY > second.size else _large_product(first, second)
     return first
+
+
+def _large_product(left: Array, right: Array) -> Array:
+    depth = max(left.ndim, right.ndim)
+    if depth < 3 or not (_has_many_frames(left, depth) or _has_many_frames(right, depth)):
+        return left @ right
+    left, right = (by_frame(part) if part.ndim == depth else part for part in (left, right))
+    if depth == 4 and left.ndim != right.ndim:
+        # One factor is the same on every frame, so each joint's row or column is one product along the frames.
+        frames, joints = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+        out = np.empty((frames, joints, left.shape[-2], right.shape[-1]), np.result_type(left, right), order="F")
+        if left.ndim == 4:
+            np.matmul(right.swapaxes(-1, -2), left.transpose(2, 1, 3, 0), out=out.transpose(2, 1, 3, 0))
+        else:
+            np.matmul(left, right.transpose(3, 1, 2, 0), out=out.transpose(3, 1, 2, 0))
+        return out
+    # Faster than einsum, which does not use the processor's widest vectors.
+    total, term = np.multiply(left[..., 0, None], right[..., None, 0, :], order="F"), None
+    for k in range(1, left.shape[-1]):
+        term = np.multiply(left[..., k, None], right[..., None, k, :], out=term, order="F")
+        total += term
+    return total
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -80,6 +93,8 @@ def rotate(matrices: Array, vectors: Array) -> Array:
     depth = max(matrices.ndim - 1, vectors.ndim)
     if depth < 3 or not (_has_many_frames(matrices, depth + 1) or _has_many_frames(vectors, depth)):
         return np.einsum("...ij,...j->...i", matrices, vectors)
+    if depth == 3 == matrices.ndim:
+        return _large_product(matrices, vectors[..., None])[..., 0]
     matrices = by_frame(matrices) if matrices.ndim > depth else matrices
     return np.einsum("...ij,...j->...i", matrices, by_frame(vectors) if vectors.ndim == depth else vectors, order="F")
 

@@ -24,13 +24,13 @@ _BRIEF_CYCLE_SECONDS = 2.5  # a straight cycle up to this long travels at one sp
 
 def flat(points: Array) -> Array:
     """Points (..., 3) as complex numbers x + iy on the floor, where a rotation is a product."""
-    return points[..., 0].astype(np.float64) + 1j * points[..., 1]
+    return points[..., :2].astype(np.float64, order="C").view(np.complex128)[..., 0]
 
 
 def raised(floor_points: Array, heights: Array | float) -> Array:
     """The inverse of `flat`: points (..., 3) from complex floor points and heights."""
-    out = np.empty((*np.shape(floor_points), 3), np.float32)
-    out[..., 0], out[..., 1], out[..., 2] = np.real(floor_points), np.imag(floor_points), heights
+    out = np.empty((*floor_points.shape, 3), np.float32)
+    out[..., 0], out[..., 1], out[..., 2] = floor_points.real, floor_points.imag, heights
     return out
 
 
@@ -61,7 +61,7 @@ class Track:
 
     def to_local(self, floor_points: Array) -> Array:
         turn, path = self._shaped(floor_points)
-        return (floor_points - path) / turn
+        return (floor_points - path) * turn.conj()
 
     def local_points(self, points: Array) -> Array:
         return raised(self.to_local(flat(points)), points[..., 2])

@@ -67,9 +67,8 @@ class Join:
             return values
 
         pose = solved.pose.cut(slice(None))
-        pose.points, pose.rotations = (
-            spliced(getattr(pose, n), getattr(joined.pose, n)) for n in ("points", "rotations")
-        )
+        pose.points[places[shared]] = joined.pose.points[shared]
+        pose.rotations[places[shared]] = joined.pose.rotations[shared]
         parts = [
             spliced(*(getattr(c, part.name) for c in (solved.channels, joined.channels))) for part in fields(Channels)
         ]

@@ -161,7 +161,8 @@ def cast_effort(
     source, target, unlike = mapping.source, mapping.target, 1 - mapping.body_likeness
     always, in_blows, head = _head_shares(mapping, proportions, pairs, overall)
     if not (has_any(always) or (unlike and has_any(action.intensity))):
-        return Effort(*np.zeros((3, len(action.tone), 3), np.float32), np.zeros_like(action.tone))
+        still = np.zeros((len(action.tone), 3), np.float32)
+        return Effort(still, still, still, np.zeros_like(action.tone))
     pelvis = action.departures[:, PELVIS, None]
     if not mapping.drives_pelvis:
         # If the hips and the stepping legs are all unpaired, the animator wants the body left to the examples.

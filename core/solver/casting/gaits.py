@@ -238,7 +238,7 @@ class Gaits:
     def turns(self, pacing: Pacing) -> Turns:
         """The joint rotations of a procedural gait, wave or wingbeat."""
         shares, bones = pacing.shares @ self._table("is_procedural") * pacing.weight, self.library.standing_bones
-        if not shares.any():
+        if not has_any(shares):
             return {}
         if self.on_legs:
             return gait_carriage.turns(self.body, bones, self._carriage(pacing), pacing.phase)
@@ -265,6 +265,8 @@ def _aligned_phase(frequency: Array, weight: Array, source: Array, fps: float, p
     source's too. A cycle gets a whole number of strides.
     """
     count, takes = len(weight), weight > 0
+    if not has_any(takes):
+        return frequency, source.astype(float)
     if period and takes.all():
         frequency = frequency * max(1, round(frequency.sum() / fps)) * fps / frequency.sum()
         return frequency, source[0] + (np.cumsum(frequency) - frequency[0]) / fps

@@ -37,9 +37,9 @@ def tracks(
     if settings.root_motion == RootMotion.EXAMPLES:
         velocity = matcher.library.support.velocity
         root = floor_track = yield from _from_examples(clip, matcher, root.heading, settings, velocity)
-    return _in_place(
-        root, clip, mapping.target.home
-    ) if settings.root_motion == RootMotion.IN_PLACE else root, floor_track
+    if settings.root_motion == RootMotion.IN_PLACE:
+        root = _in_place(root, clip, mapping.target.home)
+    return root, floor_track
 
 
 def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
@@ -52,9 +52,11 @@ def as_played(clip: Clip, matcher: Matcher, settings: Settings) -> Steps[Track]:
 
 def _untwisted(mapping: Mapping, clip: Clip) -> Array:
     """The heading, less the twist of a strike on the spot, which would swing a level body's head off its aim."""
+    if clip.travels or not mapping.source.legs:
+        return clip.track.heading
     turned = clip.track.heading - clip.track.heading[0]
     measures = (np.ptp(turned), _TWIST), (abs(turned[-1]), _COMES_BACK), (len(clip) / clip.fps, _BLOW_SECONDS)
-    is_twist = np.prod([1 - ramp(*measure) for measure in measures]) * (not clip.travels and bool(mapping.source.legs))
+    is_twist = np.prod([1 - ramp(*measure) for measure in measures])
     return clip.track.heading - _UNTWISTED * is_twist * (1 - mapping.trunk_likeness) * turned
 
 

@@ -13,6 +13,7 @@ from ...anatomy.anatomy import Anatomy, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame
 from ...maths.filters import smoothstep
+from ...memo import once
 from ...motion.clip import Clip
 from ...motion.root_track import Track
 from ...rig.skeleton import Motion
@@ -136,13 +137,13 @@ class Mapping:
             others = motion.rotations[:, [self.links[number].other for number in mixed]]
             shares = np.array([self.links[number].share for number in mixed])
             rotations[:, mixed] = rot.mix(rotations[:, mixed], others, shares)
-        turned, unaligned = Track(track.heading - self.yaw, track.path), rot.about_z(-self.yaw)
-        return _read(self.source, motion, turned, floor, rotations, unaligned, [chain.source for chain in self.chains])
+        turned = Track(track.heading - self.yaw, track.path)
+        return _read(self.source, motion, turned, floor, rotations, self.yaw, [chain.source for chain in self.chains])
 
     def read_target(self, motion: Motion, track: Track, floor: float) -> LimbPoses:
         rotations = motion.rotations[:, [link.target for link in self.links]]
         chains = [chain.target for chain in self.chains]
-        return _read(self.target, motion, track, floor, rotations, rot.IDENTITY, chains)
+        return _read(self.target, motion, track, floor, rotations, 0.0, chains)
 
     def read_clip(self, clip: Clip, floor: float, of_source: bool) -> LimbPoses:
         read = self.read_source if of_source else self.read_target
@@ -156,26 +157,34 @@ class Mapping:
 
 def trunk_tilt(body: Anatomy, motion: Motion) -> Array:
     """(frames, 3, 3): the pelvis's rotation, swung so that its stance direction to the chest points at the chest."""
-    rotations, (pelvis, chest, _) = motion.rotations[:, body.pelvis.joint], body.trunk_points(body.standing)[0]
+    rotations, trunk = motion.rotations[:, body.pelvis.joint], _trunk_in_stance(body)
     if not body.limbs:
         return np.broadcast_to(rot.IDENTITY, rotations.shape)
-    if rot.length(chest - pelvis) < _SHORT_TRUNK * body.leg_length:
+    if rot.length(trunk) < _SHORT_TRUNK * body.leg_length:
         return rotations
-    trunks = body.chest.at(motion) - body.pelvis.at(motion)
-    return rot.compose(rot.between(rotations @ (chest - pelvis), trunks), rotations)
+    return rot.compose(rot.between(rotations @ trunk, body.chest.at(motion) - body.pelvis.at(motion)), rotations)
+
+
+@once
+def _trunk_in_stance(body: Anatomy) -> Array:
+    pelvis, chest, _ = body.trunk_points(body.standing)[0]
+    return chest - pelvis
 
 
 def _read(
-    body: Anatomy, motion: Motion, track: Track, floor: float, rotations: Array, after: Array, chains: Sequence[Chain]
+    body: Anatomy, motion: Motion, track: Track, floor: float, rotations: Array, yaw: float, chains: Sequence[Chain]
 ) -> LimbPoses:
-    ends = [chain.tip.joint for chain in chains]
-    offsets = np.array([chain.tip.offset for chain in chains], np.float32).reshape(-1, 3)
-    tips = motion.positions[:, ends] + rot.rotate(motion.rotations[:, ends], offsets)
-    points = [motion.positions[:, [chain.joints[0] for chain in chains]], tips, body.trunk_points(motion)]
-    tilts = track.local_rotations(rot.compose(trunk_tilt(body, motion)[:, None], after))
-    lowered = (track.local_points(part) - np.array([0, 0, floor], np.float32) for part in points)
-    level = np.broadcast_to(rot.IDENTITY, tilts.shape)
-    return LimbPoses(track.local_rotations(rot.compose(rotations, after)), tilts if body.limbs else level, *lowered)
+    """`yaw` turns the body's stance to face as the target's does."""
+    anchors = [chain.tip for chain in chains] + [body.pelvis, body.chest, body.head]
+    joints, offsets = [anchor.joint for anchor in anchors], np.array([anchor.offset for anchor in anchors], np.float32)
+    points = motion.positions[:, [chain.joints[0] for chain in chains] + joints]
+    points[:, len(chains) :] += rot.rotate(motion.rotations[:, joints], offsets)
+    points = track.local_points(points)
+    points[..., 2] -= floor
+    rotations = np.concatenate([rotations, trunk_tilt(body, motion)[:, None]], axis=1)
+    rotations = track.local_rotations(rot.compose(rotations, rot.about_z(-yaw)) if yaw else rotations)
+    tilts = rotations[:, -1:] if body.limbs else np.broadcast_to(rot.IDENTITY, rotations[:, -1:].shape)
+    return LimbPoses(rotations[:, :-1], tilts, points[:, : len(chains)], points[:, len(chains) : -3], points[:, -3:])
 
 
 def map_pairs(source: Anatomy, target: Anatomy, pairs: Sequence[Pair], has_examples: bool) -> Mapping:

@@ -90,6 +90,6 @@ class RunningMatcher(Matcher):
         """Each match has a Hann window that starts on the first frame shown with it, so that it fades in and out."""
         shown, made, starts = np.array(self._made).T
         size, frames = self.strip.size, self._window.first + rows[:, None]
-        chosen = (np.searchsorted(shown, frames, "right") - 1 - np.arange(size // _APART + 1)).clip(0)
+        chosen = np.maximum(shown.searchsorted(frames, "right") - 1 - np.arange(size // _APART + 1), 0)
         weights = hann((frames - shown[chosen]) / self._step, size) + np.float32(1e-6)
         return mix_of(self.strip, starts[chosen], size // 2 + (frames - made[chosen]) / self._step, weights)

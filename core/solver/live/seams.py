@@ -30,7 +30,7 @@ _LANDING_SECONDS = 0.02
 _STEP_SECONDS = 0.3  # of a recovery step
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
 _KEPT = 0.6  # the share of the last frame's unknowns used as the guess. All of it can flip a straight knee
-_UNSMOOTHED_FPS = 1.0  # the fps given to the solve, which turns off its smoothing. That would bias so few frames
+_UNSMOOTHED_FPS = 1.0  # turns off the solve's smoothing, which would bias so few frames
 
 
 class _Inertializer:
@@ -44,12 +44,14 @@ class _Inertializer:
 
         `seconds` has a time constant per frame. Infinity holds it.
         """
-        rows = [gaps]
-        for rates in 1 / (seconds[1:] * fps):
-            pull, kept = (self._speeds + rates * rows[-1]) * (rates > 0), np.exp(-rates)
-            self._speeds = (self._speeds - rates * pull) * kept * (rates > 0)
-            rows.append((rows[-1] + pull) * kept)
-        return np.array(rows, np.float32)
+        rates = (1 / (seconds * fps)).astype(np.float32)
+        rows, decays, is_free = np.empty((len(seconds), *gaps.shape), np.float32), np.exp(-rates), rates > 0
+        rows[0] = gaps
+        for row in range(1, len(rows)):
+            speeds = self._speeds * is_free[row]
+            pull = speeds + rates[row] * rows[row - 1]
+            self._speeds, rows[row] = (speeds - rates[row] * pull) * decays[row], (rows[row - 1] + pull) * decays[row]
+        return rows
 
 
 class Seams:
@@ -98,12 +100,11 @@ class Seams:
         Both have the same foot places, so the feet hardly move.
         """
         if (shown := self._pose) is not None:
-            pose, seconds = pose.cut(slice(None)), np.full(len(pose), _POSE_SECONDS)
+            pose, seconds = pose.to_change(), np.full(len(pose), _POSE_SECONDS)
             gaps = rot.to_vector(rot.inverse(pose.local[0]) @ shown.local[0])
             pose.local[:] = pose.local @ rot.from_vector(self._turns.offsets(gaps, seconds, fps))
             pose.offsets += self._shifts.offsets(shown.offsets[0] - pose.offsets[0], seconds, fps)
-            pose.update()
-        self._pose = pose.cut(slice(-1, None))
+        self._pose = pose.to_change(slice(-1, None))
         return pose
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, widen
 from ...motion.clip import Clip, split, stillness
-from ...motion.root_track import Track, centre, flat, yaw_confidence, yaw_of
+from ...motion.root_track import Track, centre, yaw_confidence, yaw_of
 from ...rig.skeleton import Motion
 from ...settings import LoopMode
 
@@ -33,7 +35,7 @@ def delay_at(fps: float) -> int:
 
 def ease(seconds: float, fps: float) -> float:
     """The gain per frame of an exponential filter with this time constant."""
-    return float(-np.expm1(-1 / (seconds * fps)))
+    return -math.expm1(-1 / (seconds * fps))
 
 
 class _GroundFrame:
@@ -55,7 +57,7 @@ class _GroundFrame:
         self._path += self._speed + miss * max(gain, (4 * count - 2) / (count * (count + 1)))
         self._speed += miss * max(gain**2 / 4, 6 / (count * (count + 1))) * (count > 1)
         # Half-way through a flip the heading is undefined, so the last one is kept.
-        self._yaw += float(np.angle(yaw * np.exp(-1j * self._yaw)) * yaw_confidence(yaw))
+        self._yaw += cmath.phase(yaw * cmath.exp(-1j * self._yaw)) * float(yaw_confidence(yaw))
         turn = self._yaw - self._aim
         rate = np.interp(abs(turn), _SWAY, [ease(seconds, self._fps) for seconds in _HEADING_SECONDS])
         self._aim += turn * max(1 / count, float(rate))
@@ -69,12 +71,14 @@ class Window:
         self.first = 0  # the number of its first frame
         self.seam = -1  # the row of the last frame that has been solved
         self._ground_frame = _GroundFrame(fps)
-        self._frames: list[Motion] = []
-        self._track: list[tuple[float, complex]] = []
+        self._unread: list[Motion] = []  # the newest frames, which `_motion` lacks
+        self._motion = anatomy.standing.cut(slice(0))
+        self._headings: list[float] = []
+        self._path: list[complex] = []
         self._stepping = Easing(self, _STEPPING_SECONDS)
 
     def __len__(self) -> int:
-        return len(self._frames)
+        return len(self._path)
 
     @property
     def unsolved(self) -> int:
@@ -83,24 +87,33 @@ class Window:
     def add(self, frame: Motion) -> None:
         """`frame` is measured from the stance."""
         anatomy = self.anatomy
-        turns = frame.rotations[0, [anatomy.pelvis.joint] if anatomy.limbs else anatomy.primary]
-        place, yaw = complex(flat(centre(anatomy, frame))[0]), complex(yaw_of(turns.mean(axis=0)))
-        self._frames.append(frame)
-        self._track.append(self._ground_frame.follow(place, yaw))
+        turns = (
+            frame.rotations[0, anatomy.pelvis.joint] if anatomy.limbs else frame.rotations[0, anatomy.primary].mean(0)
+        )
+        heading, place = self._ground_frame.follow(
+            complex(*centre(anatomy, frame)[0, :2].tolist()), complex(yaw_of(turns))
+        )
+        self._unread.append(frame)
+        self._headings.append(heading)
+        self._path.append(place)
 
     def motion(self) -> Motion:
-        positions, rotations = zip(*((frame.positions, frame.rotations) for frame in self._frames), strict=True)
-        return Motion(rot.by_frame(np.concatenate(positions)), rot.by_frame(np.concatenate(rotations)), self.fps)
+        parts, self._unread = [self._motion, *self._unread], []
+        # Joined along the last axis of their transposes, the frames stay side by side in memory.
+        positions, rotations = (
+            np.concatenate([getattr(part, name).T for part in parts], axis=-1) for name in ("positions", "rotations")
+        )
+        self._motion = Motion(rot.by_frame(positions.T), rot.by_frame(rotations.T), self.fps)
+        return self._motion
 
     def read(self, motion: Motion) -> Clip:
         """The clip of the window's `motion`."""
-        heading, path = map(np.array, zip(*self._track, strict=True))
-        clip = split(self.anatomy, motion, LoopMode.OFF, Track(heading, path))
+        clip = split(self.anatomy, motion, LoopMode.OFF, Track(np.array(self._headings), np.array(self._path)))
         # On the newest frame, a moment with both feet down or up looks like a stop. So stepping is held while the speed
         # lasts.
         support, held = clip.support, round(_STEP_SECONDS * self.fps)
         # A performer who moves from the first frame is taken to walk.
-        lately = np.r_[np.ones(held), widen(support.stepping, held // 2)[held - held // 2 :]][: len(clip)]
+        lately = np.concatenate([np.ones(held), widen(support.stepping, held // 2)[held - held // 2 :]])[: len(clip)]
         stepping = self._stepping.toward(np.minimum(lately, 1 - stillness(support.velocity, self.anatomy.leg_length)))
         return replace(clip, travels=True, first=self.first, support=replace(clip.support, stepping=stepping))
 
@@ -109,7 +122,8 @@ class Window:
         if len(self) >= _SECONDS[1] * self.fps:
             old = len(self) - round(_SECONDS[0] * self.fps)
             self.first += old
-            del self._frames[:old], self._track[:old]
+            self._motion = self.motion().cut(slice(old, None))
+            del self._headings[:old], self._path[:old]
         self.seam = len(self) - 1
 
 
@@ -127,5 +141,6 @@ class Easing:
             weights[:known] = self._last[-known:]
             for row in range(known, len(weights)):
                 weights[row] = lerp(weights[row - 1], weights[row], self._share)
-        self._last = np.where(np.abs(weights - weights.round()) < _SETTLED, weights.round(), weights)
+        whole = np.rint(weights)
+        self._last = np.where(np.abs(weights - whole) < _SETTLED, whole, weights)
         return self._last

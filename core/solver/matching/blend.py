@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...maths import rotation as rot
@@ -22,7 +24,7 @@ def _moving(columns: Array) -> Array:
 
 
 def _repeated(row: Array, count: int) -> Array:
-    return np.repeat(row.T[..., None], count, axis=-1).T
+    return row.T[..., None].repeat(count, -1).T
 
 
 class _Values:
@@ -70,27 +72,38 @@ class BlendTable:
 
     def __init__(self, library: Library, fields: dict[str, Array]) -> None:
         self.library = library
-        self._fields = {name: (_Turns if rows.ndim == 4 else _Values)(rows) for name, rows in fields.items()}
-        self._rows = np.hstack([field.columns for field in self._fields.values()])
-        self._ends = np.cumsum([field.columns.shape[1] for field in self._fields.values()])
-        for field in self._fields.values():
-            del field.columns
+        self._turned = {name: rows.shape[1] for name, rows in fields.items() if rows.ndim == 4}
+        self._values = {name: _Values(rows) for name, rows in fields.items() if rows.ndim != 4}
+        # All rotations are converted together.
+        turned = [fields[name] for name in self._turned] or [np.zeros((sum(library.lengths), 0, 3, 3), np.float32)]
+        self._turns = _Turns(turned[0] if len(turned) == 1 else np.concatenate(turned, axis=1))
+        parts: list[_Values | _Turns] = [*self._values.values(), self._turns]
+        self._rows = np.hstack([part.columns for part in parts])
+        self._edges = np.cumsum([0, *(part.columns.shape[1] for part in parts)]).tolist()
+        for part in parts:
+            del part.columns
 
     def blend(self, mix: Mix) -> dict[str, Array]:
-        count = len(mix.weights)
-        chunk = count if len(self._rows) <= _FEW_ROWS else _FRAMES
-        blended = np.concatenate([self._product(mix.cut(slice(at, at + chunk))) for at in range(0, count, chunk)])
-        parts = np.split(blended, self._ends[:-1], axis=1)
-        return {name: field.unpack(part) for (name, field), part in zip(self._fields.items(), parts, strict=True)}
+        if len(self._rows) <= _FEW_ROWS or len(mix.weights) <= _FRAMES:
+            blended = self._product(mix)
+        else:
+            chunks = [mix.cut(slice(at, at + _FRAMES)) for at in range(0, len(mix.weights), _FRAMES)]
+            blended = np.concatenate([self._product(chunk) for chunk in chunks])
+        *parts, rest = (blended[:, start:stop] for start, stop in pairwise(self._edges))
+        found = {name: field.unpack(part) for (name, field), part in zip(self._values.items(), parts, strict=True)}
+        turns, at = self._turns.unpack(rest), 0
+        for name, joints in self._turned.items():
+            found[name], at = turns[:, at : at + joints], at + joints
+        return found
 
     def _product(self, mix: Mix) -> Array:
         before, after, shares = self.library.locate(mix.clips, mix.times)
-        used, table = np.hstack([before, after]), self._rows
+        used, table = np.concatenate([before, after], axis=1), self._rows
         if len(table) > _FEW_ROWS:
             rows, places = np.unique(used, return_inverse=True)
             used, table = places.reshape(used.shape), table[rows]
         cells = used + len(table) * np.arange(len(used))[:, None]
-        weights = np.hstack([mix.weights * (1 - shares), mix.weights * shares])
+        weights = np.concatenate([mix.weights * (1 - shares), mix.weights * shares], axis=1)
         matrix = np.bincount(cells.ravel(), weights.ravel(), len(used) * len(table))
         return (table.T @ matrix.reshape(len(used), -1).astype(np.float32).T).T
 

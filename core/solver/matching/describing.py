@@ -35,6 +35,8 @@ def match_grid(clip: Clip, keyed: KeyedFrames | None, size: int) -> tuple[Grid, 
 
 def on_grid(clip: Clip, grid: Grid, rows: Array, shift: int = 0) -> Array:
     """The clip's `rows`, resampled on the grid and `shift` places later."""
+    if grid.step == 1 and grid.count == len(rows):
+        return rows.take(np.arange(shift, grid.count + shift), 0, mode="wrap" if clip.period else "clip")
     frames, shares = np.divmod((np.arange(grid.count) + shift) * grid.step, 1)
     before, after = (rows[clip.fold(frames.astype(int) + side)] for side in (0, 1))
     return before + shares.astype(np.float32)[:, None] * (after - before)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import Array, ByFrame
-from ...maths.filters import noise, smooth_noise
+from ...maths.filters import clamp, noise, smooth_noise
 from ...settings import Settings
 from ...steps import Steps
 from .features import Features
@@ -40,7 +40,7 @@ class Mix(ByFrame):
 
 def hann(offsets: Array, size: int) -> Array:
     """The weight of a patch on a frame that is `offsets` from its start."""
-    return np.square(np.cos(np.pi * np.clip((offsets - (size - 1) / 2) / (size + 1), -0.5, 0.5))).astype(np.float32)
+    return np.square(np.cos(np.pi * clamp((offsets - (size - 1) / 2) / (size + 1), -0.5, 0.5))).astype(np.float32)
 
 
 def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:

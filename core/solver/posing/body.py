@@ -19,6 +19,7 @@ from ..matching.blend import BlendTable
 from ..matching.library import Library
 from ..matching.rounds import Mix
 from ..matching.variation import leans_of, time_shifted
+from ..weights import ROOT_SHIFT
 from .freedom import JointRange, joint_range, root_range, unbounded
 from .pose import JointTree, Pose, build_tree
 from .twist import TwistBones, find_twist_bones
@@ -150,15 +151,25 @@ class PosableBody:
 
     def lowest(self, pose: Pose) -> tuple[Array, Array]:
         """Each skinned joint's lowest probe: its height (frames, joints), and which probe it is."""
-        heights = np.ascontiguousarray(pose.rotations[:, self.skinned, 2].swapaxes(0, 1)) @ self.probes.swapaxes(1, 2)
+        upward = pose.rotations[:, :, 2].swapaxes(0, 1)[self.skinned]
+        heights = np.ascontiguousarray(upward) @ self._probe_columns
         chosen = heights.argmin(axis=2)
         lowest = heights.take(chosen + np.arange(0, heights.size, heights.shape[2]).reshape(chosen.shape))
         return lowest.T + pose.points[:, self.skinned, 2], chosen.T
 
+    @cached_property
+    def _probe_columns(self) -> Array:
+        return np.ascontiguousarray(self.probes.swapaxes(1, 2))
+
+    @cached_property
+    def compliance(self) -> Array:
+        """(1 + joints, 3): the prior's tolerance for each unknown, and 0 for one that is fixed."""
+        return np.vstack([np.full((1, 3), ROOT_SHIFT, np.float32), self.ranges.compliance])
+
     def shifted(self, pose: Pose, moves: Array) -> Pose:
         pose = pose.cut(slice(None))
         pose.offsets[:, self.hips] += moves
-        pose.points += np.multiply(rot.by_frame(moves)[:, None], self.carries[:, self.hips, None], order="F")
+        pose.points[:] += np.multiply(rot.by_frame(moves)[:, None], self.carries[:, self.hips, None], order="F")
         return pose
 
     @cached_property

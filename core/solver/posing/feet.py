@@ -10,6 +10,7 @@ from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import lerp, smoothstep, soften, widen
+from ...memo import once
 from ...motion.root_track import Track, flat, raised
 from ...motion.sparse_keys import through_keys
 from ..casting import locking
@@ -84,6 +85,13 @@ def _hold_matched(
     return (tips + moves) * (1 - planted[..., None] * UP), down
 
 
+@once
+def _paired_limbs(mapping: Mapping) -> tuple[Array, Array, Array]:
+    """The target's paired limbs, their chains, and how like the source's those are."""
+    limbs, chains = np.array(list(mapping.chain_of_limb.items()), int).reshape(-1, 2).T
+    return limbs, chains, np.array(mapping.chain_likeness, np.float32)[chains]
+
+
 def _choose_feet(
     body: PosableBody,
     mapping: Mapping,
@@ -103,15 +111,18 @@ def _choose_feet(
     stands = (1 - matched.steps * cues.support.stepping * (1 - cues.lacks_example))[:, None] * plants
     copies_posture = mapping.body_likeness * bool(mapping.legs) * smoothstep(2 * cues.follow[:, None])
     lies = (1 - matched.upright)[:, None] * (1 - copies_posture)
-    planned, near = np.repeat(stands, len(anatomy.limbs), axis=1), footing.near.copy()
-    planned[:, mapping.swung_legs] *= 1 - follow.posture[:, None]
-    for limb, number in mapping.chain_of_limb.items():
-        firm = lerp(follow.chains[:, number], 1, np.maximum(footing.planted[:, limb], mapping.chain_likeness[number]))
-        undriven = planned[:, limb] * (1 - footing.driven[:, limb] * cues.support.stepping)
-        planned[:, limb] = lerp(undriven, firm, footing.driven[:, limb] * follow.footfalls[:, number])
-        near[:, limb] = lerp(limb < len(anatomy.legs), near[:, limb], follow.footfalls[:, number])
+    planned = stands.repeat(len(anatomy.limbs), 1)
+    if mapping.swung_legs:
+        planned[:, mapping.swung_legs] *= 1 - follow.posture[:, None]
+    is_leg, (paired, chains, likeness) = np.arange(len(anatomy.limbs)) < len(anatomy.legs), _paired_limbs(mapping)
+    driven, footfalls = footing.driven.take(paired, 1), follow.footfalls.take(chains, 1)
+    firm = lerp(follow.chains.take(chains, 1), 1, np.maximum(footing.planted.take(paired, 1), likeness))
+    undriven = stands * (1 - driven * cues.support.stepping[:, None])
+    planned[:, paired] = lerp(undriven, firm, driven * footfalls)
     planned *= 1 - lies
-    paced = (cues.gait_weight * cues.grounded)[:, None] * (np.arange(len(anatomy.limbs)) < len(anatomy.legs))
+    near = lerp(is_leg, footing.near, follow.posture[:, None]) * plants
+    near[:, paired] = lerp(is_leg[paired], footing.near.take(paired, 1), footfalls)
+    paced = (cues.gait_weight * cues.grounded)[:, None] * is_leg
     planned = lerp(planned, 1, paced)
     gaps, planned_contacts = footing.tips - tips, planned
     if cues.keyed is not None:
@@ -119,11 +130,9 @@ def _choose_feet(
         gaps = lerp(through_keys(cues.keyed)(gaps), gaps, exact[..., None])
         planned_contacts = planned * (1 - cues.keyed.sparseness * footing.driven * (1 - paced))
     planted = lerp(down.astype(np.float32), footing.planted, planned_contacts)
-    unpaired = ~np.isin(np.arange(len(anatomy.limbs)), list(mapping.chain_of_limb))
-    is_leg = np.arange(len(unpaired)) < len(anatomy.legs)
-    near = np.where(unpaired, lerp(is_leg, near, follow.posture[:, None]) * plants, near)
     near *= 1 - lies * (1 - planted)
-    near[:, mapping.swung_legs] *= 1 - _LET_SWING * mapping.body_likeness * follow.posture[:, None]
+    if mapping.swung_legs:
+        near[:, mapping.swung_legs] *= 1 - _LET_SWING * mapping.body_likeness * follow.posture[:, None]
     tips = tips + planned[..., None] * gaps
     return replace(footing, tips=tips, down=planted > 0.5, planted=planted, near=near.astype(np.float32))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...maths.arrays import has_any
 from ...maths.filters import lerp, ramp, smoothstep
 from ...motion.clip import HOP
 from .. import weights
@@ -34,9 +35,20 @@ def floor(objective: Objective, tips: Tips) -> list[Term]:
         ramp(1 - tips.near[:, : len(body.soles)], _LEFT_THE_FLOOR) * is_up * (1 - objective.cues.trunk.rolled[:, None])
     )
     allowed[:, body.soles] -= (_CLEARANCE * length * swinging)[..., None]
+    return [Floor(objective.surface, allowed, firmness / weights.FLOOR), *_resting(objective)]
+
+
+def _resting(objective: Objective) -> list[Term]:
+    body, length, firmness = objective.body, objective.body.anatomy.leg_length, objective.on_floor[:, None]
     air, ground = objective.cues.support.air[:, None], objective.ground[:, None]
+    is_down = 1 - smoothstep(air / (HOP * objective.mapping.source.leg_length))
+    both_have_legs = body.anatomy.legs and objective.mapping.source.legs
+    lies = not (body.anatomy.legs or body.anatomy.hovers)
+    rests = firmness * is_down * (objective.cues.trunk.posture_weights[:, :1] if both_have_legs else lies)
+    if not has_any(rests := rests * objective.follow.posture[:, None]):
+        return []
     # One foot may stand higher than the floor. On stairs the source's ground already rises with the steps.
-    highest_step = np.column_stack([objective.cues.footing.levels, ground]).max(axis=1, keepdims=True)
+    highest_step = np.maximum(objective.cues.footing.levels.max(axis=1, keepdims=True, initial=-np.inf), ground)
     clearance = (
         air * objective.proportions.jump_scale
         + objective.cues.trunk.overreach[:, None]
@@ -45,20 +57,12 @@ def floor(objective: Objective, tips: Tips) -> list[Term]:
         + np.maximum(body.library.sole_floors, 0).max(initial=0)
         + objective.matched.air[:, None] * (1 - objective.follow.posture[:, None])
     )
-    is_down = 1 - smoothstep(air / (HOP * objective.mapping.source.leg_length))
-    both_have_legs = body.anatomy.legs and objective.mapping.source.legs
-    lies = not (body.anatomy.legs or body.anatomy.hovers)
-    rests = firmness * is_down * (objective.cues.trunk.posture_weights[:, :1] if both_have_legs else lies)
-    return [
-        Floor(objective.surface, allowed, firmness / weights.FLOOR),
-        Resting(
-            objective.surface,
-            clearance + _RESTING_GAP * length,
-            rests * objective.follow.posture[:, None] / weights.SUPPORT,
-        ),
-    ]
+    return [Resting(objective.surface, clearance + _RESTING_GAP * length, rests / weights.SUPPORT)]
 
 
 def gravity(objective: Objective) -> list[Term]:
-    falls = (objective.slack[:, None] ** _GRAVITY_POWER / weights.GRAVITY).astype(np.float32)
-    return [Gravity(objective.surface, falls)] if falls.any() else []
+    if not has_any(objective.slack):
+        return []
+    return [
+        Gravity(objective.surface, (objective.slack[:, None] ** _GRAVITY_POWER / weights.GRAVITY).astype(np.float32))
+    ]

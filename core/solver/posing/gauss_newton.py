@@ -7,14 +7,15 @@ diagonal: the inverse of the damping plus the terms on joint angles.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import gaussian_reach, lerp, soften
+from ...maths.arrays import ONE, ZERO, Array, has_any
+from ...maths.filters import clamp, gaussian_reach, lerp, soften
+from ...maths.linear import solve_each
 from ...steps import Steps
-from .. import weights
 from ..terms.term import JointRows, Rows, State, Term
 from .body import PosableBody
 from .jacobian import RowTable
@@ -45,6 +46,7 @@ def _reach(seconds: float, fps: float) -> int:
     return gaussian_reach(seconds * fps) + _spacing(seconds, fps) - 1
 
 
+@lru_cache(8)
 def margin(fps: float) -> int:
     """How many frames to each side a frame's result depends on."""
     return sum(_reach(seconds, fps) for seconds, *_ in _ROUNDS)
@@ -71,18 +73,18 @@ def minimise(
     pushing, strain = np.zeros((len(pose), 1), np.float32), 0 * unknowns[..., 0]
     for seconds, longest, damping in _NEAR_ROUNDS if is_near else _ROUNDS:
         solved = rows % _spacing(seconds, fps) == 0
-        solved[[0, -1]] = True
+        solved[0] = solved[-1] = True
         solved[: max(0, first - reach)] = solved[stop + reach :] = False
-        reach, frames = reach - _reach(seconds, fps), np.flatnonzero(solved)
+        reach, frames = reach - _reach(seconds, fps), solved.nonzero()[0]
         some = slice(frames[0], frames[-1] + 1) if frames[-1] - frames[0] < len(frames) else frames
-        posed = moved(body, pose, unknowns, some) if unknowns.any() else pose.cut(some)
+        posed = moved(body, pose, unknowns, some) if has_any(unknowns) else pose.cut(some)
         state = State(body, posed, unknowns[some, 1:], some)
         yield None
         found = [term.rows(state) for term in terms]
         outcome = yield from _step(state, found, pushing[some], strain[some], damping)
         step, pushing, strain = between(frames, len(pose), *outcome)
         unknowns = unknowns + step / np.sqrt(1 + rot.dot(step, step) / longest**2)[..., None]
-        if len(pose) > 1:
+        if seconds and len(pose) > 1:
             unknowns = soften(unknowns, seconds * fps)
     yield None
     return moved(body, pose, unknowns), unknowns
@@ -90,11 +92,10 @@ def minimise(
 
 def moved(body: PosableBody, start: Pose, unknowns: Array, frames: slice | Array = slice(None)) -> Pose:
     """These frames of `start`, with the `unknowns` applied."""
-    pose, unknowns = start.cut(frames), unknowns[frames]
-    steps = rot.from_vector(rot.rotate(body.ranges.axes, np.asfortranarray(unknowns[:, 1:])))
+    pose, unknowns = start.to_change(frames), unknowns[frames]
+    steps = rot.from_vector(rot.rotate(body.ranges.axes, unknowns[:, 1:]))
     pose.local[:, :-1] = rot.compose(pose.local[:, :-1], steps)
     pose.offsets[:, body.hips] += unknowns[:, 0] * np.float32(body.anatomy.leg_length)
-    pose.update()
     return pose
 
 
@@ -106,34 +107,39 @@ def _step(
     `pushed` (frames, rows) marks the one-sided rows that exerted a force, which stay active. `strained` (frames, 1 +
     joints) is the extra damping for each joint's load.
     """
-    compliance = np.vstack([np.full((1, 3), weights.ROOT_SHIFT, np.float32), state.body.ranges.compliance])
+    compliance = state.body.compliance
     precision = np.float32(damping) / np.square(np.maximum(compliance, 1e-6)) + strained[..., None]
-    pull = np.zeros_like(precision)
+    pull = np.zeros(precision.shape, np.float32)
     for term_rows in (term_rows for term_rows in found if isinstance(term_rows, JointRows)):
-        precision[:, 1:] += np.square(term_rows.weights)
-        pull[:, 1:] += np.square(term_rows.weights) * term_rows.residuals
-    spread = (compliance > 0) / np.sqrt(precision)
+        squares = np.square(term_rows.weights)
+        precision[:, 1:] += squares
+        pull[:, 1:] += squares * term_rows.residuals
+    spread = (compliance > ZERO) / np.sqrt(precision)
 
     table = RowTable(state, [term_rows for term_rows in found if isinstance(term_rows, Rows)])
-    onset = np.clip(table.residuals / np.float32(_ONSET), 0, 1)
-    active = table.weights * np.where(table.one_sided, np.maximum(onset, pushed), 1)
+    onset = np.maximum(clamp(table.residuals / np.float32(_ONSET), ~table.one_sided, ONE), pushed)
+    active = table.weights * onset
     active = robust_weights(active, table.residuals, np.where(table.one_sided, _ONE_SIDED_ROBUSTNESS, ROBUSTNESS))
     step, pushing, strain = pull / precision, np.zeros_like(active), np.zeros_like(strained)
+    # Rows with no weight on a frame are left out. A batch is as wide as its widest frame, so like frames go together.
+    is_idle = active == ZERO
+    counts = active.shape[1] - is_idle.sum(axis=1)
+    order = counts.argsort(kind="stable")
     for start in range(0, len(step), _FRAMES_AT_ONCE):
         yield None
-        some = np.arange(start, min(start + _FRAMES_AT_ONCE, len(step)))
-        # Rows that do not count on a frame change nothing there, and are left out.
-        idle = active[some] == 0
-        chosen, at = np.argsort(idle, axis=1, kind="stable")[:, : max(1, (~idle).sum(axis=1).max())], some[:, None]
-        linear, scales = table.linearised(some, chosen), active[at, chosen]
-        spreads, drift = (values[some].swapaxes(1, 2).take(linear.movers, 2) for values in (spread, step))
+        some = order[start : start + _FRAMES_AT_ONCE]
+        chosen = is_idle.take(some, 0).argsort(axis=1, kind="stable")[:, : max(1, counts[some[-1]])]
+        cells = some[:, None] * active.shape[1] + chosen
+        linear, scales = table.linearised(some, chosen), active.take(cells)
+        spreads, drift = (values.take(some, 0).swapaxes(1, 2).take(linear.movers, 2) for values in (spread, step))
         matrix = linear.matrix(scales, spreads)
         drift = (drift / np.maximum(spreads, np.float32(1e-9))).reshape(len(some), -1, 1)
         system = matrix @ matrix.swapaxes(1, 2)
-        system.reshape(len(some), -1)[:, :: chosen.shape[1] + 1] += 1
-        forces = np.linalg.solve(system, (scales * table.residuals[at, chosen])[..., None] - matrix @ drift)[..., 0]
+        system.reshape(len(some), -1)[:, :: chosen.shape[1] + 1] += ONE
+        forces = solve_each(system, scales * table.residuals.take(cells) - (matrix @ drift)[..., 0])
+        at, tension = some[:, None], linear.tension(forces * scales)
         step[at, linear.movers] += (spreads * (forces[:, None] @ matrix).reshape(spreads.shape)).swapaxes(1, 2)
-        pushing[at, chosen], tension = np.clip(forces * np.float32(_ACTIVE_GAIN), 0, 1), linear.tension(forces * scales)
+        pushing.put(cells, clamp(forces * np.float32(_ACTIVE_GAIN), ZERO, ONE))
         strain[at, linear.movers[1:]] = _STRAIN_DAMPING * np.maximum(tension, -_COMPRESSION_SHARE * tension)
     return step, pushing, strain
 
@@ -150,4 +156,7 @@ def between(frames: Array, count: int, *tables: Array) -> Sequence[Array]:
     places = np.interp(np.arange(count), frames, np.arange(len(frames)))
     before, shares = places.astype(int), (places % 1).astype(np.float32)
     after = np.minimum(before + 1, len(frames) - 1)
-    return [lerp(values[before], values[after], shares.reshape(-1, *(1,) * (values.ndim - 1))) for values in tables]
+    return [
+        lerp(values.take(before, 0), values.take(after, 0), shares.reshape(-1, *(1,) * (values.ndim - 1)))
+        for values in tables
+    ]

@@ -7,6 +7,7 @@ import numpy as np
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ..terms.term import Rows, State
+from .pose import GROUND
 
 
 class RowTable:
@@ -16,26 +17,24 @@ class RowTable:
         """`carries` is the ancestor table of the pose's tree. It defaults to the body's."""
         self._state, self._length = state, np.float32(state.body.anatomy.leg_length)
         count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
-        self.residuals, self.weights, self._shares = np.empty((3, count, total), np.float32)
-        self._joints, self._bases = np.empty((2, count, total), np.intp)
+        self.residuals, self.weights, self._shares = np.zeros((3, count, total), np.float32)
+        self._joints, self._bases = np.full((2, count, total), GROUND)
         self._directions, self._points = np.zeros((2, 3, count, total), np.float32)
         self.one_sided, self._linear = np.zeros((2, total), bool)
-        at = 0
+        at, directions, points = 0, self._directions.transpose(1, 2, 0), self._points.transpose(1, 2, 0)
         for rows in found:
             columns = slice(at, at := at + rows.residuals.shape[1])
             self.residuals[:, columns], self.weights[:, columns] = rows.residuals, rows.weights
-            self._joints[:, columns], self._bases[:, columns], self._shares[:, columns] = (
-                rows.joints,
-                rows.bases,
-                rows.base_shares,
-            )
-            self._directions.transpose(1, 2, 0)[:, columns], self.one_sided[columns] = rows.directions, rows.one_sided
+            self._joints[:, columns], directions[:, columns] = rows.joints, rows.directions
+            if isinstance(rows.bases, np.ndarray) or rows.bases != GROUND:
+                self._bases[:, columns], self._shares[:, columns] = rows.bases, rows.base_shares
+            if rows.one_sided:
+                self.one_sided[columns] = True
             if rows.points is not None:
-                self._points.transpose(1, 2, 0)[:, columns], self._linear[columns] = rows.points / self._length, True
-                self.residuals[:, columns] /= self._length
-        carries, hips = state.body.carries if carries is None else carries, state.body.hips
-        self._moves = np.zeros((len(carries) + 1, len(carries)), np.float32)  # ROOT_ONLY, then GROUND, at the end
-        self._moves[:-2, 1:], self._moves[:-2, 0], self._moves[-2, 0] = carries[:-1], carries[:-1, hips], 1
+                points[:, columns], self._linear[columns] = rows.points, True
+        self._points /= self._length
+        self.residuals /= np.where(self._linear, self._length, np.float32(1))
+        self._moves = _moves(state.body.carries if carries is None else carries, state.body.hips)
 
     def by_joint_values(self, frames: slice, axes: Array, slides: Array) -> Array:
         """(frames, rows, 6 + links): a robot's Jacobian, for the root's shift and rotation and each link's joint."""
@@ -63,7 +62,7 @@ class RowTable:
         used[joints] = used[bases] = True
         moved = self._moves[used].any(axis=0)
         moved[0] = True
-        movers = np.flatnonzero(moved)
+        movers = moved.nonzero()[0]
         reach, owners = _reach(self._moves[:, movers], joints, bases, shares), movers[1:] - 1
         wrenches = _wrenches(directions, points, self._linear[chosen][..., None])
         # With the frames last, as the pose has them, each product runs along them.
@@ -72,11 +71,19 @@ class RowTable:
         twists = np.zeros((6, 3, len(movers), len(frames)), np.float32)
         twists[3:, :, 0] = rot.IDENTITY[..., None]
         spins = twists[:3, :, 1:] = np.einsum("jinf,njk->iknf", turns, axes[owners])
-        for axis in range(3):
-            after, last = (axis + 1) % 3, (axis + 2) % 3
-            twists[3 + axis, :, 1:] = pivots[after] * spins[last] - pivots[last] * spins[after]
+        ahead, behind = (1, 2, 0), (2, 0, 1)  # the cross product of the pivots and the spins
+        twists[3:, :, 1:] = pivots.take(ahead, 0)[:, None] * spins.take(behind, 0) - pivots.take(behind, 0)[
+            :, None
+        ] * spins.take(ahead, 0)
         twists, pivots = np.ascontiguousarray(twists.transpose(3, 0, 1, 2)), pivots.T
         return Linearised(movers, wrenches, twists, reach, points, pivots)
+
+
+def _moves(carries: Array, hips: int) -> Array:
+    """(joints + 2, movers): 1 where a mover moves a joint. The last two rows are for ROOT_ONLY and GROUND."""
+    moves = np.zeros((len(carries) + 1, len(carries)), np.float32)
+    moves[:-2, 1:], moves[:-2, 0], moves[-2, 0] = carries[:-1], carries[:-1, hips], 1
+    return moves
 
 
 def _reach(moves: Array, joints: Array, bases: Array, shares: Array) -> Array:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...anatomy.anatomy import UP
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import lerp, ramp, smoothstep, soften
+from ...maths.arrays import Array, has_any
+from ...maths.filters import clamp, lerp, ramp, smoothstep, soften
+from ...memo import once
 from .. import weights
 from ..correspondence.mapping import Mapping
 from ..terms.orientation import Orientation
 from ..terms.tips import Tips
 from .body import Anchors, PosableBody
-from .objective import Objective
+from .objective import Objective, link_indices
 from .pose import Pose
 from .trunk_terms import LIFT_SECONDS, lunging
 
@@ -25,6 +28,29 @@ _SUPPORTING = 0.6  # a foot's reach is reduced by this share of the other's, sin
 _FOOT = 0.5  # of a leg: a longer last part is a shin, and is not kept flat
 
 
+@dataclass(frozen=True, eq=False)
+class _TipRoles:
+    bends: Array  # (chains,) bool
+    tolerances: Array  # (chains,)
+    on_neck: Array  # (tips,) bool
+    over_belly: Array  # (tips,) bool: it hangs from a belly, which it must not drag over the floor
+    arms: Array  # the chains that are the target's arms
+
+
+@once
+def _tip_roles(body: PosableBody, mapping: Mapping) -> _TipRoles:
+    anchors, bases, _ = tip_anchors(body, mapping)
+    head, is_midline = body.trunk.indices[2], body.anatomy.sides[np.array(body.tree.joints)[anchors.indices]] == 0
+    is_sided = mapping.target.sides[[chain.target.joints[-1] for chain in mapping.chains]] != 0
+    return _TipRoles(
+        np.array([chain.bends for chain in mapping.chains], bool),
+        np.where(is_sided, weights.FREE_TIP, weights.SPINE_TIP).astype(np.float32),
+        body.carries[anchors.indices, head] | (body.carries[head, anchors.indices] & is_midline),
+        body.carries[anchors.indices][:, body.skinned[body.belly]].any(axis=1) & (bases != body.hips),
+        np.array([n for limb, n in mapping.chain_of_limb.items() if limb >= len(body.anatomy.legs)], int),
+    )
+
+
 def tips(objective: Objective, pose: Pose, offsets: Array) -> Tips:
     """The term for the tips of all limbs and paired chains: a place on the ground, blended with a span from the base.
 
@@ -32,40 +58,32 @@ def tips(objective: Objective, pose: Pose, offsets: Array) -> Tips:
     """
     body, mapping, feet, limbs = objective.body, objective.mapping, objective.feet, objective.body.anatomy.limbs
     anchors, bases, columns = tip_anchors(body, mapping)
-    count, extra = len(pose), len(bases) - len(limbs)
-    spans = anchors.at(pose) - pose.points[:, bases]
-    placed = objective.follow.chains * (1 - objective.proportions.likeness) * [chain.bends for chain in mapping.chains]
+    roles, spans = _tip_roles(body, mapping), anchors.at(pose) - pose.points[:, bases]
+    posed, wanted = spans.take(columns, 1), objective.cues.limbs.spans + offsets.take(columns, 1)
+    placed = objective.follow.chains * ((1 - objective.proportions.likeness) * roles.bends)
     placed *= 1 - objective.example_posture
-    gaps = (
-        objective.interpolate(objective.cues.limbs.spans + offsets[:, columns] - spans[:, columns]) * placed[..., None]
-    )
-    tolerances = [
-        weights.FREE_TIP if mapping.target.sides[chain.target.joints[-1]] else weights.SPINE_TIP
-        for chain in mapping.chains
-    ]
-    firmness = np.zeros((count, len(bases)), np.float32)
-    firmness[:, columns] = smoothstep(3 * placed) / np.array(tolerances)
-    # In a lunge the head has a separate goal.
-    head, is_midline = body.trunk.indices[2], body.anatomy.sides[np.array(body.tree.joints)[anchors.indices]] == 0
-    on_neck = body.carries[anchors.indices, head] | (body.carries[head, anchors.indices] & is_midline)
-    firmness[:, on_neck] *= 1 - lunging(objective)[:, None]
-    # A tail's tip must not drag the belly that the body lies on.
-    firmness[:, body.carries[anchors.indices][:, body.skinned[body.belly]].any(axis=1) & (bases != body.hips)] = 0
-    # A similar arm already copies the source's rotations. Only keep its hand in the source's direction.
-    arms = [n for limb, n in mapping.chain_of_limb.items() if limb >= len(body.anatomy.legs)]
-    kept = (objective.follow.chains * objective.proportions.likeness)[:, arms] / weights.LIKE_TIP
-    firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], kept)
-    in_line = rot.unit(objective.cues.limbs.spans + offsets[:, columns]) * rot.length(spans[:, columns])[..., None]
-    off_line = objective.interpolate(in_line - spans[:, columns])[:, arms]
-    shares = ramp(rot.length(off_line) / rot.length(in_line[:, arms]).clip(1e-12), _OFF_LINE) * kept * weights.LIKE_TIP
-    gaps[:, arms] += off_line * shares[..., None] * (weights.ROBOT_IN_LINE if body.is_robot else 1)
+    gaps = objective.interpolate(wanted - posed) * placed[..., None]
+    firmness, near, on_ground = np.zeros((3, len(pose), len(bases)), np.float32)
+    firmness[:, columns] = smoothstep(3 * placed) / roles.tolerances
+    if has_any(objective.cues.effort.weight):  # in a lunge the head has a separate goal
+        firmness *= 1 - lunging(objective)[:, None] * roles.on_neck
+    firmness *= ~roles.over_belly
+    if len(arms := roles.arms):
+        # A similar arm already copies the source's rotations. Only keep its hand in the source's direction.
+        kept = (objective.follow.chains * objective.proportions.likeness)[:, arms]
+        firmness[:, columns[arms]] = np.maximum(firmness[:, columns[arms]], kept / weights.LIKE_TIP)
+        reaches = rot.length(posed[:, arms])
+        off_line = objective.interpolate(rot.unit(wanted[:, arms]) * reaches[..., None] - posed[:, arms])
+        shares = ramp(rot.length(off_line) / np.maximum(reaches, 1e-12), _OFF_LINE) * kept
+        gaps[:, arms] += off_line * shares[..., None] * (weights.ROBOT_IN_LINE if body.is_robot else 1)
     spans[:, columns] += gaps
     standing = objective.on_floor * (1 - objective.cues.trunk.rolled)
-    near = np.pad(feet.near * standing[:, None] * (1 - objective.example_posture), ((0, 0), (0, extra)))
+    near[:, : len(limbs)] = feet.near * standing[:, None] * (1 - objective.example_posture)
     spans, near = _with_foot_strikes(objective, spans, near)
-    surfaces = feet.levels + body.library.floor + body.library.sole_floors
-    places = np.pad(feet.tips + surfaces[..., None] * UP, ((0, 0), (0, extra), (0, 0)))
-    on_ground = np.pad(1 / lerp(weights.SWINGING, weights.PLANTED, feet.planted), ((0, 0), (0, extra)))
+    places = np.zeros(spans.shape, np.float32)
+    places[:, : len(limbs)] = feet.tips
+    places[:, : len(limbs), 2] += feet.levels + body.library.floor + body.library.sole_floors
+    on_ground[:, : len(limbs)] = 1 / lerp(weights.SWINGING, weights.PLANTED, feet.planted)
     # A limb in the air with no span goal gets no weight.
     free = (1 - near) * np.minimum(firmness * weights.FREE_TIP, 1)
     shares = np.where(firmness > 0, near / np.maximum(near + free, 1e-6), 1)
@@ -73,7 +91,6 @@ def tips(objective: Objective, pose: Pose, offsets: Array) -> Tips:
     for pin in (pin for pin in objective.cues.pins if not pin.is_look_at):
         pinned = body.tree.indices[pin.joint]
         firmness *= 1 - pin.takeover[:, None] * (body.carries[anchors.indices, pinned] & body.carries[pinned, bases])
-    places, shares, firmness = (values.astype(np.float32) for values in (places, shares, firmness))
     return Tips(anchors, bases, places, spans, shares, firmness)
 
 
@@ -97,35 +114,44 @@ def _with_foot_strikes(objective: Objective, spans: Array, near: Array) -> tuple
         )
         free = soften(free, LIFT_SECONDS * objective.fps)
         near[:, legs] *= 1 - free
-        arcs = _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * np.clip(1 - up / (2 * _STRIKE_HEIGHT), 0, 1)
+        arcs = _STRIKE_HEIGHT * np.tanh(out / _STRIKE_HEIGHT) * clamp(1 - up / (2 * _STRIKE_HEIGHT), 0, 1)
         spans[:, legs, 2] += length * arcs * free
     return spans, near
+
+
+@once
+def _flat_feet(body: PosableBody, mapping: Mapping, is_near: tuple[bool, ...]) -> tuple[Array, Array, Array]:
+    """The limbs that come near the floor and have a foot, those feet, and (limbs, links) which links are theirs."""
+    anatomy, linked = body.anatomy, link_indices(body, mapping)
+    legs = [
+        n
+        for n, leg in enumerate(anatomy.limbs)
+        if is_near[n]
+        and leg.end != leg.joints[min(1, len(leg.joints) - 1)]
+        and anatomy.skeleton.length_of(leg.joints[: leg.joints.index(leg.end) + 1]) > _FOOT * leg.length
+    ]
+    in_limb = body.carries[body.ends[legs]] & (anatomy.sides[list(body.tree.joints)] != 0)
+    return np.array(legs, int), body.ends[legs], in_limb[:, linked]
 
 
 def flat_feet(objective: Objective, pose: Pose, standing: Pose, tips: Tips) -> Orientation:
     """The term that keeps each foot's angle to the floor, however the body leans. `standing` is the untilted pose."""
     body, anatomy = objective.body, objective.body.anatomy
-    legs = [
-        n
-        for n, leg in enumerate(anatomy.limbs)
-        if objective.feet.near[:, n].any()
-        and leg.end != leg.joints[min(1, len(leg.joints) - 1)]
-        and anatomy.skeleton.length_of(leg.joints[: leg.joints.index(leg.end) + 1]) > _FOOT * leg.length
-    ]
-    ends, turned = body.ends[legs], np.zeros((len(pose), len(body.tree.joints)), np.float32)
-    turned[:, body.tree.indices[[link.target for link in objective.mapping.links]]] = objective.follow.links
-    in_limb = body.carries[ends] * (anatomy.sides[list(body.tree.joints)] != 0)
-    shares = (turned[:, None] * in_limb).max(axis=2, initial=0)
-    wanted = rot.mix(standing.rotations[:, ends], pose.rotations[:, ends], shares)
+    legs, ends, links = _flat_feet(body, objective.mapping, tuple(objective.feet.near.any(axis=0).tolist()))
+    shares = (objective.follow.links[:, None] * links).max(axis=2, initial=0)
+    wanted = standing.of_joints(ends)[0]
+    if has_any(shares):
+        wanted = rot.mix(wanted, pose.of_joints(ends)[0], shares)
     # A foot that copies the source's rotation already keeps its heading, and needs no twist.
     turns = objective.feet.slopes[:, legs] + (objective.feet.twists[:, legs] * (1 - shares))[..., None] * UP
     wanted = rot.compose(rot.from_vector(turns), wanted)
     firmness = np.minimum(tips.weights[:, legs] * weights.SWINGING, 1) * tips.near[:, legs]
     tolerances = np.array([weights.FOOT_PITCH, weights.FOOT_ROLL, weights.FOOT_PITCH], np.float32)
-    axes = np.stack([anatomy.left, anatomy.forward, UP])
+    axes = np.array([anatomy.left, anatomy.forward, UP], np.float32)
     return Orientation(ends, wanted, axes, firmness[..., None] / tolerances)
 
 
+@once
 def tip_anchors(body: PosableBody, mapping: Mapping) -> tuple[Anchors, Array, Array]:
     """The tips of the limbs and then of the other chains, each one's base joint, and each chain's index among them."""
     limbs = body.anatomy.limbs

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array
+from ...memo import once
 from ...motion.sparse_keys import Interpolator
 from ..casting.cues import Cues, FollowWeights
 from ..casting.schedule import Footing
@@ -50,7 +51,7 @@ class Objective:
     @cached_property
     def lowest_step(self) -> Array:
         """(frames, 1): on the source's stairs, the floor is the lowest step that a foot is on."""
-        return np.column_stack([self.cues.footing.levels, self.ground]).min(axis=1, keepdims=True).astype(np.float32)
+        return np.minimum(self.cues.footing.levels.min(axis=1, initial=np.inf), self.ground, dtype=np.float32)[:, None]
 
     @cached_property
     def ground(self) -> Array:
@@ -65,7 +66,7 @@ class Objective:
     def source_trust(self) -> Array:
         """(frames, joints): `FollowWeights.trust`, by solved joint."""
         trust = np.zeros((len(self.follow.body), len(self.body.tree.joints)), np.float32)
-        trust[:, self.body.tree.indices[[link.target for link in self.mapping.links]]] = self.follow.trust
+        trust[:, link_indices(self.body, self.mapping)] = self.follow.trust
         return trust
 
     @property
@@ -74,5 +75,12 @@ class Objective:
 
         Unlinked joints from examples always may.
         """
-        linked = np.isin(self.body.tree.joints, [link.target for link in self.mapping.links])
-        return np.where(linked, self.source_trust, self.body.library.has_examples).astype(np.float32)
+        trust = np.full(self.source_trust.shape, self.body.library.has_examples, np.float32)
+        trust[:, link_indices(self.body, self.mapping)] = self.follow.trust
+        return trust
+
+
+@once
+def link_indices(body: PosableBody, mapping: Mapping) -> Array:
+    """(links,): the tree's index of each link's joint."""
+    return body.tree.indices[[link.target for link in mapping.links]]

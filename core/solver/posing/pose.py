@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import ONE, Array
 from ..matching.library import Library
 
 GROUND = -1  # the last index of every pose: the ground frame itself
@@ -28,11 +27,12 @@ class JointTree:
     indices: Array  # (skeleton's joints,): each joint's index, or that of its nearest solved ancestor
 
     @cached_property
-    def leaps(self) -> list[Array]:
-        """Each joint's 1st, 2nd, 4th... ancestor, until all are the ground."""
-        found = [np.append(self.parents, GROUND)]
-        while ((further := found[-1][found[-1]]) != GROUND).any():
-            found.append(further)
+    def leaps(self) -> list[tuple[Array, Array]]:
+        """For pointer doubling: the indices that have a parent, with those parents. Then grandparents, and so on."""
+        found, ancestors = [], np.append(self.parents, GROUND)
+        while len(below := np.flatnonzero(ancestors != GROUND)):
+            found.append((below, ancestors[below]))
+            ancestors = ancestors[ancestors]
         return found
 
     def rows(self, library: Library) -> tuple[Array, Array]:
@@ -59,71 +59,87 @@ def build_tree(anatomy: Anatomy, needed: Iterable[int]) -> JointTree:
 
 
 class Pose:
-    """A tree's pose on some frames. `update` computes `rotations` and `points`, in the ground frame, from the rest."""
+    """A tree's pose on some frames. `rotations` and `points` are in the ground frame, and are found when first read."""
 
     def __init__(self, tree: JointTree, local: Array, offsets: Array) -> None:
         self.tree = tree
         self.local = np.empty((len(local), len(tree.joints) + 1, 3, 3), np.float32, order="F")
         self.offsets = np.zeros(self.local.shape[:-1], np.float32, order="F")
         self.local[:, :GROUND], self.local[:, GROUND], self.offsets[:, :GROUND] = local, rot.IDENTITY, offsets
-        self.rotations, self.points = np.copy(self.local), np.copy(self.offsets)
-        self.update()
+        self._world: tuple[Array, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.local)
 
-    def update(self, changed: Array | None = None) -> None:
-        """Forward kinematics, below the `changed` joints or for all."""
-        if len(self) <= _FEW:
-            self._update_by_doubling()
-            return
-        if changed is None:
-            for indices in self.tree.levels:
-                self.update_level(indices)
-            return
-        stale = np.zeros(len(self.tree.joints) + 1, bool)
-        stale[changed[changed >= 0]] = True
-        for indices in self.tree.levels:
-            stale[indices] |= stale[self.tree.parents[indices]]
-            if len(indices := indices[stale[indices]]):
-                self.update_level(indices)
+    @property
+    def rotations(self) -> Array:
+        return (self._world or self._forward_kinematics())[0]
 
-    def _update_by_doubling(self) -> None:
-        """Forward kinematics by pointer doubling, in log(depth) passes.
+    @property
+    def points(self) -> Array:
+        return (self._world or self._forward_kinematics())[1]
 
-        On few frames, numpy's call overhead dominates.
-        """
+    def update(self) -> None:
+        """Call it after changing `local` or `offsets`."""
+        self._world = None
+
+    def _forward_kinematics(self) -> tuple[Array, Array]:
+        self._world = self._by_doubling() if len(self) <= _FEW else self._by_level()
+        return self._world
+
+    def _by_doubling(self) -> tuple[Array, Array]:
+        """By pointer doubling, in log(depth) passes. On few frames, numpy's cost for each call dominates."""
         matrices = np.zeros((*self.offsets.shape[:2], 4, 4), np.float32)
-        matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = self.local, self.offsets, 1
-        for ancestors in self.tree.leaps:
-            matrices = matrices.take(ancestors, axis=1) @ matrices
-        self.rotations[:, :GROUND], self.points[:, :GROUND] = matrices[:, :GROUND, :3, :3], matrices[:, :GROUND, :3, 3]
+        matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = self.local, self.offsets, ONE
+        for below, ancestors in self.tree.leaps:
+            matrices[:, below] = matrices.take(ancestors, 1) @ matrices.take(below, 1)
+        return matrices[..., :3, :3].copy(), matrices[..., :3, 3].copy()
 
-    def update_level(self, indices: Array) -> None:
-        # Transposed, a joint's frames are one run of memory, which `take` copies whole.
-        parents, rotations, points = self.tree.parents[indices], self.rotations.T, self.points.T
-        local, offsets = self.local.T.take(indices, 2), self.offsets.T.take(indices, 1)
-        moved = np.einsum("jinf,kjnf->kinf", rotations.take(parents, 2), np.concatenate([local, offsets[None]]))
-        rotations[:, :, indices], points[:, indices] = moved[:3], moved[3] + points.take(parents, 1)
+    def _by_level(self) -> tuple[Array, Array]:
+        # Transposed, a joint's frames are one run of memory, which `take` copies whole. The last column is the offset.
+        columns = np.concatenate([self.local.T, self.offsets.T[None]])
+        for indices in self.tree.levels[1:]:
+            above = columns.take(self.tree.parents[indices], 2)
+            moved = np.einsum("jinf,kjnf->kinf", above[:3], columns.take(indices, 2))
+            moved[3] += above[3]
+            columns[:, :, indices] = moved
+        return columns[:3].T, columns[3].T
+
+    def of_joints(self, indices: Array) -> tuple[Array, Array]:
+        """The rotations and the points of these joints."""
+        rotations, points = self._world or self._forward_kinematics()
+        if len(points) <= _FEW:
+            return rotations.take(indices, 1), points.take(indices, 1)
+        return rotations.T.take(indices, 2).T, points.T.take(indices, 1).T
 
     def ends(self, indices: Array, reaches: Array) -> Array:
         """(frames, n, 3): the points at the offsets `reaches` from these joints."""
-        return self.points[:, indices] + rot.rotate(self.rotations[:, indices], reaches)
+        rotations, points = self.of_joints(indices)
+        return points + rot.rotate(rotations, reaches)
 
-    def with_local(self, indices: Array, local: Array) -> Pose:
+    def with_local(self, indices: Array | slice, local: Array) -> Pose:
         """A copy in which these joints have these rotations."""
-        pose = self.cut(slice(None))
+        pose = self.to_change()
         pose.local[:, indices] = local
-        pose.update(indices)
         return pose
 
     def turned(self, indices: Array, vectors: Array) -> Pose:
         """A copy in which these joints are turned by these rotation vectors, each in its frame."""
         return self.with_local(indices, rot.compose(self.local[:, indices], rot.from_vector(vectors)))
 
+    def to_change(self, frames: slice | Array = slice(None)) -> Pose:
+        """A copy of these frames whose `local` and `offsets` may be changed until the rest is read."""
+        part = Pose.__new__(Pose)
+        part.tree, part._world = self.tree, None
+        part.local, part.offsets = _frames_of(self.local, frames), _frames_of(self.offsets, frames)
+        return part
+
     def cut(self, frames: slice | Array) -> Pose:
         """A copy of these frames."""
-        part = copy(self)
-        for name in ("local", "offsets", "rotations", "points"):
-            setattr(part, name, np.array(getattr(self, name)[frames], order="F"))
+        part = self.to_change(frames)
+        part._world = _frames_of(self.rotations, frames), _frames_of(self.points, frames)
         return part
+
+
+def _frames_of(values: Array, frames: slice | Array) -> Array:
+    return values[frames].copy("F") if isinstance(frames, slice) else values.T.take(frames, -1).T

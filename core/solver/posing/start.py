@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import lerp, ramp, smoothstep
+from ...maths.arrays import Array, has_any
+from ...maths.filters import clamp, lerp, ramp, smoothstep
+from ...memo import once
 from ...motion.sparse_keys import Interpolator
 from ..casting import carriage
 from ..casting.cues import Cues, FollowWeights
@@ -14,7 +17,7 @@ from ..correspondence.mapping import Mapping
 from ..terms.tips import Tips
 from ..weights import FREE_TIP, LIKE_TIP
 from .body import Matched, PosableBody
-from .pose import Pose
+from .pose import GROUND, Pose
 
 _SWAY = np.radians(25)  # an unpaired spine or tail absorbs rotations of the hips up to about this
 _SAG = 0.4  # of the way to the middle of a slack joint's range
@@ -29,18 +32,32 @@ def _part_way(gaps: Array, shares: Array, trust: Array | float = 1.0) -> Array:
 
     Near a half turn the axis can flip, so the share goes to 0 or 1. With low `trust` it goes to 0, unless it is 1.
     """
+    angles = rot.length(gaps)
+    if not has_any(angles > _OPPOSED_EARLY):
+        return rot.from_vector(gaps * shares[..., None])
     ends = np.maximum(np.round(np.minimum(shares, trust)), np.floor(shares))
     onset = lerp(_OPPOSED, _OPPOSED_EARLY, ramp(np.abs(ends - shares), (0.5, 0.8)))
-    opposed = smoothstep((rot.length(gaps) - onset) / (np.pi - onset))
+    opposed = smoothstep((angles - onset) / (np.pi - onset))
     return rot.from_vector(gaps * lerp(shares, ends, opposed)[..., None])
+
+
+@once
+def _unpaired_leg_joints(body: PosableBody, mapping: Mapping) -> Array:
+    linked = {link.target for link in mapping.links}
+    joints = [joint for leg in body.anatomy.legs if not linked & set(leg.joints) for joint in leg.joints]
+    return np.unique(body.tree.indices[joints])
+
+
+@once
+def _turnable(body: PosableBody) -> dict[int, int]:
+    """The tree's index of each joint that a channel can rotate."""
+    return {joint: index for index, joint in enumerate(body.tree.joints) if joint not in body.fixed}
 
 
 def standing(body: PosableBody, mapping: Mapping, matched: Matched, cues: Cues) -> Pose:
     """The match. Where it walks but the source stands, the unpaired legs take the stance."""
     pose, shares = matched.pose, (1 - cues.support.stepping) * matched.steps
-    linked = {link.target for link in mapping.links}
-    joints = [joint for leg in body.anatomy.legs if not linked & set(leg.joints) for joint in leg.joints]
-    if not (len(indices := np.unique(body.tree.indices[joints])) and (shares > 1e-4).any()):
+    if not (len(indices := _unpaired_leg_joints(body, mapping)) and has_any(shares > 1e-4)):
         return pose
     return pose.with_local(indices, rot.mix(pose.local[:, indices], body.stance.local[:, indices], shares[:, None]))
 
@@ -52,18 +69,20 @@ def carried(body: PosableBody, pose: Pose, matched: Matched, cues: Cues, follow:
         cues.trunk.bends * (follow.bounds * matched.upright)[:, None, None]
         + cues.trunk.sways * unshown_gait[:, None, None]
     )
-    turns = {joint: bends[:, n] for n, (joint, *_) in enumerate(carriage.midline(body.anatomy))}
-    turns = carriage.added(turns, cues.turns)
-    if not (joints := [j for j, turn in turns.items() if j in body.tree.joints and j not in body.fixed and turn.any()]):
+    turns, turnable = np.zeros((len(body.tree.joints), len(pose), 3), np.float32), _turnable(body)
+    midline = zip((joint for joint, *_ in carriage.midline(body.anatomy)), bends.swapaxes(0, 1), strict=True)
+    for joint, vectors in (*midline, *cues.turns.items()):
+        if joint in turnable:
+            turns[turnable[joint]] += vectors
+    if not len(indices := turns.reshape(len(turns), -1).any(axis=1).nonzero()[0]):
         return pose
-    indices, vectors = body.tree.indices[joints], np.stack([turns[j] for j in joints], axis=1, dtype=np.float32)
-    return pose.turned(indices, rot.unrotate(pose.rotations[:, indices], vectors))
+    return pose.turned(indices, rot.unrotate(pose.of_joints(indices)[0], turns[indices].swapaxes(0, 1)))
 
 
 def tilted(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> Pose:
     """Rotate the hips by the trunk's tilt, scaled by `weights` (frames,)."""
     shares, hips = cues.trunk.tilt_weights * weights, pose.local[:, body.hips]
-    if not shares.any():
+    if not has_any(shares):
         return pose
     # Remove the match's tilt, so that the two do not add up.
     gaps = rot.to_vector(rot.compose(rot.inverse(hips), body.stance.local[:, body.hips]))
@@ -71,44 +90,73 @@ def tilted(body: PosableBody, pose: Pose, cues: Cues, weights: Array) -> Pose:
     return pose.with_local(np.array([body.hips]), turned[:, None])
 
 
+@dataclass(frozen=True, eq=False)
+class _Level:
+    """The joints at one depth of the tree that `aimed` must visit."""
+
+    indices: Array
+    parents: Array
+    stays: Array  # which of `indices` carry a belly, and keep their rotation in the world
+    linked: Array  # which of `indices` have a link
+    links: Array  # (linked,): that link
+    on_floor: Array  # (linked,) bool: whether it is a belly
+
+
+@once
+def _levels_to_aim(body: PosableBody, mapping: Mapping, followed: tuple[bool, ...]) -> list[_Level]:
+    """`followed` says of each link whether it has any weight."""
+    links, turnable = np.full(len(body.tree.joints), -1), _turnable(body)
+    for number, link in enumerate(mapping.links):
+        if followed[number] and link.target in turnable:
+            links[turnable[link.target]] = number
+    if links.max() < 0:
+        return []
+    is_belly = np.isin(np.arange(len(links)), body.skinned[body.belly])
+    stays = body.carries[:-1][is_belly].any(axis=0)
+    is_needed = stays | body.carries[:-1][links >= 0].any(axis=0)
+    levels = []
+    for level in (level[is_needed[level]] for level in body.tree.levels if is_needed[level].any()):
+        linked = np.flatnonzero(links[level] >= 0)
+        aimed_here = links[level[linked]], is_belly[level[linked]]
+        levels.append(_Level(level, body.tree.parents[level], np.flatnonzero(stays[level]), linked, *aimed_here))
+    return levels
+
+
 def aimed(
     body: PosableBody, mapping: Mapping, given: Pose, cues: Cues, follow: FollowWeights, interpolate: Interpolator
 ) -> Pose:
     """Rotate each linked bone toward its source's rotation, from the hips outward. A belly on the floor only yaws."""
-    links, linked = np.full(len(body.tree.joints), -1), [link.target for link in mapping.links]
-    turns = follow.links.any(axis=0) & np.array([joint not in body.fixed for joint in linked], bool)
-    links[body.tree.indices[linked]] = np.where(turns, np.arange(len(linked)), -1)
-    if links.max() < 0:
+    if not (levels := _levels_to_aim(body, mapping, tuple(follow.links.any(axis=0).tolist()))):
         return given
-    pose, is_belly = given.cut(slice(None)), np.zeros(len(links), bool)
-    is_belly[body.skinned[body.belly]] = True
-    stays = body.carries[:-1][is_belly].any(axis=0)
-    for level in body.tree.levels:
-        if len(indices := level[stays[level]]):
-            local = rot.compose(rot.inverse(pose.rotations[:, body.tree.parents[indices]]), given.rotations[:, indices])
-            pose.local[:, indices] = rot.from_6d(rot.to_6d(local))  # or rounding errors double at each joint
-        pose.update_level(level)
-        if len(indices := level[links[level] >= 0]):
-            rotations = pose.rotations[:, indices]
-            gaps = interpolate(
-                rot.to_vector(rot.compose(rot.inverse(rotations), cues.limbs.rotations[:, links[indices]]))
-            )
-            if (on_floor := is_belly[indices]).any():  # about the vertical only
-                ups = rotations[:, on_floor, 2]
-                gaps[:, on_floor] = ups * rot.dot(gaps[:, on_floor], ups)[..., None]
-            steps = _part_way(gaps, follow.links[:, links[indices]], follow.trust[:, links[indices]])
-            pose.local[:, indices] = rot.compose(pose.local[:, indices], steps)
-            pose.rotations[:, indices] = rot.compose(rotations, steps)
-    if not len(loose := _loose_on_hips(body, linked)):
+    pose, world = given.to_change(), np.empty_like(given.local)
+    world[:, GROUND] = rot.IDENTITY
+    for level in levels:
+        above, local = world[:, level.parents], pose.local[:, level.indices]
+        if len(level.stays):
+            kept = rot.compose(rot.inverse(above[:, level.stays]), given.rotations[:, level.indices[level.stays]])
+            local[:, level.stays] = rot.from_6d(rot.to_6d(kept))  # or rounding errors double at each joint
+        if len(level.linked):
+            linked = slice(None) if len(level.linked) == len(level.indices) else level.linked
+            rotations = rot.compose(above[:, linked], local[:, linked])
+            gaps = rot.compose(rotations.swapaxes(2, 3), cues.limbs.rotations[:, level.links])
+            gaps = interpolate(rot.to_vector(gaps))
+            if has_any(level.on_floor):  # about the vertical only
+                ups = rotations[:, level.on_floor, 2]
+                gaps[:, level.on_floor] = ups * rot.dot(gaps[:, level.on_floor], ups)[..., None]
+            steps = _part_way(gaps, follow.links.take(level.links, 1), follow.trust.take(level.links, 1))
+            local[:, linked] = rot.compose(local[:, linked], steps)
+        pose.local[:, level.indices], world[:, level.indices] = local, rot.compose(above, local)
+    if not len(loose := _loose_on_hips(body, mapping)):
         return pose
     # An unpaired spine and tail absorb the sway of the hips, as real ones do, but follow a large rotation.
     gaps = rot.to_vector(rot.compose(rot.inverse(pose.rotations[:, loose]), given.rotations[:, loose]))
     return pose.turned(loose, gaps * np.exp(-np.square(rot.length(gaps) / np.float32(_SWAY)))[..., None])
 
 
-def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:
+@once
+def _loose_on_hips(body: PosableBody, mapping: Mapping) -> Array:
     """The hips' unpaired midline children that are free to rotate, if the hips are linked."""
-    anatomy, skeleton = body.anatomy, body.anatomy.skeleton
+    anatomy, skeleton, linked = body.anatomy, body.anatomy.skeleton, [link.target for link in mapping.links]
     if anatomy.hips not in linked or not body.library.has_examples:
         return np.zeros(0, int)
     joints = [j for j in skeleton.children[anatomy.hips] if not anatomy.sides[j] and j in body.tree.joints]
@@ -118,7 +166,7 @@ def _loose_on_hips(body: PosableBody, linked: list[int]) -> Array:
 
 def sagging(body: PosableBody, pose: Pose, slack: Array) -> Pose:
     """Move each slack joint toward the middle of its range, so that a straight leg bends."""
-    if not slack.any():
+    if not has_any(slack):
         return pose
     ranges = body.ranges
     middles = rot.rotate(ranges.axes, (ranges.low + ranges.high) / 2 * (ranges.compliance > 0) * (1, 0, 0))
@@ -134,11 +182,13 @@ def with_offsets(body: PosableBody, pose: Pose, offsets: dict[int, Array]) -> Po
 def arms_swung(body: PosableBody, pose: Pose, tips: Tips) -> Pose:
     """Swing each arm toward its tip's goal, since the solve converges slowly over wide angles."""
     arms, ranges = np.arange(len(body.anatomy.legs), len(body.anatomy.limbs)), body.ranges
+    if not has_any(tips.weights[:, arms]):
+        return pose
     is_ball = ranges.compliance[tips.bases[arms]].all(axis=1) & (ranges.is_from_examples[tips.bases[arms]] > 0)
     if not len(arms := arms[is_ball & tips.weights[:, arms].any(axis=0)]):
         return pose
     bases = tips.bases[arms]
-    gaps = rot.unrotate(pose.rotations[:, bases], rot.to_vector(rot.between(*_spans(pose, tips, arms))))
+    gaps = rot.unrotate(pose.rotations[:, bases], rot.vector_between(*_spans(pose, tips, arms)))
     shares = np.minimum(tips.weights[:, arms] * LIKE_TIP, 1) * (1 - ramp(rot.length(gaps), (_OPPOSED, np.pi)))
     return pose.turned(bases, gaps * shares[..., None])
 
@@ -156,11 +206,11 @@ def unlock_knees(body: PosableBody, pose: Pose, tips: Tips) -> Array:
     shortening = (rot.length(spans) - rot.length(wanted)) * np.minimum(tips.weights[:, legs] * FREE_TIP, 1)
     a, b = rot.length(upper), rot.length(lower)
     now, needed = (
-        np.arccos(np.clip((reach**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-12), -1, 1))
+        np.arccos(clamp((reach**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-12), -1, 1))
         for reach in (rot.length(upper + lower), np.maximum(rot.length(upper + lower) - shortening, 0))
     )
     way = rot.dot(rot.rotate(pose.rotations[:, knees], body.ranges.axes[knees, :, 0]), rot.cross(upper, lower))
-    way = np.clip(way / np.maximum(a * b * _SURE_BEND, 1e-12), -1, 1) * (body.ranges.compliance[knees, 0] > 0)
+    way = clamp(way / np.maximum(a * b * _SURE_BEND, 1e-12), -1, 1) * (body.ranges.compliance[knees, 0] > 0)
     guess[:, knees + 1, 0] = way * np.maximum(np.minimum(needed, _UNLOCKED) - now, 0)
     return guess
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...anatomy.anatomy import LEVEL, UP, Anchor, PartKind
+from ...anatomy.anatomy import LEVEL, UP, Anatomy, Anchor, PartKind
 from ...anatomy.likeness import trunk_direction
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import lerp, ramp, soften
+from ...maths.arrays import Array, has_any
+from ...maths.filters import clamp, lerp, ramp, soften
+from ...memo import once
 from ...motion.root_track import flat, raised
 from .. import weights
 from ..terms.orientation import Orientation
@@ -41,11 +42,12 @@ def placed(objective: Objective, pose: Pose) -> tuple[Pose, list[Term]]:
     pose = body.shifted(pose, wanted[:, 0] - body.trunk.at(pose)[:, 0])
     carried, reached = _lunge(objective, pose)
     moves = carried + _lifts(objective, pose) * follows * UP
-    pose, wanted = body.shifted(pose, moves), wanted + moves[:, None]
+    if has_any(moves):
+        pose, wanted = body.shifted(pose, moves), wanted + moves[:, None]
     heights, firmness = _heights(objective, pose, wanted[..., 2], follows)
     wanted[..., 2] = heights
     terms = _belly(objective, wanted[:, 0] - carried)
-    if not (shares := lunging(objective)).any():
+    if not (has_any(objective.cues.effort.weight) and has_any(shares := lunging(objective))):
         return pose, [Points(body.trunk, wanted, firmness), *terms]
     # The neck does the rest of the lunge, and the head keeps its orientation.
     head = body.trunk.cut([2])
@@ -82,13 +84,18 @@ def _points(objective: Objective, posture_weights: Array) -> Array:
 def _lifts(objective: Objective, pose: Pose) -> Array:
     """(frames, 1): how far to lift the body so that a stout trunk, or a big head in a flip, clears the floor."""
     body, goals = objective.body, objective.cues.trunk
-    if not goals.posture_weights[:, 0].any():
+    if not has_any(goals.posture_weights[:, 0]):
         return np.zeros((len(pose), 1), np.float32)
     depths = objective.surface.depths(State(body, pose, pose.offsets))
-    is_head = np.isin(body.skinned, body.trunk.indices[2:])
+    is_head = body.skinned == body.trunk.indices[2]
     neck = is_head * (depths - _NECK_GIVE * body.anatomy.leg_length) * goals.tumbling[:, None]
     depths = np.column_stack([_CORE_LIFT * depths[:, body.core], neck]).max(axis=1, initial=0)
     return (soften(depths, LIFT_SECONDS * objective.fps) * goals.posture_weights[:, 0] * objective.on_floor)[:, None]
+
+
+@once
+def _uprightness(anatomy: Anatomy) -> float:
+    return float(trunk_direction(anatomy)[2]) ** 2
 
 
 def _heights(objective: Objective, pose: Pose, wanted: Array, follows: Array) -> tuple[Array, Array]:
@@ -96,11 +103,12 @@ def _heights(objective: Objective, pose: Pose, wanted: Array, follows: Array) ->
     body, goals, anatomy, mapping = objective.body, objective.cues.trunk, objective.body.anatomy, objective.mapping
     # An upright trunk that copies the source's rotations needs no height goals, and nor does one in a flip. A level one
     # does, so that a neck of another length still brings the head to the ground.
-    is_upright, now = max(float(trunk_direction(anatomy)[2]) ** 2, mapping.sameness), body.trunk.at(pose)[..., 2]
+    is_upright, now = max(_uprightness(anatomy), mapping.sameness), body.trunk.at(pose)[..., 2]
     aimed = np.maximum.accumulate(objective.source_trust[:, body.trunk.indices[1:]], axis=1)
     aimed[:, 0] *= lerp(1, goals.bent, mapping.has_forelegs * (1 - mapping.sameness))
     kept = np.maximum(aimed * [mapping.trunk_likeness, is_upright], goals.tumbling[:, None])
-    heights = np.column_stack([wanted[:, 0], lerp(wanted[:, 1:], now[:, 1:], kept)])
+    heights = wanted.copy()
+    heights[:, 1:] = lerp(wanted[:, 1:], now[:, 1:], kept)
 
     slopes = objective.feet.under_trunk[:, 1:] - objective.feet.under_trunk[:, :1]
     sloping = np.minimum(np.abs(slopes) / (_SLOPE * anatomy.leg_length), 1)
@@ -138,12 +146,12 @@ def _belly(objective: Objective, pelvis: Array) -> list[Term]:
 def _lunge(objective: Objective, pose: Pose) -> tuple[Array, Array]:
     """The part of the lunge that the pose does not yet have, as the pelvis's share and the neck's, each (frames, 3)."""
     body, effort, length = objective.body, objective.cues.effort, objective.body.anatomy.leg_length
-    if not effort.weight.any():
+    if not has_any(effort.weight):
         return (np.zeros((len(pose), 3), np.float32),) * 2
     share = objective.follow.posture[:, None] * (1 - objective.example_posture)
     delivered = (body.trunk.at(pose) - body.trunk.at(objective.matched.pose))[:, 2] * LEVEL
     sizes = rot.dot(effort.lunge, effort.lunge) + (_SLIGHTEST * length) ** 2
-    lacking = share * np.clip(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
+    lacking = share * clamp(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
     return lacking * effort.shift, lacking * (effort.lunge - effort.shift * LEVEL)
 
 
@@ -165,7 +173,7 @@ def pins(objective: Objective, pose: Pose) -> list[Term]:
         firmness = np.repeat(shares * shares if pin.is_look_at else pin.takeover[:, None, None], 3, axis=2)
         if pin.is_look_at:
             rotations = pose.rotations[:, anchors.indices]
-            swings = rot.to_vector(rot.between(rotations @ objective.body.anatomy.forward, wanted - points)) * shares
+            swings = rot.vector_between(rotations @ objective.body.anatomy.forward, wanted - points) * shares
             looking = rot.from_vector(swings) @ rotations
             terms.append(Orientation(anchors.indices, looking, rot.IDENTITY, firmness / weights.LOOK))
         else:

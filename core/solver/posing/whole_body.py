@@ -24,6 +24,7 @@ from ..terms.limbs_apart import LimbsApart
 from ..terms.prior import Prior
 from ..terms.self_collision import SelfCollision, Volumes
 from ..terms.term import Term
+from ..terms.tips import Tips
 from . import floor_terms, gauss_newton, limb_terms, start, trunk_terms
 from .body import Matched, PosableBody
 from .gauss_newton import minimise
@@ -46,8 +47,8 @@ class WholeBody:
 
     def problem(
         self, matched: Matched, cues: Cues, follow: FollowWeights, feet: Footing, fps: float
-    ) -> Steps[tuple[Pose, list[Term], Array | None]]:
-        """The start pose, the terms of the objective, and a first guess at the unknowns."""
+    ) -> Steps[tuple[Pose, list[Term], Tips | None]]:
+        """The start pose, the terms of the objective and, unless there is nothing to solve, the tips' goals."""
         body, mapping, interpolate = self.body, self.mapping, through_keys(cues.keyed)
         feet = self._in_offset_stance(feet)
         objective = Objective(
@@ -81,7 +82,7 @@ class WholeBody:
             if self.volumes.limbs is not None:
                 apart = LimbsApart.about(body, pose, self.volumes.limbs, collision.weights, fps)
                 terms.append(touches.let_meet(apart) if touches else apart)
-        return pose, terms, start.unlock_knees(body, pose, tips)
+        return pose, terms, tips
 
     def solve(
         self,
@@ -94,10 +95,10 @@ class WholeBody:
         wanted: slice = slice(None),
     ) -> Steps[tuple[Pose, Array | None]]:
         """The pose, valid on the `wanted` frames, and its unknowns as a guess for the next frame."""
-        pose, terms, first = yield from self.problem(matched, cues, follow, feet, fps)
+        pose, terms, tips = yield from self.problem(matched, cues, follow, feet, fps)
         yield None
-        if first is not None:
-            unknowns = first if guess is None else guess
+        if tips is not None:
+            unknowns = start.unlock_knees(self.body, pose, tips) if guess is None else guess
             pose, guess = yield from minimise(
                 self.body, pose, terms, cues.rows, fps, unknowns, wanted, is_near=guess is not None
             )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths import rotation as rot
-from ...maths.arrays import Array
-from ...maths.filters import lerp
+from ...maths.arrays import Array, has_any
+from ...maths.filters import clamp, lerp
 from .. import weights
 from ..posing.body import PosableBody
 from ..posing.pose import Pose
@@ -28,19 +28,23 @@ class JointRanges(Term):
 
         `trust` (frames, joints) widens them to include the pose.
         """
-        pose = pose.cut(slice(None))
-        ranges, local = body.ranges, pose.local[:, :-1]
-        angles = rot.unrotate(ranges.axes, rot.to_vector(rot.compose(rot.inverse(ranges.neutral), local)))
-        trusted = np.clip(angles, ranges.widest[:, 0], ranges.widest[:, 1])
+        ranges = body.ranges
+        angles = rot.unrotate(
+            ranges.axes, rot.to_vector(rot.compose(ranges.neutral.swapaxes(1, 2), pose.local[:, :-1]))
+        )
+        trusted = clamp(angles, ranges.widest[:, 0], ranges.widest[:, 1])
         low = lerp(ranges.low, np.minimum(ranges.low, trusted), trust[..., None])
         high = lerp(ranges.high, np.maximum(ranges.high, trusted), trust[..., None])
-        held = np.clip(angles, low, high)
-        frames, joints = np.nonzero((held != angles).any(axis=2))
-        turns = rot.from_vector(rot.rotate(ranges.axes[joints], held[frames, joints]))
-        local[frames, joints] = ranges.neutral[joints] @ turns
-        pose.update()
+        held = clamp(angles, low, high)
+        if has_any(is_outside := held != angles):
+            pose, (frames, joints) = (
+                pose.to_change(),
+                (is_outside[..., 0] | is_outside[..., 1] | is_outside[..., 2]).nonzero(),
+            )
+            turns = rot.from_vector(rot.rotate(ranges.axes[joints], held[frames, joints]))
+            pose.local[frames, joints] = ranges.neutral[joints] @ turns
         return pose, JointRanges(low - held, high - held)
 
     def rows(self, state: State) -> JointRows:
-        residuals = np.clip(state.angles, self.low[state.frames], self.high[state.frames]) - state.angles
+        residuals = clamp(state.angles, self.low[state.frames], self.high[state.frames]) - state.angles
         return JointRows(residuals, np.minimum(np.abs(residuals) / np.float32(_ONSET), 1) / np.float32(weights.RANGE))

@@ -12,7 +12,7 @@ from ...anatomy.anatomy import Anatomy, Limb, PartKind
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.convex import nearest_on_segments
-from ...maths.filters import ramp, slope, soften
+from ...maths.filters import clamp, ramp, slope, soften
 from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
 from .term import Rows, State, Term
@@ -127,7 +127,7 @@ class LimbsApart(Term):
         shares, (joints, bases) = rot.length(sides), capsules.starts.indices[capsules.pairs].T
         outward = rot.unit(sides + (1 - shares[..., None]) * rot.unit(apart))
         ahead = rot.dot(apart, self.passing[state.frames]) / (np.float32(_LEAD) * nearest)
-        sure = np.clip(rot.length(apart) / (np.float32(_CORE) * nearest), shares, 1)
+        sure = clamp(rot.length(apart) / (np.float32(_CORE) * nearest), shares, 1)
         # The side was chosen for a near miss, and says nothing of limbs that are well apart.
         sure *= 1 - ramp(rot.length(apart) / nearest, (_LEAD * 0.75, _LEAD))
         lacking = nearest * (1 - ahead * ahead) - rot.dot(apart, outward)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from .term import Rows, State, Term, by_axis
+from .term import Rows, State, Term, by_axis, world_axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +20,8 @@ class Orientation(Term):
 
     def rows(self, state: State) -> Rows:
         wanted, weights, count = self.wanted[state.frames], self.weights[state.frames], len(state.pose)
-        gaps = rot.to_quaternion(rot.compose(wanted, rot.inverse(state.pose.rotations[:, self.joints])))
+        gaps = rot.to_quaternion(rot.compose(wanted, state.pose.of_joints(self.joints)[0].swapaxes(2, 3)))
         # 2 sin(angle / 2) about the axis, fading out toward a half turn, where the axis would flip.
-        residuals = (2 * gaps[..., 1:] * np.minimum(3 * gaps[..., :1], 1)) @ self.axes.T
-        directions = np.tile(self.axes, (len(self.joints), 1))
+        residuals = (gaps[..., 1:] * np.minimum(6 * gaps[..., :1], 2)).reshape(-1, 3) @ self.axes.T
+        directions = world_axes(len(self.joints)) @ self.axes
         return Rows(residuals.reshape(count, -1), weights.reshape(count, -1), directions, None, by_axis(self.joints))

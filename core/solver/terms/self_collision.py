@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 
 from ...anatomy.anatomy import PartKind
 from ...anatomy.probes import DIRECTIONS
 from ...maths import rotation as rot
-from ...maths.arrays import Array
+from ...maths.arrays import ONE, ZERO, Array
+from ...maths.filters import clamp
 from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
 from .limbs_apart import Capsules, find_capsules
@@ -37,17 +38,26 @@ class Volumes:
     nearest: Array  # (balls, hulls): how near a ball's middle may come
     limbs: Capsules | None = None
 
+    @cached_property
+    def _boxes(self) -> tuple[Array, Array]:
+        """(hulls, 3): the middle of each hull's box, and half of its sides."""
+        highs, lows = self.extents[:, _BOX_FACES[:3]], -self.extents[:, _BOX_FACES[3:]]
+        return (highs + lows) / 2, (highs - lows) / 2
+
     def measure(self, pose: Pose) -> tuple[Array, Array, Array]:
         """The balls' places, their distances from the hulls (frames, balls, hulls), and those distances' gradients.
 
         A distance is a smooth maximum, by log-sum-exp, of the distances to the hull's faces.
         """
-        balls, rotations = self.balls.at(pose), pose.rotations[:, None, self.holders]
-        inside = rot.unrotate(rotations, balls[:, :, None] - pose.points[:, None, self.holders])
+        balls, (rotations, origins) = self.balls.at(pose), pose.of_joints(self.holders)
+        inside = rot.unrotate(rotations[:, None], balls[:, :, None] - origins[:, None])
         # A ball that is well outside a hull's box is left at its distance from that.
-        boxes = self.extents[:, _BOX_FACES]
-        distances = reduce(np.maximum, np.moveaxis(np.maximum(inside - boxes[:, :3], -inside - boxes[:, 3:]), -1, 0))
-        near, outward = np.nonzero(distances < self.nearest + _NEAR * self.rounding), np.zeros_like(inside)
+        middles, halves = self._boxes
+        beyond = np.abs(inside - middles) - halves
+        distances = np.maximum(np.maximum(beyond[..., 0], beyond[..., 1]), beyond[..., 2])
+        near, outward = (distances < self.nearest + _NEAR * self.rounding).nonzero(), np.zeros_like(inside)
+        if not len(near[0]):
+            return balls, distances, outward
         # Faces come first, since numpy is slow over a short last axis.
         gaps, rounding = DIRECTIONS @ inside[near].T - self.extents.T[:, near[2]], self.rounding[near[2]]
         widest = gaps.max(axis=0)
@@ -55,7 +65,7 @@ class Volumes:
         total = shares.sum(axis=0)
         distances[near] = widest + rounding * np.log(total / _FACES_MET)
         outward[near] = (DIRECTIONS.T @ shares / total).T
-        return balls, distances, rot.rotate(rotations, outward)
+        return balls, distances, rot.rotate(rotations[:, None], outward)
 
 
 def find_volumes(body: PosableBody) -> Volumes | None:
@@ -106,13 +116,13 @@ class SelfCollision(Term):
     def rows(self, state: State) -> Rows:
         volumes, count, hulls = self.volumes, len(state.pose), len(self.volumes.holders)
         balls, distances, gradients = volumes.measure(state.pose)
-        sure = np.clip((rot.length(gradients) - _CORE[0]) / (_CORE[1] - _CORE[0]), 0, 1)
+        sure = clamp((rot.length(gradients) - _CORE[0]) / (_CORE[1] - _CORE[0]), ZERO, ONE)
         return Rows(
             (volumes.nearest - distances).reshape(count, -1),
             self.weights[state.frames] * sure.reshape(count, -1),
             gradients.reshape(count, -1, 3),
             balls.repeat(hulls, axis=1),
             volumes.balls.indices.repeat(hulls),
-            np.tile(volumes.holders, len(volumes.balls.indices)),
+            volumes.holders[None].repeat(len(volumes.balls.indices), 0).ravel(),
             one_sided=True,
         )

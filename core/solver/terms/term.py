@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -38,8 +38,9 @@ class State:
     def lowest_points(self) -> Array:
         """(frames, skinned joints, 3)"""
         body = self.body
-        offsets = body.probes[np.arange(len(body.skinned)), self._lowest[1]]
-        return self.pose.points[:, body.skinned] + rot.rotate(self.pose.rotations[:, body.skinned], offsets)
+        (joints, most, _), chosen = body.probes.shape, self._lowest[1]
+        offsets = body.probes.reshape(-1, 3).take(chosen + np.arange(0, joints * most, most), 0)
+        return self.pose.ends(body.skinned, offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,9 @@ class Term(ABC):
 
 def by_axis(values: Array) -> Array:
     """Repeat each point's value for its three rows."""
-    return np.repeat(values, 3, axis=-1)
+    return values.repeat(3, -1)
 
 
+@lru_cache(32)
 def world_axes(count: int) -> Array:
     return np.tile(rot.IDENTITY, (count, 1))
