@@ -31,9 +31,9 @@ def with_chains(path, count):
                 model.find(".//body[@name='pelvis']"),
                 f"-0.1 {chain % 4 * 0.04 - 0.06} {chain // 4 * 0.04 - 0.2}",
             )
-        link = ET.SubElement(link, "body", name=f"strand_{number}", pos="-0.025 0 0" if place else start)
+        link = ET.SubElement(link, "body", name=f"strand_{number}", pos="-0.012 0 0" if place else start)
         ET.SubElement(link, "joint", name=f"strand_{number}", axis="0 1 0" if place % 2 else "0 0 1", range="-1 1")
-        ET.SubElement(link, "geom", type="capsule", size="0.006", fromto="0 0 0 -0.025 0 0")
+        ET.SubElement(link, "geom", type="capsule", size="0.004", fromto="0 0 0 -0.012 0 0")
     model.write(path)
     return path
 

@@ -21,6 +21,7 @@ _RIM = np.exp(2j * np.pi * np.arange(32) / 32)
 _SEARCH = (0.3, 0.15, 0.08, 0.04, 0.02)  # radians: the steps of the search that fits a normal to a mesh's hull
 _AROUND = np.exp(2j * np.pi * np.arange(5) / 5)
 _FRAMES_AT_ONCE = 256
+_MANY_PAIRS = 1000  # with fewer, ruling some out takes longer than measuring them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +115,8 @@ class Collider:
         self._bounds = np.array(
             [rot.length(at - solid.centre).max() + r for solid, (at, r) in zip(solids, balls, strict=True)]
         )
+        # Each solid holds a ball of this radius about its centre, and lies inside one of its `_bounds`.
+        self._cores = np.where(self._is_mesh, 0, self._edges.min(axis=1) + self._radii.min(axis=1))
         self._slack = np.array([solid.slack for solid in solids])
         counts = [len(at) for at, _ in balls]
         self.ball_links, self.ball_radii = np.repeat(self.links, counts), np.repeat([r for _, r in balls], counts)
@@ -140,23 +143,45 @@ class Collider:
         lowest = np.array([self.lowest(rotations, balls) for balls in self.balls_by_link], int)
         return self.bottoms(rotations, points, lowest.reshape(-1, len(points)).T)
 
-    def near_pairs(self, rotations: Array, points: Array, within: float) -> NearPairs:
+    def near_pairs(
+        self, rotations: Array, points: Array, within: float, nearest: tuple[int, float] | None = None
+    ) -> NearPairs:
+        """With `nearest` (n, margin), a pair may be left out if n others are nearer on its frame by that margin."""
         starts = range(0, len(points), _FRAMES_AT_ONCE)
         parts = [
-            self._near_pairs(rotations[at : at + _FRAMES_AT_ONCE], points[at : at + _FRAMES_AT_ONCE], within)
+            self._near_pairs(rotations[at : at + _FRAMES_AT_ONCE], points[at : at + _FRAMES_AT_ONCE], within, nearest)
             for at in starts
         ]
         parts = [replace(part, frames=part.frames + at) for part, at in zip(parts, starts, strict=True)]
         return NearPairs(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def _near_pairs(self, rotations: Array, points: Array, within: float) -> NearPairs:
+    def _candidates(
+        self, centres: Array, root_turns: Array, within: float, nearest: tuple[int, float] | None
+    ) -> tuple[Array, Array]:
+        """The pairs and frames on which bounding balls are near. `centres` are (3, solids, frames)."""
+        pairs = np.arange(len(self.pairs))
+        if len(pairs) > _MANY_PAIRS:  # most never meet: the boxes that they stay in, about the first solid, are apart
+            local = np.einsum("fij,isf->jsf", root_turns, centres - centres[:, :1])
+            low, high = local.min(axis=2) - self._bounds, local.max(axis=2) + self._bounds + within
+            first, second = self.pairs.T
+            pairs = np.flatnonzero(((low[:, first] < high[:, second]) & (low[:, second] < high[:, first])).all(axis=0))
+        both = self.pairs[pairs]
+        between = centres.take(both[:, 0], axis=1) - centres.take(both[:, 1], axis=1)
+        distances, limits = np.sqrt(np.einsum("ipf,ipf->pf", between, between)), np.array(within)
+        if nearest and len(pairs) > max(_MANY_PAIRS, count := nearest[0]):
+            at_most = (distances - self._cores[both].sum(axis=1, keepdims=True)).T
+            limits = np.minimum(np.partition(at_most, count, axis=1)[:, count] + nearest[1], within)
+        rows, frames = np.nonzero(distances < self._bounds[both].sum(axis=1, keepdims=True) + limits)
+        return pairs[rows], frames
+
+    def _near_pairs(
+        self, rotations: Array, points: Array, within: float, nearest: tuple[int, float] | None
+    ) -> NearPairs:
         count, turns = len(points), rotations[:, self.links]
         # Transposed, a solid's frames are one run of memory.
         centres = np.ascontiguousarray((points[:, self.links] + rot.rotate(turns, self._centres)).T, np.float32)
         axes = np.ascontiguousarray(rot.compose(turns, self._axes).T, np.float32)
-        between = centres.take(self.pairs[:, 0], axis=1) - centres.take(self.pairs[:, 1], axis=1)
-        reach = self._bounds[self.pairs].sum(axis=1, keepdims=True) + within
-        pairs, frames = np.nonzero(np.einsum("ipf,ipf->pf", between, between) < reach * reach)
+        pairs, frames = self._candidates(centres, rotations[:, 0], within, nearest)
         both = self.pairs[pairs]
         centres, axes = (
             np.stack([values.reshape(*values.shape[:-2], -1).take(side * count + frames, axis=-1) for side in both.T])

@@ -1,13 +1,10 @@
-"""Gauss-Newton in joint space, with each step inside its bounds.
-
-A robot has fewer unknowns than residuals, so each step solves the normal equations (JᵀJ + D) step = Jᵀr. Bounds and
-one-sided rows use an active set: those that the step violates are added, and it is solved again.
-"""
+"""Gauss-Newton in joint space, with each step inside its bounds."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -20,17 +17,14 @@ from ..posing.gauss_newton import ROBUSTNESS, between, robust_weights
 from ..posing.jacobian import RowTable
 from ..posing.pose import Pose
 from ..terms.term import JointRows, Rows, State, Term
+from .active_set import bounded_step
 
 ROOT = 6  # the first unknowns: the root's shift in leg lengths, and its turn
 _FRAMES_AT_ONCE = 48
-_ACTIVE_SETS = 12
-_USUAL_SETS = 3  # after this many active sets, the cheapest so far is kept
-_RELEASES = 6  # after this many, a joint at its bound is not released
 _FAR = 10.0  # the root has no bounds
 _JITTER_SECONDS = 0.025
 _SHORTER = (0.5, 0.2, 0.0)  # the shares of a final step that are tried in turn
 _SLIGHT = 0.002  # in leg lengths: half of the clearance between links
-_STIFF = 1e11  # a bound's weight, far above any term's
 _ONE_SIDED_ROBUSTNESS = 0.01  # as `gauss_newton.ROBUSTNESS`, for one-sided rows
 _SPACING = 1.7  # times a round's smoothing: how far apart the frames that it solves may be
 
@@ -139,16 +133,18 @@ class Problem:
         )
         jacobian = table.by_joint_values(frames, self.linkage.axes.astype(np.float32), self.linkage.slides)
         jacobian *= scales[..., None]
-        jacobian = (
-            (jacobian.reshape(-1, len(self.coupling)) @ self.coupling).reshape(*residuals.shape, -1).astype(float)
-        )
+        leaders, mimics = self._columns
+        followed = jacobian.take(mimics, axis=2) @ self.coupling[mimics] if len(mimics) else 0
+        jacobian = np.add(jacobian.take(leaders, axis=2), followed, dtype=float)
         residuals, count = (residuals * scales).astype(float), int((~is_bound).sum())
         goals, limits, depths = jacobian[:, :count], jacobian[:, count:], residuals[:, count:]  # goals come first
-        system = goals.swapaxes(1, 2) @ goals
-        pull = pull + (residuals[:, None, :count] @ goals)[:, 0]
+        return bounded_step(goals, residuals[:, :count], precision, pull, limits, depths, low, high)
 
-        system.reshape(len(system), -1)[:, :: pull.shape[1] + 1] += precision
-        return _bounded_minimum(system, pull, limits, depths, low, high)
+    @cached_property
+    def _columns(self) -> tuple[Array, Array]:
+        """For each unknown, a joint that moves one for one with it. Then the other joints that move."""
+        leaders = (self.coupling == 1).argmax(axis=0)
+        return leaders, np.setdiff1d(np.flatnonzero(self.coupling.any(axis=1)), leaders)
 
 
 def _is_one_sided(rows: Rows | JointRows) -> bool:
@@ -158,34 +154,3 @@ def _is_one_sided(rows: Rows | JointRows) -> bool:
 def _depths(found: Sequence[Rows | JointRows], count: int) -> Array:
     """(frames,): the largest violation of any one-sided row."""
     return np.column_stack([np.zeros(count), *(rows.residuals for rows in found if _is_one_sided(rows))]).max(axis=1)
-
-
-def _bounded_minimum(system: Array, pull: Array, limits: Array, depths: Array, low: Array, high: Array) -> Array:
-    """For each frame, the x from `low` to `high` that minimises xᵀ system x - 2 pull·x + Σ max(depths - limits x, 0)².
-
-    The active set can cycle, so after `_USUAL_SETS` attempts the cheapest solution so far is kept.
-    """
-    best, least, some = np.zeros(pull.shape), np.full(len(pull), np.inf), np.arange(len(pull))
-    pressed, stopped = depths > 0, (high < 1e-7) * (pull > 0) * 1 - (low > -1e-7) * (pull < 0)
-    for attempt in range(_ACTIVE_SETS):
-        rows, stiffness = limits * pressed[..., None], _STIFF * (stopped != 0)
-        matrix = system + rows.swapaxes(1, 2) @ rows
-        matrix.reshape(len(some), -1)[:, :: pull.shape[1] + 1] += stiffness
-        wanted = pull + (depths[:, None] @ rows)[:, 0] + stiffness * np.where(stopped > 0, high, low)
-        step = np.linalg.solve(matrix, wanted[..., None])[..., 0]
-        presses, stops = depths > (limits @ step[..., None])[..., 0], (step > high) * 1 - (step < low)
-        if attempt >= _RELEASES:
-            stops = np.where(stopped, stopped, stops)
-        has_changed = (presses != pressed).any(axis=1) | (stops != stopped).any(axis=1)
-        held, is_best = np.clip(step, low, high), ~has_changed
-        if attempt >= _USUAL_SETS:
-            misses = np.maximum(depths - (limits @ held[..., None])[..., 0], 0)
-            costs = (((system @ held[..., None])[..., 0] - 2 * pull) * held).sum(axis=1) + (misses**2).sum(axis=1)
-            is_best, least[some] = costs < least[some], np.minimum(least[some], costs)
-        best[some[is_best]] = held[is_best]
-        if not has_changed.any():
-            break
-        some, pressed, stopped, system, pull, limits, depths, low, high = (
-            values[has_changed] for values in (some, presses, stops, system, pull, limits, depths, low, high)
-        )
-    return best

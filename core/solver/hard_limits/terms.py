@@ -99,7 +99,8 @@ class LinksApart(Term):
     weight: float
 
     def rows(self, state: State) -> Rows:
-        count, close = len(state.pose), self.collider.near_pairs(state.pose.rotations, state.pose.points, self.within)
+        count, nearest = len(state.pose), (_COLLISION_ROWS, self.clearances.max())
+        close = self.collider.near_pairs(state.pose.rotations, state.pose.points, self.within, nearest)
         depths = self.clearances[close.pairs] - close.gaps
         order = np.lexsort((-depths, close.frames))
         ranks = np.arange(len(order)) - np.searchsorted(close.frames[order], close.frames[order])
