@@ -3,17 +3,15 @@
 Each touch is measured as it is carried, and again with the hands' contacts turned off, which leaves only rotations.
 """
 
-import os
-import sys
-
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 from quality import table
 from scenes import SHARED
+from timing import exit_with
 
 import motion2motion
-from motion2motion.cli import _silence_blender
+from motion2motion.cli import silence_blender
 from motion2motion.scene.animation import actions
 from motion2motion.scene.files import import_file
 
@@ -156,7 +154,7 @@ def captures(target):
 
 
 def main():
-    _silence_blender()
+    silence_blender()
     motion2motion.register()
     bpy.ops.wm.read_homefile(use_empty=True)
     scene, rigs = bpy.context.scene, {}
@@ -174,6 +172,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
-    sys.stdout.flush()
-    os._exit(0)  # the bpy wheels can hang as the interpreter shuts down
+    exit_with(main)

@@ -1,17 +1,15 @@
 """Live input's delay, work and memory: `python benchmarks/live.py [--minutes M]`. It sends only to its own port."""
 
+from timing import exit_with  # isort: skip
+
 import argparse
 import os
 import select
 import sys
 import time
-import traceback
 from pathlib import Path
 from types import SimpleNamespace
 
-# Some machines pin these to an old processor's code, which halves numpy's speed.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 
 import bpy  # noqa: E402
@@ -120,11 +118,4 @@ def main():
 
 
 if __name__ == "__main__":
-    status = 0
-    try:
-        main()
-    except Exception:
-        traceback.print_exc()
-        status = 1
-    sys.stdout.flush()
-    os._exit(status)  # the bpy wheels can hang as the interpreter shuts down
+    exit_with(main)

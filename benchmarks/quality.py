@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import platform
-import sys
 import tempfile
-import traceback
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,9 +13,10 @@ from pathlib import Path
 import bpy
 import numpy as np
 from quality_trials import LIMITS, METHODS, YARDSTICK, Figures, Trial
+from timing import exit_with
 
 import motion2motion
-from motion2motion.cli import _silence_blender
+from motion2motion.cli import silence_blender
 
 FURTHER_CASES = Path(__file__).with_name("cases.json")
 KEY_GAPS = (8, 9, 10)
@@ -90,7 +88,7 @@ def main() -> None:
         "sparse": ("Sparse source keys", sparse_keys, walks),
         "live": ("Live input", live_input, walks),
     }
-    _silence_blender()
+    silence_blender()
     motion2motion.register()
     print(f"Blender {bpy.app.version_string}, numpy {np.__version__}, {platform.machine()}.")
     with tempfile.TemporaryDirectory() as folder:
@@ -100,10 +98,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except Exception:
-        traceback.print_exc()
-        os._exit(1)
-    sys.stdout.flush()
-    os._exit(0)  # the bpy wheels can hang as the interpreter shuts down
+    exit_with(main)

@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy, PartKind
 from ..maths import rotation as rot
 from ..maths.arrays import Array, ByFrame
-from ..maths.filters import ramp, slope, smooth, smoothstep
+from ..maths.filters import clamp, ramp, slope, smooth, smoothstep
 from ..maths.order import percentile
 from ..rig.skeleton import Motion
 from ..settings import LoopMode
@@ -74,7 +74,7 @@ class Clip:
 
     def fold(self, frames: Array) -> Array:
         """The row for each frame number: wrapped for a cycle, and otherwise clamped."""
-        return frames % self.period if self.period else np.clip(frames, 0, len(self) - 1)
+        return frames % self.period if self.period else clamp(frames, 0, len(self) - 1)
 
     def rows(self, values: Array) -> Array:
         """Values for each frame of the motion, as the clip's rows.

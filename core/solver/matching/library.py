@@ -11,7 +11,7 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ...maths.filters import smoothstep
+from ...maths.filters import clamp, smoothstep
 from ...motion.action import read_tone
 from ...motion.clip import WALKING_PACE, Clip, Support, split, stillness
 from ...motion.contacts import limb_tips
@@ -51,7 +51,7 @@ class Library:
     def locate(self, clips: Array, times: Array) -> tuple[Array, Array, Array]:
         """The two rows around each fractional frame of a clip, and the share of the second."""
         lengths, cyclic = self.lengths[clips], self.periods[clips] > 0
-        times = np.where(cyclic, times % lengths, np.clip(times, 0, lengths - 1))
+        times = np.where(cyclic, times % lengths, clamp(times, 0, lengths - 1))
         before = np.minimum(times.astype(int), lengths - 1)
         after = np.where(before + 1 < lengths, before + 1, np.where(cyclic, 0, before))
         return self.starts[clips] + before, self.starts[clips] + after, (times - before).astype(np.float32)
