@@ -16,6 +16,7 @@ from . import (
     feet,
     floor,
     following,
+    gait,
     joints,
     limits,
     posture,
@@ -69,14 +70,14 @@ def _sourceless_checks(origin: Origin | None) -> tuple[Callable[[Performance], I
 
 
 def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
-    yield from acting.wrong_gait(played, origin)
+    yield from gait.wrong_gait(played, origin)
     yield from acting.lost_action(played, origin)
     yield from acting.not_slack(played, origin)
     yield from acting.stiff_tails(played, origin)
     # Where the target plays the action in a way that suits its build, it is not compared limb for limb.
-    regaited = acting.in_another_gait(played, origin)
-    restyled = regaited | acting.lunges_or_collapses(played, origin)
-    compared = origin.followed & ~regaited
+    other_gait = gait.in_another_gait(played, origin)
+    restyled = other_gait | acting.lunges_or_collapses(played, origin)
+    compared = origin.followed & ~other_gait
     swings = following.paired_swings(played, origin, compared, restyled)
     # Limbs that are only late are not also reported as unlike the source's.
     late = [f for f in following.out_of_step(played, swings, compared) if f.excess > 1]
@@ -89,8 +90,8 @@ def _against_source(played: Performance, origin: Origin) -> Iterator[Finding]:
     yield from course.crosswise(played, origin)
     yield from course.facing(played, origin, restyled)
     yield from course.travel(played, origin)
-    yield from floor.floating(played, origin, regaited)
-    yield from feet.unplanted(played, origin, regaited)
+    yield from floor.floating(played, origin, other_gait)
+    yield from feet.unplanted(played, origin, other_gait)
     yield from smoothness.jolts(played, origin)
     yield from coverage.not_covered(played, origin, restyled)
     yield from coverage.unpaired_limbs(played, origin)
@@ -129,9 +130,6 @@ def _explained(finding: Finding, played: Performance, origin: Origin, in_source:
     # A transfer keeps the target's skin out of the floor, whatever the source's does.
     if not alike or (is_sunk and played.anatomy.skin):
         return finding
-    gross = finding.severity == Severity.FAIL and any(
-        other.severity == Severity.FAIL and not other.may_be_meant for other in alike
-    )
-    return replace(
-        finding, severity=Severity.REVIEW if gross else Severity.NOTE, message=f"{finding.message} The source does too."
-    )
+    source_fails = any(other.severity == Severity.FAIL and not other.may_be_meant for other in alike)
+    severity = Severity.REVIEW if finding.severity == Severity.FAIL and source_fails else Severity.NOTE
+    return replace(finding, severity=severity, message=f"{finding.message} The source does too.")

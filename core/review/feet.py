@@ -139,7 +139,7 @@ def _low_hands(played: Performance) -> list[Limb]:
     return [limb for limb in anatomy.limbs[len(anatomy.legs) :] if low.intersection(anatomy.skeleton.subtree(limb.end))]
 
 
-def unplanted(played: Performance, origin: Origin, regaited: Array) -> Iterator[Finding]:
+def unplanted(played: Performance, origin: Origin, other_gait: Array) -> Iterator[Finding]:
     """Feet that never hold, though no one step of theirs slides far. This needs a mesh, to tell what touches."""
     source = origin.source
     if not (played.soles and played.anatomy.skin and source.contacts.grounded):
@@ -147,16 +147,13 @@ def unplanted(played: Performance, origin: Origin, regaited: Array) -> Iterator[
     judged = (origin.followed & ~source.falling & ~played.falling)[1:]
     walks = judged & source.contacts.steps[1:]
     # Two bodies do not leave the floor, or land, on the same frame, so the feet may slip then.
-    is_down = (
-        source.contacts.holds.any(axis=1)
-        | source.contacts.steps
-        | ~widen(source.contacts.jumps, round(limits.STEP_SECONDS * played.fps))
-    )
+    near_jump = widen(source.contacts.jumps, round(limits.STEP_SECONDS * played.fps))
+    is_down = source.contacts.holds.any(axis=1) | source.contacts.steps | ~near_jump
     judged &= is_down[1:] & is_down[:-1]
     if not played.contacts.travels and (source.contacts.travels or source.contacts.on_treadmill):
         belt = _treadmill(played, _sole_velocities(played, played.soles), origin)
         # Steps that are copied from a cycle keyed on the spot may be as inexact as it is.
-        drift = limits.TREADMILL_DRIFT * rot.length(belt) * ~regaited[1:]
+        drift = limits.TREADMILL_DRIFT * rot.length(belt) * ~other_gait[1:]
         yield from _skating(played, rot.length(belt), walks, belt, drift[:, None])
         return
     pace = rot.length(np.diff(played.path[:, :2], axis=0)) * played.fps / played.anatomy.leg_length

@@ -10,9 +10,7 @@ from math import inf
 import numpy as np
 
 from ..maths.arrays import Array
-from .intervals import held_for, runs
-
-lasting = held_for
+from .intervals import runs
 
 _NEAR_MISS = 0.6  # of a limit: a fault's frames are those on which it is at least this large
 _SAME_FAULT_SECONDS = 0.4  # a fault that returns this soon is reported as one finding

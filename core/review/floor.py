@@ -33,14 +33,13 @@ def sinking(played: Performance) -> Iterator[Finding]:
             "Check Floor Height, or lift it with a pin."
         )
         # Animators let the wings of a flier on the spot dip through the floor, and key a fallen body into it.
-        harmless = ((legs_depth < max(limits.SINKING.keyed, depth / limits.WINGBEAT)) | ~played.on_its_feet)[
-            frames.span
-        ].all()
+        is_shallow = legs_depth < max(limits.SINKING.keyed, depth / limits.WINGBEAT)
+        harmless = (is_shallow | ~played.on_its_feet)[frames.span].all()
         yield limits.SINKING.finding(depth, message, bones, frames, may_be_meant=harmless)
 
 
-def floating(played: Performance, origin: Origin, regaited: Array) -> Iterator[Finding]:
-    """A gap under the whole body while the source is on its floor. On `regaited` frames its flight may differ."""
+def floating(played: Performance, origin: Origin, other_gait: Array) -> Iterator[Finding]:
+    """A gap under the whole body while the source is on its floor. In an `other_gait` it need land once a stride."""
     source, character = origin.source, played.character
     if not (source.contacts.grounded and played.anatomy.legs):
         return
@@ -50,7 +49,7 @@ def floating(played: Performance, origin: Origin, regaited: Array) -> Iterator[F
     rests &= source.contacts.ground < limits.LOW / 2
     heights = played.clearances.min(axis=1) / character.size - _tolerance(played)
     stride_lows = -widen(-heights, round(limits.STRIDE_SECONDS * played.fps / 2))
-    heights = np.where(regaited, stride_lows, heights)
+    heights = np.where(other_gait, stride_lows, heights)
     judged, held = rests & origin.undirected, np.zeros((len(played), 1))
     # Two bodies need not leave the floor on the same frames. Padding keeps a hop at an end from counting as held.
     if judged.any():

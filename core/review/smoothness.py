@@ -158,6 +158,3 @@ def loop_seam(played: Performance) -> Iterator[Finding]:
             f'The end does not run into the start: "{bones[0]}" is off by {gap:.0%} of the body\'s size. Use Find Loop.'
         )
         yield limits.SEAM.finding(gap, message, bones, Frames(len(played) - 1, len(played) - 1, len(played) - 1))
-
-
-JOLT = limits.JOLT
