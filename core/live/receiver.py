@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class _Timed:
 
     @cached_property
     def rows(self) -> Array:
-        rows = np.array(self.frame.rows, np.float32)[:, _COLUMNS] * _SIGNS
+        rows = np.fromiter(chain(*self.frame.rows), np.float32).reshape(len(NAMES), -1).take(_COLUMNS, 1) * _SIGNS
         rows[HIPS, :3] += self.shift
         return rows
 

@@ -19,16 +19,17 @@ def gaussian_reach(sigma: float) -> int:
     return math.ceil(2.5 * sigma)
 
 
-def _gaussian(sigma: float) -> Array:
+@lru_cache(64)
+def _gaussian(sigma: float, dtype: np.dtype[Any]) -> Array:
     reach = gaussian_reach(sigma)
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    return kernel / kernel.sum()
+    return (kernel / kernel.sum()).astype(dtype)
 
 
 @lru_cache(64)
 def _banded(sigma: float, dtype: np.dtype[Any]) -> Array:
     """The convolution as a matrix: each row is the kernel, shifted by one more column."""
-    wide = np.pad(_gaussian(sigma), _BRIEF - 1).astype(dtype)
+    wide = np.pad(_gaussian(sigma, dtype), _BRIEF - 1)
     return np.lib.stride_tricks.sliding_window_view(wide, len(wide) - _BRIEF + 1)[::-1].copy()
 
 
@@ -42,10 +43,12 @@ def blur(values: Array, sigma: float) -> Array:
     reach = gaussian_reach(sigma)
     if reach == 0:
         return values
+    if values.ndim == 1:
+        return np.correlate(values, _gaussian(sigma, values.dtype))
     if (count := len(values) - 2 * reach) <= _BRIEF and values.size:
         blurred = _banded(sigma, values.dtype)[:count, : len(values)] @ values.reshape(len(values), -1)
         return blurred.reshape(count, *values.shape[1:])
-    kernel = _gaussian(sigma).astype(values.dtype)
+    kernel = _gaussian(sigma, values.dtype)
     if values.size > len(values) * len(kernel) or not values.size:  # more columns than taps
         return sum(
             (weight * values[tap : tap + count] for tap, weight in enumerate(kernel[1:], 1)), kernel[0] * values[:count]
@@ -170,7 +173,7 @@ def sustained(values: Array, reach: int, period: int = 0) -> Array:
 
 def soften(values: Array, sigma: float, period: int = 0) -> Array:
     """A Gaussian of `sigma` frames with the ends held. Unlike in `smooth`, a cycle has `period` values."""
-    if sigma < _NO_BLUR:
+    if sigma < _NO_BLUR or not has_any(values):
         return values.copy()
     return blur(_beyond_ends(values, gaussian_reach(sigma), period), sigma)
 

@@ -9,6 +9,7 @@ from ...core.live.build import Build
 from ...core.live.performer import Performance
 from ...core.maths import rotation as rot
 from ...core.maths.arrays import Array
+from ...core.memo import Memo
 from ...core.rig.armature import similarity
 from ...core.rig.skeleton import Motion
 from ..animation.armatures import gather, gather_matrices, pose_order, world_matrix
@@ -59,9 +60,11 @@ class PerformerRig:
         self._joints = np.array([skeleton.index(bone.name) for bone in rig.data.bones])
         self._parents, self._places = skeleton.parents[self._joints], pose_order(rig)
         self._rests = gather_matrices(rig.data.bones, "matrix_local")
+        self._memo = Memo()
 
     def in_world(self, rig: bpy.types.Object, performance: Performance, fps: float) -> SourcePose:
-        placement = similarity(world_matrix(rig)).astype(np.float32)
+        world = world_matrix(rig)
+        placement = self._memo.keep("placement", (world.tobytes(),), lambda: similarity(world).astype(np.float32))
         linear, turn = placement[:3, :3], rot.unit(placement[:3, :3])
         heads = performance.heads[self._joints] @ linear.T + placement[:3, 3]
         bones = Motion(heads[None], (turn @ performance.turns[self._joints] @ turn.T)[None], fps)

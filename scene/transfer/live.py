@@ -159,7 +159,8 @@ class LiveTransfer:
                     self.take.add(channels, pose.bones, pose.face)
 
     def _solve(self, target: bpy.types.Object) -> None:
-        settings = replace(self._settings, follow=self._settings.follow * self._unshown[-1].presence)
+        settings, presence = self._settings, self._unshown[-1].presence
+        settings = settings if presence == 1 else replace(settings, follow=settings.follow * presence)
         solver, solved = self._stream.solve(self._pairs, settings, Direction(terrain=self._terrain))
         made_of = solver, self._target.properties, self._mover
         layout = self._memo.keep("layout", made_of, partial(Layout, target, *made_of))

@@ -21,7 +21,7 @@ from ..matching.search import as_query, nearest_patches
 from ..matching.tempos import MATCH_RATE, Grid, lay_out
 from .window import Window
 
-_APART = 2  # frames at the match rate, from one match to the next
+_APART = 3  # frames at the match rate, from one match to the next
 _CONTEXT = (0.6, 0.6, 1.0)  # as long as a bake's, and all of it in the past
 _PACE = 2.0  # the cost per frame of a speed error of one leg length a second, which would drag the feet
 _KEPT = 64  # matches: those of a whole window

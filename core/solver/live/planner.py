@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 
 import numpy as np
 
@@ -73,7 +72,9 @@ class LivePlanner(Planner):
     def _tracks(
         self, mapping: Mapping, clip: Clip, path_scale: float, matcher: Matcher, settings: Settings
     ) -> Steps[tuple[Track, Track]]:
-        travelling = replace(settings, root_motion=RootMotion.SOURCE)
+        travelling = self._memo.keep(
+            "travelling", (settings,), lambda: replace(settings, root_motion=RootMotion.SOURCE)
+        )
         root, floor_track = yield from super()._tracks(mapping, clip, path_scale, matcher, travelling)
         if self._reached:
             root, floor_track = map(partial(_moved_through, self._window.seam), (root, floor_track), self._reached)
@@ -102,13 +103,13 @@ class _RunningGaits(Gaits):
     def pacing(
         self, action: Action, velocity: Array, paces: Array, choices: Array, examples: Array, fps: float, period: int
     ) -> Pacing:
-        steady = accumulate(
-            paces.tolist(), lambda held, pace: min(max(held, pace * (1 - _HYSTERESIS)), pace * (1 + _HYSTERESIS))
-        )
+        steady, held = [], float(paces[0])
+        for low, high in (paces[:, None] * [1 - _HYSTERESIS, 1 + _HYSTERESIS]).tolist():
+            steady.append(held := low if held < low else high if held > high else held)
         # Two planted feet also move back together, so bounding is only reliable after a delay.
         late = np.arange(len(paces)) - round(_RHYTHM_SECONDS * fps)
         action = replace(action, bounding=action.bounding[np.maximum(late, 0)] * (self._window.first + late > 0))
-        pacing = super().pacing(action, velocity, np.array(list(steady)), choices, examples, fps, period)
+        pacing = super().pacing(action, velocity, np.array(steady), choices, examples, fps, period)
         eased = self._shares.toward(np.column_stack([pacing.weight, pacing.shares]))
         shares = eased[:, 1:] / eased[:, 1:].sum(axis=1, keepdims=True)
         pacing = replace(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...anatomy.anatomy import Anatomy
 from ...direction import Direction, Pin
+from ...memo import once
 from ...rig.skeleton import Motion
 from ...settings import Method, Pair, Settings
 from ...steps import finish
@@ -67,7 +68,7 @@ class Stream:
         Call it as soon as the first frame is added, which gives `delay` copies of that.
         """
         window = self._window
-        settings = replace(settings, method=Method.FULL, neutral_frame=0)
+        settings = _for_live_input(settings)
         source, direction = SourceMotion(window.anatomy, window.motion()), replace(direction, pins=self._pin_rows())
         plan = finish(self._planner.prepare(source, self._library, self._keying, pairs, settings, direction))
         assert plan.cast and plan.whole_body
@@ -97,3 +98,8 @@ class Stream:
             )
             for frames in zip(*self._pins, strict=True)
         )
+
+
+@once
+def _for_live_input(settings: Settings) -> Settings:
+    return replace(settings, method=Method.FULL, neutral_frame=0)

@@ -6,8 +6,10 @@ import numpy as np
 
 from ...maths import rotation as rot
 from ...maths.arrays import Array
-from ..terms.term import Rows, State
+from ..terms.term import ROOT_ONLY, Rows, State
 from .pose import GROUND
+
+_CYCLIC = np.array([[1, 2, 0], [2, 0, 1]])
 
 
 class RowTable:
@@ -19,7 +21,7 @@ class RowTable:
         count, total = len(state.pose), sum(rows.residuals.shape[1] for rows in found)
         self.residuals, self.weights, self._shares = np.zeros((3, count, total), np.float32)
         self._joints, self._bases = np.full((2, count, total), GROUND)
-        self._directions, self._points = np.zeros((2, 3, count, total), np.float32)
+        self._directions, self._points = self._lines = np.zeros((2, 3, count, total), np.float32)
         self.one_sided, self._linear = np.zeros((2, total), bool)
         at, directions, points = 0, self._directions.transpose(1, 2, 0), self._points.transpose(1, 2, 0)
         for rows in found:
@@ -55,14 +57,10 @@ class RowTable:
         """The Jacobian's factors on these `frames`, for the rows `chosen` (frames, n) on each."""
         at, pose, axes = frames[:, None] * len(self._linear) + chosen, self._state.pose, self._state.body.ranges.axes
         joints, bases, shares = (values.take(at) for values in (self._joints, self._bases, self._shares))
-        directions, points = (
-            values.reshape(3, -1).take(at, axis=1).transpose(1, 2, 0) for values in (self._directions, self._points)
-        )
-        used = np.zeros(len(self._moves), bool)
-        used[joints] = used[bases] = True
-        moved = self._moves[used].any(axis=0)
-        moved[0] = True
-        movers = moved.nonzero()[0]
+        directions, points = self._lines.reshape(2, 3, -1).take(at, axis=2).transpose(0, 2, 3, 1)
+        used = np.zeros(len(self._moves), np.float32)
+        used[joints] = used[bases] = used[ROOT_ONLY] = 1
+        movers = (used @ self._moves).nonzero()[0]
         reach, owners = _reach(self._moves[:, movers], joints, bases, shares), movers[1:] - 1
         wrenches = _wrenches(directions, points, self._linear[chosen][..., None])
         # With the frames last, as the pose has them, each product runs along them.
@@ -71,7 +69,7 @@ class RowTable:
         twists = np.zeros((6, 3, len(movers), len(frames)), np.float32)
         twists[3:, :, 0] = rot.IDENTITY[..., None]
         spins = twists[:3, :, 1:] = np.einsum("jinf,njk->iknf", turns, axes[owners])
-        ahead, behind = (1, 2, 0), (2, 0, 1)  # the cross product of the pivots and the spins
+        ahead, behind = _CYCLIC  # the cross product of the pivots and the spins
         twists[3:, :, 1:] = pivots.take(ahead, 0)[:, None] * spins.take(behind, 0) - pivots.take(behind, 0)[
             :, None
         ] * spins.take(ahead, 0)

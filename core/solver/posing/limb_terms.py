@@ -106,6 +106,8 @@ def _with_foot_strikes(objective: Objective, spans: Array, near: Array) -> tuple
         out, up = rot.length(moves[..., :2]), moves[..., 2]
         out = np.maximum(out - _SUPPORTING * (out.sum(axis=1, keepdims=True) - out), 0)
         out *= 1 - objective.cues.support.stepping[:, None]
+        if np.maximum(out, up - _STRIKE_REACH[0]).max() <= _STRIKE_REACH[0]:
+            return spans, near
         is_lowered = trunk.posture_weights[:, :1] * (trunk.posture[:, :1] < 1)
         free = (
             ramp(np.maximum(out, up - _STRIKE_REACH[0]), _STRIKE_REACH)
