@@ -11,7 +11,7 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy
 from ..direction import Direction
 from ..maths.arrays import Array
-from ..memo import Memo
+from ..memo import Memo, once
 from ..motion import sparse_keys
 from ..motion.action import read_action
 from ..motion.clip import Clip, split
@@ -22,7 +22,7 @@ from ..people.capture import cleaned
 from ..people.extras import Extras
 from ..rig.armature import Channels
 from ..rig.skeleton import Motion
-from ..settings import Method, NeutralPose, Pair, RootMotion, Settings
+from ..settings import Method, NeutralPose, Pair, RootCarrier, RootMotion, Settings
 from ..steps import Steps
 from . import published
 from .casting import follow_through, path
@@ -150,7 +150,7 @@ class Planner:
         steps = replace(steps, touches=touches)
         cast = Cast(clip, keyed, action, gestures, gaits, steps, chains, driving, root, floor_track, follow, direction)
         collides = mapping.can_collide and not keying.robot  # `hard_limits` handles a robot's collisions
-        volumes = keep("volumes", (body,), partial(find_volumes, body)) if collides else None
+        volumes = find_volumes(body) if collides else None
         whole_body = WholeBody(body, volumes, mapping, proportions, pairs, settings.floor_offset)
         return Plan(settings, clip, keyed, mapping, body, matcher, root, channels, carried, cast, whole_body)
 
@@ -200,8 +200,7 @@ class Planner:
         build = partial(build_body, mapping, library, keying, pinned, sprung)
         body = self._memo.keep("body", (mapping, keying, pinned, sprung), build)
         controls = {pin.control for pin in direction.pins}
-        wire = partial(ChannelSolver, library, body.tree, keying, carrier, moved_joints(mapping, pinned), controls)
-        return body, self._memo.keep("channels", (body, carrier, controls), wire)
+        return body, _channel_solver(body, keying, carrier, moved_joints(mapping, pinned), controls)
 
     def _correspond(
         self, mapping: Mapping, library: Library, clip: Clip, settings: Settings
@@ -261,3 +260,10 @@ class Planner:
         inputs = (*given, settings.alpha, settings.rounds, settings.variation, settings.seed * is_noisy)
         first = self._memo.keep("first round", inputs if is_noisy else given, lambda: np.full(features.grid.count, -1))
         return self._memo.keep("matcher", inputs, lambda: Matcher(library, features, settings, first, chosen))
+
+
+@once
+def _channel_solver(
+    body: PosableBody, keying: Keying, carrier: RootCarrier, moved: set[int], pinned: set[int]
+) -> ChannelSolver:
+    return ChannelSolver(body.library, body.tree, keying, carrier, moved, pinned)

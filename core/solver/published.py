@@ -36,7 +36,8 @@ def source_rotations(mapping: Mapping, clip: Clip) -> Array:
 
 def describe(mapping: Mapping, library: Library, clip: Clip, keyed: KeyedFrames | None, patch_size: int) -> Features:
     grid, size, weights = match_grid(clip, keyed, patch_size)
-    strip = lay_out(library, size, clip.fps / grid.step, (1.0,), plain=True)
+    context, is_plain = (1.0,), True
+    strip = lay_out(library, size, clip.fps / grid.step, context, is_plain)
     source = on_grid(clip, grid, rot.to_6d(source_rotations(mapping, clip)).reshape(len(clip), -1))
     skeleton, paired = mapping.target.skeleton, _pairs(mapping)[1]
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...anatomy.anatomy import Anatomy
 from ...maths.arrays import Array
 from ...maths.filters import lerp, smoothstep
+from ...memo import once
 from ...motion.action import body_axes, bounding, stride_starts
 from ..matching.library import Library
 from ..matching.rounds import Mix
@@ -151,7 +152,12 @@ def procedural_cycle(body: Anatomy, style: GaitStyle, played: ExampleStride) -> 
     return GaitCycle(style, *timing, sweeps, centres, swings, played, True, row.carriage)
 
 
-def example_cycle(library: Library, number: int) -> GaitCycle | None:
+@once
+def example_cycles(library: Library) -> list[GaitCycle]:
+    return [cycle for number in range(len(library.clips)) if (cycle := _example_cycle(library, number))]
+
+
+def _example_cycle(library: Library, number: int) -> GaitCycle | None:
     """One stride measured from an example, or None if the example does not walk or run straight ahead."""
     body, clip, legs = library.anatomy, library.clips[number], len(library.anatomy.legs)
     rows = slice(library.starts[number], library.starts[number] + len(clip))

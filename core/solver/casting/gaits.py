@@ -18,7 +18,7 @@ from ..matching.library import Library
 from ..matching.rounds import Mix
 from . import gait_carriage, undulation
 from .carriage import Turns
-from .gait_cycles import SWING_SAMPLES, Carriage, ExampleStride, GaitCycle, GaitStyle, example_cycle, procedural_cycle
+from .gait_cycles import SWING_SAMPLES, Carriage, ExampleStride, GaitCycle, GaitStyle, example_cycles, procedural_cycle
 
 _SPRINTS_FROM = 3.5  # in leg lengths a second: a slower example is a jog, however fast it is played
 _LONG_STRIDE = 3.0  # in leg lengths: animals change from a trot to a gallop at about this stride length
@@ -73,7 +73,7 @@ class Gaits:
             library.standing(library.tips)[: len(self.body.legs)],
         )
         if self.on_legs:
-            from_examples = [cycle for number in range(len(library.clips)) if (cycle := example_cycle(library, number))]
+            from_examples = example_cycles(library)
             self._by_speed = [self._for_style(style, from_examples, stance) for style in _STYLES_BY_SPEED]
         else:
             from_examples = [undulation.beat_of(library, stance)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import Array
+from ...memo import once
 from .library import Library
 
 MATCH_RATE = 30.0  # frames a second: patch sizes and velocities are counted at about this rate
@@ -36,6 +37,7 @@ class Strip:
         return self.size * len(self.context)
 
 
+@once
 def lay_out(
     library: Library, size: int, rate: float, context: tuple[float, ...] = CONTEXT, plain: bool = False
 ) -> Strip:

@@ -13,6 +13,8 @@ from ...anatomy.anatomy import Anatomy, Anchor, PartKind
 from ...anatomy.probes import outermost
 from ...maths import rotation as rot
 from ...maths.arrays import Array
+from ...memo import once
+from ...people.twists import find_twists
 from ..channels.from_pose import Keying
 from ..correspondence.mapping import Mapping
 from ..matching.blend import BlendTable
@@ -233,7 +235,17 @@ def build_body(
     twisting = find_twist_bones(anatomy, mapping.links, bool(keying.wiring.keyable[bones].all()))
     ends = [limb.tip.joint for limb in anatomy.limbs] + [max(part.joints) for part in anatomy.parts if not part.side]
     ends += [chain.target.tip.joint for chain in mapping.chains]
-    tree, moved = build_tree(anatomy, [*ends, *linked, *pinned, *sprung, *twisting]), moved_joints(mapping, pinned)
+    needed, guided = {*ends, *linked, *pinned, *sprung, *twisting}, {*linked, *pinned}
+    return _measured_body(library, keying, needed, guided, moved_joints(mapping, pinned), twisting)
+
+
+@once
+def _measured_body(
+    library: Library, keying: Keying, needed: set[int], guided: set[int], moved: set[int], twisting: set[int]
+) -> PosableBody:
+    """It depends on no source, so the clips of a set share it. `guided` joints have a link or a pin."""
+    anatomy, bones = library.anatomy, library.rig.joint_bones.tolist()
+    tree = build_tree(anatomy, needed)
     # A joint takes the limits of the control that rotates it.
     turning = [c for c in keying.wiring.controls if c.turn_space is not None and c.carrier >= 0]
     turning = [c for c in turning if c.is_sure or c.carrier in moved]
@@ -256,10 +268,10 @@ def build_body(
         else joint_range(anatomy, joint, neutral[index], shown[:, index], limits.get(joint))
         for index, joint in enumerate(tree.joints)
     ]
-    held = fixed.union(twisting, *map(anatomy.skeleton.lineage, [*linked, *pinned, anatomy.pelvis.joint]))
+    held = fixed.union(twisting, *map(anatomy.skeleton.lineage, [*guided, anatomy.pelvis.joint]))
     held = held.union(*(anatomy.skeleton.subtree(leg.part.joints[0]) for leg in anatomy.legs))
     free = np.flatnonzero([joint not in held for joint in tree.joints])
-    twist_bones = TwistBones(tree, tuple(twisting.values()))
+    twist_bones = TwistBones(tree, tuple(twist for twist in find_twists(anatomy) if twist.joint in twisting))
     stacked = JointRange.stacked(ranges)
     return PosableBody(library, tree, local, offsets, stacked, fixed, twist_bones, free, keying.robot is not None)
 

@@ -18,11 +18,11 @@ from .pose import JointTree, Pose
 _FLIPS = np.radians((150, 180))  # the share fades out over these angles, since a roll flips at a half turn
 
 
-def find_twist_bones(anatomy: Anatomy, links: Sequence[Link], is_plain: bool) -> dict[int, Twist]:
-    """The twist bones that the source does not drive, by joint. Inside a control rig's limb, the rig drives them."""
+def find_twist_bones(anatomy: Anatomy, links: Sequence[Link], is_plain: bool) -> set[int]:
+    """The twist bones that the source does not drive. Inside a control rig's limb, the rig drives them."""
     sources = {link.target: link.source for link in links}
     return {
-        twist.joint: twist
+        twist.joint
         for twist in find_twists(anatomy)
         if twist.roller in sources
         and sources.get(twist.joint) in (None, sources.get(twist.bone))

@@ -12,6 +12,7 @@ from ...anatomy.probes import DIRECTIONS
 from ...maths import rotation as rot
 from ...maths.arrays import ONE, ZERO, Array
 from ...maths.filters import clamp
+from ...memo import once
 from ..posing.body import Anchors, PosableBody
 from ..posing.pose import Pose
 from .limbs_apart import Capsules, find_capsules
@@ -68,6 +69,7 @@ class Volumes:
         return balls, distances, rot.rotate(rotations[:, None], outward)
 
 
+@once
 def find_volumes(body: PosableBody) -> Volumes | None:
     anatomy, tree, heads = body.anatomy, body.tree, body.anatomy.skeleton.heads
 
