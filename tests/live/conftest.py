@@ -9,7 +9,7 @@ import pytest
 import rigs
 import vmc_stream
 
-from motion2motion.scene.live import listener, listening
+from motion2motion.scene.live import listener, listening, port
 
 
 class Tracker:
@@ -22,9 +22,9 @@ class Tracker:
         return target.m2m_live.port
 
     def send(self, target, *datagrams):
-        port = listening.listener_of(target).port
-        vmc_stream.send(port.number, *datagrams)
-        assert select.select([port], [], [], 5)[0]
+        opened = listening.listener_of(target).port
+        vmc_stream.send(opened.number, *datagrams)
+        assert select.select([opened], [], [], 5)[0]
 
     def tick(self):
         self.now += 1 / 30
@@ -45,6 +45,7 @@ class Tracker:
 def tracker(scene, monkeypatch):
     scene.render.fps, made = 30, Tracker()
     monkeypatch.setattr(listener, "time", SimpleNamespace(monotonic=lambda: made.now))
+    monkeypatch.setattr(port, "time", SimpleNamespace(perf_counter=lambda: made.now))  # a tick reads all that waits
     yield made
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)  # which closes every port
 
