@@ -19,7 +19,7 @@ from motion2motion.core.steps import finish
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.fcurves import evaluate
 from motion2motion.scene.files import export
-from motion2motion.scene.transfer.bake import bake
+from motion2motion.scene.transfer.bake import bake_steps
 from motion2motion.scene.transfer.live import LiveTransfer
 from motion2motion.scene.transfer.transfer import Transfer
 
@@ -66,7 +66,7 @@ class Trial:
         target, scene = self._target, bpy.context.scene
         for name, value in settings.items():
             setattr(target.m2m, name, value)
-        action = bake(target, scene, assign=False, transfer=self._transfer)
+        action = finish(bake_steps(target, scene, assign=False, transfer=self._transfer))
         export(target, [action], self._output, scene)
         bpy.data.actions.remove(action)
         for name in settings:
