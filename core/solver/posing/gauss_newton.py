@@ -14,7 +14,6 @@ import numpy as np
 from ...maths import rotation as rot
 from ...maths.arrays import ONE, ZERO, Array, has_any
 from ...maths.filters import clamp, gaussian_reach, lerp, soften
-from ...maths.linear import solve_each
 from ...steps import Steps
 from ..terms.term import JointRows, Rows, State, Term
 from .body import PosableBody
@@ -136,7 +135,7 @@ def _step(
         drift = (drift / np.maximum(spreads, np.float32(1e-9))).reshape(len(some), -1, 1)
         system = matrix @ matrix.swapaxes(1, 2)
         system.reshape(len(some), -1)[:, :: chosen.shape[1] + 1] += ONE
-        forces = solve_each(system, scales * table.residuals.take(cells) - (matrix @ drift)[..., 0])
+        forces = np.linalg.solve(system, (scales * table.residuals.take(cells))[..., None] - matrix @ drift)[..., 0]
         at, tension = some[:, None], linear.tension(forces * scales)
         step[at, linear.movers] += (spreads * (forces[:, None] @ matrix).reshape(spreads.shape)).swapaxes(1, 2)
         pushing.put(cells, clamp(forces * np.float32(_ACTIVE_GAIN), ZERO, ONE))
