@@ -24,7 +24,7 @@ class _Tally:
     """The stale clips of one target."""
 
     shown: int = 0
-    live_track: int = 0
+    counted: int = 0
     next_row: int = 0
     next_start: float = 0.0
 
@@ -60,13 +60,13 @@ def _stale_count(target: bpy.types.Object, scene: bpy.types.Scene) -> int:
         return tally.shown
     of_elders, is_resumed = sharing.results_of_elders(target), tally.next_row > 0
     for row in target.m2m.clips[tally.next_row :]:
-        tally.live_track += _is_stale(row, scene, of_elders)
+        tally.counted += _is_stale(row, scene, of_elders)
         tally.next_row += 1
         if time.monotonic() > started + _READING_SECONDS and tally.next_row < len(target.m2m.clips):
             _redraw_soon(0.05)
             return tally.shown
-    _tallies[target.session_uid] = _Tally(tally.live_track, next_start=(started + _TALLY_SECONDS) * is_resumed)
-    return tally.live_track
+    _tallies[target.session_uid] = _Tally(tally.counted, next_start=(started + _TALLY_SECONDS) * is_resumed)
+    return tally.counted
 
 
 def _verdict(row: Any) -> str:

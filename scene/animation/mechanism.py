@@ -122,3 +122,24 @@ def _value_at(block: bpy.types.ID | None, path: str) -> Any:
         return block and _plain(block.path_resolve(path))
     except ValueError:  # the driver is broken, and reads nothing
         return None
+
+
+def constraints_of(rig: bpy.types.Object, keyed: Callable[[], Collection[str]]) -> list[Any]:
+    """The bones' constraints and locks, without names of data-blocks or values that follow the playhead.
+
+    `keyed` gives the paths that any action animates.
+    """
+    bones = rig.pose.bones
+    found: list[Any] = [gather(bones, f"lock_{name}", 3, bool).tobytes() for name in ("location", "rotation")]
+    if constraints := [(bone.name, constraint) for bone in bones for constraint in bone.constraints]:
+        animated = {
+            *keyed(),
+            *(curve.data_path for curve in (rig.animation_data.drivers if rig.animation_data else ())),
+        }
+        for bone, constraint in constraints:
+            path, settings = constraint.path_from_id(), settings_of(constraint, bool)
+            kept = {
+                name: value for name, value in settings.items() if name != "name" and f"{path}.{name}" not in animated
+            }
+            found.append((bone, constraint.type, kept))
+    return found

@@ -33,6 +33,11 @@ def meshes_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
     return [item for item in bpy.data.objects if item.type == "MESH" and item.users and _is_carried(item, rig)]
 
 
+def skinned_meshes(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """Those that it moves by weights."""
+    return [item for item in meshes_of(rig) if any(not each.use_bone_envelopes for each in _modifiers(item, rig))]
+
+
 def read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, whole: bool = False) -> Skin | None:
     """The skin of the rig standing at `placement`, owned by `bones`. None if the rig moves no mesh at all.
 
@@ -46,7 +51,7 @@ def _read_skin(rig: bpy.types.Object, bones: Sequence[str], placement: Array, wh
     if not (meshes := meshes_of(rig)):
         return None
     indices = {name: index for index, name in enumerate(bones) if rig.data.bones[name].use_deform}
-    skinned = [item for item in meshes if any(not each.use_bone_envelopes for each in _modifiers(item, rig))]
+    skinned = skinned_meshes(rig)
     stride = 1 if whole else 1 + sum(len(item.data.vertices) for item in skinned) // _VERTICES_READ
     points, owners, unweighted = [np.zeros((0, 3))], [np.zeros(0, int)], {}
     for item in skinned:
@@ -107,9 +112,21 @@ def _vertices(item: bpy.types.Object, local: Array, placement: Array, stride: in
     positions = (
         gather(item.data.attributes["position"].data, "vector", 3) if len(item.data.vertices) else np.zeros((0, 3))
     )
-    chosen = np.arange(len(positions))
+    chosen = _sample(len(positions), stride)
     if stride > 1 and len(positions):
-        # At random, since every nth vertex of a regular mesh lies on a few lines. The lowest is the sole.
-        drawn = np.random.default_rng(0).integers(len(positions), size=1 + len(positions) // stride)
-        chosen = np.unique([*drawn, (positions @ world[2, :3]).argmin()])
+        chosen = np.union1d(chosen, [(positions @ world[2, :3]).argmin()])  # the lowest is the sole
     return chosen, positions[chosen] @ world[:3, :3].T + world[:3, 3]
+
+
+def _sample(count: int, stride: int) -> Array:
+    """About every `stride`th index. At random, since every nth vertex of a regular mesh lies on a few lines."""
+    if stride == 1 or not count:
+        return np.arange(count)
+    return np.unique(np.random.default_rng(0).integers(count, size=1 + count // stride))
+
+
+def sampled_weights(item: bpy.types.Object, rig: bpy.types.Object) -> list[str]:
+    """The bone that moves each of a sample of the mesh's vertices most. Empty where none does."""
+    names = {group.index: group.name for group in item.vertex_groups if _deforms(rig, group.name)}
+    chosen = _sample(count := len(item.data.vertices), 1 + count // _VERTICES_READ)
+    return [names.get(group, "") for group in _heaviest(item, chosen, set(names))]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import time
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -14,14 +16,17 @@ from ..animation import actions
 from ..animation.anatomy import corrections_of
 from ..animation.armatures import gather, parent_matrix, world_matrix
 from ..animation.channels import object_row, row_matrices
-from ..animation.mechanism import rest_of, settings_of
+from ..animation.mechanism import constraints_of, rest_of, settings_of
 from ..animation.sampling import moves_by_itself, object_curves, standing_matrix
+from ..animation.skin import sampled_weights, skinned_meshes
 from ..transfer.direction import exists
 from . import results, rows, sharing, sources
 from . import state as states
 from .rows import Row
 from .state import State
 
+T = TypeVar("T")
+_RIG_SECONDS = 1.0
 _DECIMALS = 4  # of a matrix: what is left of float32 after a rig is posed and put back
 
 
@@ -34,13 +39,19 @@ class Survey:
 
     def __init__(self) -> None:
         self._known: dict[int, str] = {}
+        self._weights: dict[int, str] = {}  # by mesh
+        self._paths: dict[int, frozenset[str]] = {}  # by action
+        self._rigs: dict[int, tuple[float, str]] = {}  # each digest, after when it was read
         self.deadline = np.inf  # on `time.monotonic`
 
     def forget(self, uid: int | None = None) -> None:
         """One data-block, or all."""
+        for known in (self._known, self._weights, self._paths):
+            if uid is None:
+                known.clear()
+            known.pop(uid or 0, None)
         if uid is None:
-            self._known.clear()
-        self._known.pop(uid or 0, None)
+            self._rigs.clear()
 
     def digest(self, target: bpy.types.Object, state: State, scene: bpy.types.Scene) -> str:
         setup, delivery, source = target.m2m, target.m2m.delivery, state.get("source")
@@ -61,9 +72,35 @@ class Survey:
             return False
         if results.result_of(row, of_elders) is None or row.needs_proposal or sources.has_changed(row):
             return True
-        return bool(row.baked_from != self.of_row(row, rows.state_of(row), scene))
+        set_up, _, rig = row.baked_from.partition(" ")  # an older file has no digest of the rig
+        return bool(
+            set_up != self._of_set_up(row, rows.state_of(row), scene) or (rig and rig != self._of_rig(row.id_data))
+        )
 
     def of_row(self, row: Row, state: State, scene: bpy.types.Scene) -> str:
+        return f"{self._of_set_up(row, state, scene)} {self._of_rig(row.id_data)}"
+
+    def _of_rig(self, target: bpy.types.Object) -> str:
+        """Its constraints and its skin. Any slider updates the target, so only the clock says when to look again."""
+        read_at, digest = self._rigs.get(target.session_uid, (-np.inf, ""))
+        if time.monotonic() > read_at + _RIG_SECONDS:
+            skins = [
+                self._content(item.data)
+                + self._remembered(self._weights, item.data, partial(_weights_of, item, target))
+                for item in skinned_meshes(target)
+            ]
+            parts = constraints_of(target, self._keyed_paths), sorted(skins)
+            digest = _hashed(json.dumps(parts, default=_plain).encode())
+            self._rigs[target.session_uid] = time.monotonic(), digest
+        return digest
+
+    def _keyed_paths(self) -> frozenset[str]:
+        each = {
+            self._remembered(self._paths, action, partial(actions.paths_keyed, action)) for action in bpy.data.actions
+        }
+        return frozenset().union(*each)
+
+    def _of_set_up(self, row: Row, state: State, scene: bpy.types.Scene) -> str:
         """A file stands for its source, which is only imported when it is needed, unless that was edited since."""
         if not row.file:
             return self.digest(row.id_data, state, scene)
@@ -103,13 +140,24 @@ class Survey:
         return [shown, source.animation_data and source.animation_data.action]
 
     def _content(self, block: Any) -> str:
-        if not isinstance(block, bpy.types.ID):
-            return ""
-        if block.session_uid not in self._known:
+        return (
+            self._remembered(self._known, block, partial(_content_of, block)) if isinstance(block, bpy.types.ID) else ""
+        )
+
+    def _remembered(self, known: dict[int, T], block: bpy.types.ID, read: Callable[[], T]) -> T:
+        if block.session_uid not in known:
             if time.monotonic() > self.deadline:
                 raise OutOfTime
-            self._known[block.session_uid] = _content_of(block)
-        return self._known[block.session_uid]
+            known[block.session_uid] = read()
+        return known[block.session_uid]
+
+
+def _weights_of(item: bpy.types.Object, rig: bpy.types.Object) -> str:
+    return _hashed("\n".join(sampled_weights(item, rig)).encode())
+
+
+def _plain(value: bytes | set[str]) -> Any:
+    return value.hex() if isinstance(value, bytes) else sorted(value)
 
 
 def _content_of(block: bpy.types.ID) -> str:
