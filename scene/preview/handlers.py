@@ -61,6 +61,7 @@ def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
             # Blender 4.2 crashes if what a new scene depends on changes before its first evaluation.
             may_settle = scene.session_uid in session.evaluated_in and not _is_render_thread()
             if may_settle:
+                session.notice_put_off(at_once=not is_playing())
                 session.take_keys(target, scene)
                 if (session.is_posed or session.change) and not is_dragging():
                     session.follow_edits(target)
@@ -214,6 +215,7 @@ def _tick() -> float | None:
 def _tend(session: Session, target: bpy.types.Object, scene: bpy.types.Scene) -> float:
     """Returns the seconds until the session next needs the timer."""
     session.take_keys(target, scene)  # the timer can come between a key and the next evaluation
+    session.notice_put_off()
     if session.can_show(target) and not (session.is_live or is_dragging()):
         stash.attach_corrections(target)
     if stash.is_overruled(target):

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ..animation.bulk import gather
 from ..animation.channels import COLUMNS
 
 
@@ -44,7 +45,8 @@ def write_record(rig: bpy.types.Object, record: Record) -> None:
 
 def bone_lengths(rig: bpy.types.Object) -> list[float]:
     bones = rig.data.bones  # a fresh duplicate's pose bones do not point to theirs yet
-    return [bones[bone.name].length if bone.name in bones else 0.0 for bone in rig.pose.bones]
+    lengths = dict(zip(bones.keys(), gather(bones, "length")[:, 0].tolist(), strict=True))
+    return [lengths.get(name, 0.0) for name in rig.pose.bones.keys()]  # noqa: SIM118 (not a dict)
 
 
 def mode_names(rig: bpy.types.Object) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -26,6 +27,7 @@ from .change_detection import Watch
 from .correcting import Layer
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
+_CALM = 0.3  # seconds without a change, after which a slider or a pin is taken to be let go
 
 
 def check_editable(target: bpy.types.Object) -> None:
@@ -81,6 +83,8 @@ class Session:
         self._lengths: tuple[int, ...] = ()
         self._stamp: tuple[Any, ...] = ()
         self._shown: edits.Values | None = None  # the target as the preview left it
+        self.may_put_off = not bpy.app.background  # only a window has a timer to catch up with
+        self._compare_at: float | None = None  # on `time.monotonic`
         self.layer = Layer()
         self.is_posed = False  # by hand. The pose stays until the frame changes, so that it can be keyed
 
@@ -134,10 +138,17 @@ class Session:
         self.is_posed = is_posed and not self.is_live
         if not (is_posing or self.is_posed):
             self.follow_edits(target)
-        examples = [setup.start_pose, setup.end_pose, *(example.action for example in setup.examples)]
-        self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         self._look_at_objects(target)
         stamp = self._stamp_of(target, scene)
+        if self.may_put_off and self.is_stale and self.state is State.SHOWING and stamp == self._stamp:
+            # A slider or a pin explains this update, and comparing a control rig takes longer than a frame.
+            self._compare_at = time.monotonic() + _CALM
+        else:
+            self._compare_at, examples = (
+                None,
+                [setup.start_pose, setup.end_pose, *(row.action for row in setup.examples)],
+            )
+            self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
         if self.is_stale or stamp != self._stamp:
             if self.is_posed and not is_posing:
                 self.follow_edits(target)
@@ -145,6 +156,11 @@ class Session:
         else:
             self.change = Change.POSSIBLE if is_posing else Change.NONE
         self._stamp, self._lengths = stamp, _list_lengths(setup)
+
+    def notice_put_off(self, at_once: bool = False) -> None:
+        """Have the rigs compared, if that was put off and the slider or pin has come to rest."""
+        if self._compare_at is not None and (at_once or time.monotonic() > self._compare_at):
+            self.notice(Change.POSSIBLE)
 
     def _look_at_objects(self, target: bpy.types.Object) -> None:
         watched = filter(None, [ground_of(target)]) if self.is_live else objects_of(target)  # live pins are not kept
