@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -12,6 +13,7 @@ import numpy as np
 
 from ...core.anatomy.anatomy import Anatomy, Doubt, Overrides, PartKind, PartMark
 from ...core.anatomy.reading import read_anatomy
+from ...core.anatomy.sameness import is_same_reading
 from ...core.anatomy.stance import is_folded
 from ...core.errors import UserError
 from ...core.maths import rotation as rot
@@ -74,7 +76,7 @@ def read_body(
 ) -> Anatomy:
     """`motions` are of the joints of `arrays`. `facing` and `feet` come from a set-up, and `up` overrules the rig's.
 
-    A `memo` keeps the skin for as long as `arrays` is the same.
+    While `arrays` is the same, a `memo` keeps the skin, and gives the earlier object for a reading that is unchanged.
     """
     body, known = rig.m2m_body, rig.data.bones
     overrides = Overrides(
@@ -86,14 +88,17 @@ def read_body(
         rot.unit(arrays.placement[:3, :3] @ body.front) if any(body.front) else ahead_of_robot(rig, arrays),
         paired,
     )
-    names = arrays.skeleton.names
-    skin = (memo or Memo()).keep(
-        "skin", (arrays,), lambda: skin_of_robot(rig, arrays) or read_skin(rig, names, arrays.placement)
-    )
+    names, memo = arrays.skeleton.names, memo or Memo()
+    skin = memo.keep("skin", (arrays,), lambda: skin_of_robot(rig, arrays) or read_skin(rig, names, arrays.placement))
     told = replace(arrays.skeleton, names=telling_names(rig, names))
     anatomy = read_anatomy(told, motions, skin, arrays.placement[:3, 3], overrides)
     _doubted.update([rig.session_uid] if anatomy.doubt else ())
-    return replace(anatomy, rest=replace(anatomy.rest, names=names), skeleton=replace(anatomy.skeleton, names=names))
+    anatomy = replace(anatomy, rest=replace(anatomy.rest, names=names), skeleton=replace(anatomy.skeleton, names=names))
+    earlier = memo.keep("reading", (arrays,), lambda: anatomy)
+    if is_same_reading(earlier, anatomy):
+        return earlier
+    memo.forget("reading")
+    return memo.keep("reading", (arrays,), lambda: anatomy)
 
 
 def read_target_body(
@@ -115,9 +120,10 @@ def paired_by_hand(target: bpy.types.Object, arrays: Rig) -> Paired:
     setup, source, found = target.m2m, target.m2m.source, set()
     if source is None or source.type != "ARMATURE":
         return ()
+    at_rest = cache(partial(read_at_rest, source, setup.source_facing))
     for row in setup.pairs:
         if row.source_bone in source.data.bones and row.target_bone in target.data.bones and not row.is_proposed:
-            rig, body = read_at_rest(source, setup.source_facing)
+            rig, body = at_rest()
             part = body.part_with(joint := nearest_joint(rig, row.source_bone))
             if part and (part.side or (part.kind == PartKind.HEAD and joint == part.joints[-1])):
                 found.add((nearest_joint(arrays, row.target_bone), part.kind, part.side))

@@ -34,12 +34,11 @@ _MOST_SWITCH_STATES = 3
 Chosen = Mapping[Property, tuple[Switch, float]]
 
 
-def keyed_channels(bones: int, examples: Sequence[Keys]) -> Array:
+def keyed_channels(bones: int, keys: Keys) -> Array:
     """(bones, 3) bool: location, rotation and scale."""
     kinds = [_KINDS[name] for name, columns in COLUMNS.items() for _ in range(columns.start, columns.stop)]
     keyed = np.zeros((bones, 3), bool)
-    for keys in examples:
-        keyed[keys.cells[:, 0], np.take(kinds, keys.cells[:, 1])] = True
+    keyed[keys.cells[:, 0], np.take(kinds, keys.cells[:, 1])] = True
     return keyed
 
 

@@ -51,13 +51,14 @@ class ExampleReader:
     """Keeps the last `choices` choices of examples, since each clip of a set may have another."""
 
     def __init__(self, choices: int) -> None:
-        self._takes, self._most = Memo(), choices
+        self._takes, self._channels, self._most = Memo(), Memo(), choices
         self._choices: dict[tuple[Any, ...], Memo] = {}  # the latest last
 
     def _memo_for(self, names: tuple[Any, ...]) -> Memo:
         self._choices[names] = self._choices.pop(names, Memo())
         self._choices = dict(list(self._choices.items())[-self._most :])
-        self._takes.retain(set().union(*self._choices))
+        for by_example in (self._takes, self._channels):
+            by_example.retain(set().union(*self._choices))
         return self._choices[names]
 
     def steps(self, target: bpy.types.Object, arrays: Rig, scene: bpy.types.Scene, of_rig: Memo) -> Steps[Examples]:
@@ -65,7 +66,9 @@ class ExampleReader:
         setup, rows = target.m2m, [row for row in target.m2m.examples if row.action]
         names = tuple(map(_name_of, rows or [None]))
         memo, corrections = self._memo_for(names), corrections_of(target)
-        keyed, properties = memo.keep("keys", (arrays, corrections), partial(_keyed, target, rows, scene, of_rig))
+        keyed, properties = memo.keep(
+            "keys", (arrays, corrections), partial(self._keyed, target, arrays, rows, scene, of_rig)
+        )
         takes = []
         for number, (name, row) in enumerate(zip(names, rows or [None], strict=True)):
             read = partial(example_steps, target, arrays, row, properties, scene)
@@ -86,22 +89,29 @@ class ExampleReader:
         )
         return Examples(in_scene, body, library, loops, keyed, properties, memo)
 
+    def _keyed(
+        self, target: bpy.types.Object, arrays: Rig, rows: Sequence[Any], scene: bpy.types.Scene, of_rig: Memo
+    ) -> tuple[Array, tuple[Property, ...]]:
+        keyed, with_properties = np.zeros((len(arrays.bones), 3), bool), []
+        for row in rows:
+            read = partial(_channels_of, target, row.action, scene)
+            channels, has_properties = self._channels.keep(_name_of(row), (arrays,), read)
+            keyed |= channels
+            with_properties += [Keys.of(target, row.action)] if has_properties else []
+        return keyed, control_rigs.properties_to_key(target, with_properties, scene, of_rig)
+
 
 def _name_of(row: Any) -> tuple[Any, ...]:
     """Equal for two rows that give the same take."""
     return (row.action.session_uid, row.fps, row.use_range and (row.frame_start, row.frame_end)) if row else ()
 
 
-def _keyed(
-    target: bpy.types.Object, rows: Sequence[Any], scene: bpy.types.Scene, of_rig: Memo
-) -> tuple[Array, tuple[Property, ...]]:
-    examples = [Keys.of(target, row.action) for row in rows]
-    for row, keys in zip(rows, examples, strict=True):
-        if not keys.bones:
-            sampling.frame_range(target, row.action, scene)  # raises, if the cause is that it is empty
-            raise UserError(f'The example "{row.action.name}" animates no bone of "{target.name}".')
-    keyed = control_rigs.keyed_channels(len(target.data.bones), examples)
-    return keyed, control_rigs.properties_to_key(target, examples, scene, of_rig)
+def _channels_of(target: bpy.types.Object, action: bpy.types.Action, scene: bpy.types.Scene) -> tuple[Array, bool]:
+    """The bones' channels that the example keys, and whether it keys any property."""
+    if not (keys := Keys.of(target, action)).bones:
+        sampling.frame_range(target, action, scene)  # raises, if the cause is that it is empty
+        raise UserError(f'The example "{action.name}" animates no bone of "{target.name}".')
+    return control_rigs.keyed_channels(len(target.data.bones), keys), bool(keys.others)
 
 
 def _bodies(

@@ -12,6 +12,7 @@ from ...anatomy.anatomy import Anatomy
 from ...maths import rotation as rot
 from ...maths.arrays import Array
 from ...maths.filters import clamp, smoothstep
+from ...memo import once
 from ...motion.action import read_tone
 from ...motion.clip import WALKING_PACE, Clip, Support, split, stillness
 from ...motion.contacts import limb_tips
@@ -258,10 +259,14 @@ def _moving_part(rig: Rig, take: Take) -> slice:
     return slice(start, start + int(moving[-1]) + 2 if len(moving) else None)
 
 
+@once
+def _as_example(take: Take, rig: Rig, anatomy: Anatomy, loop: LoopMode) -> tuple[Take, Clip]:
+    take = take.cut(_moving_part(rig, take))
+    return take, split(anatomy, anatomy.measure(take.joints(rig)), LoopMode.ROUGH if loop == LoopMode.AUTO else loop)
+
+
 def build_library(
     rig: Rig, anatomy: Anatomy, takes: Sequence[Take], loops: Sequence[LoopMode], has_examples: bool = True
 ) -> Library:
-    takes = [take.cut(_moving_part(rig, take)) for take in takes]
-    loops = [LoopMode.ROUGH if loop == LoopMode.AUTO else loop for loop in loops]
-    clips = [split(anatomy, anatomy.measure(take.joints(rig)), loop) for take, loop in zip(takes, loops, strict=True)]
-    return Library(rig, anatomy, tuple(takes), tuple(clips), has_examples)
+    examples = [_as_example(take, rig, anatomy, loop) for take, loop in zip(takes, loops, strict=True)]
+    return Library(rig, anatomy, tuple(take for take, _ in examples), tuple(clip for _, clip in examples), has_examples)
