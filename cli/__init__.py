@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 import tomllib
@@ -88,9 +89,19 @@ def silence_blender() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
+def _load_commands() -> None:
+    """Modules last as long as the process, so the garbage collector need never look at them."""
+    gc.disable()
+    for name in COMMANDS:
+        import_module(f".{name}", __package__)
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> NoReturn:
     silence_blender()
     try:
+        _load_commands()
         status = run(sys.argv[1:])
     except (KeyboardInterrupt, BrokenPipeError):
         status = INTERRUPTED

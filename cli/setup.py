@@ -162,6 +162,8 @@ def load_source(target: bpy.types.Object, options: argparse.Namespace, fps: floa
 
 def warn_of_pairs(target: bpy.types.Object, any_clip: bool = False) -> None:
     """What the panel says of each row. Proposed pairs have nothing to mend."""
+    if all(row.is_proposed for row in target.m2m.pairs):
+        return
     for number, sentence in pair_warnings.warnings(target, any_clip).items():
         if not target.m2m.pairs[number].is_proposed:
             warn(f"pair {number + 1}: {sentence}")

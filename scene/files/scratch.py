@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
@@ -132,6 +133,18 @@ def silenced() -> Iterator[None]:
     """Blender's operators print their progress, the names of drafts, and warnings about what is mended next."""
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         yield
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """An importer makes millions of small objects, and looking for cycles among them takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def check_enabled(name: str) -> None:

@@ -14,7 +14,7 @@ from ...animation.remembering import not_remembering
 from .. import timing
 from ..paths import check_readable, legible, suffix_of
 from ..robots.readers import robot_reader
-from ..scratch import remove_data, removed_on_error, scratch_scene
+from ..scratch import remove_data, removed_on_error, scratch_scene, without_collecting
 from .blend import actions_among, read_blend
 from .bvh import read_bvh
 from .contents import FileAction, armatures_in
@@ -117,7 +117,7 @@ def import_file(path: Path | str, scene: bpy.types.Scene, retime: bool = True) -
     path = Path(path)
     check_readable(path)
     reader = robot_reader(path, scene) or _READERS[suffix_of(path, SOURCE_SUFFIXES)]
-    with within_memory(path.name), not_remembering(), removed_on_error() as new:
+    with within_memory(path.name), not_remembering(), without_collecting(), removed_on_error() as new:
         # A whole rate, since the glTF importer gets fractional ones wrong.
         with scratch_scene(scene.render.fps) as scratch:
             contents = reader(path.absolute(), scratch)
