@@ -49,9 +49,13 @@ def _resting(objective: Objective) -> list[Term]:
         return []
     # One foot may stand higher than the floor. On stairs the source's ground already rises with the steps.
     highest_step = np.maximum(objective.cues.footing.levels.max(axis=1, keepdims=True, initial=-np.inf), ground)
+    lifted = air * objective.proportions.jump_scale + objective.cues.trunk.overreach[:, None]
+    if legs := len(body.anatomy.legs):
+        # At take-off the feet's goals rise before `air` does. Pulling the body down then would end in a pop.
+        is_up = ramp(objective.cues.trunk.posture[:, :1], _UP_ON_ITS_FEET)
+        lifted = np.maximum(lifted, is_up * objective.feet.tips[:, :legs, 2].min(axis=1, keepdims=True))
     clearance = (
-        air * objective.proportions.jump_scale
-        + objective.cues.trunk.overreach[:, None]
+        lifted
         + lerp(highest_step, ground, ramp(np.abs(ground) / length, _ON_STAIRS))
         - objective.lowest_step
         + np.maximum(body.library.sole_floors, 0).max(initial=0)
