@@ -22,6 +22,7 @@ from motion2motion.scene.files import import_file  # noqa: E402
 from motion2motion.scene.live import listener, listening  # noqa: E402
 
 BONES, RATE = 60, 60  # the creature's, and the sender's frames a second
+PHASES = 8  # datagrams: the move is tried at each place among the solves and the matches
 MOST_DELAY, MOST_WORK, MOST_GROWTH = 0.07, 0.008, 10  # seconds, seconds and megabytes
 _LIMBS = {"UpLeg": "UpperLeg", "Leg": "LowerLeg", "Foot": "Foot", "ToeBase": "Toes"}
 _LIMBS |= {"Arm": "UpperArm", "ForeArm": "LowerArm", "Hand": "Hand"}
@@ -74,8 +75,8 @@ class Show:
         """From the first datagram of a sudden turn of the head to the first pose that shows it, at the worst."""
         still, worst = self._poses[0], 0.0
         turned = still | {"Head": (*still["Head"][:3], 0.0, 0.5, 0.0, 0.87)}
-        for wait in range(RATE, RATE + 4):
-            for _ in range(wait):
+        for phase in range(PHASES):
+            for _ in range(2 * 3 * PHASES + (phase - self._frame) % (3 * PHASES)):
                 self.step(still)
             before, finished = self._head(), 0.0
             for frame in range(RATE):
