@@ -14,6 +14,7 @@ from rigify_safely import rigify
 
 from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.armatures import skeleton_of
+from motion2motion.scene.animation.key_data import key_points
 from motion2motion.scene.caveats import Caveat
 from motion2motion.scene.files import import_file
 from motion2motion.scene.review.review import review_action
@@ -33,7 +34,7 @@ def walked(target):
 
 def moving(action):
     """The bones whose keys vary."""
-    varying = (curve for curve in actions.curves_of(action) if np.ptp(actions.key_points(curve)[:, 1]) > 1e-3)
+    varying = (curve for curve in actions.curves_of(action) if np.ptp(key_points(curve)[:, 1]) > 1e-3)
     return {actions.split_path(curve.data_path)[0] for curve in varying}
 
 
@@ -146,7 +147,7 @@ def test_rigify_is_keyed_as_an_animator_would_and_every_choice_gives_the_same_po
     keyed = moving(action)
     assert {"torso", "hips", "chest", "neck", "head", "foot_ik.L", "foot_heel_ik.L", "foot_heel_ik.R"} <= keyed
     assert not [name for name in keyed if "tweak" in name]
-    eulers = [actions.key_points(c)[:, 1] for c in actions.curves_of(action) if c.data_path.endswith("euler")]
+    eulers = [key_points(c)[:, 1] for c in actions.curves_of(action) if c.data_path.endswith("euler")]
     assert max(np.abs(np.diff(values)).max() for values in eulers) < math.radians(30)
     drivers = controls.found(human, bpy.context.scene)
     assert drivers.controls_of("DEF-spine.003") == ["chest", "spine_fk.003"]

@@ -11,6 +11,7 @@ from motion2motion.core.rig.armature import MAX_BONES, MAX_FRAMES
 from motion2motion.operators.bake import M2M_OT_bake
 from motion2motion.scene import preview
 from motion2motion.scene.animation import actions, bake_record
+from motion2motion.scene.animation.key_data import key_points
 from motion2motion.scene.transfer import pose_writer
 
 
@@ -88,7 +89,7 @@ def test_an_error_half_way_leaves_nothing_behind(monkeypatch):
 
 def spoil(action, value=np.nan):
     curve = next(curve for curve in actions.curves_of(action) if "shin.L" in curve.data_path)
-    points = actions.key_points(curve)
+    points = key_points(curve)
     points[5, 1] = value
     curve.keyframe_points.foreach_set("co", points.ravel())
 
@@ -224,6 +225,6 @@ def test_odd_input_works_and_keys_only_numbers(case, method):
     source, target = rigs.person_and_beast(cycles=1, method=method)
     ODD_INPUT[case](source, target)
     baked = rigs.bake()
-    assert all(np.isfinite(actions.key_points(curve)).all() for curve in actions.curves_of(baked))
+    assert all(np.isfinite(key_points(curve)).all() for curve in actions.curves_of(baked))
     places = rigs.places(rigs.play(target, range(1, 26, 3)))
     assert np.linalg.norm(places - np.array(target.location), axis=-1).max() < 3

@@ -13,7 +13,8 @@ from motion2motion.core.review import review
 from motion2motion.core.review.performance import Origin, Performance
 from motion2motion.core.settings import Pair, Settings
 from motion2motion.core.steps import finish
-from motion2motion.scene.animation.actions import Curve, curves_of, key_points
+from motion2motion.scene.animation.actions import Curve, curves_of
+from motion2motion.scene.animation.key_data import key_points
 from motion2motion.scene.animation.sampling import sample_motion
 from motion2motion.scene.files.scratch import set_scene_fps
 from motion2motion.scene.review.review import subject_steps

@@ -11,6 +11,7 @@ import numpy as np
 from mathutils import Euler, Matrix, Vector
 
 from motion2motion.scene.animation import actions
+from motion2motion.scene.animation.key_data import key_points
 
 CYCLE = 24  # frames in one stride of `walk`
 LEGS = [f"{part}.{side}" for side in "LR" for part in ("thigh", "shin", "foot")]
@@ -255,7 +256,7 @@ def bake(target=None):
 
 
 def keys_of(action):
-    return {(c.data_path, c.array_index): actions.key_points(c).tobytes() for c in actions.curves_of(action)}
+    return {(c.data_path, c.array_index): key_points(c).tobytes() for c in actions.curves_of(action)}
 
 
 def user_data():
