@@ -15,6 +15,7 @@ from .skin import Skin
 SITS_ON = 0.03  # in body sizes: a bone placed by eye on a joint
 _FOOT_HEIGHT = 0.15  # of the body's height
 _LONGEST_SHIN = 3.0  # times the bone above it
+_SHIN_SHARE = 0.25  # of a shin's length: what it counts for beside a gap in the skin
 _SKIN_GAP = 0.25  # in body sizes: a coarse mesh has no vertex between knee and ankle
 _TOUCHING = 0.2  # in body sizes: a piece whose skin is farther from the body's is a prop
 _FARTHER_OUT = 0.02  # in body sizes for each joint from the hips: a limb hangs from the trunk, if that is as near
@@ -132,34 +133,38 @@ def _holds_helpers(skeleton: Skeleton, joint: int, body: list[int]) -> bool:
 def _shins_for(
     skeleton: Skeleton, joint_skins: list[Array], feet: list[int], ends: list[int], body: list[int]
 ) -> dict[int, int]:
-    """The shin for each loose foot: the assignment with the smallest gaps in the skin, or between the joints."""
+    """Match each of the loose `feet` to the shin that it belongs on, as {foot: shin}. A foot may get none.
 
-    touched = (
-        {foot: min(_skin_gap(joint_skins[foot], joint_skins[joint]) for joint in body) for foot in feet}
-        if joint_skins
-        else {}
-    )
+    The shins are among `ends`, the last joints of the `body`'s chains. `joint_skins` has each joint's skin points, and
+    is empty for a rig with no mesh. The nearest pairs are taken first, and two feet then swap if that fits better.
+    """
+    gaps_to_body = {
+        foot: min(_skin_gap(joint_skins[foot], joint_skins[joint]) for joint in body) for foot in feet if joint_skins
+    }
 
-    def gap(foot: int, end: int) -> float:
-        shin = float(length(skeleton.heads[foot] - skeleton.heads[end]))
-        if shin > _LONGEST_SHIN * length(skeleton.heads[end] - skeleton.heads[skeleton.parents[end]]):
+    def cost(foot: int, end: int) -> float:
+        """A length, and infinite if the foot cannot belong there. The head of `end` would be the knee."""
+        knee = skeleton.heads[end]
+        shin_length = float(length(skeleton.heads[foot] - knee))
+        if shin_length > _LONGEST_SHIN * length(knee - skeleton.heads[skeleton.parents[end]]):
             return np.inf
-        if joint_skins and len(joint_skins[foot]) and len(joint_skins[end]):
-            nearest = _skin_gap(joint_skins[foot], joint_skins[end])
-            return nearest + shin / 4 if nearest < min(_SKIN_GAP * skeleton.size, touched[foot] + shin / 4) else np.inf
-        # With no skin to go by, a foot lies below its knee, and a root or a pole does not.
-        below = skeleton.heads[end, 2] - skeleton.heads[foot, 2]
-        return shin if below > 0 and not joint_skins and shin < skeleton.size / 2 else np.inf
+        if not joint_skins:  # then a foot lies below its knee, and a root or a pole does not
+            return shin_length if skeleton.heads[foot, 2] < knee[2] and shin_length < skeleton.size / 2 else np.inf
+        # The shin's skin must be about as near to the foot's as any other skin of the body is.
+        skin_gap, allowance = _skin_gap(joint_skins[foot], joint_skins[end]), _SHIN_SHARE * shin_length
+        is_near = skin_gap < min(_SKIN_GAP * skeleton.size, gaps_to_body[foot] + allowance)
+        return skin_gap + allowance if is_near else np.inf
 
-    gaps = {(foot, end): gap(foot, end) for foot in feet for end in ends}
+    costs = {(foot, end): cost(foot, end) for foot in feet for end in ends}
     shins: dict[int, int] = {}
-    for foot, end in sorted(gaps, key=gaps.__getitem__):
-        if np.isfinite(gaps[foot, end]) and foot not in shins and end not in shins.values():
+    for foot, end in sorted(costs, key=costs.__getitem__):
+        if np.isfinite(costs[foot, end]) and foot not in shins and end not in shins.values():
             shins[foot] = end
     for first, second in combinations(list(shins), 2):
         kept, swapped = (
-            gaps[first, shins[a]] ** 2 + gaps[second, shins[b]] ** 2 for a, b in ((first, second), (second, first))
+            costs[first, shins[a]] ** 2 + costs[second, shins[b]] ** 2 for a, b in ((first, second), (second, first))
         )
         if swapped < kept:
             shins[first], shins[second] = shins[second], shins[first]
+    # With no skin to confirm it, a single match is more likely a helper bone than a foot.
     return shins if joint_skins or len(shins) > 1 else {}

@@ -17,6 +17,9 @@ from .base import Evidence
 
 _STILL = 1e-3  # radians
 _FRAMES = 1200  # of each clip
+# Over these ranges a pair of tips starts to count as walking.
+_STRIDE, _LIFT = (0.05, 0.2), (0.01, 0.04)  # standard deviations of their gap, in the limb's lengths
+_CORRELATION = (0.2, 0.5)  # between which of the two is higher and which is moving ahead
 _LONGEST = 4  # branches: the legs and the arms are among these
 
 
@@ -31,29 +34,32 @@ class Movement(Evidence):
 
     @cached_property
     def _gaits(self) -> dict[Branch, tuple[float, float]]:
-        """For each branch: how clearly its two tips alternate, and how clearly they step forward (1) or back (-1)."""
+        """For each left-right pair of limbs: how surely it walks, from 0 to 1, and which way, from -1 to 1.
+
+        In a walk the foot that is higher is also moving ahead of the other. If it is moving behind, the clip goes
+        backward or `figure.forward` is the wrong way round, and the second number is negative.
+        """
         figure, skeleton = self.figure, self.figure.skeleton
         if not (self._clips and (paired := [branch for branch in self.branches if len(branch.chains) == 2])):
             return {}
-        ends, reaches = [chain[-1] for branch in paired for chain in branch.chains], [[b.reach] for b in paired]
-        offsets = rot.unrotate(figure.pose.rotations[ends], skeleton.tails[ends] - skeleton.heads[ends])
-        turns, steps = [], []
-        for clip, forward in self._clips:
-            tips = clip.positions[:, ends] + rot.rotate(clip.rotations[:, ends], offsets)
-            gaps = (tips[:, ::2] - tips[:, 1::2]) / np.array(reaches, np.float32)
+        ends, lengths = [chain[-1] for branch in paired for chain in branch.chains], [[b.reach] for b in paired]
+        to_tips = rot.unrotate(figure.pose.rotations[ends], skeleton.tails[ends] - skeleton.heads[ends])
+        sureness, ways = np.zeros((2, len(self._clips), len(paired)))
+        for number, (clip, forward) in enumerate(self._clips):
+            tips = clip.positions[:, ends] + rot.rotate(clip.rotations[:, ends], to_tips)
+            gaps = (tips[:, ::2] - tips[:, 1::2]) / np.array(lengths, np.float32)  # one side's tip less the other's
             ahead = rot.dot(gaps, forward[:, None])
             signals = np.array([ahead.T, gaps[..., 2].T, slope(ahead).T])  # (3, branches, frames)
             signals -= signals.mean(axis=2, keepdims=True)
             strides, lifts, speeds = np.sqrt(np.square(signals).mean(axis=2))
-            agreements = (signals[1] * signals[2]).mean(axis=1) / (speeds * lifts + 1e-9)
-            turns.append(
-                [
-                    ramp(stride, 0.05, 0.2) * ramp(lift, 0.01, 0.04) * ramp(abs(agreement), 0.2, 0.5)
-                    for stride, lift, agreement in zip(strides, lifts, agreements, strict=True)
-                ]
-            )
-            steps.append(turns[-1] * np.sign(agreements))
-        found = zip(np.max(turns, axis=0).tolist(), np.sum(steps, axis=0).clip(-1, 1).tolist(), strict=True)
+            _, higher, overtaking = signals
+            correlations = (higher * overtaking).mean(axis=1) / (speeds * lifts + 1e-9)
+            sureness[number] = [
+                ramp(stride, *_STRIDE) * ramp(lift, *_LIFT) * ramp(abs(correlation), *_CORRELATION)
+                for stride, lift, correlation in zip(strides, lifts, correlations, strict=True)
+            ]
+            ways[number] = sureness[number] * np.sign(correlations)
+        found = zip(sureness.max(axis=0).tolist(), ways.sum(axis=0).clip(-1, 1).tolist(), strict=True)
         return dict(zip(paired, found, strict=True))
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,43 +16,35 @@ from .frames import Folding, Joints, Unrolled
 from .nudges import FELT, RIGID, TURN, Binding, Nudge, Response, Survey, along_channels, turning
 from .placing import bent_by, find_placing
 
-_REACHES = (0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96, 0.99)  # of a leg's length: where its folding is measured
+_REACHES = (0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96, 0.99)  # hip-to-foot distances to try, in lengths of the leg
 
 TryOut = Callable[[Sequence[Nudge]], list[Motion]]  # every bone's pose after each nudge
 
 
 def with_heels(survey: Survey, start: Take, try_out: TryOut) -> Survey:
-    """The survey with extra nudges: each heel both up and down, and each paw at several reaches. Neither is linear."""
-    rig, ik_targets = (
-        survey.rig,
-        [ik_target for ik_target in find_placing(survey).ik_targets if _leg_of(survey, ik_target)],
-    )
-    heels = [
-        (response.bone, ik_target)
-        for ik_target in ik_targets
-        for response in survey.responses
-        if _may_be_heel(survey, response, ik_target)
-    ]
-    rolling = [nudge for bone, _ in heels for nudge in _rolling(survey, start, bone)]
-    paws = [
-        ik_target
-        for ik_target in ik_targets
-        if any(ik_target is other for _, other in heels) and len(bent_by(survey, ik_target)) > 2
-    ]
-    poses = (
-        try_out([*rolling, *(nudge for ik_target in paws for nudge in _reaching(survey, start, ik_target))])
-        if heels
-        else []
-    )
-    responses = [Response.of(rig, survey.posed, pose, nudge) for pose, nudge in zip(poses, rolling, strict=False)]
-    rolls = {lifted.bone: (lifted, pressed) for lifted, pressed in zip(responses[::2], responses[1::2], strict=True)}
-    reached = {
-        ik_target.joint: poses[len(rolling) + n * len(_REACHES) :][: len(_REACHES)] for n, ik_target in enumerate(paws)
-    }
+    """The survey, plus two measurements of each heel control that one small nudge cannot give.
+
+    `rolls` has its responses to a rotation up and to one down, which pivot about different joints. `foldings` has, for
+    a leg of three or more bones, how the rig turns the heel by itself as the leg shortens. Every nudge begins from the
+    one-frame take `start`.
+    """
+    feet = [ik_target for ik_target in find_placing(survey).ik_targets if _leg_of(survey, ik_target)]
+    heels = [(found.bone, foot) for foot in feet for found in survey.responses if _may_be_heel(survey, found, foot)]
+    if not heels:
+        return replace(survey, rolls={}, foldings={})
+    long_legs = {foot.joint: foot for _, foot in heels if len(bent_by(survey, foot)) > 2}
+    roll_nudges = {heel: _rolling(survey, start, heel) for heel, _ in heels}
+    reach_nudges = {joint: _reaching(survey, start, foot) for joint, foot in long_legs.items()}
+
+    # Blender evaluates all the nudges in one call, and the poses come back in the same order.
+    poses = iter(try_out([*chain(*roll_nudges.values(), *reach_nudges.values())]))
+    rolls = {}
+    for heel, nudges in roll_nudges.items():
+        lifted, pressed = (Response.of(survey.rig, survey.posed, next(poses), nudge) for nudge in nudges)
+        rolls[heel] = lifted, pressed
+    reached = {joint: [next(poses) for _ in nudges] for joint, nudges in reach_nudges.items()}
     foldings = {
-        bone: _folding(survey, bone, ik_target, reached[ik_target.joint])
-        for bone, ik_target in heels
-        if ik_target.joint in reached
+        heel: _folding(survey, heel, foot, reached[foot.joint]) for heel, foot in heels if foot.joint in reached
     }
     return replace(survey, rolls=rolls, foldings=foldings)
 

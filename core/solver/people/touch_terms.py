@@ -85,50 +85,65 @@ class TouchTerms:
         tips: Tips,
         offsets: dict[int, Array] | None = None,
     ) -> None:
-        """`follows` is (frames, chains). A hand that `tips` puts on the floor, or that has a pin, gets no touch."""
+        """`pose` is the start pose, `follows` (frames, chains) is Follow Source, and `offsets` are Rotation Offsets.
+
+        The arrays of `goals` have a column for each touch: one of the target's limbs against a partner joint.
+        """
         goals = _with_offsets(body, goals, offsets) if offsets else goals
-        self._terms: list[Term] = []
-        self._body, self._moves = body, np.zeros_like(tips.spans)
-        self._on_trunk, self._touching = np.zeros((2, len(pose), len(body.tree.joints)), np.float32)
+        self._body, self._terms = body, list[Term]()
+        self._moves = np.zeros_like(tips.spans)  # (frames, tips, 3): how far the touches move each hand
+        # (frames, joints): the weight of a touch on each joint's arm, and of each hand's touch on the trunk.
+        self._touching, self._on_trunk = np.zeros((2, len(pose), len(body.tree.joints)), np.float32)
+        # A hand that is on the floor is not free to touch, and nor is one whose tip goal a pin has turned off.
         free = np.minimum(tips.weights * weights.LIKE_TIP * 2, 1) * (1 - tips.near)
         wanted = goals.weights * follows[:, goals.chains] * free[:, goals.limbs]
-        partners = body.tree.indices[goals.partners]
-        is_hand = np.isin(partners, body.ends)
+        # A `wide` touch is two hands far apart on one prop: they keep their line, and not their distance.
         for limb, weight in zip(goals.limbs, (wanted * (1 - goals.wide)).T, strict=True):
             self._touching[:, body.tree.indices[list(body.anatomy.limbs[limb].joints)]] += weight[:, None]
-        for limb in np.unique(goals.limbs[~is_hand]).tolist():
-            columns = np.flatnonzero((goals.limbs == limb) & ~is_hand)
-            # Only the arm moves. Moving the head or the knee to meet the hand would change the pose.
-            base = int(body.tree.parents[tips.bases[limb]])
-            hold = _hold(body, pose, goals, columns, wanted[:, columns], base)
-            normals = hold.mixed(rot.rotate(pose.rotations[:, hold.partners], goals.normals[:, columns]))
-            # The half-way goal may be inside the body, so the weight stays low until the touch is complete.
-            easy = replace(hold, weights=np.square(hold.weights))
-            self._terms += [
-                TouchPlace(easy, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
-                TouchAngle(easy),
-            ]
-            self._moves[:, limb] += hold.lacking(pose)
-            is_trunk = body.anatomy.sides[goals.partners[columns]] == 0
-            self._on_trunk[:, hold.hand] = hold.weights * (hold.shares @ is_trunk)
-        for column in np.flatnonzero(is_hand).tolist():
-            partner, other = int(partners[column]), body.ends.tolist().index(partners[column])
-            hold = _hold(body, pose, goals, np.array([column]), wanted[:, [column]] * free[:, [other]], partner)
-            axes = _axes(pose.points[:, hold.hand] - pose.points[:, partner])
-            firmness = (1 - goals.wide[:, column, None] * np.array([1, 0, 0], np.float32)) / weights.PLANTED
-            steady = replace(
-                hold,
-                hand=partner,
-                base=int(body.tree.parents[tips.bases[other]]),
-                partners=np.array([GROUND]),
-                turns=rot.mix(pose.rotations[:, [partner]], goals.aims[:, [column]], hold.weights[:, None]),
-            )
-            self._terms += [TouchPlace(hold, axes, firmness), TouchAngle(hold), TouchAngle(steady)]
-            # Two hands meet half-way.
-            limb = goals.limbs[column]
-            half = (hold.lacking(pose) - hold.weights[:, None] * (self._moves[:, limb] - self._moves[:, other])) / 2
-            self._moves[:, limb] += half
-            self._moves[:, other] -= half
+        is_on_hand = np.isin(body.tree.indices[goals.partners], body.ends)
+        for limb in np.unique(goals.limbs[~is_on_hand]).tolist():
+            columns = np.flatnonzero((goals.limbs == limb) & ~is_on_hand)
+            self._add_hand_on_body(pose, goals, tips, columns, wanted[:, columns])
+        for column in np.flatnonzero(is_on_hand).tolist():
+            other = body.ends.tolist().index(body.tree.indices[goals.partners[column]])
+            self._add_hand_on_hand(pose, goals, tips, column, other, wanted[:, [column]] * free[:, [other]])
+
+    def _add_hand_on_body(self, pose: Pose, goals: TouchGoals, tips: Tips, columns: Array, wanted: Array) -> None:
+        """One hand on the body. Only the arm moves, since a head that came to meet it would change the pose."""
+        body, limb = self._body, goals.limbs[columns[0]]
+        hold = _hold(body, pose, goals, columns, wanted, base=int(body.tree.parents[tips.bases[limb]]))
+        normals = hold.mixed(rot.rotate(pose.rotations[:, hold.partners], goals.normals[:, columns]))
+        # The half-way goal may be inside the body, so the weight stays low until the touch is complete.
+        eased = replace(hold, weights=np.square(hold.weights))
+        self._terms += [
+            TouchPlace(eased, _axes(normals), np.broadcast_to(1 / _ON_BODY, normals.shape)),
+            TouchAngle(eased),
+        ]
+        self._moves[:, limb] += hold.lacking(pose)
+        is_trunk = body.anatomy.sides[goals.partners[columns]] == 0
+        self._on_trunk[:, hold.hand] = hold.weights * (hold.shares @ is_trunk)
+
+    def _add_hand_on_hand(
+        self, pose: Pose, goals: TouchGoals, tips: Tips, column: int, other: int, wanted: Array
+    ) -> None:
+        """A hand keeps its place and rotation against the hand of the limb `other`. Both arms move."""
+        body, limb, partner = self._body, goals.limbs[column], int(self._body.ends[other])
+        hold = _hold(body, pose, goals, np.array([column]), wanted, base=partner)
+        axes = _axes(pose.points[:, hold.hand] - pose.points[:, partner])  # the first is the line between the hands
+        firmness = (1 - goals.wide[:, column, None] * np.array([1, 0, 0], np.float32)) / weights.PLANTED
+        # The other hand takes the source's rotation in the world, or the two could turn together and lose their aim.
+        aimed = replace(
+            hold,
+            hand=partner,
+            base=int(body.tree.parents[tips.bases[other]]),
+            partners=np.array([GROUND]),
+            turns=rot.mix(pose.rotations[:, [partner]], goals.aims[:, [column]], hold.weights[:, None]),
+        )
+        self._terms += [TouchPlace(hold, axes, firmness), TouchAngle(hold), TouchAngle(aimed)]
+        # Each hand covers half of the gap that their touches on the body have left.
+        half = (hold.lacking(pose) - hold.weights[:, None] * (self._moves[:, limb] - self._moves[:, other])) / 2
+        self._moves[:, limb] += half
+        self._moves[:, other] -= half
 
     def terms(self, tips: Tips) -> list[Term]:
         return [replace(tips, spans=tips.spans + self._moves), *self._terms]
