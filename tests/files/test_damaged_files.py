@@ -2,6 +2,8 @@
 
 import json
 import random
+import struct
+import tracemalloc
 import zipfile
 from contextlib import suppress
 
@@ -11,7 +13,7 @@ import pytest
 import rigs
 from fbx_text import as_text
 from sample_files import bvh, new_file
-from test_fbx_curves import CUBIC, keyed_file
+from test_fbx_curves import CUBIC, LINEAR, keyed_file
 from test_generated import played, smpl
 from test_vrm import vrm
 
@@ -94,6 +96,20 @@ def test_a_damaged_fbx_file_is_rewritten_refused_or_left_to_blender(rewrite, tmp
         with suppress(UserError):
             rewritten += rewrite(path, tmp_path / "copy.fbx") is not None
     assert rewritten
+
+
+def test_a_damaged_count_in_an_fbx_file_is_refused_before_memory_is_taken_for_it(tmp_path):
+    path = keyed_file(tmp_path, LINEAR)
+    whole = path.read_bytes()
+    count = whole.index(b"GlobalSettings") - 9
+    path.write_bytes(whole[:count] + struct.pack("<I", 10**7) + whole[count + 4 :])
+    tracemalloc.start()
+    try:
+        with pytest.raises(UserError, match='"keyed.fbx" is cut off, damaged or not FBX'):
+            import_file(path, new_file())
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_damaged_pairs_file_is_read_or_refused_in_a_sentence(tmp_path):
