@@ -1,5 +1,6 @@
 """The wheel and the zip describe the same product."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -23,3 +24,9 @@ def test_the_zip_and_the_wheel_have_one_name_version_and_licence():
     project = PROJECT["project"]
     assert (MANIFEST["id"], MANIFEST["version"]) == (project["name"], project["version"])
     assert MANIFEST["license"] == [f"SPDX:{project['license']}"]
+
+
+def test_the_manual_names_this_versions_zip():
+    for page in ("README.md", "docs/install.md"):
+        named = re.findall(r"motion2motion-([\d.]+)\.zip", (ROOT / page).read_text("utf-8"))
+        assert set(named) == {MANIFEST["version"]}, page
