@@ -1,5 +1,6 @@
 """Loads the checkout as `motion2motion`, and gives every test an empty scene in a real Blender."""
 
+import gc
 import importlib.util
 import os
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+# The solver's matrices are small, and spare threads would only take cores from the other workers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _load_checkout():
@@ -32,6 +35,7 @@ def pytest_configure():
 @pytest.fixture(scope="session", autouse=True)
 def add_on():
     sys.modules["motion2motion"].register()
+    gc.freeze()  # or each full collection walks every module and test again
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from mathutils import Euler
 from motion2motion.scene.setup.pairs import target_body
 from motion2motion.scene.viewport import reading
 
+pytestmark = pytest.mark.every_blender
 BOW = 0.5  # radians
 TRUNK = ["chest", "head"]
 

@@ -62,6 +62,7 @@ def checks(target, scene):
     return {finding.check for finding in review.findings if finding.severity != "NOTE"}
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("choice", ["TAKEN", "OTHER"])
 def test_a_doubt_is_told_and_one_click_settles_it(scene, choice):
     target = with_walking_source(faceless())

@@ -59,6 +59,7 @@ def test_an_ik_target_that_only_places_walks_as_the_plain_rig_does(target_on, po
     assert np.abs(points - plain).max() < 0.01
 
 
+@pytest.mark.every_blender
 def test_a_limb_with_no_switch_is_put_on_fk_by_its_constraint():
     rig = ik_person()
     _, on_ik = walked(rig)
@@ -102,6 +103,7 @@ def test_bones_with_no_shape_are_keyed_where_no_shaped_control_serves():
     assert rigs.degrees_apart(*ways).max() < 2
 
 
+@pytest.mark.every_blender
 def test_a_pair_that_nothing_drives_is_a_warning_and_a_finding(scene):
     rig = ik_person()
     walked(rig)
@@ -142,6 +144,7 @@ def framework(human):
     return action, heads(human, [f"DEF-{name}" for name in bones], frames_of(action)[::4])
 
 
+@pytest.mark.every_blender
 def test_rigify_is_keyed_as_an_animator_would_and_every_choice_gives_the_same_pose(human):
     action, automatic = framework(human)
     keyed = moving(action)

@@ -158,6 +158,7 @@ def test_bad_input_gets_one_sentence_and_changes_nothing(case, capfd):
     assert "Traceback" not in capfd.readouterr().err
 
 
+@pytest.mark.every_blender
 def test_no_target():
     with pytest.raises(RuntimeError, match="Choose a target"):
         bpy.ops.m2m.bake()

@@ -109,6 +109,7 @@ def test_the_tolerance_holds_in_world_space(mode, tolerance):
     assert tolerance / 4 < largest_move(rig, walk, thinned) <= tolerance * 1.001
 
 
+@pytest.mark.every_blender
 def test_the_tolerance_holds_through_a_constraint():
     rig = rigs.quadruped()
     copy = rig.pose.bones["chest"].constraints.new("COPY_ROTATION")
@@ -119,6 +120,7 @@ def test_the_tolerance_holds_through_a_constraint():
     assert largest_move(rig, walk, thinned) <= 0.005005
 
 
+@pytest.mark.every_blender
 def test_a_switch_keeps_its_moments(scene):
     rig, frames = rigs.biped(), np.arange(1.0, 26)
     rig["holding"] = 0
@@ -129,6 +131,7 @@ def test_a_switch_keeps_its_moments(scene):
     assert [curve.evaluate(frame) for frame in (1, 9.9, 10, 25)] == [0, 0, 1, 1]
 
 
+@pytest.mark.every_blender
 def test_a_bake_that_cannot_be_reduced_says_why(capfd, request):
     settings = bpy.context.preferences.filepaths
     request.addfinalizer(partial(setattr, settings, "use_scripts_auto_execute", settings.use_scripts_auto_execute))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from motion2motion.scene.animation import actions, sampling
 from motion2motion.scene.animation.stand_in import is_evaluating
 
+pytestmark = pytest.mark.every_blender
 MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 FRAMES = np.array([-3, 1, 2, 4.5, 9, 13, 17.25, 25, 31])
 

@@ -6,6 +6,7 @@ import rigs
 
 from motion2motion.scene.animation import actions
 
+pytestmark = pytest.mark.every_blender
 FRAMES = range(1, 50, 6)
 
 

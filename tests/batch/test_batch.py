@@ -115,6 +115,7 @@ def test_results_on_nla_tracks_play_and_are_not_doubled(target):
     rigs.assert_same_poses(rigs.play(target, range(1, 40, 3)), expected)
 
 
+@pytest.mark.every_blender
 def test_choosing_a_row_shows_its_result_beside_its_source(target):
     clips, delivery = run(target), target.m2m.delivery
     delivery.active_clip = list(clips).index("March")
@@ -127,6 +128,7 @@ def test_choosing_a_row_shows_its_result_beside_its_source(target):
     assert (bpy.context.scene.frame_preview_start, bpy.context.scene.frame_preview_end) == (1, 49)
 
 
+@pytest.mark.every_blender
 def test_deleting_results_spares_edited_ones(target):
     before = set(bpy.data.actions.keys())
     target.m2m.delivery.keep = "NLA"
@@ -163,6 +165,7 @@ def test_pairs_carry_over_to_other_skeletons(target, folder, shared):
         assert not {"not_following", "direction", "timing"} & {f["check"] for f in report[name]["findings"]}
 
 
+@pytest.mark.every_blender
 def test_a_clip_gets_the_pairs_that_its_gesture_needs_and_a_walk_gets_none(target, tmp_path):
     delivery, own = target.m2m.delivery, pairs_of(target)
     walked = poses_of(target, run(target)["Stroll"].action)
@@ -201,6 +204,7 @@ def test_stopping_leaves_nothing_behind(target, folder, scene, reached):
     assert not target.m2m.delivery.clips
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

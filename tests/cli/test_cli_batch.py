@@ -84,6 +84,7 @@ def test_a_bad_file_fails_the_run_but_not_the_rest(batch, files):
     assert len(clips_in(files / "clips/out.glb").actions) == 2
 
 
+@pytest.mark.every_blender
 def test_with_nothing_accepted_nothing_is_written(batch, files):
     status, out, err = batch("--output", files / "out.glb", "--only", "attack*")
     assert "100%  REVIEW" in out
@@ -128,6 +129,7 @@ def test_review_judges_every_clip_of_a_file(cli, files):
     assert cli("review", files / "person.glb", "--action", "stroll")[0] == 0
 
 
+@pytest.mark.every_blender
 def test_review_compares_with_a_source(cli, files):
     against = ["--source", files / "clips/Trot.bvh", "--pairs", files / "pairs.json"]
     assert cli("review", files / "person.glb", "--action", "Stroll", *against)[0] == 0

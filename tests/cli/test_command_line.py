@@ -53,6 +53,7 @@ def result(path, bones=("hips", *FEET, "front_foot.L", "tail.3")):
     return file.fps, tuple(file.rig.animation_data.action.frame_range), rigs.places(rigs.play(file.rig, FRAMES, bones))
 
 
+@pytest.mark.every_blender
 def test_every_format_gives_the_same_motion_at_the_sources_rate(cli, files):
     common = "--source stroll.bvh --pairs pairs.json"
     transfer(cli, f"{common} --target beast.blend --example-action Trot --output a.blend")
@@ -138,6 +139,7 @@ def test_scripts_in_a_blend_file_never_run(role, cli, files):
     assert not mark.exists()
 
 
+@pytest.mark.every_blender
 def test_bad_input_gets_one_sentence_and_writes_nothing(cli, files):
     write(files / "cut.bvh", (files / "stroll.bvh").read_text()[:-400])
     (files / "cut.blend").write_bytes((files / "beast.blend").read_bytes()[:3000])
@@ -206,6 +208,7 @@ def test_a_wrong_flag_is_a_usage_error(cli):
     assert status == 2 and "required: --output" in err
 
 
+@pytest.mark.every_blender
 def test_the_version_names_blenders_too(cli):
     status, out, _ = cli("--version")
     assert status == 0 and re.fullmatch(rf"motion2motion \d+\.\d+\.\d+, on Blender {bpy.app.version_string}\n", out)
@@ -236,6 +239,7 @@ def test_a_mocap_walk_onto_the_fox(cli, shared, tmp_path):
     assert np.ptp((front_left - front_right) @ forward) > 0.5 * np.ptp((left - right) @ forward)
 
 
+@pytest.mark.every_blender
 @pytest.mark.skipif(bpy.app.version < (4, 5), reason="The files were saved by Blender 5.0.")
 def test_an_example_file_that_links_its_rig_from_the_target_file(cli, shared, tmp_path):
     folder = shared / "data" / "mesh2motion_blend"
@@ -248,6 +252,7 @@ def test_an_example_file_that_links_its_rig_from_the_target_file(cli, shared, tm
     assert "PASS" in out  # with no example, its front legs would drag
 
 
+@pytest.mark.every_blender
 def test_an_fbx_character_that_imports_as_transparent_is_exported_visible(cli, shared, tmp_path):
     data, output = shared / "data", tmp_path / "trex.glb"
     cli(

@@ -37,6 +37,7 @@ def test_the_examples_are_cycles_whose_planted_feet_keep_the_gaits_speed(gait, s
         assert np.diff(places[:, 1])[down] * gaits.FPS == pytest.approx(gait.speed, abs=0.01)
 
 
+@pytest.mark.every_blender
 def test_the_button_adds_a_scene_that_plays_and_leaves_the_users_alone(scene):
     source, _ = rigs.person_and_beast()
     source.name = "Biped"
@@ -54,6 +55,7 @@ def test_the_button_adds_a_scene_that_plays_and_leaves_the_users_alone(scene):
     assert all(before[kind].items() <= after[kind].items() for kind in ("rigs", "actions"))
 
 
+@pytest.mark.every_blender
 def test_the_command_writes_a_blend_a_glb_and_a_picture(cli, tmp_path):
     folder = tmp_path / "new folder"
     assert cli("demo", "--output", folder)[0] == 0

@@ -76,6 +76,7 @@ def test_a_result_that_was_edited_by_hand_is_kept_and_its_row_says_so(target):
     assert not stale(target) and not target.m2m.clips["Attack"].error
 
 
+@pytest.mark.every_blender
 def test_stopping_keeps_the_clips_that_are_done_and_the_open_one(target, scene):
     target.m2m.follow, actions = 0.5, len(bpy.data.actions)
     work = bake_all_steps(target, scene)
@@ -100,6 +101,7 @@ def test_a_clip_is_baked_after_the_one_whose_pose_it_starts_from(target):
     assert not stale(target)
 
 
+@pytest.mark.every_blender
 def test_the_command_line_rebuilds_a_saved_set_with_each_clips_direction(target, cli, tmp_path):
     target.m2m.clips["Stroll"].use, target.m2m.clips["Attack"].name = False, "Bite"
     bpy.ops.m2m.list_export_clips()
@@ -219,6 +221,7 @@ def test_clips_whose_rig_was_deleted_are_read_again(folder, delete):
     assert distance_to(target, "Attack", 11, "head", (0, -0.6, 0.5)) < 0.01
 
 
+@pytest.mark.every_blender
 def test_a_file_that_now_holds_another_skeleton_is_paired_again_and_its_old_rig_goes(folder, tmp_path):
     bpy.ops.m2m.add_clips(directory=str(folder), only="dog,walk")
     bpy.ops.m2m.bake_all()

@@ -77,6 +77,7 @@ def test_a_pose_of_another_rig_is_refused(target):
         rigs.bake()
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("clip", ["Attack", "Stroll"])
 def test_in_an_engines_file_the_joins_match_about_the_root(target, idle, clip, tmp_path):
     setup = choose(target, clip)
@@ -92,6 +93,7 @@ def test_in_an_engines_file_the_joins_match_about_the_root(target, idle, clip, t
     rigs.assert_same_poses(about_root(rigs.play(file.rig, file.action(clip).frame_range)), wanted)
 
 
+@pytest.mark.every_blender
 def test_speed_retimes_a_clip_and_its_direction_with_no_drift(target):
     setup, bowl = choose(target, "Attack"), (2, -0.6, 0.5)
     row = pin(target, "head", bowl, 21, 25)
@@ -106,6 +108,7 @@ def test_speed_retimes_a_clip_and_its_direction_with_no_drift(target):
     assert choose(target, "March").speed == 1 and choose(target, "Attack").pins[0].frame_start == 11
 
 
+@pytest.mark.every_blender
 def test_loops_and_ground_speeds_reach_the_report_and_the_file(target, tmp_path):
     source, setup = target.m2m.source, target.m2m
     bpy.data.actions["Attack"].name = "Take 3"  # so that only its motion tells
@@ -134,6 +137,7 @@ def test_loops_and_ground_speeds_reach_the_report_and_the_file(target, tmp_path)
     assert bpy.context.selected_objects[0].pose.bones["root"]["ground_speed Hike-loop"] == pytest.approx(speeds["Hike"])
 
 
+@pytest.mark.every_blender
 def test_a_pin_that_is_out_of_reach_says_so(target):
     row = pin(target, "head", (2, -0.75, 0.55), 10, 12)
     target.m2m.preview = True

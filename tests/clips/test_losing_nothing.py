@@ -17,6 +17,7 @@ from motion2motion.scene.files.glb import read_glb
 from motion2motion.scene.setup import directing
 from motion2motion.scene.transfer import corrections
 
+pytestmark = pytest.mark.every_blender
 SCALE = 'pose.bones["tail.1"].scale'
 EDITS = {
     "muted group": lambda action: setattr(curves_of(action)[0].group, "mute", True),

@@ -68,6 +68,7 @@ def test_a_clip_with_no_result_is_previewed_and_keys_go_to_the_open_clip(target,
         rigs.assert_same_poses(played(target, name, FRAMES), poses)
 
 
+@pytest.mark.every_blender
 def test_a_new_clip_starts_from_the_defaults_and_follows_them_where_it_has_no_value_of_its_own(target):
     target.m2m.follow = 0.5
     setup = choose(target, "March")
@@ -99,6 +100,7 @@ def test_another_source_leaves_the_clip_as_it_is(target):
     assert click(target, "Stroll").source == first and len(target.m2m.pins) == 1
 
 
+@pytest.mark.every_blender
 def test_a_clip_whose_action_was_deleted_says_so_and_keeps_its_result(target):
     choose(target, "March")
     bpy.ops.m2m.bake_all()
@@ -125,6 +127,7 @@ def test_a_scripts_settings_last_from_one_action_to_the_next(target):
         rigs.bake()
 
 
+@pytest.mark.every_blender
 def test_a_script_that_changes_what_the_source_plays_gets_a_clip_for_each():
     source, target = rigs.person_and_beast(cycles=1)
     first = rigs.bake()
@@ -165,6 +168,7 @@ def test_a_source_that_stands_in_the_target_is_moved_clear_and_the_result_stays(
     assert np.allclose(rigs.play(target, FRAMES), before, atol=2e-3)
 
 
+@pytest.mark.every_blender
 def test_a_script_may_choose_the_action_before_its_source(target):
     rigs.bake()
     other = rigs.biped("Other")
@@ -176,6 +180,7 @@ def test_a_script_may_choose_the_action_before_its_source(target):
     assert names(target) == ["Stroll", "Wave"] and not stale(target)
 
 
+@pytest.mark.every_blender
 def test_speed_does_not_change_whether_a_clip_loops(target):
     bpy.data.actions["Attack"].name = "Take 3"
     for choose(target, "Take 3").speed in (1, 0.1):

@@ -9,6 +9,8 @@ from motion2motion.core.motion.root_track import Track
 from motion2motion.core.solver.matching.search import as_keys, as_query, nearest_patches
 from motion2motion.core.steps import finish
 
+pytestmark = pytest.mark.every_blender
+
 
 @pytest.mark.parametrize("seed", range(12))
 def test_diagonal_sums_find_the_patch_that_flattening_finds(seed):

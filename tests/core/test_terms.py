@@ -22,6 +22,7 @@ from motion2motion.core.solver.terms.term import State
 from motion2motion.core.solver.terms.tips import Tips
 from motion2motion.core.steps import finish
 
+pytestmark = pytest.mark.every_blender
 FIRM = np.full((1, 1), 300, "f")
 
 

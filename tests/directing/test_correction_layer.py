@@ -47,6 +47,7 @@ def fix(target, name, attach=False):
     return posed
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("attach", [False, True], ids=["script", "window"])
 @pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
 def test_a_keyed_pose_is_shown_on_its_frame_and_baked(mode, attach):
@@ -126,6 +127,7 @@ def test_corrections_are_saved_with_the_set_up(target, tmp_path):
     rigs.assert_same_poses(rigs.play(target, FRAMES), previewed)
 
 
+@pytest.mark.every_blender
 def test_a_key_of_the_object_stays_out_of_the_corrections(target):
     fix(target, "head", attach=True)
     keys = rigs.keys_of(target.m2m.corrections)
@@ -136,6 +138,7 @@ def test_a_key_of_the_object_stays_out_of_the_corrections(target):
     assert {path for path, _ in rigs.keys_of(target.animation_data.action)} == {"location"}
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("attach", [False, True], ids=["first key", "later key"])
 def test_undo_and_redo_bring_back_the_keyed_pose(target, attach):
     def shown():
@@ -168,6 +171,7 @@ def test_a_duplicate_plays_its_own_action_and_not_the_bare_offsets(target):
     rigs.assert_same_poses(rigs.play(copy, FRAMES), rigs.play(target, FRAMES))
 
 
+@pytest.mark.every_blender
 def test_zero_keys_keep_a_fix_to_its_frames(target, scene):
     before = rigs.play(target, [5, 40, 20])
     posed = turn(target, "head")
@@ -178,6 +182,7 @@ def test_zero_keys_keep_a_fix_to_its_frames(target, scene):
     rigs.assert_same_poses(rigs.play(target, [5, 40, 20]), np.array([*before[:2], posed]))
 
 
+@pytest.mark.every_blender
 def test_a_batch_leaves_the_corrections_out(target):
     plain = rigs.play(target, FRAMES)
     fix(target, "head")

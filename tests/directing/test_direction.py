@@ -96,6 +96,7 @@ def select(target, bone):
         (item if hasattr(item, "select") else item.bone).select = item.name == bone
 
 
+@pytest.mark.every_blender
 def test_a_head_looks_at_its_pin(target, scene):
     before = rigs.play(target, [50], ["head"])[0, 0]
     select(target, "head")
@@ -130,6 +131,7 @@ def test_a_range_has_its_own_follow_source(target):
     assert_bakes_as_previewed(target)
 
 
+@pytest.mark.every_blender
 def test_a_range_plays_its_example_and_the_bands_say_so(target, scene):
     def proud_pose(frame):
         return rigs.walk_pose(target, frame) | {"tail.1": (1.2, 0, 0)}
@@ -230,6 +232,7 @@ def test_mirror_exchanges_left_and_right():
     assert heads(target, range(1, 42, 5), ["forearm.L", "forearm.R"]) == pytest.approx(before * (-1, 1, 1), abs=0.01)
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

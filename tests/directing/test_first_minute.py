@@ -44,6 +44,7 @@ def test_one_button_takes_the_examples_that_suit_the_clip_and_previews(clip):
     assert np.ptp(rigs.places(rigs.play(target, range(1, 40, 4), ["hips"])), axis=0).max() > 0.5
 
 
+@pytest.mark.every_blender
 def test_one_button_keeps_what_was_chosen(shared):
     source, _ = load(shared / "yardstick/clips/cmu/walk_02.bvh")
     target = rigs.quadruped()

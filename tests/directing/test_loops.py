@@ -18,6 +18,7 @@ def seam(target, action):
     return rigs.degrees_apart(lap @ poses[0], poses[-1]).max(), jolts[-1] / jolts[:-1].max()
 
 
+@pytest.mark.every_blender
 def test_the_cycle_is_found_between_two_spells_of_standing():
     source, target = rigs.person_and_beast()
     rigs.clip(source, "Take", range(1, 160), lambda frame: rigs.walk_pose(source, np.clip(frame - 40, 1, 73), True))
@@ -48,6 +49,7 @@ def test_a_mocap_walk_closes_with_no_seam(shared, scene, span):
     assert gap < 0.1 and jolt < 1.1
 
 
+@pytest.mark.every_blender
 def test_a_clip_that_is_too_short_says_so():
     source, target = rigs.person_and_beast()
     rigs.walk(source, "Blink", cycles=0.2)

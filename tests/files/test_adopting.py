@@ -7,6 +7,8 @@ from motion2motion.core.errors import UserError
 from motion2motion.scene.animation import actions
 from motion2motion.scene.files.importers.adopting import adopt
 
+pytestmark = pytest.mark.every_blender
+
 
 def prefixed(rig):
     for bone in rig.data.bones:

@@ -14,6 +14,7 @@ from motion2motion.core.rig.armature import MAX_FRAMES
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.scratch import set_scene_fps
 
+pytestmark = pytest.mark.every_blender
 ORDERS = ["".join(order) for order in itertools.permutations("XYZ")]
 SAVED_AS = {
     "clean": lambda text: text,

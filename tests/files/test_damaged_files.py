@@ -98,6 +98,7 @@ def test_a_damaged_fbx_file_is_rewritten_refused_or_left_to_blender(rewrite, tmp
     assert rewritten
 
 
+@pytest.mark.every_blender
 def test_a_damaged_count_in_an_fbx_file_is_refused_before_memory_is_taken_for_it(tmp_path):
     path = keyed_file(tmp_path, LINEAR)
     whole = path.read_bytes()
@@ -127,6 +128,7 @@ def test_a_damaged_pairs_file_is_read_or_refused_in_a_sentence(tmp_path):
     assert 50 < refused < 300
 
 
+@pytest.mark.every_blender
 def test_half_an_emoji_costs_only_its_own_row(tmp_path):
     _, target = rigs.person_and_beast(cycles=1)
     rows = [{"source": "thigh.L", "target": "thigh.L"}, {"source": "shin\ud83d", "target": "shin.L", "\ude00": 1}]

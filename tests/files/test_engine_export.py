@@ -28,6 +28,7 @@ def tops(rig):
     return [bone.name for bone in rig.data.bones if bone.parent is None]
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(("preset", "suffix"), ENGINES)
 @pytest.mark.parametrize("root", [False, True])
 def test_one_root_on_the_floor_carries_the_travel_and_the_pole(root, preset, suffix, tmp_path):
@@ -172,6 +173,7 @@ def test_all_of_a_rigs_own_clips_are_turned_back_alike(shared, tmp_path, scene):
         assert abs(np.degrees(np.arctan2(y, x))) < 15, name
 
 
+@pytest.mark.every_blender
 def test_unity_finds_the_armature_beside_another_top_node_in_both_files(tmp_path, scene):
     target, counts = build_demo(scene), []
     for animation_only in (False, True):

@@ -21,6 +21,8 @@ from motion2motion.scene.files.exporters import exporting, gltf
 from motion2motion.scene.files.exporters.clips import ChosenClip
 from motion2motion.scene.files.scratch import NewData, set_scene_fps
 
+pytestmark = pytest.mark.every_blender
+
 
 def beast(root=True):
     """A quadruped that walks 2 strides."""

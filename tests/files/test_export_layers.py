@@ -9,6 +9,8 @@ from sample_files import new_file
 from motion2motion.scene.animation.actions import HAS_SLOTS
 from motion2motion.scene.files import import_file
 
+pytestmark = pytest.mark.every_blender
+
 
 @pytest.fixture
 def target():

@@ -20,6 +20,7 @@ def clips_in(path):
     }
 
 
+@pytest.mark.every_blender
 def test_the_list_ticks_names_and_orders_bakes_and_own_actions(tmp_path):
     _, target = rigs.person_and_beast()
     bake = rigs.bake(target)

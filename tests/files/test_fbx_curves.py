@@ -13,6 +13,7 @@ from motion2motion.scene.files import import_file
 from motion2motion.scene.files.fbx_records import TICKS
 from motion2motion.scene.files.importers.fbx_curves import FbxCurve, on_every_frame
 
+pytestmark = pytest.mark.every_blender
 LINEAR, CUBIC, AUTOMATIC, CLAMPED, CONSTANT, WEIGHTED = 0x6104, 0x408, 0x108, 0x6108, 0x2, 0x3000408
 FORMS = ["binary", pytest.param("text", marks=pytest.mark.skipif(bpy.app.version < (4, 5), reason="no ASCII FBX"))]
 SHARES = np.linspace(0, 1, 41)

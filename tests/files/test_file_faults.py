@@ -56,6 +56,7 @@ def test_an_earlier_output_in_a_source_folder_is_replaced(batch, files, names):
     assert len(import_file(path, bpy.context.scene).actions) == 3
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(("flag", "name"), [("--output", "out.fbx"), ("--report", "report.json")])
 def test_a_link_to_a_clip_is_no_output(batch, files, flag, name):
     (files / name).symlink_to(files / "clips/Walk.fbx")
@@ -71,6 +72,7 @@ def test_an_export_spares_the_clips_that_the_batch_read(files):
         bpy.ops.m2m.export(filepath=str(files / "clips/Walk.fbx"), force=True)
 
 
+@pytest.mark.every_blender
 def test_a_library_of_the_target_is_no_output(cli, files):
     library = files / "library.blend"
     bpy.data.libraries.write(str(library), {bpy.data.meshes.new("Prop")})
@@ -99,6 +101,7 @@ def test_a_link_is_written_through(scene, tmp_path):
     assert list(import_file(real, scene).actions) == ["Attack"]
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("suffix", [".fbx", ".glb"])
 @pytest.mark.parametrize("name", ["R" * 40, "R" * 63, "骨" * 21])
 def test_long_names_of_rig_and_clips_come_back(scene, tmp_path, suffix, name):
@@ -131,6 +134,7 @@ def test_braces_in_bone_names_go_through_bvh(scene, tmp_path):
     assert set(names.values()) <= set(import_file(tmp_path / "out.bvh", scene).rig.data.bones.keys())
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("suffix", [".bvh", ".fbx", ".glb", ".gltf"])
 def test_a_file_name_that_is_not_utf_8_works_in_blender(suffix, tmp_path):
     _, target = rigs.person_and_beast(cycles=1)
@@ -200,6 +204,7 @@ def test_an_unknown_exporter_option_is_a_fault(tmp_path):
         run_file_operator("export_scene.fbx", "It failed", filepath=str(tmp_path / "out.fbx"), add_leaf_bone=False)
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(
     ("kind", "file"), [("bvh", "clips/Amble.bvh"), ("fbx", "clips/Walk.fbx"), ("gltf", "beast.glb")]
 )

@@ -9,6 +9,8 @@ import rigs
 from motion2motion.scene.animation.bake_record import BakeRecord
 from motion2motion.scene.animation.footfalls import mark_footfalls
 
+pytestmark = pytest.mark.every_blender
+
 
 def markers(action):
     return [(marker.frame, marker.name) for marker in action.pose_markers]

@@ -14,7 +14,7 @@ from motion2motion.scene.caveats import Caveat
 from motion2motion.scene.files import import_file
 from motion2motion.scene.files.importers.smpl_skeleton import BODY
 
-pytestmark = pytest.mark.filterwarnings("ignore::motion2motion.scene.caveats.Caveat")
+pytestmark = [pytest.mark.every_blender, pytest.mark.filterwarnings("ignore::motion2motion.scene.caveats.Caveat")]
 FRAMES = range(1, 22)
 
 

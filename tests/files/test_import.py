@@ -11,6 +11,7 @@ from motion2motion.core.errors import UserError
 from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.scratch import NewData, set_scene_fps
 
+pytestmark = pytest.mark.every_blender
 FORMATS = [".fbx", ".glb", ".blend"]
 
 

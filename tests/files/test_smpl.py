@@ -12,6 +12,7 @@ from motion2motion.core.errors import UserError
 from motion2motion.scene.files import import_file
 from motion2motion.scene.setup import pairs
 
+pytestmark = pytest.mark.every_blender
 LEFT_HIP, RIGHT_HIP, LEFT_KNEE, LEFT_SHOULDER = 1, 2, 4, 16
 FRAMES = 21
 

@@ -15,6 +15,7 @@ from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.glb import read_glb, write_glb
 from motion2motion.scene.setup import pairs
 
+pytestmark = pytest.mark.every_blender
 LIMBS = {"thigh": "UpperLeg", "shin": "LowerLeg", "foot": "Foot", "upper_arm": "UpperArm", "forearm": "LowerArm"}
 TABLE = {"hips": "hips", "spine": "spine", "chest": "chest", "head": "head"} | {
     f"{bone}.{side[0].upper()}": side + name

@@ -68,6 +68,7 @@ def test_the_rigify_wolf(shared, generated, fk):
     assert not [name for name in keyed if name.startswith(("MCH-", "ORG-", "DEF-", "VIS_"))]
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("fk", [False, True])
 def test_the_rigify_human_as_target_and_then_as_source(scene, shared, generated, fk):
     human = generated("human")
@@ -140,6 +141,7 @@ def test_a_second_bake_probes_again_only_after_the_rig_has_changed(shared, gener
     assert mechanism_of(wolf, ()) is None
 
 
+@pytest.mark.every_blender
 @pytest.mark.skipif(bpy.app.version < (4, 5), reason="The file was saved by Blender 5.0.")
 def test_the_linked_control_rig_fox(shared):
     fox = control_rigs.linked_fox(shared)
@@ -159,6 +161,7 @@ def test_the_trex_whose_feet_hang_from_its_root(scene, shared):
     check_walk(shared, trex.rig, trex.action("TRex_Walk"), paired, ends, ends[1::2], ankles)
 
 
+@pytest.mark.every_blender
 def test_the_spider_on_ik_constraints(shared):
     bpy.ops.wm.open_mainfile(filepath=str(shared / "data" / "quaternius" / "Spider.blend"))
     spider = next(item for item in bpy.data.objects if item.type == "ARMATURE")

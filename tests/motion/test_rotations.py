@@ -6,6 +6,8 @@ from mathutils import Euler, Matrix
 
 from motion2motion.core.maths import rotation as rot
 
+pytestmark = pytest.mark.every_blender
+
 
 @pytest.mark.parametrize("order", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
 def test_rotations_agree_with_blenders(order):

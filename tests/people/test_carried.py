@@ -149,6 +149,7 @@ def test_a_prop_on_the_root_stays_in_the_hand_of_a_source_that_has_none():
     rigs.assert_same_poses(grips(target, "Sword", [1, 30]), at_rest)
 
 
+@pytest.mark.every_blender
 def test_a_prop_and_a_stretch_survive_a_new_speed_and_a_join():
     source, target = people.person("Source", skin=False), people.person("Target", arm=1.2, skin=False)
     add_prop(source, "Prop1", "hand.R")
@@ -175,6 +176,7 @@ def test_auto_pair_takes_a_renamed_bone_and_one_that_only_swells():
     assert sizes(rigs.play(target, [5], ["fist", "head"]))[0, :, 0] == pytest.approx([2, 1.5], abs=0.01)
 
 
+@pytest.mark.every_blender
 def test_what_cannot_be_carried_is_named():
     source, target = people.person("Source"), people.person("Target", arm=1.2, skin=False)
     punch(source)

@@ -13,6 +13,7 @@ from motion2motion.scene.files import export, import_file
 from motion2motion.scene.files.glb import read_glb, write_glb
 from motion2motion.scene.review.review import review_action
 
+pytestmark = pytest.mark.every_blender
 FRAMES = [1, 7, 13, 25]
 OPENS, BLINKS = {1: 0, 13: 1, 25: 0.25}, {1: 0, 6: 0, 7: 1, 8: 0}
 

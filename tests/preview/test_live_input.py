@@ -61,6 +61,7 @@ def test_the_target_follows_within_three_frames_and_the_take_replays_it(scene, s
     assert bpy.ops.m2m.review() == {"FINISHED"}
 
 
+@pytest.mark.every_blender
 def test_a_scene_that_stands_still_is_fed_by_the_clock(scene, stream, monkeypatch):
     target, now = scene.m2m.target, [0.0]
     monkeypatch.setattr(preview_session.time, "monotonic", lambda: now[0])
@@ -110,6 +111,7 @@ def test_dropped_frames_keep_the_takes_time(scene, stream):
     assert preview.recording(scene.m2m.target).transfer.recorded_frames == 9
 
 
+@pytest.mark.every_blender
 def test_a_take_goes_on_through_a_setting_an_undo_and_a_save(scene, stream, tmp_path):
     bpy.ops.m2m.record()
     follow(stream, 5)
@@ -141,6 +143,7 @@ def test_a_take_that_is_cut_short_is_kept(scene, stream, setting, value):
     assert target.animation_data.action.name == "Trot"
 
 
+@pytest.mark.every_blender
 def test_record_says_what_is_missing_and_changes_nothing():
     source, target = rigs.person_and_beast()
     source.hide_viewport = True

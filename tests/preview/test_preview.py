@@ -118,6 +118,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("then", ["update", "frame change"])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_shows_at_once(scene, change, then):
@@ -248,6 +249,7 @@ def test_paused_gives_the_target_its_own_motion(scene):
     rigs.assert_same_poses(rigs.pose(target)[None], shown)
 
 
+@pytest.mark.every_blender
 def test_a_previewed_rig_gives_another_its_own_keys(scene):
     _, first = rigs.person_and_beast()
     data = first.animation_data

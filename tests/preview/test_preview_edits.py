@@ -9,6 +9,8 @@ from motion2motion.scene.animation import actions
 from motion2motion.scene.preview import session as preview_session
 from motion2motion.scene.preview.manager import previews
 
+pytestmark = pytest.mark.every_blender
+
 
 def set_up(carrier):
     """A target with an action, a strip, a constraint, a driver, and bones that are posed by hand."""

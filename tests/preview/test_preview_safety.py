@@ -11,6 +11,7 @@ from motion2motion.scene.animation import actions, stand_in
 from motion2motion.scene.preview.manager import previews
 from motion2motion.scene.transfer import transfer
 
+pytestmark = pytest.mark.every_blender
 FRAMES = [5, 18, 30]
 
 

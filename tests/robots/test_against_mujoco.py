@@ -10,6 +10,7 @@ from motion2motion.scene.animation.actions import assign
 from motion2motion.scene.files.robots.motion import read_action
 from motion2motion.scene.robot.stored import stored_robot
 
+pytestmark = pytest.mark.every_blender
 mujoco = pytest.importorskip("mujoco", reason="MuJoCo is not installed, so no kinematics are compared with it")
 
 POSES = 6

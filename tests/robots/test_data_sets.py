@@ -47,6 +47,7 @@ def importable(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
 
+@pytest.mark.every_blender
 def test_several_processes_write_what_one_does_and_a_crash_costs_one_file(batch, tmp_path, importable, monkeypatch):
     status, out, _ = batch("one")
     assert status == 4 and "Columns: x, y, z, qx, qy, qz, qw, roll0left," in out and "1 ERROR" in out
@@ -119,6 +120,7 @@ def test_what_cannot_work_is_said_before_any_work(batch, tmp_path, arguments, ca
     assert status == 1 and cause in err and not (tmp_path / "out").exists()
 
 
+@pytest.mark.every_blender
 def test_nothing_of_a_finished_file_stays_in_memory(batch):
     def left_after(*flags):
         batch("out", *flags)

@@ -29,6 +29,7 @@ def walking(tmp_path, scene):
     return target
 
 
+@pytest.mark.every_blender
 def test_the_two_formats_agree_at_any_rate_and_a_cycle_on_the_spot_travels(walking, tmp_path):
     seconds = np.ptp(walking.animation_data.action.frame_range) / 24
     rows, motion = exported(tmp_path, "walk.csv", rate=50), exported(tmp_path, rate=50)
@@ -50,6 +51,7 @@ def test_the_two_formats_agree_at_any_rate_and_a_cycle_on_the_spot_travels(walki
     assert np.median(steps[motion["foot_contacts"][1:, 0]]) * 50 < 0.02
 
 
+@pytest.mark.every_blender
 def test_each_clip_of_the_list_gets_a_file_also_after_reopening(walking, tmp_path):
     rigs.attack(walking.m2m.source, "Chop/Up", play=False)
     assert bpy.ops.m2m.add_source_actions() == bpy.ops.m2m.bake_all() == {"FINISHED"}
@@ -157,6 +159,7 @@ def test_a_bake_passes_and_its_review_gives_its_figures(walking, scene):
     assert "Range: 0.00° outside" in figures and "of its 9 rad/s" in figures and "Collision: 0.0 mm" in figures
 
 
+@pytest.mark.every_blender
 def test_the_review_names_each_fault_in_the_robots_units(standing):
     rows, columns, play = standing
     assert faults(play(rows)) == {}
@@ -188,6 +191,7 @@ def test_it_warns_of_a_robot_that_stands_still_on_a_foot_beside_its_weight(stand
     assert "centre of mass 5" in faults(play(rows))["balance"]  # 90 mm to the foot's middle, less half its width
 
 
+@pytest.mark.every_blender
 def test_the_command_line_reviews_a_csv(standing, tmp_path, cli):
     rows, _, play = standing
     play(rows - 0.02 * (np.arange(30) == 2))

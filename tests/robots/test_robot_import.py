@@ -12,6 +12,8 @@ from motion2motion.scene.animation.armatures import read_rig
 from motion2motion.scene.caveats import Caveat
 from motion2motion.scene.files import import_file
 
+pytestmark = pytest.mark.every_blender
+
 
 def limbs_of(rig):
     body = read_target_body(rig, read_rig(rig))

@@ -30,6 +30,7 @@ def test_every_naming_scheme_pairs_job_for_job(scheme, as_source):
     assert not pair_warnings.warnings(target)
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize("turn", [90, 180, 215])
 def test_sides_of_an_unnamed_rig_follow_its_facing(turn):
     target = set_up(person("Mixamo"), person("Numbered"))
@@ -109,6 +110,7 @@ def test_between_like_bodies_a_held_pose_is_paired_and_a_limb_at_rest_is_not():
     assert rows(target).index(("LeftElbow", "lowerarm_l")) not in pair_warnings.warnings(target)
 
 
+@pytest.mark.every_blender
 def test_excluded_bones_are_not_proposed():
     target = set_up(person("CMU"), person("Unreal"))
     target.m2m.excluded.add().bone = "head"

@@ -4,6 +4,8 @@ import bpy
 import pytest
 import rigs
 
+pytestmark = pytest.mark.every_blender
+
 
 @pytest.fixture
 def trot_file(tmp_path):

@@ -4,6 +4,8 @@ import bpy
 import pytest
 import rigs
 
+pytestmark = pytest.mark.every_blender
+
 
 def reopen(tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))

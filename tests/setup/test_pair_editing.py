@@ -12,6 +12,8 @@ from motion2motion.scene.setup import pair_warnings
 from motion2motion.scene.viewport import picking
 from motion2motion.scene.viewport.figures import Figure, View, bounds, size_of
 
+pytestmark = pytest.mark.every_blender
+
 
 @pytest.mark.parametrize("scheme", ["Unreal", "Numbered"])
 def test_crossed_sides_are_flagged(scheme):

@@ -90,6 +90,7 @@ def test_the_strictest_reading_wins():
     ]  # fmt: skip
 
 
+@pytest.mark.every_blender
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -120,6 +121,7 @@ def test_a_bad_file_names_its_fault_and_changes_nothing(target, load, content, c
     assert rows(target) == [("mixamorig:Head", "DEF-spine.006")]
 
 
+@pytest.mark.every_blender
 def test_saving_and_loading_keeps_weights_and_offsets(target, tmp_path):
     target.data.bones["DEF-spine.006"].name = target.m2m.pairs[0].target_bone = 'tête "1"'
     target.m2m.pairs[0].weight, target.m2m.pairs[0].rotation_offset = 0.25, (math.pi / 2, 0, -0.1)
@@ -131,6 +133,7 @@ def test_saving_and_loading_keeps_weights_and_offsets(target, tmp_path):
     assert tuple(row.rotation_offset) == pytest.approx((math.pi / 2, 0, -0.1), abs=1e-5)
 
 
+@pytest.mark.every_blender
 def test_a_file_from_version_1_0_still_opens(target):
     assert pairs.load_pairs(target, Path(__file__).parents[1] / "fixtures" / "pairs-1.0.json") == []
     assert rows(target) == [*LEGS, ("mixamorig:Head", "DEF-spine.006")]
@@ -143,6 +146,7 @@ def test_any_names_survive_the_file(named):
     assert formats.read(formats.write(named, "a", "b")).pairs == named
 
 
+@pytest.mark.every_blender
 def test_presets(target, tmp_path, monkeypatch):
     monkeypatch.setenv("BLENDER_USER_SCRIPTS", str(tmp_path))
     bpy.ops.m2m.save_pair_preset(name="Hero v1.2")

@@ -10,6 +10,7 @@ from motion2motion.scene.files import export
 from motion2motion.scene.setup import directing
 from motion2motion.scene.transfer import corrections
 
+pytestmark = pytest.mark.every_blender
 # fixtures/setup-1.0.blend is `person_and_beast(cycles=1)` with these values, saved by version 1.0 in Blender 4.2.
 # Neither may ever change: a later version adds a file of its own.
 SETUP_1_0 = {
