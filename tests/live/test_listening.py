@@ -84,6 +84,7 @@ def test_smoothing_calms_the_target(tracker):
     assert jitter[1] < jitter[0] / 3
 
 
+@pytest.mark.every_blender
 def test_calibrate_counts_down_and_recentre_brings_the_target_home(tracker):
     target, (poses, _) = rigs.biped("Avatar"), vmc_stream.walk(30)
     (standing,), _ = vmc_stream.performed(rigs.attack, [1])
@@ -172,6 +173,7 @@ def test_fingers_reach_the_targets(tracker):
     assert rigs.degrees_apart(hand, index) == pytest.approx(60, abs=8) and rigs.degrees_apart(hand, middle) < 8
 
 
+@pytest.mark.every_blender
 def test_expressions_reach_the_shape_keys_that_mean_the_same_and_are_mirrored(tracker):
     target, (poses, _) = rigs.biped("Avatar"), vmc_stream.walk(40)
     face = with_face(target, "happy", "eyeBlinkLeft", "eyeBlinkRight")

@@ -57,6 +57,7 @@ def test_a_take_has_the_senders_timing_at_30_frames_a_second_and_no_delay(perfor
     assert np.abs(heights - places["RightHand"][::5, 2]).max() < 0.03, heights - places["RightHand"][::5, 2]
 
 
+@pytest.mark.every_blender
 def test_ctrl_c_ends_the_take_and_a_blend_file_has_the_face(perform, avatar, tmp_path):
     with_face(bpy.data.objects["Avatar"], "happy")
     bpy.ops.wm.save_mainfile()
@@ -71,6 +72,7 @@ def test_ctrl_c_ends_the_take_and_a_blend_file_has_the_face(perform, avatar, tmp
     assert [rig.name for rig in bpy.data.objects if rig.type == "ARMATURE"] == ["Avatar", "Performer"]
 
 
+@pytest.mark.every_blender
 def test_what_cannot_work_is_said_before_anyone_performs(perform, cli, avatar, tmp_path):
     output, pairs = tmp_path / "take.glb", tmp_path / "pairs.json"
     pairs.write_text('{"mapping": [{"source": "Wing", "target": "hips"}]}')

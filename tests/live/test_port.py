@@ -13,6 +13,8 @@ import motion2motion
 from motion2motion.core.errors import UserError
 from motion2motion.scene.live import listening, port
 
+pytestmark = pytest.mark.every_blender
+
 
 def is_free(number):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:

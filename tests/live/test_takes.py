@@ -13,6 +13,7 @@ from motion2motion.scene.animation import actions
 from motion2motion.scene.animation.bake_record import record_of
 from motion2motion.scene.files import import_file
 
+pytestmark = pytest.mark.every_blender
 LEGS = ["thigh.L", "foot.L", "thigh.R", "foot.R"]
 
 
