@@ -79,7 +79,7 @@ def world_rotations(local: Array) -> Array:
     """(bones, 3, 3), from each bone's rotation against its parent."""
     world = local.copy()
     for bones, parents in _GENERATIONS:
-        world[bones] = world[parents] @ local[bones]
+        world[bones] = world.take(parents, 0) @ local.take(bones, 0)
     return world
 
 

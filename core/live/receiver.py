@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import numpy as np
@@ -67,9 +67,12 @@ class _Timed:
         return rows
 
     def sample(self, rows: Array) -> Sample:
-        sent = np.zeros(len(NAMES), bool)
-        sent[list(self.frame.sent)] = True
-        return Sample(rows[:, :3], rows[:, 3:], sent, self.frame.face, self.frame.rows[HIPS][1] != 0)
+        return Sample(rows[:, :3], rows[:, 3:], _mask(self.frame.sent), self.frame.face, self.frame.rows[HIPS][1] != 0)
+
+
+@lru_cache(8)
+def _mask(bones: frozenset[int]) -> Array:
+    return np.isin(np.arange(len(NAMES)), list(bones))
 
 
 class Receiver:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import bpy
 import numpy as np
 
@@ -52,6 +54,12 @@ def new_rig(build: Build, tracked: list[str], target: bpy.types.Object, scene: b
     return rig
 
 
+def _placement(world: Array) -> tuple[Array, Array, Array]:
+    """The object's matrix as its rotation times a uniform scale, that rotation alone, and its location."""
+    matrix = similarity(world).astype(np.float32)
+    return matrix[:3, :3], rot.unit(matrix[:3, :3]), matrix[:3, 3]
+
+
 class PerformerRig:
     """Puts a performance on the rig's bones. It keeps none of Blender's data."""
 
@@ -64,9 +72,8 @@ class PerformerRig:
 
     def in_world(self, rig: bpy.types.Object, performance: Performance, fps: float) -> SourcePose:
         world = world_matrix(rig)
-        placement = self._memo.keep("placement", (world.tobytes(),), lambda: similarity(world).astype(np.float32))
-        linear, turn = placement[:3, :3], rot.unit(placement[:3, :3])
-        heads = performance.heads[self._joints] @ linear.T + placement[:3, 3]
+        linear, turn, place = self._memo.keep("placement", (world.tobytes(),), partial(_placement, world))
+        heads = performance.heads[self._joints] @ linear.T + place
         bones = Motion(heads[None], (turn @ performance.turns[self._joints] @ turn.T)[None], fps)
         return SourcePose(bones, performance.face, performance.presence)
 

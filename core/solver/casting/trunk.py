@@ -101,10 +101,11 @@ def trunk_goals(
     kept_share += np.minimum(crouch_relief, crouch_relief[:, :1])  # a bow lowers no pelvis, so it gets no relief
     kept_share[:, 0] = lerp(kept_share[:, 0], np.minimum(shares[:, 0], _HAUNCHES), sitting)  # it has no chair
     wanted = upright * kept_share + proportions.jump_scale * excess[:, :1] + upper_scale * (excess - excess[:, :1])
-    posture_weights = hold_and_ease(ramp(np.abs(shares - 1), _POSTURE), _HOLD_SECONDS * fps, period)
+    departures = np.abs(shares - 1)
+    both = np.concatenate([ramp(departures, _POSTURE), ramp(departures, _GESTURE)], axis=1)
+    posture_weights, gestures = hold_and_ease(both, _HOLD_SECONDS * fps, period).reshape(-1, 2, 3).swapaxes(0, 1)
     posture_weights = np.maximum(posture_weights, posture_weights[:, :1])
     posture_weights[:, 0] = lerp(posture_weights[:, 0], 1, proportions.body_likeness * has_posture)
-    gestures = hold_and_ease(ramp(np.abs(shares - 1), _GESTURE), _HOLD_SECONDS * fps, period)
     height_weights = np.maximum(posture_weights, gestures * (1 - support.stepping[:, None]) * [0, 1, 1])
     height_weights[:, 1] = np.maximum(
         height_weights[:, 1], proportions.body_likeness * mapping.has_forelegs * has_posture

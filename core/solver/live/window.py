@@ -19,7 +19,7 @@ from ...settings import LoopMode
 
 DELAY = 1  # frames, at 30 a second. Solving two at a time costs hardly more than solving one
 # Seconds. The window grows to the second and is cut back to the first, so most plans share their start with the last.
-_SECONDS = (2.0, 3.0)
+_SECONDS = (2.0, 2.3)
 _PATH_SECONDS = 0.12
 _HEADING_SECONDS = (0.9, 0.1)  # time constants: slow for the hips' sway, and fast for a turn
 _SWAY = np.radians((8, 35))  # the heading errors at which each applies
