@@ -44,6 +44,7 @@ def person(scene):
     return scene.m2m.target
 
 
+@pytest.mark.every_blender
 def test_a_click_on_a_finding_goes_to_its_frame_and_bones(scene, person):
     review = reviewed(popped_walk(person))
     assert (review.verdict, checks(review)) == ("REVIEW", {"pop"})
@@ -108,6 +109,7 @@ def test_the_verdict_does_not_depend_on_where_the_rig_stands(person):
     assert [(finding.message, finding.frame_worst) for finding in reviewed(action).findings] == before
 
 
+@pytest.mark.every_blender
 def test_bad_input_gets_a_sentence(person):
     with pytest.raises(RuntimeError, match="has no action to review"):
         bpy.ops.m2m.review()
@@ -160,6 +162,7 @@ def test_a_bake_is_judged_by_what_was_asked_of_it():
     assert reviewed(action).verdict == "PASS"
 
 
+@pytest.mark.every_blender
 def test_a_bake_whose_source_is_gone_says_so():
     source, _ = rigs.person_and_beast()
     action = rigs.bake()
