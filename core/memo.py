@@ -10,6 +10,7 @@ from .steps import Steps
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
+_ONCE = "once "  # starts the name under which an owner keeps a result
 
 
 def once(function: Function) -> Function:
@@ -18,7 +19,7 @@ def once(function: Function) -> Function:
     Live input plans many times a second, and what depends only on the bodies must not be worked out each time.
     Callers must not change the result.
     """
-    name = f"{function.__module__}.{function.__name__}"
+    name = f"{_ONCE}{function.__module__}.{function.__name__}"
 
     @wraps(function)
     def cached(owner: Any, *others: Any) -> Any:
@@ -28,6 +29,12 @@ def once(function: Function) -> Function:
         return kept[1]
 
     return cast(Function, cached)
+
+
+def forget_once(owner: Any) -> None:
+    """Drop what `once` keeps on it. Those results may refer back to it, and then only a full collection frees it."""
+    for name in [name for name in owner.__dict__ if name.startswith(_ONCE)]:
+        del owner.__dict__[name]
 
 
 class Memo:
