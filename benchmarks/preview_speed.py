@@ -72,11 +72,15 @@ def rigify():
 
 def jumping():
     def median_jump(frames):
-        """Each lands far from the frames that are solved already."""
-        start_preview(horse_scene(frames))
-        return np.median(play(round(share * frames) for share in (0.8, 0.6, 0.4, 0.2)))
+        jumps, target = [], horse_scene(frames)
+        for share in np.linspace(0.4, 0.8, 5):
+            bpy.context.scene.frame_set(1)
+            start_preview(target)
+            jumps += play([round(share * frames)])
+            target.m2m.preview = False
+        return np.median(jumps)
 
-    medians = by_turns(partial(median_jump, 10_000), partial(median_jump, 1000))
+    medians = by_turns(partial(median_jump, 10_000), partial(median_jump, 1000), repeats=LONG_REPEATS)
     yield "Jump in 10,000 frames, against 1,000", *medians, 1.3
 
 

@@ -16,7 +16,7 @@ from ._base import ReportingOperator, target_of
 
 
 class M2M_OT_propose_examples(ReportingOperator):
-    """Add the actions that fit the target, leaving out single poses, deaths, falls and earlier bakes"""
+    """Add up to eight actions that fit the target: walks, runs and idles first, and some that suit the clip"""
 
     bl_idname = "m2m.propose_examples"
     bl_label = "Propose Examples"

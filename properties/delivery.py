@@ -98,7 +98,7 @@ class M2M_Delivery(bpy.types.PropertyGroup):
         "Where the batch's clips come from",
         items=(
             ("ACTIONS", "Actions", "Every action in this file that fits the source", 0),
-            ("FOLDER", "Folder", "Every clip in a folder's BVH, FBX and glTF files", 1),
+            ("FOLDER", "Folder", "Every clip in a folder's BVH, FBX, glTF, .vrma, .npz and .npy files", 1),
         ),
     )
     batch_folder: StringProperty(

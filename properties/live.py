@@ -31,7 +31,7 @@ class M2M_Live(bpy.types.PropertyGroup):
     )
     on_spot: BoolProperty(
         name="On the Spot",
-        description="Keep the target where it stands while the performer walks. This sets Root Motion to In Place",
+        description="Keep the target where it stands while the performer walks. This sets Travel to In Place",
         get=_is_on_spot,
         set=_set_on_spot,
         options=set(),
