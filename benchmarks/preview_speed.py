@@ -65,7 +65,7 @@ def rigify():
 
     yield (
         "Median previewed frame of that wolf, against its baked action",
-        *by_turns(previewed, baked, repeats=LONG_REPEATS),
+        *by_turns(previewed, baked),
         2,
     )
 

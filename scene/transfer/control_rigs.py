@@ -10,12 +10,12 @@ import numpy as np
 
 from ...core.anatomy.anatomy import Anatomy
 from ...core.maths.arrays import Array
-from ...core.memo import Memo
+from ...core.memo import Memo, once
 from ...core.rig.armature import Rig, Take
-from ...core.solver.channels.controls import plain_wiring
+from ...core.solver.channels.controls import Wiring, plain_wiring
 from ...core.solver.channels.from_pose import ROTATION, Keying
 from ...core.solver.channels.limits import Limits
-from ...core.solver.channels.nudges import Rank, Traits
+from ...core.solver.channels.nudges import Rank, Survey, Traits
 from ...core.solver.channels.wiring import find_wiring
 from ...core.steps import Steps
 from ..animation import actions
@@ -132,9 +132,15 @@ def keying_steps(
     )
     rows = [row for row in rig.m2m_body.controls if row.bone in rig.data.bones and row.control in rig.data.bones]
     wanted = {nearest_joint(arrays, row.bone): arrays.bone_index(row.control) for row in rows}
-    wiring = memo.keep("wiring", (surveys, wanted), lambda: find_wiring(surveys, wanted))
+    wiring = _wiring(surveys[0], surveys[1:], wanted)
     drivers.remember(rig, arrays, anatomy, wiring)
     return with_robot(replace(keying, wiring=wiring), rig, arrays)
+
+
+@once
+def _wiring(first: Survey, others: list[Survey], wanted: dict[int, int]) -> Wiring:
+    """Kept on a survey, so that it is recalled along with it."""
+    return find_wiring([first, *others], wanted)
 
 
 def _with_switches(

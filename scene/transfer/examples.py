@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,7 @@ from ...core.anatomy.anatomy import Anatomy
 from ...core.anatomy.doubt import may_be_swayed
 from ...core.errors import UserError
 from ...core.maths.arrays import Array
-from ...core.memo import Memo
+from ...core.memo import Memo, forget_once
 from ...core.rig.armature import Rig, Take
 from ...core.settings import Axis, LoopMode
 from ...core.solver.matching.library import Library, build_library
@@ -45,6 +46,14 @@ class Examples:
     keyed: Array  # (bones, 3) bool: location, rotation and scale
     properties: tuple[Property, ...]
     memo: Memo  # lasts as long as this choice of examples is kept
+
+
+class _HeldLibrary:
+    """When this goes, so does what the solver keeps on the library, which would otherwise hold both in memory."""
+
+    def __init__(self, body: Body, loops: list[LoopMode], has_examples: bool) -> None:
+        self.library = build_library(body.rig, body.anatomy, body.takes, loops, has_examples)
+        weakref.finalize(self, forget_once, self.library)
 
 
 class ExampleReader:
@@ -84,10 +93,8 @@ class ExampleReader:
         if may_be_swayed(body.anatomy, paired):  # or every new pair would have the examples described again
             in_scene, body = memo.keep("swayed", (body, paired), partial(read_bodies, paired))
         loops = [row.loop for row in rows] or [LoopMode.OFF]
-        library = memo.keep(
-            "library", (body, loops), partial(build_library, body.rig, body.anatomy, body.takes, loops, bool(rows))
-        )
-        return Examples(in_scene, body, library, loops, keyed, properties, memo)
+        held = memo.keep("library", (body, loops), partial(_HeldLibrary, body, loops, bool(rows)))
+        return Examples(in_scene, body, held.library, loops, keyed, properties, memo)
 
     def _keyed(
         self, target: bpy.types.Object, arrays: Rig, rows: Sequence[Any], scene: bpy.types.Scene, of_rig: Memo
