@@ -14,7 +14,6 @@ import numpy as np
 
 from ...core.maths.arrays import Array
 from .key_data import BEZIER, CONSTANT, LINEAR, KeyData, checksum, handles_of, shape_of
-from .key_data import key_points as key_points
 from .remembering import forget, summaries_of
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
