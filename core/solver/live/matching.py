@@ -92,4 +92,5 @@ class RunningMatcher(Matcher):
         size, frames = self.strip.size, self._window.first + rows[:, None]
         chosen = np.maximum(shown.searchsorted(frames, "right") - 1 - np.arange(size // _APART + 1), 0)
         weights = hann((frames - shown[chosen]) / self._step, size) + np.float32(1e-6)
-        return mix_of(self.strip, starts[chosen], size // 2 + (frames - made[chosen]) / self._step, weights)
+        patches = starts[chosen]
+        return mix_of(self.strip, patches, patches, size // 2 + (frames - made[chosen]) / self._step, weights)

@@ -43,10 +43,13 @@ def hann(offsets: Array, size: int) -> Array:
     return np.square(np.cos(np.pi * clamp((offsets - (size - 1) / 2) / (size + 1), -0.5, 0.5))).astype(np.float32)
 
 
-def mix_of(strip: Strip, starts: Array, offsets: Array, weights: Array) -> Mix:
-    """The mix of the patches that begin at the strip's frames `starts`, each read `offsets` frames in."""
-    # Speeding an example up sharpens its accelerations. Alternate patches lead and lag a little, which smooths them.
-    blur = _BLUR * np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (starts % 2) - 1)
+def mix_of(strip: Strip, starts: Array, numbers: Array, offsets: Array, weights: Array) -> Mix:
+    """The mix of the patches that begin at the strip's frames `starts`, each read `offsets` frames in.
+
+    Speeding an example up sharpens its accelerations. To smooth them, patches with odd `numbers` lead a little, and
+    those with even ones lag.
+    """
+    blur = _BLUR * np.sqrt(np.maximum(1 - strip.tempos[starts] ** -2, 0)) * (2 * (numbers % 2) - 1)
     times = strip.times[starts] + (offsets + blur) * strip.rates[starts]
     return Mix(strip.clips[starts], times, strip.tempos[starts], weights / weights.sum(axis=1, keepdims=True))
 
@@ -76,7 +79,7 @@ class Matcher:
         """The example frames, and their weights, that make up each of these source frames."""
         places, offsets, weights = self._covering(frames / self.grid.step)
         starts = yield from self._matches(self.settings.rounds - 1, places)
-        return mix_of(self.strip, starts, offsets, weights)
+        return mix_of(self.strip, starts, places, offsets, weights)
 
     def _covering(self, moments: Array) -> tuple[Array, Array, Array]:
         """For each fractional place on the grid: the patches that overlap it, its offset in each, and their weights."""
