@@ -18,8 +18,8 @@ _SPINS = np.radians(165)  # a bone that gets this far from its mean rotation is 
 _STILL = 4e-6  # relative to a field's scale: float32 noise, and not motion
 
 
-def _moving(columns: Array) -> Array:
-    highs, lows = columns.max(axis=0), columns.min(axis=0)
+def _moving(rows: Array) -> Array:
+    highs, lows = rows.max(axis=0), rows.min(axis=0)
     return highs - lows > _STILL * max(highs.max(initial=0), -lows.min(initial=0))
 
 
@@ -44,19 +44,27 @@ class _Values:
 class _Turns:
     """Rotations, blended as rotation vectors from their mean. A blend of matrices would move unevenly."""
 
-    def __init__(self, rows: Array) -> None:
-        self._first = rows[0].copy()
-        moves = np.flatnonzero(_moving(rows.reshape(len(rows), -1)).reshape(-1, 9).any(axis=1))
-        means = rot.average(rows[:: 1 + len(rows) // 200, moves])
-        vectors = np.empty((len(rows), len(moves), 3), np.float32)
-        chunk = 1 + _CHUNK // max(len(moves), 1)
-        for at in range(0, len(rows), chunk):
-            vectors[at : at + chunk] = rot.to_vector(rot.compose(rot.inverse(means), rows[at : at + chunk, moves]))
+    def __init__(self, tables: list[Array]) -> None:
+        """The `tables` count as one, side by side. They are never joined whole, since that would double the memory."""
+
+        def joined(rows: slice, columns: Array | slice) -> Array:
+            return np.concatenate([table[rows] for table in tables], axis=1)[:, columns]
+
+        count, self._first = len(tables[0]), joined(slice(1), slice(None))[0]
+        moves = np.flatnonzero(np.concatenate([_moving(table).any(axis=(1, 2)) for table in tables]))
+        means = rot.average(joined(slice(None, None, 1 + count // 200), moves))
+        size = 1 + _CHUNK // max(len(self._first), 1)
+        chunks = [slice(start, start + size) for start in range(0, count, size)]
+        vectors = np.empty((count, len(moves), 3), np.float32)
+        for rows in chunks:
+            vectors[rows] = rot.to_vector(rot.compose(rot.inverse(means), joined(rows, moves)))
         # A bone that spins, such as a wheel, has no useful mean, and is blended in 6D.
         spins = rot.length(vectors).max(axis=0) > _SPINS
         self._means, self._swinging, self._spinning = means[~spins], moves[~spins], moves[spins]
-        parts = vectors[:, ~spins], rot.to_6d(rows[:, self._spinning])
-        self.columns = np.hstack([part.reshape(len(rows), -1) for part in parts])
+        self.columns = np.empty((count, 3 * len(self._swinging) + 6 * len(self._spinning)), np.float32)
+        for rows in chunks:
+            parts = vectors[rows][:, ~spins], rot.to_6d(joined(rows, self._spinning))
+            self.columns[rows] = np.hstack([part.reshape(len(part), -1) for part in parts])
 
     def unpack(self, blended: Array) -> Array:
         count, split = len(blended), 3 * len(self._swinging)
@@ -76,7 +84,7 @@ class BlendTable:
         self._values = {name: _Values(rows) for name, rows in fields.items() if rows.ndim != 4}
         # All rotations are converted together.
         turned = [fields[name] for name in self._turned] or [np.zeros((sum(library.lengths), 0, 3, 3), np.float32)]
-        self._turns = _Turns(turned[0] if len(turned) == 1 else np.concatenate(turned, axis=1))
+        self._turns = _Turns(turned)
         parts: list[_Values | _Turns] = [*self._values.values(), self._turns]
         self._rows = np.hstack([part.columns for part in parts])
         self._edges = np.cumsum([0, *(part.columns.shape[1] for part in parts)]).tolist()

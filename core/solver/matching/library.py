@@ -24,6 +24,7 @@ _OFF_FLOOR = 0.1  # in leg lengths: an example whose feet stay this far from the
 _FROZEN = 1e-5
 _TREMBLE, _PADDED = 0.02, 0.8  # a take is padded if, from 80% on, it moves under 2% of its largest move
 _STYLE_JOINTS = 48  # enough to tell poses apart, however many bones the rig has
+_JOINTS_AT_ONCE = 64  # to bound the memory that long examples take
 _UPRIGHT = (0.6, 0.8)  # of the standing height: below these an example sits or lies
 _STYLE_COLUMNS = 10
 _OUTLIER = 1.5  # times the median distance between the clips' mean poses and their median
@@ -218,7 +219,8 @@ class Library:
     def standing_bones(self) -> Array:
         """(joints, 3): each bone's vector in the mean standing pose, in the ground frame."""
         skeleton = self.anatomy.skeleton
-        rotations = rot.average(self.standing(self.rotations(range(len(skeleton))))[None])
+        groups = np.array_split(np.arange(len(skeleton)), 1 + len(skeleton) // _JOINTS_AT_ONCE)
+        rotations = rot.average(np.concatenate([self.standing(self.rotations(joints)) for joints in groups])[None])
         return rot.rotate(rotations, skeleton.tails - skeleton.heads).astype(np.float32)
 
     @cached_property
