@@ -29,7 +29,8 @@ from .key_reduction import reduce_steps
 from .pose_writer import Recording, action_steps
 from .transfer import Transfer
 
-_FRAMES_AT_ONCE = 512  # many enough to hide numpy's overhead, and few enough to stay in the processor's cache
+_FRAMES_AT_ONCE = 1024  # each window solves its margins again, and a longer one only takes more memory
+_MANY_BONES = 100  # a rig with more gets windows of half that length, to bound the memory
 _ROBOT_FRAMES_AT_ONCE = 2048  # its hard limits look several seconds past each end
 
 
@@ -98,7 +99,8 @@ def bake_steps(
 
 
 def _record_steps(transfer: Transfer, keys: Array) -> Steps[Recording]:
-    at_once = _ROBOT_FRAMES_AT_ONCE if transfer.plan.body.is_robot else _FRAMES_AT_ONCE
+    at_once = _FRAMES_AT_ONCE // 2 if len(transfer.layout.names) > _MANY_BONES else _FRAMES_AT_ONCE
+    at_once = _ROBOT_FRAMES_AT_ONCE if transfer.plan.body.is_robot else at_once
     recording, windows = Recording(transfer.layout), range(keys[0], keys[-1] + 1, at_once)
     for number, start in enumerate(windows):
         stop = min(start + at_once, keys[-1] + 1)
