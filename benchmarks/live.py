@@ -1,12 +1,11 @@
 """Live input's delay, work and memory: `python benchmarks/live.py [--minutes M]`. It sends only to its own port."""
 
-from timing import exit_with  # isort: skip
+from timing import exit_with, timed  # isort: skip
 
 import argparse
 import os
 import select
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -53,6 +52,7 @@ class Show:
         scene.render.fps = fps
         listener.time = SimpleNamespace(monotonic=lambda: self._frame / RATE)
         bpy.ops.m2m.listen(port=0)
+        self.evaluation = 0.0  # the seconds of the last step in which Blender posed the rigs and deformed the mesh
         self._port = listening.listener_of(self.target).port
         for _ in range(3 * RATE):
             self.step()
@@ -62,10 +62,8 @@ class Show:
         pose, self._frame = pose or self._poses[self._frame % len(self._poses)], self._frame + 1
         vmc_stream.send(self._port.number, vmc_stream.bundle(*vmc_stream.messages(pose, self._frame / RATE)))
         select.select([self._port], [], [], 1)
-        start = time.process_time()
-        listening.tend()
-        bpy.context.view_layer.update()
-        return time.process_time() - start
+        solving, self.evaluation = timed(listening.tend), timed(bpy.context.view_layer.update)
+        return solving + self.evaluation
 
     def _head(self):
         posed = self.target.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -96,8 +94,8 @@ def figures(minutes):
     poses = performance()
     for fps in (30, 60):
         show = Show(poses, fps)
-        work = np.mean([show.step() for _ in range(10 * RATE)]) * RATE / fps
-        yield f"Work a frame at {fps} fps, in ms", 1e3 * work, 1e3 * MOST_WORK
+        work, evaluation = np.mean([(show.step(), show.evaluation) for _ in poses], axis=0) * RATE / fps
+        yield f"Work a frame at {fps} fps, in ms ({1e3 * evaluation:.1f} are Blender's)", 1e3 * work, 1e3 * MOST_WORK
         yield f"From datagram to pose at {fps} fps, in ms", 1e3 * show.delay(), 1e3 * MOST_DELAY
     if minutes:
         show = Show(poses, 30)
@@ -115,7 +113,7 @@ def main():
     motion2motion.register()
     print(f"Blender {bpy.app.version_string}, numpy {np.__version__}")
     for label, value, limit in figures(parser.parse_args().minutes):
-        print(f"{'ok  ' if value <= limit else 'MISS'} {label:50}{value:8.1f}  (limit {limit:g})", flush=True)
+        print(f"{'ok  ' if value <= limit else 'MISS'} {label:55}{value:8.1f}  (limit {limit:g})", flush=True)
 
 
 if __name__ == "__main__":

@@ -63,11 +63,17 @@ def rigify():
         actions.assign(wolf, action)
         return np.median(play(frames))
 
-    yield (
-        "Median previewed frame of that wolf, against its baked action",
-        *by_turns(previewed, baked),
-        2,
-    )
+    def repose(frame):
+        wolf.update_tag(refresh={"OBJECT"})
+        bpy.context.scene.frame_set(frame)
+
+    def reposed():
+        actions.assign(wolf, None)
+        return np.median([timed(repose, frame) for frame in frames])
+
+    preview, least, playback = by_turns(previewed, reposed, baked)
+    yield "Median previewed frame of that wolf, against its baked action", preview, playback, 2
+    yield "Blender's own part of that frame, against the same", least, playback, None
 
 
 def jumping():
