@@ -6,21 +6,22 @@ redraw, or tuned or aside from `acting.py`.
 """
 
 import argparse
-import os
+import io
 import runpy
 import sys
-import traceback
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from functools import cache
 from pathlib import Path
 
 import bpy
 import numpy as np
 import verdicts_faults
+from timing import exit_with
 
 from motion2motion import cli
 from motion2motion.cli import output, setup, transfer
+from motion2motion.core.errors import UserError
 from motion2motion.scene.animation.actions import scene_fps
 from motion2motion.scene.review.review import review_action
 from motion2motion.scene.transfer.bake import bake
@@ -132,7 +133,8 @@ def missed(case, result):
     return [name for name, value in found.items() if name in limits and not limits[name][0] <= value <= limits[name][1]]
 
 
-def main(report):
+def main():
+    cli.silence_blender()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", metavar="SET")
     parser.add_argument("--faults", nargs="*", choices=("tuned", "aside"), default=["tuned"])
@@ -143,23 +145,24 @@ def main(report):
     for case in (case for name in options.sets for case in cases_of(name)):
         if options.only and not {case["name"], case["group"]} & set(options.only):
             continue
-        for fault, (review, result) in results_of(case, faults).items():
-            figures_missed = missed(case, result)
+        try:
+            with redirect_stdout(io.StringIO()):  # the set-up prints its pairs
+                results = results_of(case, faults)
+        except UserError as error:
+            print(f"{case['name']:45} has no result: {error}")
+            continue
+        for fault, (review, result) in results.items():
+            with redirect_stdout(io.StringIO()):
+                figures_missed = missed(case, result)
             kind = MISS if figures_missed else PLANTED_GOOD if fault else GOOD
             totals[kind] += 1
             passed[kind] += review.verdict == "PASS"
             score = f"MISS {','.join(figures_missed)}" if figures_missed else "ok"
-            print(f"{case['name']:45} | {fault:21} | {score:24} | {review.summary}", file=report)
+            print(f"{case['name']:45} | {fault:21} | {score:24} | {review.summary}")
     for kind in (GOOD, PLANTED_GOOD, MISS):
-        print(f"The review passed {passed[kind]} of {totals[kind]} {kind}.", file=report)
+        print(f"The review passed {passed[kind]} of {totals[kind]} {kind}.")
     return int(passed[MISS] > MOST_MISSES * totals[MISS] or passed[GOOD] < LEAST_GOOD * totals[GOOD])
 
 
 if __name__ == "__main__":
-    report, status = os.fdopen(os.dup(1), "w", buffering=1), 1
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Blender's importers are chatty
-    try:
-        status = main(report)
-    except Exception:
-        traceback.print_exc()
-    os._exit(status)  # the bpy wheels can hang as the interpreter shuts down
+    exit_with(main)
