@@ -18,6 +18,7 @@ from motion2motion.scene.setup.pairs import target_body
 from motion2motion.scene.transfer.bake import bake
 from motion2motion.scene.transfer.transfer import Transfer
 
+pytestmark = pytest.mark.slow
 SEEDS = range(100, 104)
 
 

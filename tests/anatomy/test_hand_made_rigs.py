@@ -144,6 +144,7 @@ def framework(human):
     return action, heads(human, [f"DEF-{name}" for name in bones], frames_of(action)[::4])
 
 
+@pytest.mark.slow
 @pytest.mark.every_blender
 def test_rigify_is_keyed_as_an_animator_would_and_every_choice_gives_the_same_pose(human):
     action, automatic = framework(human)
@@ -171,6 +172,7 @@ def test_rigify_is_keyed_as_an_animator_would_and_every_choice_gives_the_same_po
         bpy.ops.m2m.set_control(bone="DEF-spine.003", control="head")
 
 
+@pytest.mark.slow
 def test_an_example_on_fk_counts_when_the_limb_is_keyed_on_ik(human):
     human.m2m.pairs.clear()
     rigs.set_up(human, human.m2m.source, pairs=[(f"{s}UpLeg", f"DEF-thigh.{s[0]}") for s in ("Left", "Right")])
@@ -187,6 +189,7 @@ def test_an_example_on_fk_counts_when_the_limb_is_keyed_on_ik(human):
         assert np.abs(on_ik - on_fk).max() < 0.005
 
 
+@pytest.mark.slow
 def test_pins_on_controls_land_within_a_millimetre(human):
     scene, markers = bpy.context.scene, {}
     framework(human)

@@ -33,6 +33,7 @@ def apart(first, second, target):
     return np.linalg.norm(gaps, axis=-1).max() / target.bones.size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", range(len(CASES)), ids=map("-".join, CASES))
 def test_any_mix_of_disguises_gives_the_same_result(sample, case):
     source, target = map(sample, CASES[case])
@@ -58,6 +59,7 @@ def test_a_stocky_targets_arms_may_rest_lower(sample):
     assert apart(transferred(source, lowered), transferred(source, target), target) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids="-".join)
 def test_a_source_with_another_axis_up_gives_the_same_result(sample, case):
     source, target = map(sample, case)
@@ -73,6 +75,7 @@ def leaning(character, degrees):
     return replace(disguises.at_rest_in(character, turns), clips={})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "change", "least", "most"),
     [

@@ -55,6 +55,7 @@ def test_the_button_adds_a_scene_that_plays_and_leaves_the_users_alone(scene):
     assert all(before[kind].items() <= after[kind].items() for kind in ("rigs", "actions"))
 
 
+@pytest.mark.slow
 @pytest.mark.every_blender
 def test_the_command_writes_a_blend_a_glb_and_a_picture(cli, tmp_path):
     folder = tmp_path / "new folder"

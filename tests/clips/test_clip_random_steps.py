@@ -115,6 +115,7 @@ def changed(before, after):
     return {clip for clip in before if after[clip] != before[clip]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_random_sequence_of_steps_on_a_set_of_clips(target, tmp_path, seed):
     animator, done = Animator(seed, tmp_path, target), []

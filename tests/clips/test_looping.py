@@ -21,6 +21,7 @@ def proposals(path, named):
         yield name, repeats(name if named else "Take", rig.skeleton, take.joints(rig))
 
 
+@pytest.mark.slow
 def test_a_librarys_cycles_loop_and_its_blows_do_not(shared):
     found = dict(proposals(shared / "data/mesh2motion/human-base-animations.glb", named=True))
     assert all(loops for name, loops in found.items() if name.endswith("_Loop"))

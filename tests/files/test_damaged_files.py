@@ -23,7 +23,7 @@ from motion2motion.scene.files.importers import fbx_rewriting, smpl_skeleton
 from motion2motion.scene.files.importers import smpl as smpl_reader
 from motion2motion.scene.files.scratch import NewData
 
-pytestmark = pytest.mark.filterwarnings("ignore::motion2motion.scene.caveats.Caveat")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::motion2motion.scene.caveats.Caveat")]
 SPLICED = [b"-1", b"1e999", b"nan", b"{", b"}", b'"', b"\\ud83d", b"\0", b"\xff", b"null", b"[]", b"9" * 30, b"\r"]
 
 

@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+import pytest
 from sample_files import new_file
 from samples import imported
 
@@ -20,6 +21,7 @@ def shin_lengths(rig, frames):
     return np.array(lengths)
 
 
+@pytest.mark.slow
 def test_it_stays_on_its_leg_through_a_flip_and_the_file_keeps_its_rate(shared, tmp_path, scene):
     set_scene_fps(scene, 24)
     acrobat = imported(shared / "data" / "mesh2motion" / "human-addon-animations.glb", scene)

@@ -69,6 +69,7 @@ def some_clip(random, rig, name):
     return rigs.clip(rig, name, range(1, one_of(random, (3, 4, 9, 40, 130))), pose_at)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_a_random_set_up(scene, seed):
     random = np.random.default_rng(seed)

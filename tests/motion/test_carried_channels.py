@@ -132,6 +132,7 @@ def parented(rig):
     rig.parent, rig.matrix_basis = stage, stage.matrix_world.inverted()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("carrier", ["ROOT", "OBJECT"])
 @pytest.mark.parametrize(
     "build", [no_inherited_rotation, no_inherited_scale, no_local_location, connected, several_roots, parented]

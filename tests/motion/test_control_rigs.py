@@ -56,6 +56,7 @@ def check_walk(shared, target, example, paired, ends, feet, ankles):
     return actions.bones_keyed(action)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fk", [False, True])
 def test_the_rigify_wolf(shared, generated, fk):
     wolf = generated("wolf")
@@ -68,6 +69,7 @@ def test_the_rigify_wolf(shared, generated, fk):
     assert not [name for name in keyed if name.startswith(("MCH-", "ORG-", "DEF-", "VIS_"))]
 
 
+@pytest.mark.slow
 @pytest.mark.every_blender
 @pytest.mark.parametrize("fk", [False, True])
 def test_the_rigify_human_as_target_and_then_as_source(scene, shared, generated, fk):
@@ -118,6 +120,7 @@ def _stiffen_a_joint(wolf):
     wolf.pose.bones["MCH-shin_ik.L"].ik_stiffness_x = 0.5
 
 
+@pytest.mark.slow
 def test_a_second_bake_probes_again_only_after_the_rig_has_changed(shared, generated, monkeypatch):
     wolf = generated("wolf")
     example = control_rigs.wolf_walk(wolf)

@@ -10,6 +10,8 @@ from motion2motion.scene.animation.actions import assign
 from motion2motion.scene.setup.examples import propose_examples
 from motion2motion.scene.setup.pairs import auto_pair
 
+pytestmark = pytest.mark.slow
+
 
 def sharpest_turn(rig, bone, frames):
     """In degrees, from one frame to the next."""

@@ -118,6 +118,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.every_blender
 @pytest.mark.parametrize("then", ["update", "frame change"])
 @pytest.mark.parametrize("change", CHANGES)

@@ -146,6 +146,7 @@ def outcome(edit, carrier, file, previewing):
     return data, poses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "carrier"), [*((edit, "ROOT") for edit in EDITS), *((edit, "OBJECT") for edit in OBJECT_EDITS)]
 )

@@ -159,6 +159,7 @@ def adopted():
     return {action.name for action in bpy.data.actions if action.name.startswith("Mine") and action.users}
 
 
+@pytest.mark.slow
 @pytest.mark.every_blender
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_sequence_of_steps(tmp_path, seed):

@@ -44,6 +44,7 @@ def test_mocap_at_120_frames_a_second_passes(shared):
     assert not_passing(clips_of(shared / "data/cmu/02_01.bvh")) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file",
     [

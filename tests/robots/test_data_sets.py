@@ -14,6 +14,8 @@ import robot_files
 import motion2motion
 from motion2motion.scene.files import export
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def batch(tmp_path, cli, scene):

@@ -50,6 +50,7 @@ def sliding(points):
     return speeds.min(axis=1)[heights.min(axis=1) < 0.003]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [humanoid(), walker(2), walker(3)], ids=["two", "four", "six"])
 def test_on_any_number_of_legs_it_walks_on_the_floor_and_does_not_slide(tmp_path, content):
     target = onto_robot(tmp_path, content, stroll)
