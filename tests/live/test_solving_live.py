@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import rigs
 import vmc_stream
-from motion_figures import jolts, skate
+from motion_figures import frames_of, jolts, skate
+from samples import imported
 
 from motion2motion.scene.animation.channels import read_rows, write_rows
 
@@ -35,6 +36,19 @@ def test_a_long_walk_that_loses_datagrams_neither_skates_nor_pops(tracker, beast
     assert skate(shown[:, 1:], shown[:, 0]) < 0.05
     assert shown[:, 1:, 2].min(axis=0) == pytest.approx(example[:, 1:, 2].min(axis=0), abs=0.015)
     assert jolts(shown).max() < 1.5 * jolts(example).max()
+
+
+def test_feet_with_short_contacts_are_down_at_once(scene, shared):
+    """A spider's unpaired legs step as its example does, and some are down for only four frames."""
+    scene.render.fps = 30
+    clips = shared / "yardstick" / "clips"
+    spider, person = (imported(clips / name, scene) for name in ("spider/walk.bvh", "cmu/walk_02.bvh"))
+    joints = list(enumerate(("UpLeg", "Leg", "Foot"), 1))
+    pairs = [(side + name, f"leg_c_{n}_{side[0].lower()}") for side in ("Left", "Right") for n, name in joints]
+    rigs.set_up(spider.rig, person.rig, [spider.rig.animation_data.action], pairs, live=True, preview=True)
+    feet = [f"leg_{leg}_tip_{side}" for leg in "abcd" for side in "lr"]
+    shown = rigs.places(rigs.play(spider.rig, frames_of(person.rig.animation_data.action), ["hips", *feet]))
+    assert skate(shown[:, 1:], shown[:, 0]) < 0.05
 
 
 @pytest.mark.parametrize(("gait", "gallops"), [("AUTO", True), ("SOURCE", False)])

@@ -26,7 +26,7 @@ from ..posing.whole_body import WholeBody
 # The time constants of the offsets: of the pose, of a foot in the air, and of the height of one that is down.
 _POSE_SECONDS = 0.05
 _SWING_SECONDS = 0.05
-_LANDING_SECONDS = 0.02
+_LANDING_SECONDS = 0.007  # a contact is not foreseen, so its foot may still be high. Any slower, and it hovers
 _STEP_SECONDS = 0.3  # of a recovery step
 _STRAIN = (0.12, 0.2)  # in leg lengths: the offset at which a foot steps, in a body that stands and one that walks
 _KEPT = 0.6  # the share of the last frame's unknowns used as the guess. All of it can flip a straight knee
