@@ -36,7 +36,7 @@ def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
     if joint_skins and len(soles := np.concatenate([joint_skins[joint] for joint in feet])):
         floor, knows_floor = float(soles[:, 2].min()), stands
     else:
-        floor, knows_floor = _bare_floor(figure, skeleton, legs, leg_length, stands)
+        skeleton, floor, knows_floor = _on_bare_floor(figure, skeleton, legs, leg_length, stands)
     has_only_free_limbs = not legs and any(part.side for part in parts)
     if has_only_free_limbs and stands and floor - sample.origin[2] > _ALOFT * skeleton.size:
         floor, knows_floor = float(sample.origin[2]), True
@@ -76,10 +76,10 @@ def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
     )
 
 
-def _bare_floor(
+def _on_bare_floor(
     figure: Figure, skeleton: Skeleton, legs: list[Part], leg_length: float, stands: bool
-) -> tuple[float, bool]:
-    """The floor under a rig with no mesh, and whether its scene has one there. It also lays the toes flat."""
+) -> tuple[Skeleton, float, bool]:
+    """For a rig with no mesh: its skeleton with the toes laid flat, its floor, and whether its scene has one there."""
     pose, level = figure.pose, float(figure.sample.origin[2])
     lows, flat = [], []
     for leg in legs:
@@ -97,7 +97,8 @@ def _bare_floor(
     on_origin = stands and abs(floor - level) < _ON_ORIGIN * leg_length
     if on_origin and pose.rest.heads[figure.members, 2].min() >= level:
         floor = level + min(0.0, float((skeleton.heads - pose.rest.heads)[figure.members, 2].min()))
+    tails = skeleton.tails.copy()
     for last, ahead in flat:
-        skeleton.tails[last] = skeleton.heads[last] + ahead
-        skeleton.tails[last, 2] = max(floor, skeleton.heads[last, 2] - 2 * _ANKLE_HEIGHT * leg_length)
-    return floor, bool(on_origin)
+        tails[last] = skeleton.heads[last] + ahead
+        tails[last, 2] = max(floor, skeleton.heads[last, 2] - 2 * _ANKLE_HEIGHT * leg_length)
+    return replace(skeleton, tails=tails), floor, bool(on_origin)

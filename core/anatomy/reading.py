@@ -111,7 +111,7 @@ def _in_clips(sample: RigSample, ups: dict[Axis, float]) -> list[Reading]:
 
 def _stood_up(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Figure:
     """Put a person in a standard pose, upright with the feet under the hips, whatever the rest pose or the clips."""
-    pose, frames, overrides = figure.pose, figure.sample.frames, figure.overrides
+    pose, frames, overrides = figure.pose.copy(), figure.sample.frames, figure.overrides
     left = _across_hips(pose, parts, figure.left) if not stands and overrides.facing == Axis.AUTO else figure.left
     person = stance.personhood(pose.heads, parts, pose.rest)
     if not (stands or overrides.stance) and (person > 0.5 or _is_named_person(figure, parts)):
@@ -121,7 +121,7 @@ def _stood_up(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Figure:
         stance.close_legs(pose, parts, left, person)
         if frames and not (stands and figure.joint_skins):
             stance.level_feet(pose, parts, left, frames, keeps_pitch=stands)
-    return replace(figure, left=left)
+    return replace(figure, pose=pose, left=left)
 
 
 def _is_named_person(figure: Figure, parts: Sequence[Part]) -> bool:

@@ -36,6 +36,9 @@ class SkeletonPose:
     def at_rest(rest: Skeleton) -> SkeletonPose:
         return SkeletonPose(rest, rest.heads.copy(), np.tile(rot.IDENTITY, (len(rest), 1, 1)))
 
+    def copy(self) -> SkeletonPose:
+        return SkeletonPose(self.rest, self.heads.copy(), self.rotations.copy())
+
     def drawn_tails(self) -> Array:
         """(joints, 3): where the rig itself has its bones end."""
         return self.heads + rot.rotate(self.rotations, self.rest.tails - self.rest.heads)

@@ -107,14 +107,14 @@ def keying_steps(
     """`memo` keeps a control rig's surveys, which take seconds to make and do not depend on where the rig stands."""
     order = pose_order(rig)
     connected = gather(rig.data.bones, "use_connect", kind=bool)[:, 0] & (arrays.bones.parents >= 0)
-    pinned = gather(rig.pose.bones, "lock_location", 3, bool)[order]
+    locked = gather(rig.pose.bones, "lock_location", 3, bool)[order]
     inherits = gather(rig.data.bones, "use_inherit_rotation", kind=bool)[:, 0]
     keying = Keying(
         plain_wiring(arrays, anatomy.hips, keyed.any(axis=1), connected, inherits),
         keyed,
         _stale_channels(arrays, keyed),
         np.zeros(len(order), bool),
-        pinned,
+        locked,
         _limits(rig, arrays),
         np.array([item.is_switch for item in properties], bool),
     )
@@ -122,7 +122,7 @@ def keying_steps(
         drivers.remember(rig, arrays, anatomy, None)
         return with_robot(keying, rig, arrays)
     keying = _with_switches(keying, anatomy, takes, properties, _chosen(rig, scene, memo))
-    traits, states = _traits(rig, arrays, keyed, ~(pinned | connected[:, None])), _switch_states(keying, takes)
+    traits, states = _traits(rig, arrays, keyed, ~(locked | connected[:, None])), _switch_states(keying, takes)
     starts = list(states.values())[:_MOST_SWITCH_STATES]
     switches = [item.data_path for item in properties if item.is_switch]
     surveys = yield from memo.keep_steps(

@@ -37,9 +37,9 @@ class Keying:
 
     wiring: Wiring
     keyed: Array  # (bones, 3) bool: location, rotation, scale
-    stale: Array  # (bones, 3) bool: keyed only by other actions, whose last pose would otherwise remain
+    also_written: Array  # (bones, 3) bool: such as those that only other actions key, whose last pose would remain
     excluded: Array  # (bones,) bool
-    pinned: Array  # (bones, 3) bool: locked location axes
+    locked: Array  # (bones, 3) bool: the location's axes
     limits: Lookup[int, Limits]
     switches: Array  # (properties,) bool
     robot: RiggedRobot | None = None
@@ -77,7 +77,7 @@ class ChannelSolver:
         self.library, self.tree, self.keying = library, tree, keying
         self._between: list[Between] = []
         self._turned, self._placed = self._followers(root_carrier)
-        written = (keying.keyed | keying.stale) & (keying.wiring.keyable & ~keying.excluded)[:, None]
+        written = (keying.keyed | keying.also_written) & (keying.wiring.keyable & ~keying.excluded)[:, None]
         written[[c.bone for c in self._turned], ROTATION] = True
         written[[c.bone for c in self._placed], LOCATION] = True
         # An unpaired limb is left as the examples point it.
@@ -101,7 +101,7 @@ class ChannelSolver:
         rig, tree, keying = self.library.rig, self.tree, self.keying
         static = GROUND if root_carrier == RootCarrier.OBJECT else STATIC
         roots = [c.bone for c in keying.wiring.controls if c.carrier == ROOT]
-        held = any(keying.pinned[b].any() or keying.excluded[b] or b in keying.limits for b in roots[:1])
+        held = any(keying.locked[b].any() or keying.excluded[b] or b in keying.limits for b in roots[:1])
         fixed = {
             GROUND: GROUND,
             STATIC: static,
@@ -291,8 +291,8 @@ class ChannelSolver:
         moves = rot.unrotate(turns[:, place_spaces], places - points[:, place_spaces]) - values["origin"]
         moves = rot.unrotate(values["place space"], moves)
         placed, locations = self._placed_at, np.copy(values["locations"])
-        pinned = self.keying.pinned[self.bones[placed]]
-        locations[:, placed] = np.where(pinned, locations[:, placed], rot.unrotate(self._location_axes, moves))
+        locked = self.keying.locked[self.bones[placed]]
+        locations[:, placed] = np.where(locked, locations[:, placed], rot.unrotate(self._location_axes, moves))
         return Channels(locations, rotations, values["scales"], values["properties"])
 
     def _snapped_to_pins(self, places: Array, root: Track, pins: Sequence[Pin]) -> Array:

@@ -82,7 +82,7 @@ def _cast(
     }
     stretching = cast_stretch(extras.stretch, frames, rig, keying, shares)
     holdings = tuple(cast_props(extras.props, frames, library, keying))
-    written = np.zeros_like(keying.stale)
+    written = np.zeros_like(keying.also_written)
     written[rig.joint_bones[list(stretching.tensors), None], [ROTATION, SCALE]] = True
     written[rig.joint_bones[list(stretching.slides)], LOCATION] = True
     for holding in holdings:
@@ -90,4 +90,4 @@ def _cast(
     written &= keying.wiring.keyable[:, None]
     if not written.any():
         return CarryOver(keying)
-    return CarryOver(replace(keying, stale=keying.stale | written), stretching, holdings)
+    return CarryOver(replace(keying, also_written=keying.also_written | written), stretching, holdings)

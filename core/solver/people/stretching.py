@@ -75,7 +75,7 @@ def cast_stretch(
         if np.abs(scales - 1).max() > 1e-3 or tensors.keys() & target.skeleton.lineage(joint):
             tensors[joint] = rig.axes[bone] * scales[:, None] @ rig.axes[bone].T
         parent, source_parent = int(rig.skeleton.parents[joint]), int(source.rest.parents[source_joint])
-        is_free = controls[bone].place_space is not None and not keying.pinned[bone].any()
+        is_free = controls[bone].place_space is not None and not keying.locked[bone].any()
         if link.paired and joint != target.hips and is_free and (slide := stretch.slide(source_joint)).any():
             ratio = target.size / source.size
             lengths = [
