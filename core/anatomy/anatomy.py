@@ -20,6 +20,7 @@ from ..settings import Axis
 UP = np.array([0.0, 0.0, 1.0], np.float32)
 LEVEL = np.array([1.0, 1.0, 0.0], np.float32)
 _HOVERS = 0.2  # in body sizes
+LEGLESS_LENGTH = 0.35  # of its size: the length that stands for a leg's on a body with none
 
 
 class PartKind(StrEnum):
@@ -144,7 +145,7 @@ class Anatomy:
     @cached_property
     def leg_length(self) -> float:
         """The unit of most lengths and speeds. A body with no legs gets one in proportion to its size."""
-        return float(np.mean([leg.length for leg in self.legs])) if self.legs else 0.35 * self.size
+        return float(np.mean([leg.length for leg in self.legs])) if self.legs else LEGLESS_LENGTH * self.size
 
     @cached_property
     def primary(self) -> list[int]:

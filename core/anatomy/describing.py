@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths import rotation as rot
 from ..rig.skeleton import Skeleton
-from .anatomy import Anatomy, Part, PartKind, PartMark, primary_joints
+from .anatomy import LEGLESS_LENGTH, Anatomy, Part, PartKind, PartMark, primary_joints
 from .bone_ends import main_children, with_tails
 from .figure import Figure
 from .probes import bone_probes, limb_of, outermost
@@ -32,7 +32,7 @@ def describe(figure: Figure, parts: tuple[Part, ...], stands: bool) -> Anatomy:
     main_child[dress[main_child] & ~dress] = -1
     skeleton = with_tails(pose, main_child, joint_skins, dress, figure.sides)
     feet = [joint for leg in legs for joint in skeleton.subtree(leg.main[-1]) if not dress[joint]] or figure.members
-    leg_length = float(np.mean([skeleton.length_of(leg.joints) for leg in legs] or [0.35 * skeleton.size]))
+    leg_length = float(np.mean([skeleton.length_of(leg.joints) for leg in legs] or [LEGLESS_LENGTH * skeleton.size]))
     if joint_skins and len(soles := np.concatenate([joint_skins[joint] for joint in feet])):
         floor, knows_floor = float(soles[:, 2].min()), stands
     else:

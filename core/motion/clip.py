@@ -32,6 +32,7 @@ _UNEVEN = 0.06  # four feet whose lowest heights differ by more are dangling
 _GLIDES = 0.85  # of the pelvis's standing height: a glider is this high, and its feet trail this far
 _AS_ONE = 0.5  # of their swing: feet whose paths differ by less are not stepping
 _ALTERNATING = 0.2  # stepping starts where only some feet are down for this share of the time, and is full at twice it
+_LEAST_STILL = 0.1  # of the time: a travelling body whose feet are still for less does not walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +186,7 @@ def _is_grounded(
     lies = percentile(
         np.minimum(lowest_skin(anatomy, motion, trunk), anatomy.pelvis.at(motion)[:, 2]), 20
     ) < contacts.floor + min(LOW * leg_length, anatomy.heights[0] / 4)
-    walks = is_travelling and contacts.still[:, :legs].mean() > 0.1
+    walks = is_travelling and contacts.still[:, :legs].mean() > _LEAST_STILL
     lows = floors + percentile(heights, 5)
     dangles = legs > 2 and np.ptp(lows) > _UNEVEN * leg_length
     rests = percentile(heights, 30).min() < _BOBBING * leg_length and not (dangles or hovers)

@@ -28,6 +28,9 @@ _SPRINTING_DUTY = 18  # percent: the same for a sprinter
 _LAGGING = 2.15  # times the speed limit of a contact: a slower foot may still bear weight
 _BRIEFEST_SECONDS = 0.06  # a shorter contact, or gap in one, is noise
 _STEP_SECONDS = 0.25  # a foot that rests this long above the floor stands on something
+_DRAGGED = 0.2  # of a foot's greatest height: a lower foot may be dragging
+_CLEAR_DRIFT = 0.25  # of the feet's mean speed: a slower drift of the low feet shows no direction
+_CARRIED = 0.3  # of the treadmill's speed: a low foot that is this fast moves with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +109,7 @@ def measure_contacts(
     effort = unrest + heights / LOW
     bearing = (effort <= percentile(effort, _LEAST_DUTY)) & (heights < 2 * LOW) if tips.size else still
     bearing[:, legs:] = False
-    dragging = (heights < np.minimum(0.2 * heights.max(axis=0), LOW / 3)) & (slow > _STILL)[:, None]
+    dragging = (heights < np.minimum(_DRAGGED * heights.max(axis=0), LOW / 3)) & (slow > _STILL)[:, None]
     onward = rot.dot(velocities + treadmill, rot.unit(pace)[:, None]) / slow[:, None]
     down = still | (bearing & (unrest < _LAGGING))
     touches = down | (dragging & (onward < _LAGGING))
@@ -163,7 +166,7 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
         return np.zeros(2)
     low = velocities[heights <= np.minimum(median(heights), 2 * LOW)]
     drift = low.mean(axis=0) if len(low) else np.zeros(2)
-    least = max(_CREEP / 2, 0.25 * rot.length(velocities).mean())
+    least = max(_CREEP / 2, _CLEAR_DRIFT * rot.length(velocities).mean())
     if rot.length(drift) < least and len(low):
         drift = median(low)  # feet that never lift still spend longer going back than forward
     if rot.length(drift) < least:
@@ -172,4 +175,4 @@ def _treadmill(heights: Array, velocities: Array) -> Array:
     # A sprinter's foot matches the floor's speed only in its brief contact, so the lowest frames count too.
     bearing = velocities[heights <= percentile(heights, _SPRINTING_DUTY)] @ rot.unit(drift)
     speed = max(median(along[along > 0]) if along.max() > 0 else 0, median(bearing))
-    return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > 0.3 * speed) > 0.5)
+    return -rot.unit(drift) * speed * (speed > _CREEP and np.mean(along > _CARRIED * speed) > 0.5)

@@ -17,6 +17,7 @@ Interpolator = Callable[[Array], Array]  # interpolates values from the keyed fr
 _LONGEST_GAP_SECONDS = 2.0  # a longer gap gets extra trusted frames, which bounds the solve's window
 _DENSE_SECONDS, _SPARSE_SECONDS = 0.25, 0.5  # between keys: a quarter of a stride, and half of one
 _DETAIL = 0.25  # the share of the examples' detail kept between dense keys. More strays from the source
+_OVERSHOOT = 1.7  # the sum of the weights' sizes beyond which the curve fades to a straight line
 
 
 def trusted_frames(keyed: Array | None, fps: float) -> Array | None:
@@ -60,7 +61,7 @@ def cubic(keyed: Array) -> Interpolator:
     before, after = keys[at], keys[np.minimum(at + 1, len(keys) - 1)]
     shares = (frames - before) / np.maximum(after - before, 1)
     straight = (nearest == before[:, None]) * (1 - shares)[:, None] + (nearest == after[:, None]) * shares[:, None]
-    wild = np.clip(2 * (np.abs(weights).sum(axis=1, keepdims=True) - 1.7), 0, 1)
+    wild = np.clip(2 * (np.abs(weights).sum(axis=1, keepdims=True) - _OVERSHOOT), 0, 1)
     weights += (wild * (straight - weights)).astype(np.float32)
     return lambda values: np.einsum("fk,fk...->f...", weights, values[nearest])
 

@@ -41,6 +41,7 @@ _DOMINANCE = 4  # moves are averaged with weights of length to this power, so th
 _MASS_SECONDS = 0.035  # smooths the lunge, since a head has more inertia than a hand
 _STANDING = (0.55, 0.8)  # of its standing height: a lower body is not exaggerated, or it would go through the floor
 _LIFTED = (0.15, 0.4)  # in leg lengths: a foot's lift, from a step to a gesture
+_GOES_FORWARD = (-0.1, 0.1)  # a hand's forward move, from a wind-up to a strike
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,9 +178,9 @@ def cast_effort(
     hands -= pelvis
     # A person who stands side-on strikes across their hips. Redirect that forward, where a creature strikes.
     across = np.minimum(np.abs(hands[..., 1]), np.maximum(action.reaches - np.abs(hands[..., 0]), 0))
-    hands[..., 0] += across * ramp(hands[..., 0], (-0.1, 0.1))
+    hands[..., 0] += across * ramp(hands[..., 0], _GOES_FORWARD)
     hands *= np.where(always[:, None] > 0, _HEAD_FOR_PAIRED_HAND, _HEAD_FOR_HAND)
-    hands[..., 0] *= lerp(_WIND_UP, 1, ramp(hands[..., 0], (-0.1, 0.1)))
+    hands[..., 0] *= lerp(_WIND_UP, 1, ramp(hands[..., 0], _GOES_FORWARD))
     hands += pelvis * LEVEL
     moves[:, 0, 2] = 0
     moves *= shares[..., None]

@@ -36,6 +36,7 @@ _LEAST_ROOM = 0.05  # radians: a chain may always swing down this far
 _SHORTEST = 0.04  # in body sizes: a shorter branch is an eyelid or a lip
 _EAR = re.compile(r"(?<![a-z])ear|(?<=[a-z])Ear|^Ear|(?<![A-Za-z])Ear|[Aa]ntenn")
 _AT_BASE = 0.25  # a chain's base swings by this share of what its tip does
+_UPRIGHT = 0.8  # the vertical part of a person's trunk direction
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def free_chains(mapping: Mapping, amount: float, excluded: Collection[int] = ())
     `amount` is the Follow-Through setting. Between people, hair and clothes get only the part of it above 1.
     """
     body, linked = mapping.target, {link.target for link in mapping.links}
-    are_people = mapping.body_likeness > 0.5 and trunk_direction(body)[2] > 0.8
+    are_people = mapping.body_likeness > 0.5 and trunk_direction(body)[2] > _UPRIGHT
     trunk, found = set(body.skeleton.lineage(body.pelvis.joint)), []
     for part in body.parts:
         if (part.kind == PartKind.TAIL or (part.kind == PartKind.HEAD and not are_people)) and not linked.intersection(

@@ -25,6 +25,10 @@ _LEAST_SWEEP = 0.08
 _STANDS = 10  # an example with all its feet at rest for this percentage of its time is a jump, not a gallop
 _STRETCHED = 0.92  # of its reach: the most that a swinging leg extends
 _RUNNING_DUTY, _RUNNING_PACE = 0.45, 2.5  # a run needs both, since a hand-keyed walk can have short contacts
+_MOST_OVERSWING = 2.5  # bounds the ratio of swing to stance, or a sprinter's foot would swing far past its ends
+_EARLY_LIFT = 0.7  # an exponent on a run's swing phase: under 1, the foot is highest early
+_SOFT_LANDING = 1.3  # an exponent on the lift: over 1, the foot leaves and meets the floor gently
+_PUSHING = 0.25  # of a low foot's greatest backward speed: a slower foot is turning round, and bears no weight
 
 
 class GaitStyle(IntEnum):
@@ -137,10 +141,12 @@ def procedural_cycle(body: Anatomy, style: GaitStyle, played: ExampleStride) -> 
     sweeps = row.pace * duties / row.frequency
     # The foot leaves and meets the floor at about the floor's speed, so it swings on a little past each end.
     s = np.linspace(0, 1, SWING_SAMPLES)[:, None]
-    ahead = sweeps * (smoothstep(s) - 0.5 - np.minimum((1 - duties) / duties, 2.5) * s * (1 - s) * (1 - 2 * s))
+    ahead = sweeps * (
+        smoothstep(s) - 0.5 - np.minimum((1 - duties) / duties, _MOST_OVERSWING) * s * (1 - s) * (1 - 2 * s)
+    )
     ahead -= row.fling * lengths * np.sin(2 * np.pi * s) * np.sin(np.pi * s)
-    early = s ** lerp(1, 0.7, style > GaitStyle.WALK)  # a runner's heel comes up behind it
-    up = row.lift * lengths * body.ride_height * np.abs(np.sin(np.pi * early)) ** 1.3
+    early = s ** lerp(1, _EARLY_LIFT, style > GaitStyle.WALK)  # a runner's heel comes up behind it
+    up = row.lift * lengths * body.ride_height * np.abs(np.sin(np.pi * early)) ** _SOFT_LANDING
     # Lift a foot where its swing would otherwise be out of the leg's reach.
     spans = [leg.tip.at(body.standing)[0] - body.skeleton.heads[leg.joints[0]] for leg in body.legs]
     out, aside, down = body_axes(body) @ np.transpose(spans) / body.leg_length
@@ -204,7 +210,7 @@ def _foot_cycle(tips: Array) -> tuple[float, float, float, complex, Array]:
     """One foot's phase, duty, sweep, centre and swing, as in `GaitCycle`, from its `tips` (phases, 3)."""
     heights, backward = tips[:, 2] - tips[:, 2].min(), np.roll(tips[:, 0], 1) - np.roll(tips[:, 0], -1)
     low = heights <= min(_BEARS[0] * heights.max(), _BEARS[1]) + 0.01
-    bears = low & (backward > 0.25 * backward[low].max())
+    bears = low & (backward > _PUSHING * backward[low].max())
     deepest = int(np.argmax(np.where(bears, backward - 10 * heights * backward.max(), -np.inf)))
     around = np.roll(bears, -deepest)
     first, last = deepest - max(int(around[::-1].argmin()), 2), deepest + max(int(around.argmin()) - 1, 2)

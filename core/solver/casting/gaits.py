@@ -36,6 +36,7 @@ _LONGEST_DUTY = 0.7  # the duty factor is at most the gait's to this power, whic
 _FULL_FOLLOW = 0.5  # of Follow Source: from here procedural motion applies fully
 _CROUCH = 0.8  # of its standing height: a source that runs lower than this is crouching
 _TYPICAL_PACES = (0.6 * RUNS_FROM, 0.7 * GALLOPS_FROM, 1.3 * GALLOPS_FROM)  # by style, for choosing an example
+_EARLY_CURL = 0.7  # an exponent on the swing's phase: under 1, the foot is most curled early
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +221,7 @@ class Gaits:
         level = shares @ self._table("centres") + ahead * np.exp(1j * np.angle(pacing.velocity))[:, None] + 1j * aside
         offsets = np.stack([level.real, level.imag, up * np.sqrt(np.minimum(size, 1))], axis=2) @ body_axes(body)
         curls = np.radians(self._carriage(pacing).curl)[:, None] * size
-        curls *= np.sin(np.pi * np.maximum(progress, 0) ** 0.7) ** 2
+        curls *= np.sin(np.pi * np.maximum(progress, 0) ** _EARLY_CURL) ** 2
         tips = self._homes * LEVEL + offsets * body.leg_length
         return Strides(tips.astype(np.float32), down, (curls[..., None] * body.left).astype(np.float32))
 

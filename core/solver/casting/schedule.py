@@ -33,6 +33,7 @@ _CHANGING = 0.2  # within this of either end of a change of gait, only the neare
 _REACHING_SECONDS = 0.2  # a hand starts toward the floor this long before its contact
 _LEAVING_SECONDS = 0.12  # a tip's goal stays on the ground this long after it leaves
 PLANTING_SECONDS = 0.04  # smooths a contact into a weight
+_HIND_SPRAWL = 0.4  # of the front legs'
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ def standing_places(mapping: Mapping, homes: Array, trunk: TrunkGoals) -> Array:
         return np.repeat((homes * LEVEL)[None], len(heights), axis=0)
     # A body that lies down stretches its front legs out ahead, and does not crush them under its chest.
     slack = np.sqrt(1 - np.minimum(heights, 1) ** 2) * ramp(heights, _LIES_DOWN) * upright
-    ahead = _SPRAWL * slack * lerp(0.4, 1, shares)
+    ahead = _SPRAWL * slack * lerp(_HIND_SPRAWL, 1, shares)
     return (homes + ahead[..., None] * target.forward) * LEVEL
 
 

@@ -42,6 +42,7 @@ _GOES_OVER = np.radians(105)  # beyond this tilt the source is flipping, and a d
 _ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
 _TURNING = (0.5, 1.5)  # radians a second
 _TUMBLE_SECONDS = 0.4  # the whole rotation is copied from this long before a flip until this long after it
+_TURNED_ROUND = (-1.0, -0.7)  # the cosine between the posed and the standing left axis, where pitch is undefined
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +227,7 @@ def _tilts(mapping: Mapping, whole: Array, fps: float, period: int) -> tuple[Arr
     # The pitch is the twist about the left axis, in the swing-twist decomposition.
     quaternions, lefts = rot.to_quaternion(whole), whole @ target.left
     pitch = 2 * np.arctan2(quaternions[:, 1:] @ target.left, quaternions[:, 0])
-    dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * ramp(lefts @ target.left, (-1.0, -0.7))
+    dropped = pitch * (1 - tumbling) * (1 - mapping.trunk_likeness) * ramp(lefts @ target.left, _TURNED_ROUND)
     tilts = rot.compose(whole, rot.from_vector(-dropped[:, None] * target.left))
     tilt_weights = ramp(_angles(tilts), _TILT)
     # A body at rest on its back is no longer tumbling, so its height goals apply again.

@@ -25,6 +25,7 @@ _FIN = 0.22  # in body sizes: a shorter wing only steers, and the body does the 
 _TRAVELLING_WAVE = 0.3  # the second singular value of a body's sway over the first: high in a wave, low in a wag
 _WAVES, _WAVE = 1.25, np.radians(35)  # wavelengths along the body, and the amplitude
 _FLAP, _FLAP_LAG = np.radians(38), 1.2  # a wing's amplitude, and its tip's phase lag in radians
+_WAVE_ONSET = (-0.15, 0.3)  # places along the body: the wave grows behind the head, which stays steady
 
 
 def _winged(body: Anatomy) -> list[Limb]:
@@ -118,5 +119,5 @@ def turns(body: Anatomy, bones: Array, shares: Array, angles: Array) -> Turns:
     waves = np.sin(angles[:, None] - 2 * np.pi * _WAVES * behind * min(len(joints) / 10, 1))
     level, lying = rot.length(rot.unit(bones[joints])[:, :2]), flat(bones[joints])
     straighten = np.angle(flat((skeleton.tails - skeleton.heads)[joints]) * lying.conj())
-    yaws = shares[:, None] * (_WAVE * waves * ramp(behind, (-0.15, 0.3)) + straighten) * level
+    yaws = shares[:, None] * (_WAVE * waves * ramp(behind, _WAVE_ONSET) + straighten) * level
     return against_parents(body, {joint: yaws[:, [n]] * UP for n, joint in enumerate(joints)})

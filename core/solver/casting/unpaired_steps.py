@@ -28,6 +28,7 @@ _TROTS = (1.5, 2.3)  # the speeds over which four legs change from the order of 
 _WALK_LEAD, _GALLOP_LAG = 0.25, 0.45  # a front leg's phase against the diagonal hind leg's, in strides
 _SLOWEST_STRIDE = 0.5  # strides a second
 _RHYTHM_SECONDS = 0.4
+_SPEED_SECONDS = 0.05  # smooths the speed, so that a foot does not flicker between stepping and hovering
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,5 +117,5 @@ def standing_steps(target: Anatomy, places: Array, landed: Array, fps: float, pe
     until = np.where(after < len(places), after - frames, np.inf)
     apart = np.minimum(np.where(before < 0, np.inf, frames - before), until)
     arcs = 1 - smoothstep(apart / (_STEP_SECONDS * fps / 2 + 1))
-    hover = smoothstep(soften(speeds, 0.05 * fps) / _TOO_FAST - 1)
+    hover = smoothstep(soften(speeds, _SPEED_SECONDS * fps) / _TOO_FAST - 1)
     return (arcs == 0) & (hover == 0), (np.maximum(arcs, hover) * STEP_HEIGHT * target.leg_length).astype(np.float32)

@@ -21,6 +21,7 @@ SHIFT = 0.01  # body sizes
 RIGID = 0.2  # of a nudge: a joint whose motion differs from the control's by less moves rigidly with it
 FELT = 0.02  # of a nudge: anything less is no response
 AT_JOINT = 0.015  # body sizes
+_LEAST_EFFECT = 0.3  # of the nudge: a control that moves less is held by its constraints
 
 
 class Rank(IntEnum):
@@ -77,7 +78,7 @@ class Response:
 
     @property
     def has_effect(self) -> bool:
-        return bool(rot.length(self.motion[self.bone]) > 0.3)
+        return bool(rot.length(self.motion[self.bone]) > _LEAST_EFFECT)
 
     def moves_rigidly(self, bones: Array | int, moves: Array | None = None) -> Array:
         """Whether these bones move as the nudged bone does. `moves` replaces `motion` in the comparison."""

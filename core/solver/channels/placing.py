@@ -13,6 +13,8 @@ from ...rig.hierarchy import bulk
 from .nudges import AT_JOINT, FELT, RIGID, Binding, Rank, Response, Survey
 
 _MAIN_LIMB = 0.15  # body sizes of bone: a smaller branch is an ear or a lip
+_MAIN_BULK = 0.3  # of the bulkiest limb's: a smaller side chain is no main limb
+_UNDERFOOT = 0.3  # of the hips' height
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ def _trunk(anatomy: Anatomy) -> list[int]:
     """The hips, and the joints that the main limbs hang from."""
     skeleton, sides, weights = anatomy.skeleton, anatomy.sides, bulk(anatomy.skeleton)
     limbs = [j for j in skeleton.subtree(anatomy.hips)[1:] if sides[j] and not sides[skeleton.parents[j]]]
-    main = [j for j in limbs if weights[j] > max(_MAIN_LIMB * skeleton.size, 0.3 * weights[limbs].max())]
+    main = [j for j in limbs if weights[j] > max(_MAIN_LIMB * skeleton.size, _MAIN_BULK * weights[limbs].max())]
     return [anatomy.hips, *skeleton.parents[main].tolist()]
 
 
@@ -84,7 +86,7 @@ def _movers(survey: Survey) -> list[int]:
 
 def _is_underfoot(survey: Survey, bone: int) -> bool:
     floor, hips = survey.skeleton.heads[:, 2].min(), survey.skeleton.heads[survey.anatomy.hips, 2]
-    return bool(survey.rig.bones.heads[bone, 2] - floor < 0.3 * (hips - floor))
+    return bool(survey.rig.bones.heads[bone, 2] - floor < _UNDERFOOT * (hips - floor))
 
 
 def ik_end_joint(survey: Survey, shift: Response) -> int | None:

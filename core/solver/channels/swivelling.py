@@ -12,6 +12,8 @@ from .nudges import RIGID, SHIFT, TURN, Response, Survey
 from .placing import Placing
 from .swivel import Swivel
 
+_LEAST_GAIN = 0.6  # of a control's rotation: a limb that turns this much about its axis is swivelled by it
+
 
 def find_swivels(survey: Survey, placing: Placing, keyed: Collection[int]) -> list[Swivel]:
     """Searches the controls that can only twist about their length and are not `keyed` already."""
@@ -31,7 +33,7 @@ def find_swivels(survey: Survey, placing: Placing, keyed: Collection[int]) -> li
             way = rot.unit(skeleton.heads[end] - skeleton.heads[joint])
             middle = inner[int(rot.length(rot.cross(skeleton.heads[inner] - skeleton.heads[joint], way)).argmax())]
             gain = float(response.turns[bones[middle]] @ rot.unit(points[bones[end]] - points[bones[joint]]))
-            if abs(gain) > 0.6 and rot.length(response.heads[bones[end]]) < RIGID:
+            if abs(gain) > _LEAST_GAIN and rot.length(response.heads[bones[end]]) < RIGID:
                 spaces = (ROOT, int(skeleton.parents[joint]))
                 options = [Swivel(response.bone, joint, middle, end, space, np.sign(gain)) for space in spaces]
                 found.append(min(options, key=lambda swivel: _drift(survey, torso, swivel)))

@@ -19,6 +19,7 @@ from .mapping import Mapping
 
 _BENT = np.sin(np.radians(20))  # an elbow bent this far in a stance starts to define its upper arm's twist
 _PALM = 0.02  # in body sizes: the side of the smallest palm
+_SPREAD = 0.2  # the second singular value of unit bones: below it they lie in a line, and fix no roll
 
 
 def direction_corrections(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array]) -> Array:
@@ -164,7 +165,7 @@ def _of_one_skeleton(mapping: Mapping, hinge_of: Callable[[Sequence[int]], Array
         bones = np.array(steps).reshape(-1, 2, 3)
         bones = rot.unit(bones[(rot.length(bones) > 1e-3 * np.array([source.size, target.size])).all(axis=1)])
         sources, targets, correction = bones[:, 0] @ align.T, bones[:, 1], found[above[link.target]]
-        if len(bones) > 1 and np.linalg.svd(targets, compute_uv=False)[1] > 0.2:
+        if len(bones) > 1 and np.linalg.svd(targets, compute_uv=False)[1] > _SPREAD:
             correction = rot.average((sources.T @ targets)[None])
         elif len(bones):
             correction = rot.between(correction @ targets[0], sources[0]) @ correction

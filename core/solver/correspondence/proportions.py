@@ -29,6 +29,7 @@ _HEEL_RISE = 1.2  # a heel rises at most this many times as far as the source's,
 _LOWEST_HIPS = 0.2  # in leg lengths: the least hip height used to scale a jump
 _JUMP_EXPONENT = 0.25  # jump scale = (ratio of hip heights)^(1 - this) * (path scale)^this
 _LYING_COST = 3  # against the log of a speed ratio: an example that slides or crawls is a poor gait
+_LEAST_REACH = 0.1  # of a chain's bone length, so that a folded chain does not scale its motion without bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,11 +213,13 @@ def _scales(
     bones = np.array([chain.target.length(target.skeleton) for chain in chains], np.float32)
     source_bones = np.array([chain.source.length(source.skeleton) for chain in chains], np.float32)
     # A bent limb's length is the distance that it reaches in the clip, not the sum of its bones.
-    reached = np.percentile(rot.length(poses.spans), 90, axis=0).clip(0.1 * source_bones) if chains else source_bones
+    reached = (
+        np.percentile(rot.length(poses.spans), 90, axis=0).clip(_LEAST_REACH * source_bones) if chains else source_bones
+    )
     departures = (poses.spans - neutral.spans)[:: 1 + len(poses) // 1000] / reached[:, None]
-    lengths = rot.length(usual.spans[0]).clip(0.1 * bones)
+    lengths = rot.length(usual.spans[0]).clip(_LEAST_REACH * bones)
     for _ in range(2):
-        lengths = rot.length(usual.spans + departures * lengths[:, None]).max(axis=0).clip(0.1 * bones, bones)
+        lengths = rot.length(usual.spans + departures * lengths[:, None]).max(axis=0).clip(_LEAST_REACH * bones, bones)
     scales = lengths / reached
 
     path_scale = target.leg_length / source.leg_length

@@ -22,6 +22,7 @@ _CLOCKS = 4  # how many standing examples get a clock feature
 _HELD, _HELD_FRAMES, _HELD_GAIN = 0.01, 3, 10  # a held pose's speed, its smoothing, and the clocks' gain in it
 _BOUNCE = 0.85  # above this share a body still stands
 _NEGLIGIBLE = 1e-4  # of the examples' variance
+_LEAST_VARIANCE = 0.1  # so that the free bones still count where the paired ones hardly move
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def _clock(laps: Array) -> Array:
 def balance(library: Library, strip: Strip, grid: Grid, source: Array, trust: Array, paired: Array) -> Features:
     """Centre the features, for float32 precision, and scale the free ones to the variance of the paired."""
     centre = paired.mean(axis=0)
-    variance = max(float(paired.var(axis=0).sum()), 0.1)
+    variance = max(float(paired.var(axis=0).sum()), _LEAST_VARIANCE)
     free = library.pose_components * np.float32(
         np.sqrt(variance / max(float(library.pose_components.var(axis=0).sum()), 1e-8))
     )

@@ -23,6 +23,8 @@ _MOVES = np.radians(2)
 _HINGE_SHARE = 0.7  # of a joint's variance, about one axis
 _FREE = 10.0  # radians: no bound
 _UNBOUNDED = np.array([[-_FREE] * 3, [_FREE] * 3])
+_ALONG = 0.7  # the cosine above which an axis lies along a bone, and would only twist it
+_LIMB_MARGIN = 1.5 * _MARGIN  # for a knee, an elbow, an ankle or a wrist
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +92,14 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
             main = anatomy.left if kind == PartKind.LEG else rot.unit(rot.cross(bone, anatomy.forward))
         elif not is_hinge and rot.length(rot.cross(shown, bone)).max() < 2 * _MOVES:
             compliance[:] = 0  # a twist bone: the second half of a straight bone
-    if not is_hinge and (not moves or abs(main @ bone) > 0.7):
-        main = anatomy.left if abs(bone @ anatomy.left) < 0.7 else anatomy.forward
+    if not is_hinge and (not moves or abs(main @ bone) > _ALONG):
+        main = anatomy.left if abs(bone @ anatomy.left) < _ALONG else anatomy.forward
     along = rot.unit(bone - main * (main @ bone))
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
     angles = shown @ axes
     compliance *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
     compliance[0] *= weights.KNEE if is_hinge and kind == PartKind.LEG else 1
-    margin = _FREE if limb is not None and not in_limb else _MARGIN * (1.5 if in_limb else 1)
+    margin = _FREE if limb is not None and not in_limb else _LIMB_MARGIN if in_limb else _MARGIN
     low, high = angles.min(axis=0) - margin, angles.max(axis=0) + margin
     widest = _UNBOUNDED.copy()
     if is_hinge and upper is not None:

@@ -29,6 +29,7 @@ _NECK_GIVE = 0.15  # how far a neck can bend to keep the head out of the floor
 _SLOPE = 0.02  # a rise of the ground from the pelvis to the chest that gives the chest's height full weight
 _SLIGHTEST = 0.02  # regularises the direction of a small lunge
 _REACHING = (0, 0.1)  # the neck's share of a lunge over which the head's goal fades in
+_MOST_LACKING = 1.5  # times the lunge: the most that is added where the posture moves the head the other way
 
 
 def placed(objective: Objective, pose: Pose) -> tuple[Pose, list[Term]]:
@@ -151,7 +152,7 @@ def _lunge(objective: Objective, pose: Pose) -> tuple[Array, Array]:
     share = objective.follow.posture[:, None] * (1 - objective.example_posture)
     delivered = (body.trunk.at(pose) - body.trunk.at(objective.matched.pose))[:, 2] * LEVEL
     sizes = rot.dot(effort.lunge, effort.lunge) + (_SLIGHTEST * length) ** 2
-    lacking = share * clamp(1 - rot.dot(delivered, effort.lunge) / sizes, 0, 1.5)[:, None]
+    lacking = share * clamp(1 - rot.dot(delivered, effort.lunge) / sizes, 0, _MOST_LACKING)[:, None]
     return lacking * effort.shift, lacking * (effort.lunge - effort.shift * LEVEL)
 
 
