@@ -9,6 +9,7 @@ import bpy
 from ...core.errors import UserError
 from .. import preview
 from ..animation.actions import rate_of, scene_fps
+from ..animation.bake_record import record_of
 from ..animation.sampling import frame_range, playing_action
 from ..review.showing import show_action
 from ..transfer.bake import play_alone
@@ -86,8 +87,9 @@ def _play_over(scene: bpy.types.Scene, first: int, last: int) -> None:
 
 
 def _needs_preview(row: Row, scene: bpy.types.Scene) -> bool:
-    is_stale = staleness.Survey().is_stale(row, scene)
-    return is_stale and not (row.action and results.is_edited(row.action))
+    """A result that was edited by hand is shown though it is stale. A live take only stands in for a result."""
+    is_edited = row.action and not record_of(row.action).live and results.is_edited(row.action)
+    return staleness.Survey().is_stale(row, scene) and not is_edited
 
 
 def _play_source(target: bpy.types.Object) -> None:

@@ -11,6 +11,7 @@ from ...core.errors import UserError
 from .. import preview
 from ..animation.actions import bones_keyed
 from ..files.importers.contents import fits
+from ..live.performer_rig import tracked_bones
 from ..setup.changing_source import carry_over
 from ..transfer.direction import exists
 from . import migration, rows, sharing, sources
@@ -68,7 +69,7 @@ def leave(target: bpy.types.Object, state: State, may_add: bool = True) -> Row |
         has_more = states.is_directed(state) or rows.differences(state, defaults) & set(OF_MOTION)
         if not has_more and state.get("source") == defaults.get("source"):
             rows.make_defaults(target, states.without(state, states.OF_FRAMES))
-        elif may_add and "source" in state and (states.is_directed(state) or not _is_mismatched(state)):
+        elif may_add and "source" in state and (states.is_directed(state) or _has_motion(state)):
             row = rows.add(target, rows.title_of(state), state)
             rows.set_overrides(row, rows.differences(state, defaults))
     if row is not None and not row.is_fixed:
@@ -91,7 +92,7 @@ def keep_draft(target: bpy.types.Object, only_if_directed: bool = False) -> None
         return
     is_new_clip = "source_action" in state and not rows.find(target, state["source"], state["source_action"])
     is_first = all(row.is_fixed for row in target.m2m.clips) and (states.is_directed(state) or not only_if_directed)
-    if not (is_first or (is_new_clip and not _is_mismatched(state))):
+    if _is_performance(state) or not (is_first or (is_new_clip and not _is_mismatched(state))):
         if row := leave(target, state):
             enter(target, row, bpy.context.scene)
     else:
@@ -159,6 +160,15 @@ def _is_mismatched(state: State) -> bool:
     """Whether the action is another rig's, which is about to be chosen as the source. That is no clip yet."""
     source, action = state.get("source"), state.get("source_action")
     return bool(source and action and source.type == "ARMATURE" and bones_keyed(action) and not fits(action, source))
+
+
+def _is_performance(state: State) -> bool:
+    """Whether it is the set-up of a live performer. Only the takes are clips."""
+    return tracked_bones(state.get("source")) is not None and "source_action" not in state
+
+
+def _has_motion(state: State) -> bool:
+    return not (_is_mismatched(state) or _is_performance(state))
 
 
 def _handed_on(state: State) -> State:

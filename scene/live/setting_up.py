@@ -11,7 +11,7 @@ from ...core.live.receiver import Sample
 from ...core.pairing.chains import pair_parts
 from ..animation.anatomy import read_body
 from ..animation.armatures import read_rig
-from ..clips import state, switching
+from ..clips import rows, state, switching
 from ..setup import pairs
 from . import performer_rig
 from .performer_rig import tracked_bones
@@ -23,19 +23,31 @@ def take_performer(target: bpy.types.Object, scene: bpy.types.Scene, sample: Sam
     """Make a rig that fits the sample the target's source. Also returns whether the source has changed."""
     build, setup = Build.of(sample), target.m2m
     tracked = [name for name, is_sent in zip(NAMES, sample.sent, strict=True) if is_sent]
-    switching.start_draft(target)  # a performance must not change the clip that was open
+    _leave_open_clip(target)
     earlier = setup.source
-    if is_new := not (performer_rig.fits(earlier, build, tracked) and earlier.name in scene.objects):
-        setup.source = performer_rig.new_rig(build, tracked, target, scene)
+    known = earlier, *(rows.value_of(row, "source") for row in setup.clips)
+    rig = next((rig for rig in known if performer_rig.fits(rig, build, tracked) and rig.name in scene.objects), None)
+    if rig and rig.animation_data:
+        rig.animation_data.action = None  # before it is chosen, or the clip of that take would open
+    if is_new := rig is None or rig != earlier:
+        setup.source = rig or performer_rig.new_rig(build, tracked, target, scene)
         # One that has no takes, and that nothing else points at, is of no more use.
         if tracked_bones(earlier) is not None and earlier.users <= len(earlier.users_collection):
             bpy.data.batch_remove([earlier, *[earlier.data] * (earlier.data.users == 1)])
-            setup.source.name = setup.source.data.name = performer_rig.NAME
-    if setup.source.animation_data:
-        setup.source.animation_data.action = None
+            if rig is None:
+                setup.source.name = setup.source.data.name = performer_rig.NAME
     with state.writing():
         setup.source_action, setup.source_fps = None, 0
     return build, is_new
+
+
+def _leave_open_clip(target: bpy.types.Object) -> None:
+    """A performance must not change that clip. After a take, it goes on with the take's pairs and settings."""
+    row, before = rows.open_row(target), state.read(target)
+    follows_take = row and row.is_picked and tracked_bones(before.get("source")) is not None
+    switching.start_draft(target)
+    if follows_take:
+        state.write(target, rows.as_defaults(before))
 
 
 def propose_pairs(target: bpy.types.Object, scene: bpy.types.Scene) -> None:

@@ -86,6 +86,24 @@ def test_listening_leaves_the_open_clip_alone_and_each_take_gets_a_row(tracker, 
     assert [rig.name for rig in bpy.data.objects] == ["Beast", "Performer"]
 
 
+def test_a_take_beside_other_clips_opens_as_a_preview_and_adds_no_other_row_or_rig(tracker):
+    _, target = rigs.person_and_beast()
+    bpy.ops.m2m.bake_all()
+    poses, _ = vmc_stream.walk(20)
+    for opened in ("Stroll", "Take", "Stroll"):
+        target.m2m.active_clip = target.m2m.clips.find(opened)
+        tracker.listen(target)
+        record(tracker, target, poses)
+        assert target.m2m.floor_offset == (0.5 if opened == "Take" else 0)  # a take hands its settings on
+        bpy.ops.m2m.record()
+        target.m2m.active_clip = target.m2m.clips.find("Take")
+        tracker.tick()
+        target.m2m.floor_offset = 0.5
+        assert heads(target, LEGS, [6])[..., 2].min() > 0.5  # which the live action lacks
+    assert [row.name for row in target.m2m.clips] == ["Stroll", "Take", "Take.001", "Take.002"]
+    assert [rig.name for rig in bpy.data.objects] == ["Beast", "Performer", "Person"]
+
+
 def test_an_expression_that_is_first_sent_during_a_take_is_shown_and_kept(tracker, scene):
     target, (poses, _) = rigs.biped("Avatar"), vmc_stream.walk(20)
     face = with_face(target, "happy", "eyeBlinkLeft")
