@@ -6,6 +6,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
 
 from ..core.errors import UserError
+from ..core.live.receiver import Signal
 from ..scene import preview
 from ..scene.live import listening
 from ..scene.live.listener import Cue
@@ -60,10 +61,12 @@ class _CueOperator(ReportingOperator):
     def run(self, context: bpy.types.Context) -> None:
         if listener := listening.listener_of(target_of(context)):
             listener.give_cue(self.cue, self.delay)
+            if listener.receiver.signal is not Signal.GOOD:
+                self.report({"WARNING"}, f"{self.bl_label} will start once the performer is tracked again.")
 
 
 class M2M_OT_calibrate(_CueOperator):
-    """Stand upright and at ease, facing the front. After a countdown, that pose stands for the target's usual one"""
+    """Stand upright with your arms down, facing the front. After a countdown, that pose maps to the target's idle"""
 
     bl_idname = "m2m.calibrate"
     bl_label = "Calibrate"

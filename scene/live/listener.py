@@ -52,7 +52,8 @@ class Listener:
         self._unknown_since: float | None = None  # when frames of another avatar began to come
         self._was_tracked = False
         self._set_up_at, self._patience = -math.inf, _PATIENCE_SECONDS[0] / 2
-        self._cue: tuple[Cue, float] | None = None  # and when it is due
+        self._cue: tuple[Cue, float] | None = None  # and when it is due: never, while it waits for the performer
+        self._cue_seconds = 0.0
 
     @property
     def source_uid(self) -> int | None:
@@ -61,10 +62,14 @@ class Listener:
     @property
     def countdown(self) -> tuple[Cue, int] | None:
         """With the whole seconds that are left."""
-        return self._cue and (self._cue[0], max(1, math.ceil(self._cue[1] - time.monotonic())))
+        if self._cue is None:
+            return None
+        return self._cue[0], max(1, math.ceil(min(self._cue[1] - time.monotonic(), self._cue_seconds)))
 
     def give_cue(self, cue: Cue, seconds: float) -> None:
-        self._cue = cue, time.monotonic() + seconds
+        """If the performer is lost at its start or its end, the countdown starts when they are back."""
+        due = time.monotonic() + seconds if self.receiver.signal is Signal.GOOD else math.inf
+        self._cue, self._cue_seconds = (cue, due), seconds
 
     def read(self) -> None:
         seconds = min(
@@ -124,7 +129,10 @@ class Listener:
         return [rig.in_world(source, performance, self.receiver.fps) for performance in performances]
 
     def _follow_cue(self, performer: Performer, session: LiveSession | None) -> None:
-        if self._cue is None or time.monotonic() < self._cue[1] or self.receiver.signal is not Signal.GOOD:
+        if self._cue is None or time.monotonic() < self._cue[1] < math.inf:
+            return
+        if self._cue[1] == math.inf or self.receiver.signal is not Signal.GOOD:
+            self.give_cue(self._cue[0], self._cue_seconds)
             return
         if self._cue[0] is Cue.CALIBRATE:
             performer.calibrate(self.receiver.newest())

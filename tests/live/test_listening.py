@@ -101,6 +101,19 @@ def test_calibrate_counts_down_and_recentre_brings_the_target_home(tracker):
     assert after == pytest.approx(np.array([(0, 0, 1), (0, 0, 1.55)]), abs=0.02)
 
 
+def test_a_countdown_waits_for_a_performer_who_is_lost(tracker):
+    target, ((standing,), _) = rigs.biped("Avatar"), vmc_stream.performed(rigs.attack, [1])
+    arriving = standing | {"Spine": (*standing["Spine"][:3], 0.2, 0.0, 0.0, 0.98)}
+    tracker.listen(target)
+    tracker.play(target, [standing] * 8 + [None] * 12)
+    bpy.ops.m2m.calibrate(delay=0.5)
+    tracker.play(target, [None] * 20 + [arriving] * 8)
+    assert status(target) == "Stand upright: 1"
+    after = tracker.play(target, [standing] * 24, ["hips", "head"])[-1]
+    assert listening.listener_of(target).is_calibrated
+    assert after == pytest.approx(np.array([(0, 0, 1), (0, 0, 1.55)]), abs=0.02)
+
+
 def test_two_performers_drive_two_targets(tracker, beast):
     person, (walk, _) = rigs.biped("Avatar"), vmc_stream.walk(22)
     attack, _ = vmc_stream.performed(rigs.attack, range(1, 23))
