@@ -41,13 +41,15 @@ def _notice_pending_edits(scene: bpy.types.Scene, found: list[tuple[Session, bpy
     depsgraph = layer.depsgraph if layer is not None and layer.id_data == scene else None
     if depsgraph is None:
         return
-    keys = depsgraph.id_type_updated("ACTION")
-    if keys or depsgraph.id_type_updated("OBJECT") or depsgraph.id_type_updated("ARMATURE"):
+    keys, meshes = depsgraph.id_type_updated("ACTION"), depsgraph.id_type_updated("MESH")
+    if keys or meshes or depsgraph.id_type_updated("OBJECT") or depsgraph.id_type_updated("ARMATURE"):
         for session, _ in found:
             session.notice(Change.POSSIBLE)
             session.forget(source=keys and not session.is_live, target=keys and not session.is_live)
-            for uid in session.object_watches if keys or depsgraph.id_type_updated("MESH") else ():
+            for uid in session.object_watches if keys or meshes else ():
                 session.forget_object(uid)
+            if meshes:
+                session.skin_watch.note_updates(session.skin_watch.compared)
 
 
 @persistent
@@ -127,9 +129,9 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
                 session.forget_object(uid)
             elif updated & watch.compared:
                 session.notice(Change.POSSIBLE)
-        if session.uid not in previews.just_settled and (
-            rearranged or updated & (source.compared | target_watch.compared)
-        ):
+        compared = source.compared | target_watch.compared | session.skin_watch.compared
+        if session.uid not in previews.just_settled and (rearranged or updated & compared):
+            session.skin_watch.note_updates(updated)
             session.notice(Change.POSSIBLE)
         if not previews.is_suspended() and (session.needs_care(target) or stash.is_overruled(target)):
             with previews.guarded(target):

@@ -25,6 +25,7 @@ from ..transfer.transfer import Transfer
 from . import edits, stash
 from .change_detection import Watch
 from .correcting import Layer
+from .skin_watch import SkinWatch
 
 _JUMP = 10  # frames: a longer step is a seek or the wrap of a loop, and says nothing of the direction of play
 _CALM = 0.3  # seconds without a change, after which a slider or a pin is taken to be let go
@@ -76,7 +77,7 @@ class Session:
         self.uid, self.name, self.scene_uid = target.session_uid, target.name, scene.session_uid
         self.evaluated_in = {scene.session_uid}  # the scenes that Blender has posed the target in
         self.transfer: Any = Transfer()
-        self.source_watch, self.target_watch = Watch(), Watch()
+        self.source_watch, self.target_watch, self.skin_watch = Watch(), Watch(), SkinWatch()
         self.object_watches: dict[int, Watch] = {}  # of the pins' objects and the ground, by session_uid
         self.state, self.change = State.WAITING, Change.CERTAIN
         self._frame, self._direction = 0.0, 1
@@ -120,7 +121,7 @@ class Session:
     def undone(self) -> None:
         self._shown = None
         self.layer.undone()
-        self.object_watches = {}
+        self.object_watches, self.skin_watch = {}, SkinWatch()
         self.forget(source=True, target=True)
 
     def needs_care(self, target: bpy.types.Object) -> bool:
@@ -149,6 +150,8 @@ class Session:
                 [setup.start_pose, setup.end_pose, *(row.action for row in setup.examples)],
             )
             self.forget(self._source_changed(setup), self.target_watch.has_changed(target, examples, as_it_plays=False))
+            # A live face updates its mesh on every frame.
+            self.forget(source=False, target=not self.is_live and self.skin_watch.has_changed(target))
         if self.is_stale or stamp != self._stamp:
             if self.is_posed and not is_posing:
                 self.follow_edits(target)
