@@ -25,7 +25,6 @@ from ..scene.live.listener import SETTLING_SECONDS
 from ..scene.live.performer_rig import PerformerRig
 from ..scene.live.port import DEFAULT_PORT, Port
 from ..scene.live.setting_up import propose_pairs, take_performer
-from ..scene.review.review import review_action
 from ..scene.transfer.bake import play_alone
 from ..scene.transfer.live import LiveTransfer
 from . import output, setup
@@ -66,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
     action = _perform(target, live, samples, options)
     play_alone(target, action)
     if target.m2m.delivery.review_after_bake:
-        print(review_action(target, action, scene).summary)
+        output.print_review(target, action)
     return output.write_output(target, [action], target_fps, options, target_clips)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import UserError
+from ..core.review.findings import Severity
 from ..core.robot.trajectory import CSV_RATE, MOTION_SUFFIXES, ROOT_COLUMNS, column_names
 from ..core.steps import finish
 from ..scene.animation.actions import scene_fps
@@ -23,11 +24,21 @@ from ..scene.files.exporters.presets import PRESETS
 from ..scene.files.importers.importing import listed
 from ..scene.files.paths import check_writable, is_among, suffix_of
 from ..scene.files.robots.writing import MAX_RATE, Written, write_steps
+from ..scene.review.review import review_action
 from ..scene.robot.stored import is_robot, stored_robot
 from ..scene.setup.examples import fitting_actions
 
 OUTPUT_SUFFIXES = (*EXPORT_SUFFIXES, *MOTION_SUFFIXES, ".blend")
 EXPORT_DIFFERS = 5  # the exit status when a file was written, but does not play as it should
+
+
+def print_review(target: bpy.types.Object, action: bpy.types.Action) -> None:
+    """The verdict, and each finding that led to it. A robot's notes hold its figures, so those are printed too."""
+    review = review_action(target, action, bpy.context.scene)
+    print(review.summary)
+    for finding in review.findings:
+        if finding.severity is not Severity.NOTE or is_robot(target):
+            print(f"  {finding}")
 
 
 def warn(sentence: str) -> None:

@@ -14,8 +14,6 @@ from ..scene.animation.sampling import playing_action
 from ..scene.clips.baking import list_bake
 from ..scene.files import Imported
 from ..scene.files.paths import check_readable
-from ..scene.review.review import review_action
-from ..scene.robot.stored import is_robot
 from ..scene.transfer.bake import bake
 from . import output, settings, setup
 
@@ -66,8 +64,5 @@ def _transfer(
         if settings.is_set(name, options) and not keeps_settings:
             output.warn(f'only a batch uses "{name}".')
     if target.m2m.delivery.review_after_bake:
-        review = review_action(target, action, bpy.context.scene)
-        print(review.summary)
-        for finding in review.findings if is_robot(target) else ():
-            print(f"  {finding}")
+        output.print_review(target, action)
     return action

@@ -86,6 +86,12 @@ def test_a_setting_changes_the_result(cli, files):
     assert np.ptp(result("out.bvh")[2][:, 0, 1]) < 0.1
 
 
+def test_a_verdict_comes_with_the_frames_and_advice_of_its_findings(cli, files):
+    sliding = "--set plant_feet=false --set stride_scale=2"
+    out = transfer(cli, f"--source stroll.bvh --target beast.blend --pairs pairs.json {sliding} --output a.glb")
+    assert re.search(r"\nREVIEW: foot sliding\n  Foot sliding, frames \d+ to \d+: .* Turn on Plant Feet.\n", out)
+
+
 def test_an_actions_name_is_looked_up_in_its_own_file(cli, files):
     person = rigs.biped()
     bpy.data.batch_remove([bpy.data.objects["Beast"], *bpy.data.actions])
