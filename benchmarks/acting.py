@@ -40,7 +40,7 @@ SETS = {
         ("leap", "knight", "Jump_Full_Short", "pony"),
     ],
     "aside": [
-        ("gallop", "mannequiny", "run_root", "rat triceratops"),
+        ("gallop", "mannequiny", "run_root.001", "rat triceratops"),
         ("gallop", "robot", "Robot_Running", "khronos-fox"),
         ("made-gallop", "knight", "Running_B", "fox pony"),
         ("made-gallop", "raptor", "Velociraptor_Run", "horse"),
@@ -50,7 +50,7 @@ SETS = {
         ("strike", "acrobat", "Fighting Right Jab", "fox trex"),
         ("strike", "robot", "Robot_Punch", "triceratops"),
         ("strike", "knight", "Throw", "horse"),
-        ("strike", "mannequiny", "fight_punch", "raptor"),
+        ("strike", "mannequiny", "fight_punch_root.001", "raptor"),
         ("strike", "alien", "Alien_SwordSlash", "rat"),
         ("strike", "trex", "TRex_Attack", "horse"),
         ("hit", "knight", "Block_Hit", "kaiju"),
