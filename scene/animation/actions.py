@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import bpy
@@ -21,6 +22,7 @@ _SOURCE_MARK = "m2m_source"
 _CORRECTIONS_MARK = "m2m_corrections"
 _MADE, _CHOSEN = 1, 2  # as that mark: made to hold corrections, or an action of the user's that is used so
 _ALIGNED = 3  # a type of handle
+_CURVES_AT_ONCE = 64  # are updated together: each update wakes Blender's threads, which spin until the next
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
 
@@ -251,20 +253,27 @@ def motion_digest(action: bpy.types.Action) -> str:
 
 def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[int]:
     """Write curves into an empty action, in bulk. After each it yields that curve's share of `keys_digest`."""
-    owner, written = _curve_owner(action, rig), KeyData.of(action)
-    for curve in curves:
-        made = _new_curve(owner, curve.data_path, curve.index, curve.group)
-        made.auto_smoothing = "NONE"  # these keys have no automatic handles, and smoothing those is slow
-        keys, points = made.keyframe_points, np.empty((len(curve.frames), 2), np.float32)
-        points[:, 0], points[:, 1] = curve.frames, curve.values
-        kinds = bytearray([CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER]) * len(points)
-        keys.add(len(points))
-        keys.foreach_set("co", points.ravel())
-        keys.foreach_set("interpolation", kinds)
-        if curve.slopes is not None:
-            _set_handles(keys, points, curve.slopes)
-        made.update()
-        yield checksum(made, *written.keep(made, points, kinds))  # reading them back takes longer than writing them
+    owner, written, waiting = _curve_owner(action, rig), KeyData.of(action), iter(curves)
+    while filled := [_filled(owner, curve) for curve in islice(waiting, _CURVES_AT_ONCE)]:
+        for made, _, _ in filled:
+            made.update()
+        for made, points, kinds in filled:
+            yield checksum(made, *written.keep(made, points, kinds))  # reading them back is slower than writing them
+
+
+def _filled(owner: Any, curve: Curve) -> tuple[bpy.types.FCurve, Array, bytearray]:
+    """A new F-curve that is still to be updated, with its keys' points and interpolations."""
+    made = _new_curve(owner, curve.data_path, curve.index, curve.group)
+    made.auto_smoothing = "NONE"  # these keys have no automatic handles, and smoothing those is slow
+    keys, points = made.keyframe_points, np.empty((len(curve.frames), 2), np.float32)
+    points[:, 0], points[:, 1] = curve.frames, curve.values
+    kinds = bytearray([CONSTANT if curve.stepped else LINEAR if curve.slopes is None else BEZIER]) * len(points)
+    keys.add(len(points))
+    keys.foreach_set("co", points.ravel())
+    keys.foreach_set("interpolation", kinds)
+    if curve.slopes is not None:
+        _set_handles(keys, points, curve.slopes)
+    return made, points, kinds
 
 
 def _set_handles(keys: Any, points: Array, slopes: Array) -> None:
