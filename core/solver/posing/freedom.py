@@ -76,7 +76,9 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
     upper = rot.unit(skeleton.heads[joint] - skeleton.heads[skeleton.parents[joint]]) if in_limb else None
     if limits is not None:
         return _limited(anatomy, joint, neutral, shown, limits, upper, bone, weights.COMPLIANCE[kind])
-    variances, principal = np.linalg.eigh(np.cov(shown.T, bias=True).reshape(3, 3))
+    centred = shown - shown.mean(axis=0, dtype=float)
+    covariance = centred.T @ centred / len(shown)
+    variances, principal = np.linalg.eigh(covariance)
     main, moves, is_hinge, is_guess = principal[:, -1], variances[-1] > _MOVES**2, False, False
     compliance = np.full(3, weights.COMPLIANCE[kind])
     if limb is not None and upper is not None and joint < limb.end and kind != PartKind.WING:
@@ -96,7 +98,8 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
         main = anatomy.left if abs(bone @ anatomy.left) < _ALONG else anatomy.forward
     along = rot.unit(bone - main * (main @ bone))
     axes = np.stack([main, along, rot.cross(main, along)], axis=1)
-    angles = shown @ axes
+    angles = np.asfortranarray(shown @ axes)
+    spread = np.sqrt(np.abs(np.diag(axes.T @ covariance @ axes)))
     compliance *= (1, weights.HINGE_PLAY, weights.HINGE_PLAY) if is_hinge else (1, weights.TWIST, 1)
     compliance[0] *= weights.KNEE if is_hinge and kind == PartKind.LEG else 1
     margin = _FREE if limb is not None and not in_limb else _LIMB_MARGIN if in_limb else _MARGIN
@@ -114,9 +117,7 @@ def joint_range(anatomy: Anatomy, joint: int, neutral: Array, shown: Array, limi
             low[0] = min(-_MOST_BEND, bends.min()) - bend
             high[0] = max(-_LEAST_BEND, bends.max() if moves else -np.inf) - bend
             widest[1, 0] = max(high[0], -_MOVES - bend) if kind == PartKind.LEG else _FREE
-    return JointRange(
-        neutral, axes, np.hypot(compliance, angles.std(axis=0)) * (compliance > 0), low, high, widest, np.array(True)
-    )
+    return JointRange(neutral, axes, np.hypot(compliance, spread) * (compliance > 0), low, high, widest, np.array(True))
 
 
 def _limited(
