@@ -10,6 +10,7 @@ from scenes import horse_scene, horse_set, wolf_scene
 from timing import FRAME, LONG_REPEATS, REPEATS, by_turns, timed
 
 from motion2motion.scene.animation import actions
+from motion2motion.scene.preview.manager import previews
 from motion2motion.scene.transfer.bake import bake
 
 SLIDERS = {"follow": "Follow Source", "stride_scale": "Stride Scale", "alpha": "Alpha"}
@@ -122,6 +123,7 @@ def sliding():
 
     (whole,) = by_turns(partial(cold_bake, target))
     start_preview(target)
+    previews.sessions[target.session_uid].may_put_off = True  # as in a window, which is where sliders are dragged
     moves = by_turns(*(partial(median_move, name) for name in SLIDERS))
     for label, move in zip(SLIDERS.values(), moves, strict=True):
         yield f"Moving {label}, against the cold bake", move, whole, 0.1
