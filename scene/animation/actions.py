@@ -7,7 +7,6 @@ from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import bpy
@@ -22,7 +21,7 @@ _SOURCE_MARK = "m2m_source"
 _CORRECTIONS_MARK = "m2m_corrections"
 _MADE, _CHOSEN = 1, 2  # as that mark: made to hold corrections, or an action of the user's that is used so
 _ALIGNED = 3  # a type of handle
-_CURVES_AT_ONCE = 64  # are updated together: each update wakes Blender's threads, which spin until the next
+_KEYS_AT_ONCE = 64_000  # are updated together: each update wakes Blender's threads, which spin until the next
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
 
@@ -253,12 +252,23 @@ def motion_digest(action: bpy.types.Action) -> str:
 
 def fill_steps(action: bpy.types.Action, rig: bpy.types.Object, curves: Iterable[Curve]) -> Iterator[int]:
     """Write curves into an empty action, in bulk. After each it yields that curve's share of `keys_digest`."""
-    owner, written, waiting = _curve_owner(action, rig), KeyData.of(action), iter(curves)
-    while filled := [_filled(owner, curve) for curve in islice(waiting, _CURVES_AT_ONCE)]:
+    owner, written = _curve_owner(action, rig), KeyData.of(action)
+    for batch in _batches(curves):
+        filled = [_filled(owner, curve) for curve in batch]
         for made, _, _ in filled:
             made.update()
         for made, points, kinds in filled:
             yield checksum(made, *written.keep(made, points, kinds))  # reading them back is slower than writing them
+
+
+def _batches(curves: Iterable[Curve]) -> Iterator[list[Curve]]:
+    batch, keys = [], 0
+    for curve in curves:
+        batch.append(curve)
+        if (keys := keys + len(curve.frames)) >= _KEYS_AT_ONCE:
+            yield batch
+            batch, keys = [], 0
+    yield batch
 
 
 def _filled(owner: Any, curve: Curve) -> tuple[bpy.types.FCurve, Array, bytearray]:
