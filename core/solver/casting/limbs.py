@@ -15,14 +15,13 @@ from ...motion.action import Action
 from ..correspondence.mapping import LimbPoses, Mapping, limb_with
 from ..correspondence.proportions import Proportions
 from ..matching.library import Library
-from .trunk import TrunkGoals
+from .trunk import TRUNK_UP, TrunkGoals
 
 _ASKEW = np.radians(25)  # two midline chains start to count as crosswise at this angle, and fully at twice it
 _EASY_REACH = 0.94  # of its length: a chain extends freely up to here
 _OUT_OF_STEP = (0.4, 0.7)  # the share of a chain's variance that is out of time with the legs: swing to gesture
 _HELD = (0.05, 0.1)  # of its length: an arm that moves less is holding a pose
 _FOOT_NEAR = (0.4, 0.8)  # in leg lengths
-_TRUNK_UP = (0.3, 0.7)  # the cosine of the trunk's tilt, from a body that lies to one that is over its feet
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +119,7 @@ def _with_heels_to_scale(
     if not len(links := (proportions.pitch_scales < 1).nonzero()[0]):
         return rotations
     heights = poses.tips[:, [mapping.links[link].chain for link in links], 2] / mapping.source.leg_length
-    near = (1 - ramp(heights, _FOOT_NEAR)) * ramp(trunk.tilts[:, 2, 2:], _TRUNK_UP)
+    near = (1 - ramp(heights, _FOOT_NEAR)) * ramp(trunk.tilts[:, 2, 2:], TRUNK_UP)
     feet = rotations[:, links]
     tilts = rot.vector_between(feet[..., 2], UP) * (near * (1 - proportions.pitch_scales[links]))[..., None]
     scaled = np.copy(rotations)

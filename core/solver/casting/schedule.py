@@ -9,7 +9,7 @@ import numpy as np
 from ...anatomy.anatomy import LEVEL, UP
 from ...maths import rotation as rot
 from ...maths.arrays import Array, ByFrame, has_any
-from ...maths.filters import hold_and_ease, lerp, ramp, smoothstep, soften, widen
+from ...maths.filters import hold_and_ease, lerp, ramp, soften, widen
 from ...memo import once
 from ...motion.action import TRUNK, Action
 from ...motion.clip import Clip, Support
@@ -21,7 +21,7 @@ from ..correspondence.proportions import Proportions
 from ..matching.library import Library
 from . import locking, unpaired_steps
 from .gaits import Gaits, Pacing
-from .trunk import TrunkGoals
+from .trunk import TRUNK_UP, TrunkGoals
 
 # In leg lengths.
 _FOOT_NEAR = (0.25, 0.6)  # heights over which a tip's goal changes from the ground's frame to the trunk's
@@ -144,7 +144,7 @@ def unlocked_footing(
     shares = girdles(mapping)
     risen = (trunk.heights - target.heights) / target.leg_length
     lifted = lerp(risen[:, :1], risen[:, 1:2], shares)
-    is_leg_below = smoothstep((trunk.tilts[:, 2, 2:] - 0.3) / 0.4) * (np.arange(len(shares)) < legs)
+    is_leg_below = ramp(trunk.tilts[:, 2, 2:], TRUNK_UP) * (np.arange(len(shares)) < legs)
     near = nearness(np.maximum(lifted, air), _HAND_NEAR) * is_leg_below
     driven = np.zeros_like(near)
     if strides is not None:

@@ -42,6 +42,7 @@ _GOES_OVER = np.radians(105)  # beyond this tilt the source is flipping, and a d
 _ON_ITS_SIDE = (0.6, 0.9)  # the sine of its roll
 _TURNING = (0.5, 1.5)  # radians a second
 _TUMBLE_SECONDS = 0.4  # the whole rotation is copied from this long before a flip until this long after it
+TRUNK_UP = (0.3, 0.7)  # the cosine of the trunk's tilt, from a body that lies to one that is over its feet
 _TURNED_ROUND = (-1.0, -0.7)  # the cosine between the posed and the standing left axis, where pitch is undefined
 
 
