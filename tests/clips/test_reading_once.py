@@ -19,19 +19,6 @@ def calls_to(monkeypatch, module, name):
     return calls
 
 
-def add_skin(rig):
-    """A small triangle on each bone."""
-    mesh, bones = bpy.data.meshes.new("Skin"), rig.data.bones
-    points = [np.add(bone.head_local, offset) for bone in bones for offset in 0.02 * np.eye(3)]
-    mesh.from_pydata(points, [], np.arange(len(points)).reshape(-1, 3).tolist())
-    item = bpy.data.objects.new("Skin", mesh)
-    bpy.context.scene.collection.objects.link(item)
-    for number, bone in enumerate(bones):
-        item.vertex_groups.new(name=bone.name).add(list(range(3 * number, 3 * number + 3)), 1, "REPLACE")
-    item.modifiers.new("Armature", "ARMATURE").object = rig
-    return item
-
-
 def test_a_bake_and_its_review_read_every_curve_and_body_once(target, monkeypatch):
     target.m2m.source_action, target.m2m.delivery.review_after_bake = None, True
     anatomy.read_at_rest(target.m2m.source, "AUTO")  # as the sidebar has
@@ -67,7 +54,7 @@ def test_keys_that_a_script_edits_between_two_bakes_are_read_again(target):
 
 
 def test_an_edit_of_constraints_or_weights_makes_every_clip_stale(target, tmp_path):
-    skin, limit = add_skin(target), target.pose.bones["head"].constraints.new("LIMIT_ROTATION")
+    skin, limit = rigs.add_skin(target), target.pose.bones["head"].constraints.new("LIMIT_ROTATION")
     target.animation_data_create().action = None
     for frame, limit.influence in ((1, 1.0), (9, 0.0)):
         limit.keyframe_insert("influence", frame=frame)

@@ -9,18 +9,6 @@ pytestmark = pytest.mark.every_blender
 FRAMES = [12, 20]
 
 
-def with_skin(rig):
-    """A vertex at each end of every bone."""
-    mesh = bpy.data.meshes.new("Skin")
-    mesh.from_pydata([end for bone in rig.data.bones for end in (bone.head_local, bone.tail_local)], [], [])
-    item = bpy.data.objects.new("Skin", mesh)
-    for number, bone in enumerate(rig.data.bones):
-        item.vertex_groups.new(name=bone.name).add([2 * number, 2 * number + 1], 1, "REPLACE")
-    item.parent = item.modifiers.new("Armature", "ARMATURE").object = rig
-    bpy.context.scene.collection.objects.link(item)
-    return item
-
-
 def lower_the_head(item):
     for vertex in item.data.vertices:
         if item.vertex_groups[vertex.groups[0].group].name == "head":
@@ -50,7 +38,7 @@ def tilt_the_object(item):
 @pytest.mark.parametrize("edit", [lower_the_head, tilt_in_edit_mode, weight_the_feet_to_the_tail, tilt_the_object])
 def test_the_preview_follows_an_edit_of_the_skin(edit, is_reported):
     _, target = rigs.person_and_beast()
-    item = with_skin(target)
+    item = rigs.add_skin(target)
     target.m2m.preview = True
     before = rigs.play(target, FRAMES)
     edit(item)

@@ -36,6 +36,19 @@ def add_bones(rig, bones, roll=0.0):
     set_mode(rig, "OBJECT")
 
 
+def add_skin(rig):
+    """A small triangle on each bone."""
+    mesh, bones = bpy.data.meshes.new("Skin"), rig.data.bones
+    points = [np.add(bone.head_local, offset) for bone in bones for offset in 0.02 * np.eye(3)]
+    mesh.from_pydata(points, [], np.arange(len(points)).reshape(-1, 3).tolist())
+    item = bpy.data.objects.new("Skin", mesh)
+    bpy.context.scene.collection.objects.link(item)
+    for number, bone in enumerate(bones):
+        item.vertex_groups.new(name=bone.name).add(list(range(3 * number, 3 * number + 3)), 1, "REPLACE")
+    item.modifiers.new("Armature", "ARMATURE").object = rig
+    return item
+
+
 def set_mode(rig, mode):
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode=mode)
