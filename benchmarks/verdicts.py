@@ -21,7 +21,6 @@ from timing import exit_with
 
 from motion2motion import cli
 from motion2motion.cli import output, setup, transfer
-from motion2motion.core.errors import UserError
 from motion2motion.scene.animation.actions import scene_fps
 from motion2motion.scene.review.review import review_action
 from motion2motion.scene.transfer.bake import bake
@@ -145,12 +144,8 @@ def main():
     for case in (case for name in options.sets for case in cases_of(name)):
         if options.only and not {case["name"], case["group"]} & set(options.only):
             continue
-        try:
-            with redirect_stdout(io.StringIO()):  # the set-up prints its pairs
-                results = results_of(case, faults)
-        except UserError as error:
-            print(f"{case['name']:45} has no result: {error}")
-            continue
+        with redirect_stdout(io.StringIO()):  # the set-up prints its pairs
+            results = results_of(case, faults)
         for fault, (review, result) in results.items():
             with redirect_stdout(io.StringIO()):
                 figures_missed = missed(case, result)
